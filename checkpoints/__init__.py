@@ -1,0 +1,1 @@
+"""Shipped weights, their training histories and measured results."""

@@ -1,0 +1,110 @@
+"""Atomic writes, bounded reads and versioned JSON."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Any, BinaryIO
+from uuid import uuid4
+
+from tictacformer.errors import InputError, quote
+
+MAX_JSON_BYTES = 32_000_000
+
+
+@dataclass(frozen=True)
+class Format:
+    """A kind of stored file, and the newest version of it that this release reads and writes."""
+
+    name: str
+    version: int
+
+    def stamp(self) -> dict[str, Any]:
+        return {"format": f"tictacformer-{self.name}", "format_version": self.version}
+
+    def check(self, fields: object, path: Path) -> None:
+        """Refuse the fields read from `path` unless they carry a stamp that we understand."""
+        if not isinstance(fields, dict) or fields.get("format") != self.stamp()["format"]:
+            raise InputError(
+                f"{path} is not a tictacformer {self.name} file. "
+                "Choose a file that tictacformer wrote."
+            )
+        version = fields.get("format_version")
+        if version not in range(1, self.version + 1):
+            raise InputError(
+                f"{path} has format version {quote(version)}, and this release reads up to "
+                f"version {self.version}. Upgrade tictacformer to open it."
+            )
+
+
+def shipped_folder() -> Path:
+    """The folder of the weights and results that come with the package."""
+    return Path(str(resources.files("tictacformer.checkpoints")))
+
+
+@contextmanager
+def explain_write_errors(path: Path) -> Iterator[None]:
+    """Turn a full disk or a read-only folder into a message that names `path`."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror or error}. "
+            "Choose a writable place with free space."
+        ) from error
+
+
+@contextmanager
+def open_atomically(path: Path) -> Iterator[BinaryIO]:
+    """Write to a neighbour of `path`, which takes its place only once it is complete."""
+    partial = path.parent / f".{path.name}.{uuid4().hex[:8]}.partial"
+    try:
+        with explain_write_errors(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with open_atomically(path) as file:
+        file.write(content)
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """Read a whole file, unless it is larger than `limit` bytes."""
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a file. Give the path of a file.")
+        size = path.stat().st_size
+        if size > limit:
+            raise InputError(
+                f"{path} holds {size / 1e6:,.0f} MB, and the limit is {limit / 1e6:,.0f} MB. "
+                "Use a smaller file."
+            )
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+
+
+def write_json(path: Path, file_format: Format, fields: Mapping[str, Any]) -> None:
+    text = json.dumps({**file_format.stamp(), **fields}, allow_nan=False)
+    write_bytes(path, text.encode() + b"\n")
+
+
+def read_json(path: Path, file_format: Format) -> dict[str, Any]:
+    content = read_bytes(path, MAX_JSON_BYTES)
+    try:
+        fields: dict[str, Any] = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: it is not JSON. Write it again.") from error
+    file_format.check(fields, path)
+    return fields

@@ -1,0 +1,102 @@
+"""Safetensors files with a format stamp. Nothing here unpickles anything."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import safetensors
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from tictacformer.errors import InputError
+from tictacformer.storage.files import Format, write_bytes
+
+MAX_FILE_BYTES = 1_000_000_000
+# One key, because safetensors writes several in no fixed order, and equal runs should give
+# equal files.
+METADATA_KEY = "tictacformer"
+
+Network = TypeVar("Network", bound=nn.Module)
+
+
+def write_tensors(
+    path: Path, file_format: Format, tensors: Mapping[str, Tensor], fields: Mapping[str, Any]
+) -> None:
+    """Store tensors from any device, with `fields` as JSON in the file's metadata."""
+    on_cpu = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    metadata = {METADATA_KEY: json.dumps({**file_format.stamp(), **fields})}
+    write_bytes(path, safetensors.torch.save(on_cpu, metadata))
+
+
+def read_fields(path: Path, file_format: Format) -> dict[str, Any]:
+    """The file's metadata. No tensor is read."""
+    with _open(path) as file:
+        text = (file.metadata() or {}).get(METADATA_KEY, "{}")
+    try:
+        fields: dict[str, Any] = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise damaged(path, "its metadata is not JSON") from error
+    file_format.check(fields, path)
+    return fields
+
+
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    """Every tensor of the file, on the CPU. Call `read_fields` first to check what it is."""
+    with _open(path) as file:
+        names = file.keys()
+        tensors = {name: file.get_tensor(name).clone() for name in names}
+    for name, tensor in tensors.items():
+        if tensor.is_floating_point() and not tensor.float().isfinite().all():
+            raise damaged(path, f"the tensor {name[:60]!r} holds NaN or infinity")
+    return tensors
+
+
+def read_network(path: Path, build: Callable[[], Network]) -> Network:
+    """The network that `build` makes, with the file's weights, in eval mode.
+
+    Shapes are compared before anything is allocated, so a file cannot claim to be larger than
+    it is.
+    """
+    with torch.device("meta"):
+        network = build()
+    expected = {name: (list(t.shape), "F32") for name, t in network.state_dict().items()}
+    with _open(path) as file:
+        names = file.keys()
+        slices = {name: file.get_slice(name) for name in names}
+        found = {name: (part.get_shape(), part.get_dtype()) for name, part in slices.items()}
+    if found != expected:
+        raise damaged(path, "its tensors are not the float32 weights that its metadata describes")
+    network.load_state_dict(read_tensors(path), assign=True)
+    return network.eval()
+
+
+def damaged(path: Path, reason: str) -> InputError:
+    return InputError(f"{path} cannot be opened: {reason}. Copy it again, or train it again.")
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[Any]:
+    try:
+        if not path.is_file():
+            raise InputError(f"There is no file {path}. Check the path.")
+        size = path.stat().st_size
+        if size == 0:
+            raise damaged(path, "it is empty")
+        if size > MAX_FILE_BYTES:
+            raise damaged(path, f"it is larger than {MAX_FILE_BYTES // 10**6:,} MB")
+        with safetensors.safe_open(path, framework="pt") as file:
+            yield file
+    except safetensors.SafetensorError as error:
+        with path.open("rb") as raw:
+            start = raw.read(9)
+        if start.startswith((b"PK\x03\x04", b"\x80")) and not start.endswith(b"{"):
+            raise InputError(
+                f"{path} is a pickle, which could run code when opened. "
+                "Use a .safetensors checkpoint that tictacformer wrote."
+            ) from error
+        raise damaged(path, "it is cut short, or not a safetensors file") from error
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error

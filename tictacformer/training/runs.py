@@ -1,0 +1,218 @@
+"""A run on disk, and the loop that keeps it there: progress, history, checkpoints and resume.
+
+A run called NAME in a folder is these files:
+
+    NAME.safetensors    the weights after the last finished interval
+    NAME.history.json   the settings, and one row of metrics for each interval
+    NAME.resume         all that is needed to go on; removed when the run finishes
+    .NAME.lock          held by the process that is training
+"""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import filelock
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from tictacformer.errors import InputError, quote
+from tictacformer.storage.files import Format, explain_write_errors, read_json, write_json
+from tictacformer.storage.tensors import damaged, read_fields, read_tensors, write_tensors
+from tictacformer.training.devices import repeatable
+
+HISTORY_FORMAT = Format("history", 1)
+RESUME_FORMAT = Format("resume", 1)
+
+Metrics = dict[str, float]
+
+
+class Learner(Protocol):
+    """Something that learns in intervals, and can be put away between any two of them."""
+
+    device: torch.device
+    step: int
+    total_steps: int
+
+    def settings(self) -> dict[str, Any]:
+        """Everything that decides the result, as JSON. A resume must match it."""
+
+    def advance(self) -> Metrics:
+        """Train for one interval, raising `step`. The first two metrics show beside the bar."""
+
+    def state(self) -> dict[str, Tensor]:
+        """All that `restore` needs for the run to go on as if it had never stopped."""
+
+    def restore(self, state: Mapping[str, Tensor]) -> None:
+        """Take up a saved state. `step` is set already."""
+
+    def save_checkpoint(self, path: Path) -> None: ...
+
+
+@dataclass(frozen=True)
+class History:
+    """Each row holds the `step`, the `cpu_seconds` so far and the learner's own metrics."""
+
+    settings: dict[str, Any]
+    total_steps: int
+    rows: list[Metrics]
+
+    @property
+    def step(self) -> int:
+        return int(self.rows[-1]["step"]) if self.rows else 0
+
+    @property
+    def finished(self) -> bool:
+        return self.step >= self.total_steps
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    name: str
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.folder / f"{self.name}.safetensors"
+
+    @property
+    def history_file(self) -> Path:
+        return self.folder / f"{self.name}.history.json"
+
+    @property
+    def resume_file(self) -> Path:
+        return self.folder / f"{self.name}.resume"
+
+    def history(self) -> History:
+        return _history_from(read_json(self.history_file, HISTORY_FORMAT), self.history_file)
+
+    def refuse_overwrite(self) -> None:
+        for path in (self.checkpoint, self.history_file, self.resume_file):
+            if path.exists():
+                raise InputError(
+                    f"{path} exists. Add --resume to go on with that run, --overwrite to replace "
+                    "it, or choose another --out folder."
+                )
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other processes out. The system frees the lock if this one is killed."""
+        lock = filelock.FileLock(self.folder / f".{self.name}.lock")
+        with explain_write_errors(self.checkpoint):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire(timeout=0)
+            except filelock.Timeout:
+                raise InputError(
+                    f"Another process is training {self.checkpoint}. "
+                    "Wait for it, or choose another --out folder."
+                ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+def run_learner(
+    learner: Learner,
+    run: Run,
+    *,
+    resume: bool = False,
+    overwrite: bool = False,
+    bar_line: int | None = 0,
+    should_stop: Callable[[], bool] = lambda: False,
+) -> History:
+    """Train to the end, saving after every interval.
+
+    `resume` goes on from the last saved interval, or starts if there is none. `bar_line` is the
+    terminal line of the progress bar, or None for no bar.
+    """
+    if resume and overwrite:
+        raise InputError("--resume and --overwrite contradict each other. Give one of them.")
+    with run.locked(), repeatable(learner.device):
+        history = History(learner.settings(), learner.total_steps, [])
+        if resume:
+            history = _take_up(learner, run, history)
+        elif not overwrite:
+            run.refuse_overwrite()
+        spent = history.rows[-1]["cpu_seconds"] if history.rows else 0.0
+        started = time.process_time() - spent
+        with tqdm(
+            desc=run.name,
+            total=history.total_steps,
+            initial=history.step,
+            unit="step",
+            position=bar_line,
+            leave=False,
+            disable=bar_line is None,
+        ) as bar:
+            while not history.finished and not should_stop():
+                metrics = learner.advance()
+                seconds = round(time.process_time() - started, 2)
+                rounded = {name: float(f"{value:.7g}") for name, value in metrics.items()}
+                history.rows.append({"step": learner.step, "cpu_seconds": seconds, **rounded})
+                # The resume file goes first and is complete in itself, so a kill between the
+                # writes loses nothing.
+                write_tensors(run.resume_file, RESUME_FORMAT, learner.state(), asdict(history))
+                _publish(learner, run, history)
+                bar.set_postfix(dict(list(metrics.items())[:2]), refresh=False)
+                bar.update(learner.step - bar.n)
+    return history
+
+
+def _publish(learner: Learner, run: Run, history: History) -> None:
+    learner.save_checkpoint(run.checkpoint)
+    write_json(run.history_file, HISTORY_FORMAT, asdict(history))
+    if history.finished:
+        run.resume_file.unlink()
+
+
+def _take_up(learner: Learner, run: Run, fresh: History) -> History:
+    """Bring `learner` to where the run stopped, and return the history up to there."""
+    if run.resume_file.exists():
+        saved = _history_from(read_fields(run.resume_file, RESUME_FORMAT), run.resume_file)
+        _check_same_settings(saved, fresh, run)
+        learner.step = saved.step
+        state = read_tensors(run.resume_file)
+        try:
+            learner.restore(state)
+        except (KeyError, RuntimeError) as error:
+            raise damaged(run.resume_file, "it does not hold this run's state") from error
+        _publish(learner, run, saved)
+        return saved
+    if not run.checkpoint.exists():
+        return fresh
+    if not run.history_file.exists() or not (saved := run.history()).finished:
+        raise InputError(
+            f"{run.checkpoint} cannot be resumed without {run.resume_file.name}. "
+            "Use --overwrite to train it again, or choose another --out folder."
+        )
+    _check_same_settings(saved, fresh, run)
+    return saved
+
+
+def _check_same_settings(saved: History, fresh: History, run: Run) -> None:
+    for name, value in fresh.settings.items():
+        if saved.settings.get(name) != value:
+            raise InputError(
+                f"{run.checkpoint} was started with {name} {quote(saved.settings.get(name))}, "
+                f"not {quote(value)}. Resume it with the options that started it."
+            )
+
+
+def _history_from(fields: Mapping[str, Any], path: Path) -> History:
+    settings, total_steps, rows = (fields.get(key) for key in ("settings", "total_steps", "rows"))
+    if not (
+        isinstance(settings, dict)
+        and isinstance(total_steps, int)
+        and total_steps > 0
+        and isinstance(rows, list)
+        and all(isinstance(row, dict) and {"step", "cpu_seconds"} <= row.keys() for row in rows)
+        and all(isinstance(n, int | float) and abs(n) < 1e30 for row in rows for n in row.values())
+    ):
+        raise damaged(path, "its history is not a table of numbers")
+    return History(settings, total_steps, rows)
