@@ -1,0 +1,1 @@
+"""Tokens, solver-played games and game files."""

@@ -1,0 +1,1 @@
+"""The transformer: its config, its forward pass and its checkpoint file."""

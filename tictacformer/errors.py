@@ -1,5 +1,9 @@
 """The one error that users are meant to see, and the range checks that raise it."""
 
+from collections.abc import Collection
+
+MAX_SEED = 2**32 - 1
+
 
 class InputError(ValueError):
     """Something a user supplied cannot be used. The message names the cause and the remedy."""
@@ -17,6 +21,11 @@ def check_number(name: str, value: object, low: float, high: float) -> None:
     """Refuse anything but a number from `low` to `high`. NaN is in no range."""
     if not isinstance(value, int | float) or isinstance(value, bool) or not low <= value <= high:
         raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {quote(value)}.")
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"Unknown {name} {quote(value)}. Choose from {', '.join(choices)}.")
 
 
 def quote(value: object, limit: int = 40) -> str:

@@ -1,0 +1,1 @@
+"""How well a model plays: rates over all positions, the certificate, matches and Elo."""

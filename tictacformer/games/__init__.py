@@ -1,0 +1,7 @@
+"""The rules of fading and classic tic-tac-toe, and their move notation."""
+
+from tictacformer.games.classic import ClassicGame
+from tictacformer.games.fading import FadingGame
+from tictacformer.games.notation import format_game, parse_game
+
+__all__ = ["ClassicGame", "FadingGame", "format_game", "parse_game"]

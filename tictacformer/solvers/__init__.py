@@ -1,0 +1,1 @@
+"""Perfect play: the solved table of the fading game, and minimax search."""

@@ -41,3 +41,21 @@ def repeatable(device: torch.device) -> Iterator[None]:
         torch.set_num_threads(threads)
         if device.type == "cuda":
             torch.use_deterministic_algorithms(strict)
+
+
+@contextmanager
+def fast_arithmetic() -> Iterator[None]:
+    """Two CPU settings that suit gradient steps, and that no measurement is made under.
+
+    Allowing bfloat16 products sends them to oneDNN, which is twice as fast as the default library
+    on AMD processors. Numbers too small to matter are slow to compute with, so they become zero.
+    """
+    matmul = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    precision = matmul.fp32_precision
+    matmul.fp32_precision = "bf16"
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+        matmul.fp32_precision = precision

@@ -5,6 +5,7 @@ A run called NAME in a folder is these files:
     NAME.safetensors    the weights after the last finished interval
     NAME.history.json   the settings, and one row of metrics for each interval
     NAME.resume         all that is needed to go on; removed when the run finishes
+    NAME.snapshots/     a transformer's weights at some earlier steps
     .NAME.lock          held by the process that is training
 """
 
@@ -112,6 +113,8 @@ class Run:
                     "Wait for it, or choose another --out folder."
                 ) from None
         try:
+            for leftover in self.folder.glob(f".{self.name}.*.partial"):  # from a killed write
+                leftover.unlink()
             yield
         finally:
             lock.release()

@@ -1,0 +1,89 @@
+"""Many games in flat arrays, and the windows that a model sees of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tictacformer.data.tokenizer import Tokens
+from tictacformer.games.fading import FadingGame
+from tictacformer.model.config import PAD, START, WINDOW
+from tictacformer.solvers.positions import EMPTY_BOARD, Ints, all_positions
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Moments in games, each with the move that was played next."""
+
+    windows: Tokens  # [n, 16]; in a game's first window, later moves follow the place
+    places: Ints  # [n] where in the window the game stands
+    positions: Ints  # [n]
+    next_tokens: Tokens  # [n]
+
+
+@dataclass(frozen=True)
+class Games:
+    """Games of any lengths, end to end in one row of tokens. Each begins with START."""
+
+    tokens: Tokens
+
+    @classmethod
+    def from_rows(cls, rows: Tokens) -> "Games":
+        """From one row for each game, with PAD wherever it has no token."""
+        return cls(rows[rows != PAD])
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, index: int) -> FadingGame:
+        moves = self.tokens[self.starts[index] + 1 :][: self.lengths[index]]
+        return FadingGame(tuple((moves % 9).tolist()))
+
+    @cached_property
+    def starts(self) -> Ints:
+        return np.flatnonzero(self.tokens == START)
+
+    @cached_property
+    def lengths(self) -> Ints:
+        """The number of moves in each game."""
+        return np.diff(self.starts, append=len(self.tokens)) - 1
+
+    @cached_property
+    def positions(self) -> Ints:
+        """The position after each token."""
+        children = all_positions().children
+        positions = np.full(len(self.tokens), EMPTY_BOARD)
+        at, left = self.starts, self.lengths
+        while len(at := at[left > 0] + 1):
+            positions[at] = children[positions[at - 1], self.tokens[at] % 9]
+            left = left[left > 0] - 1
+        return positions
+
+    @cached_property
+    def turns(self) -> Ints:
+        """The indices of the tokens that a move follows."""
+        return np.flatnonzero(self.tokens[1:] != START)
+
+    def examples(self, turns: Ints) -> Examples:
+        game = self._game_of[turns]
+        windows, places = self._windows(game, turns - self.starts[game])
+        return Examples(windows, places, self.positions[turns], self.tokens[turns + 1])
+
+    def last_windows(self) -> Tokens:
+        """[games, 16] what a model sees at the end of each game."""
+        return self._windows(np.arange(len(self)), self.lengths)[0]
+
+    @cached_property
+    def _game_of(self) -> Ints:
+        return np.repeat(np.arange(len(self)), self.lengths + 1)
+
+    @cached_property
+    def _every_window(self) -> Tokens:
+        return sliding_window_view(np.pad(self.tokens, (0, WINDOW)), WINDOW)
+
+    def _windows(self, game: Ints, plies: Ints) -> tuple[Tokens, Ints]:
+        places = np.minimum(plies, WINDOW - 1)
+        windows = self._every_window[self.starts[game] + plies - places]
+        past_the_end = np.arange(WINDOW) > self.lengths[game, None]
+        return np.where(past_the_end, np.uint8(PAD), windows), places

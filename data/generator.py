@@ -1,0 +1,63 @@
+"""Games played by the solver, with some random moves so that a model meets bad play too."""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tictacformer.data.games import Games
+from tictacformer.errors import check_number, check_whole
+from tictacformer.games.notation import MAX_MOVES
+from tictacformer.model.config import PAD, START
+from tictacformer.solvers.positions import EMPTY_BOARD
+from tictacformer.solvers.retrograde import solution
+
+RANDOM_MOVES = 0.3
+GAME_CAP = 40
+OPENING_PLIES = 4
+MAX_GAMES = 10_000_000
+
+
+def generate_games(
+    count: int,
+    seed: int | np.random.Generator = 0,
+    *,
+    random_moves: float = RANDOM_MOVES,
+    max_moves: int = GAME_CAP,
+) -> Games:
+    """Play `count` games side by side. A game that nobody wins stops at `max_moves`.
+
+    A move is one of the solver's best, or with some chance any legal one. Each game draws its own
+    chance, averaging `random_moves`, so games range from perfect to sloppy. The opening gets two
+    such chances a move, or most games would start alike.
+    """
+    check_whole("games", count, 1, MAX_GAMES)
+    check_number("random moves", random_moves, 0, 1)
+    check_whole("max moves", max_moves, 1, MAX_MOVES)
+    rng = np.random.default_rng(seed)
+    children = solution().positions.children
+    options, option_counts = _move_options()
+    spread = min(random_moves, 1 - random_moves)
+    chance = rng.uniform(random_moves - spread, random_moves + spread, count)
+
+    rows = np.full((count, 1 + max_moves), PAD, np.uint8)
+    rows[:, 0] = START
+    running, position = np.arange(count), np.full(count, EMPTY_BOARD)
+    for ply in range(max_moves):
+        careful = (1 - chance[running]) ** (2 if ply < OPENING_PLIES else 1)
+        kind = (rng.random(len(running)) >= careful).astype(np.int64)
+        pick = (rng.random(len(running)) * option_counts[kind, position]).astype(np.int64)
+        square = options[kind, position, pick]
+        rows[running, 1 + ply] = 9 * (ply % 2) + square
+        position = children[position, square]
+        unfinished = option_counts[0, position] > 0
+        running, position = running[unfinished], position[unfinished]
+    return Games.from_rows(rows)
+
+
+@cache
+def _move_options() -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """For best moves [0] and legal moves [1]: each position's squares, and how many there are."""
+    allowed = np.stack([solution().best, solution().positions.legal])
+    squares = np.argsort(~allowed, axis=2, kind="stable")
+    return squares.astype(np.uint8), allowed.sum(2, dtype=np.uint8)

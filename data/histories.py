@@ -1,0 +1,90 @@
+"""Random games that end in given positions.
+
+A model reads moves, not boards, and many games end in the same position. To ask a model about a
+position we first pick one of them, by walking backwards from it to the empty board.
+"""
+
+from functools import cache
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tictacformer.data.games import Games
+from tictacformer.data.tokenizer import Tokens
+from tictacformer.model.config import PAD, START, WINDOW
+from tictacformer.solvers.positions import EMPTY_BOARD, Ints, all_positions
+
+HistoryKind = Literal["short", "long"]
+# The least number of moves that each kind of history asks for.
+HISTORY_MOVES: dict[HistoryKind, int] = {"short": 0, "long": WINDOW}
+
+# The move that just faded was on one of three squares, or none has faded yet.
+_MAX_PARENTS = 4
+
+
+def games_reaching(
+    positions: Ints, min_moves: int | Ints, seed: int | np.random.Generator = 0
+) -> Games:
+    """For each position, a random game of at least `min_moves` moves (0 to 16) that ends in it.
+
+    With 0 it is a shortest game. Where no game is that long, it is a longest one.
+    """
+    rng = np.random.default_rng(seed)
+    parents, first_option, option_count = _ways_back()
+    last_token, size = _last_tokens(), len(all_positions())
+    wanted = np.broadcast_to(min_moves, positions.shape) * size
+    columns = []
+    while (positions != EMPTY_BOARD).any():
+        columns.append(last_token[positions])
+        row = wanted + positions
+        # Every possible count divides 12, so the remainder is a fair pick.
+        pick = rng.integers(12, size=len(row), dtype=np.uint8) % option_count[row]
+        positions = parents[first_option[row] + pick]
+        wanted = np.maximum(wanted - size, 0)
+    columns.append(np.full(len(positions), START, np.uint8))
+    return Games.from_rows(np.stack(columns[::-1], axis=1))
+
+
+@cache
+def _last_tokens() -> Tokens:
+    table = all_positions()
+    tokens: Tokens = (table.marks[:, -1] + 9 * ~table.o_to_move).astype(np.uint8)
+    tokens[EMPTY_BOARD] = PAD
+    return tokens
+
+
+@cache
+def _ways_back() -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.uint8]]:
+    """A list of parents, and for each (moves wanted, position) the slice of it that will do."""
+    table = all_positions()
+    size = len(table)
+    parent, square = np.nonzero(table.legal)
+    child = table.children[parent, square]
+    by_child = np.argsort(child, kind="stable")
+    parent, child = parent[by_child], child[by_child]
+    parents = np.full((size, _MAX_PARENTS), -1)
+    parents[child, np.arange(len(child)) - np.searchsorted(child, child)] = parent
+
+    # The longest game to each position, up to a full window. The extra entry is for "no parent".
+    longest = np.append(table.depth, -1).astype(np.int8)
+    by_slot = parents.T.copy()
+    for _ in range(WINDOW):
+        longest[:-1] = np.minimum(longest[by_slot].max(0) + 1, WINDOW)
+    on_shortest = (np.append(table.depth, -2)[parents] == table.depth[:, None] - 1).astype(np.int8)
+
+    # Sorted like this, the parents that will do are always the first few.
+    shortest_first = np.take_along_axis(parents, np.argsort(-on_shortest, kind="stable"), 1)
+    longest_first = np.take_along_axis(parents, np.argsort(-longest[parents], kind="stable"), 1)
+    shortest_count, parent_longest = on_shortest.sum(1), longest[by_slot]
+    first, count = [], []
+    for wanted in range(WINDOW + 1):
+        needed = np.minimum(wanted, longest[:-1])
+        detour = needed > table.depth
+        first.append((np.arange(size) + size * detour) * _MAX_PARENTS)
+        count.append(np.where(detour, (parent_longest >= needed - 1).sum(0), shortest_count))
+    return (
+        np.concatenate([shortest_first, longest_first]).ravel().clip(EMPTY_BOARD).astype(np.int32),
+        np.concatenate(first).astype(np.int32),
+        np.concatenate(count).clip(1).astype(np.uint8),
+    )

@@ -1,0 +1,42 @@
+"""Moves to tokens: X0..X8 are 0..8, O0..O8 are 9..17, then START and PAD."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tictacformer.games.base import SIDES, SQUARES, Side
+from tictacformer.games.fading import FadingGame
+from tictacformer.model.config import PAD, START, WINDOW
+
+Tokens = NDArray[np.uint8]
+
+TOKEN_NAMES = (*(f"{side}{square}" for side in SIDES for square in SQUARES), "START", "PAD")
+
+
+def token_of(side: Side, square: int) -> int:
+    return 9 * SIDES.index(side) + square
+
+
+def all_tokens(game: FadingGame) -> list[int]:
+    """START, and then every move."""
+    return [START, *(9 * (ply % 2) + square for ply, square in enumerate(game.moves))]
+
+
+def encode(game: FadingGame) -> list[int]:
+    """What a model sees of the game: its last 16 tokens. START slides out of a long game."""
+    return all_tokens(game)[-WINDOW:]
+
+
+def encode_batch(games: Sequence[FadingGame]) -> Tokens:
+    """[games, 16], padded on the right."""
+    windows = np.full((len(games), WINDOW), PAD, np.uint8)
+    for window, game in zip(windows, games, strict=True):
+        tokens = encode(game)
+        window[: len(tokens)] = tokens
+    return windows
+
+
+def last_places(windows: Tokens) -> NDArray[np.int64]:
+    """[n] where the last real token of each window stands."""
+    return np.asarray(np.count_nonzero(windows != PAD, axis=1) - 1)

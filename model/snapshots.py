@@ -1,0 +1,32 @@
+"""A run's earlier weights: ordinary checkpoints, in a folder beside the final one."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tictacformer.model.checkpoint import SUFFIX, locate, save
+from tictacformer.model.transformer import Transformer
+
+
+def list_snapshots(model: str | os.PathLike[str]) -> dict[int, Path]:
+    """The snapshot files of a shipped name or a checkpoint path, by step. There may be none."""
+    return _by_step(locate(model))
+
+
+def keep_snapshot(model: Transformer, checkpoint: Path, training: Mapping[str, Any]) -> None:
+    """Save a snapshot at `training["steps"]`. Later ones are from a replaced run, so they go."""
+    step = training["steps"]
+    save(model, _folder(checkpoint) / f"{step}{SUFFIX}", training)
+    for other_step, path in _by_step(checkpoint).items():
+        if other_step > step:
+            path.unlink()
+
+
+def _folder(checkpoint: Path) -> Path:
+    return checkpoint.with_suffix(".snapshots")
+
+
+def _by_step(checkpoint: Path) -> dict[int, Path]:
+    paths = _folder(checkpoint).glob(f"*{SUFFIX}")
+    return dict(sorted((int(path.stem), path) for path in paths if path.stem.isdecimal()))

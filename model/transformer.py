@@ -1,0 +1,187 @@
+"""A decoder-only transformer, written out in full. Read it from the top.
+
+    tokens -> embedding + position -> [attention -> MLP] x depth -> LayerNorm -> logits
+
+Each place in the window carries one vector, the residual stream. Attention and the MLP read from
+it and add their answers back. Attention alone moves information between places.
+
+Every intermediate tensor passes through `hook(name, tensor)`, which normally hands it straight
+back. A different hook can record it or swap it, and that is all the app and the lab need.
+"""
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from tictacformer.errors import InputError
+from tictacformer.model.config import PAD, VOCAB_SIZE, WINDOW, ModelConfig
+
+Hook = Callable[[str, Tensor], Tensor]
+
+
+def no_hook(name: str, tensor: Tensor) -> Tensor:
+    return tensor
+
+
+class Transformer(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.embed = nn.Embedding(VOCAB_SIZE, config.width)
+        self.pos_embed = nn.Embedding(WINDOW, config.width) if config.positions else None
+        self.blocks = nn.ModuleList(Block(config) for _ in range(config.depth))
+        self.ln_final = nn.LayerNorm(config.width)
+        self.unembed = nn.Linear(config.width, VOCAB_SIZE, bias=False)
+
+    def forward(self, tokens: Tensor, hook: Hook = no_hook) -> Tensor:
+        """Token ids [batch, seq] -> at each place, a score for every next token [batch, seq, 20]."""
+        if tokens.ndim != 2 or not 1 <= tokens.shape[1] <= WINDOW:
+            raise InputError(
+                f"A model reads tokens of shape [batch, 1 to {WINDOW}], not {list(tokens.shape)}."
+            )
+        # What each token is...
+        stream: Tensor = hook("embed", self.embed(tokens))  # [batch, seq, width]
+        # ...and where it stands. Without this, attention sees the moves as an unordered bag.
+        if self.pos_embed is not None:
+            places = self.pos_embed.weight[: tokens.shape[1]]
+            stream = stream + hook("pos_embed", places.expand_as(stream))
+
+        mask = hook("mask", self.attention_mask(tokens))  # [batch, 1, seq, seq]
+        for index, block in enumerate(self.blocks):
+            stream = block(stream, mask, _prefixed(hook, f"blocks.{index}."))
+
+        stream = hook("ln_final", self.ln_final(stream))
+        return hook("logits", self.unembed(stream))
+
+    def attention_mask(self, tokens: Tensor) -> Tensor:
+        """M: 0 where the place in a row may look at the place in a column, and -inf elsewhere."""
+        places = torch.arange(tokens.shape[1], device=tokens.device)
+        looker, looked_at = places[:, None], places[None, :]
+        # The padding mask hides filler. (A PAD may see itself, so that no row is left empty.)
+        hidden = (tokens == PAD)[:, None, None, :] & (looked_at != looker)
+        # The causal mask hides the future, which holds the very move to be predicted.
+        if self.config.causal:
+            hidden = hidden | (looked_at > looker)
+        return torch.where(hidden, -math.inf, 0.0)
+
+    def run_with_cache(self, tokens: Tensor, hook: Hook = no_hook) -> dict[str, Tensor]:
+        """One forward pass, and every tensor in it by name. The last is "logits"."""
+        cache: dict[str, Tensor] = {}
+
+        def record(name: str, tensor: Tensor) -> Tensor:
+            tensor = hook(name, tensor)
+            cache[name] = tensor.detach()
+            return tensor
+
+        self(tokens, record)
+        return cache
+
+    @property
+    def device(self) -> torch.device:
+        return self.unembed.weight.device
+
+    @property
+    def parameter_count(self) -> int:
+        return sum(parameter.numel() for parameter in self.parameters())
+
+    def block(self, index: int) -> "Block":
+        """`blocks[index]`, with its type."""
+        block = self.blocks[index]
+        assert isinstance(block, Block)
+        return block
+
+
+class Block(nn.Module):
+    """Attention, then an MLP. Each reads a normalised copy of the stream, and adds to it."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.residual = config.residual
+        self.ln1 = nn.LayerNorm(config.width)
+        self.attention = Attention(config)
+        self.ln2 = nn.LayerNorm(config.width) if config.mlp else None
+        self.mlp = MLP(config) if config.mlp else None
+
+    def forward(self, stream: Tensor, mask: Tensor, hook: Hook = no_hook) -> Tensor:
+        stream = hook("resid_pre", stream)  # [batch, seq, width], as are all in this class
+        attn_out = self.attention(hook("ln1", self.ln1(stream)), mask, hook)
+        stream = hook("resid_mid", self.write(stream, attn_out))
+        return hook("resid_post", self.apply_mlp(stream, hook))
+
+    def apply_mlp(self, stream: Tensor, hook: Hook = no_hook) -> Tensor:
+        if self.ln2 is None or self.mlp is None:
+            return stream
+        return self.write(stream, self.mlp(hook("ln2", self.ln2(stream)), hook))
+
+    def write(self, stream: Tensor, output: Tensor) -> Tensor:
+        """The residual connection. Without it, a sublayer's output is all that survives."""
+        return stream + output if self.residual else output
+
+
+class Attention(nn.Module):
+    """softmax((Q Kᵀ + M) / √d) V, once for each head."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.heads = config.heads
+        self.query = nn.Linear(config.width, config.width)
+        self.key = nn.Linear(config.width, config.width)
+        self.value = nn.Linear(config.width, config.width)
+        self.output = nn.Linear(config.width, config.width)
+
+    def forward(self, x: Tensor, mask: Tensor, hook: Hook = no_hook) -> Tensor:
+        # Each of these is [batch, head, seq, d], where d = width / heads.
+        q = hook("q", self.split_heads(self.query(x)))  # what this place is looking for
+        k = hook("k", self.split_heads(self.key(x)))  # what this place can be found by
+        v = hook("v", self.split_heads(self.value(x)))  # what it hands over when found
+        d = q.shape[-1]
+
+        # These are [batch, head, seq, seq]: one row for each place that looks.
+        scores = hook("scores", q @ k.transpose(-2, -1))
+        masked_scores = hook("masked_scores", (scores + mask) / math.sqrt(d))
+        pattern = hook("pattern", masked_scores.softmax(dim=-1))  # each row sums to 1
+
+        z = hook("z", pattern @ v)  # [batch, head, seq, d]: a weighted mean of the values
+        return hook("attn_out", self.output(self.join_heads(z)))  # [batch, seq, width]
+
+    def split_heads(self, x: Tensor) -> Tensor:
+        """[..., seq, width] -> [..., head, seq, d]"""
+        return x.view(*x.shape[:-1], self.heads, -1).transpose(-3, -2)
+
+    def join_heads(self, x: Tensor) -> Tensor:
+        """[..., head, seq, d] -> [..., seq, width]"""
+        return x.transpose(-3, -2).flatten(-2)
+
+
+class MLP(nn.Module):
+    """A layer of neurons, applied to each place by itself."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.expand = nn.Linear(config.width, config.mlp_width)
+        self.contract = nn.Linear(config.mlp_width, config.width)
+
+    def forward(self, x: Tensor, hook: Hook = no_hook) -> Tensor:
+        before = hook("mlp_pre", self.expand(x))  # [batch, seq, 4 * width]
+        after = hook("mlp_post", before.relu())  # a neuron fires, or stays at zero
+        return hook("mlp_out", self.contract(after))  # [batch, seq, width]
+
+
+def untrained(config: ModelConfig, seed: int = 0) -> Transformer:
+    """A model as training first meets it: random weights, drawn from `seed` alone."""
+    model = Transformer(config)
+    generator = torch.Generator().manual_seed(seed)
+    for module in model.modules():
+        if isinstance(module, nn.Embedding):
+            nn.init.normal_(module.weight, std=0.3, generator=generator)
+        elif isinstance(module, nn.Linear):
+            nn.init.normal_(module.weight, std=0.5 / module.in_features**0.5, generator=generator)
+            if module.bias is not None:
+                nn.init.zeros_(module.bias)
+    return model
+
+
+def _prefixed(hook: Hook, prefix: str) -> Hook:
+    return lambda name, tensor: hook(prefix + name, tensor)

@@ -1,0 +1,132 @@
+"""The certificate: a proof, by trying everything, that a model cannot be outplayed.
+
+Certified means: at temperature 0, in games from the empty board, as X and as O, against every
+possible opponent, the model plays only safe moves and ends every won game. X wins this game by
+force, so a certified O still loses to a perfect X.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from tictacformer.data.labels import token_labels
+from tictacformer.data.tokenizer import TOKEN_NAMES
+from tictacformer.evaluation.predictions import Predictor, predictor
+from tictacformer.evaluation.walk import TIE, Walk, walk
+from tictacformer.games.base import SIDES, Side
+from tictacformer.games.fading import FadingGame
+from tictacformer.games.notation import format_game, move_name
+from tictacformer.model.transformer import Transformer
+from tictacformer.solvers.positions import Flags
+from tictacformer.solvers.retrograde import solution
+
+# The walk on each side stops at this many contexts, or fewer where each costs more.
+MAX_CONTEXTS = 1_500_000
+MAX_CONTEXTS_TIMES_PARAMETERS = 10**11
+
+MistakeKind = Literal["illegal", "unsafe", "stalls"]
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """A game that exposes a mistake. The model is to move at the end of `moves`."""
+
+    side: Side
+    kind: MistakeKind
+    moves: str
+    token: str  # what the model plays next
+    explanation: str
+
+
+@dataclass(frozen=True)
+class Certificate:
+    contexts: int  # how many were examined
+    complete: bool  # False if the limit on contexts was reached; `mistakes` is then a lower bound
+    mistakes: int  # contexts in which the model goes wrong
+    counterexample: Counterexample | None  # the shortest
+
+    @property
+    def certified(self) -> bool:
+        return self.complete and not self.mistakes
+
+    def __str__(self) -> str:
+        if self.mistakes:
+            count = f"{self.mistakes:,} mistake{'s' * (self.mistakes > 1)}"
+            return count if self.complete else f"at least {count}"
+        return "certified" if self.complete else "undecided"
+
+
+def certify(model: Transformer) -> Certificate:
+    limit = min(MAX_CONTEXTS, MAX_CONTEXTS_TIMES_PARAMETERS // model.parameter_count)
+    return certify_predictor(predictor(model), limit)
+
+
+def certify_predictor(predict: Predictor, max_contexts: int = MAX_CONTEXTS) -> Certificate:
+    contexts, mistakes, complete, examples = 0, 0, True, []
+    for side in SIDES:
+        reached = walk(predict, side, max_contexts)
+        blunders, endless = reached.unsafe.any(1), reached.endless()
+        contexts += len(blunders)
+        mistakes += int((blunders | _dawdles(reached, endless)).sum())
+        complete &= reached.complete
+        if blunders.any():
+            examples.append(_blunder(reached, int(blunders.argmax())))
+        if endless.any():
+            examples.append(_stall(reached, endless))
+    shortest = min(examples, key=lambda example: len(example.moves), default=None)
+    return Certificate(contexts, complete, mistakes, shortest)
+
+
+def find_mistakes(reached: Walk) -> Flags:
+    """[n] the contexts that stand between the model and a certificate."""
+    return np.asarray(reached.unsafe.any(1) | _dawdles(reached, reached.endless()))
+
+
+def _dawdles(reached: Walk, endless: Flags) -> Flags:
+    """Best moves bring the win nearer, so every endless line holds a safe move that is not best."""
+    chosen = reached.logits >= reached.logits.max(1, keepdims=True) - TIE
+    return np.asarray(endless & (chosen & ~token_labels().best[reached.positions]).any(1))
+
+
+def _blunder(reached: Walk, context: int) -> Counterexample:
+    game = reached.game(context)
+    token = int(np.where(reached.unsafe[context], reached.logits[context], -np.inf).argmax())
+    name = TOKEN_NAMES[token]
+    if not token_labels().legal[reached.positions[context], token]:
+        reason = f"Its top token is {name}, which is not a legal move."
+        return Counterexample(reached.side, "illegal", format_game(game), name, reason)
+    verdict = solution().verdict(game)
+    reason = (
+        f"It plays {name}, which {verdict.moves[token % 9]}; "
+        f"{reached.side}{verdict.best[0]} {verdict.outcome}."
+    )
+    return Counterexample(reached.side, "unsafe", format_game(game), name, reason)
+
+
+def _stall(reached: Walk, endless: Flags) -> Counterexample:
+    """The shortest way to an endless context, and from there once round a loop."""
+    successors: dict[int, list[int]] = {}
+    for source, target in reached.won_steps[:, endless[reached.won_steps[1]]].T.tolist():
+        successors.setdefault(source, []).append(target)
+    path = _lasso(successors, int(endless.argmax()))
+    moves = reached.game(path[0]).moves + sum(map(reached.last_moves, path[1:]), ())
+    repeats_from = path.index(path[-1])
+    loop = 2 * (len(path) - 1 - repeats_from)
+    again = move_name(len(moves), reached.last_moves(path[repeats_from + 1])[0])
+    reason = f"It holds a won game and never wins it: the last {loop} moves can repeat for ever."
+    return Counterexample(reached.side, "stalls", format_game(FadingGame(moves)), again, reason)
+
+
+def _lasso(successors: dict[int, list[int]], start: int) -> list[int]:
+    """A path from `start` whose last context is also an earlier one."""
+    steps_to = {start: 0}
+    path = [start]
+    while True:
+        options = successors[path[-1]]
+        # Close the loop if we can. Otherwise head for the context nearest the start of the game.
+        context = max(options, key=lambda option: (steps_to.get(option, -1), -option))
+        path.append(context)
+        if context in steps_to:
+            return path
+        steps_to[context] = len(path)

@@ -1,0 +1,109 @@
+"""Moves as people type them. Arguments, files, URLs and text boxes all come through here."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import TypeVar, overload
+
+from tictacformer.errors import InputError, quote
+from tictacformer.games.base import side_of
+from tictacformer.games.board import BoardGame
+from tictacformer.games.fading import FadingGame
+
+MAX_MOVES = 1_000
+MAX_GAME_CHARACTERS = 20 * MAX_MOVES
+
+AnyBoardGame = TypeVar("AnyBoardGame", bound=BoardGame)
+
+_PIECE = re.compile(
+    r"""
+      (?P<gap>[\s,;|/+>"'`‘’“”\[\]()\ufeff\u200b→–—-]+|\.+(?!\d))
+    | (?P<number>\d{1,4}[.)]+(?=\s*[XO]|\s+\d))      # the "1." of "1. X5 O6"
+    | (?P<side>[XO])[ :]?(?P<square>\d+)
+    | (?P<bare>\d+(?![\d.]*\.\d))
+    | (?P<other>[^\s,;|]+)
+    """,  # noqa: RUF001
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+@overload
+def parse_game(text: str) -> FadingGame: ...
+@overload
+def parse_game(text: str, rules: type[AnyBoardGame]) -> AnyBoardGame: ...
+def parse_game(text: str, rules: type[BoardGame] = FadingGame) -> BoardGame:
+    """The one game in `text`, which may run over several lines and have a title above it.
+
+    `X5 O6`, `x5,o6`, `X5O6`, `5 6` and `1. X5 O6` are all the same game.
+    """
+    if len(text) > MAX_GAME_CHARACTERS:
+        raise InputError(f"That text is too long for one game of at most {MAX_MOVES:,} moves.")
+    game = rules()
+    for number, line in move_lines(text):
+        game = play_line(game, line, number)
+    return game
+
+
+def move_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The numbered lines that hold moves: not blank ones, `#` comments, or titles at the top."""
+    title: tuple[int, str] | None = None
+    started = False
+    for number, raw in enumerate(text.splitlines(), 1):
+        line = unicodedata.normalize("NFKC", raw).partition("#")[0]
+        if started and line[:1] in ("X", "O"):
+            yield number, line
+        elif not any(_pieces(line)):
+            continue
+        elif not started and _is_title(line):
+            title = title or (number, line)
+        else:
+            started = True
+            yield number, line
+    if title and not started:
+        yield title  # A title above nothing is more likely a mistyped game, so it gets its error.
+
+
+def play_line(game: AnyBoardGame, line: str, line_number: int) -> AnyBoardGame:
+    """`game` after the moves on one line."""
+    for piece in _pieces(line):
+        try:
+            game = _play_piece(game, piece)
+        except InputError as error:
+            raise InputError(
+                f"Line {line_number}, move {len(game.moves) + 1} ({quote(piece[0], 20)}): {error}."
+            ) from None
+    return game
+
+
+def move_name(ply: int, square: int) -> str:
+    return f"{side_of(ply)}{square}"
+
+
+def format_game(game: BoardGame) -> str:
+    """The usual spelling, such as `X5 O6 X4`."""
+    return " ".join(move_name(ply, square) for ply, square in enumerate(game.moves))
+
+
+def _pieces(line: str) -> Iterator[re.Match[str]]:
+    return (piece for piece in _PIECE.finditer(line) if piece.lastgroup not in ("gap", "number"))
+
+
+def _is_title(line: str) -> bool:
+    """A title has words in it, and does not start like a game. `Z5 O6` is a typo, not a title."""
+    pieces = list(_pieces(line))
+    has_words = any(re.search(r"[^\W\d_]{2}|[=*_]{3}", piece["other"] or "") for piece in pieces)
+    starts_like_game = pieces[0]["side"] or all(piece["bare"] for piece in pieces[:2])
+    return has_words and not starts_like_game
+
+
+def _play_piece(game: AnyBoardGame, piece: re.Match[str]) -> AnyBoardGame:
+    if piece["other"]:
+        raise InputError("this is not a move: write a side and a square, such as X5, or just 5")
+    if len(game.moves) >= MAX_MOVES:
+        raise InputError(f"a game may have at most {MAX_MOVES:,} moves")
+    digits = piece["square"] or piece["bare"]
+    if len(digits) > 1:
+        raise InputError("a square is one digit from 0 to 8, with a space or a side before it")
+    if piece["side"] and piece["side"].upper() != game.to_move and not game.is_over:
+        raise InputError(f"wrong turn: it is {game.to_move}'s move")
+    return game.play(int(digits))
