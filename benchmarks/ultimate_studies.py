@@ -1,0 +1,106 @@
+"""Two experiments on the `ddqn-refined` recipe, at equal steps and with several seeds.
+
+    python benchmarks/ultimate_studies.py ablation      the residual network and the augmentation
+    python benchmarks/ultimate_studies.py population    is it harder to exploit than self-play?
+
+Runs and results go to runs/ultimate-studies. A stopped study goes on when it is started again.
+"""
+
+import argparse
+from dataclasses import replace
+from itertools import combinations, product
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from tictacformer.evaluation.elo import elo_ratings
+from tictacformer.evaluation.matches import Score
+from tictacformer.storage.files import write_json
+from tictacformer.training.devices import choose_device
+from tictacformer.training.runs import Run, run_learner
+from tictacformer.ultimate import RECIPES, Agent, NetworkConfig, Recipe, Trainer, load_agent
+from tictacformer.ultimate.exploits import ExploitTrainer, split_openings
+from tictacformer.ultimate.network import greedy_policy
+from tictacformer.ultimate.quick_matches import quick_match
+from tictacformer.ultimate.recipes import EXPLOITER
+from tictacformer.ultimate.results import EXPLOITS_FORMAT, exploit_fields
+from tictacformer.ultimate.trainer import has_fast_bfloat16
+
+DEVICE = choose_device("auto")
+BFLOAT16 = has_fast_bfloat16(DEVICE)
+# Narrower than the shipped agent, so that a study takes minutes.
+BASE = replace(
+    RECIPES["ddqn-refined"],
+    network=NetworkConfig(width=32, blocks=3, residual=True),
+    bfloat16=BFLOAT16,
+)
+
+
+def train(name: str, recipe: Recipe, folder: Path) -> Agent:
+    run = Run(folder, name)
+    history = run_learner(Trainer(recipe, DEVICE), run, resume=True)
+    print(f"{name}: {history.rows[-1]['cpu_seconds']:.0f} CPU seconds", flush=True)
+    return load_agent(run.checkpoint)
+
+
+def match(first: Agent, second: Agent, openings: int) -> Score:
+    starts = split_openings(seed=0)[1][:openings]
+    return quick_match(greedy_policy(first.network), greedy_policy(second.network), starts)
+
+
+def ablation(folder: Path, steps: int, seeds: int) -> None:
+    arms = {
+        "plain": (False, False),
+        "augmented": (False, True),
+        "residual": (True, False),
+        "both": (True, True),
+    }
+    agents = {}
+    for seed, (arm, (residual, augment)) in product(range(seeds), arms.items()):
+        network = replace(BASE.network, residual=residual)
+        recipe = replace(BASE, steps=steps, seed=seed, network=network, augment=augment)
+        agents[f"{arm}-{seed}"] = train(f"{arm}-{seed}", recipe, folder)
+    scores = {(a, b): match(agents[a], agents[b], 200) for a, b in combinations(agents, 2)}
+    ratings = elo_ratings(scores, "plain-0")
+    elos = {arm: np.array([ratings[f"{arm}-{s}"].elo for s in range(seeds)]) for arm in arms}
+    print("Elo above the mean of the plain runs, in a round robin of 400 games a pair:")
+    for arm, elo in elos.items():
+        above = elo - elos["plain"].mean()
+        print(f"{arm:10} mean {above.mean():+5.0f}   seeds {' '.join(f'{e:+.0f}' for e in above)}")
+
+
+def population(folder: Path, steps: int, seeds: int) -> None:
+    exploits = []
+    for seed in range(seeds):
+        agents = []
+        for arm in ("self-play", "population"):
+            name = f"{arm}-{seed}"
+            recipe = replace(BASE, steps=steps, seed=seed, population=arm == "population")
+            agents.append(agent := train(name, recipe, folder))
+            attack = replace(EXPLOITER, seed=seed, bfloat16=BFLOAT16)
+            trainer = ExploitTrainer(agent, agent, attack, DEVICE)
+            run = Run(folder, f"exploiter-of-{name}")
+            run_learner(trainer, run, resume=True)
+            exploits.append(exploit := trainer.judge(run, name, name))
+            print(f"  its exploiter wins {exploit.win_rate:.1%}: {exploit.after}")
+        score = match(agents[1], agents[0], 500)
+        print(f"population against self-play: {score.share:.1%} of the points, {score}")
+    write_json(folder / "population.json", EXPLOITS_FORMAT, exploit_fields(exploits))
+
+
+def main() -> None:
+    studies = {"ablation": (ablation, 1_000_000), "population": (population, 2_000_000)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("study", choices=studies)
+    parser.add_argument("--steps", type=int, help="for each run")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--out", type=Path, default="runs/ultimate-studies")
+    options = parser.parse_args()
+    torch.set_num_threads(1)
+    study, steps = studies[options.study]
+    study(options.out, options.steps or steps, options.seeds)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,159 @@
+import numpy as np
+import pytest
+
+from tictacformer.errors import InputError
+from tictacformer.evaluation.matches import RandomPlayer, Score, play_games
+from tictacformer.games.base import LINES
+from tictacformer.ultimate import UltimateGame, rules
+from tictacformer.ultimate.game import states_of
+from tictacformer.ultimate.observations import observe
+from tictacformer.ultimate.symmetries import symmetry_classes, transform_moves, transform_states
+
+
+@pytest.fixture(scope="module")
+def finished():
+    player = RandomPlayer(0)
+    return play_games(player, player, [UltimateGame()] * 60)
+
+
+@pytest.fixture(scope="module")
+def positions(finished):
+    return [UltimateGame.from_moves(game.moves[: -1 - i % 30]) for i, game in enumerate(finished)]
+
+
+def test_move_sequences_match_the_reference_counts():
+    states, counts = rules.empty_states(1), []
+    for depth in range(6):
+        games, moves = rules.legal_masks(states).nonzero()
+        counts.append(len(moves))
+        if depth < 5:
+            states = rules.play(states[games], moves).states
+    assert counts == [81, 720, 6_336, 55_080, 473_256, 4_020_960]
+
+
+def test_random_play_matches_the_reference_statistics():
+    games, rng = 10_000, np.random.default_rng(0)
+    states, wins, moves, ply = rules.empty_states(games), [0, 0], 0, 0
+    while len(states):
+        step = rules.play(states, rules.random_moves(rules.legal_masks(states), rng))
+        wins[ply % 2] += step.won.sum()
+        moves += len(states)
+        states, ply = step.states[~step.over], ply + 1
+    assert np.array(wins) / games == pytest.approx([0.41, 0.37], abs=0.015)
+    assert moves / games == pytest.approx(59, abs=0.5)
+
+
+def test_random_games_replay_alike_in_openspiel(finished):
+    pytest.importorskip("pyspiel")
+    from tictacformer.ultimate.openspiel import actions_of, state_of
+
+    assert {game.winner for game in finished} == {"X", "O", None}
+    for played in finished:
+        game = UltimateGame()
+        state = state_of(game)
+        for move in played.moves:
+            actions = actions_of(game, move)
+            if len(actions) == 2:
+                boards = state.legal_actions()
+                theirs = [9 * b + c for b in boards for c in state.child(b).legal_actions()]
+            else:
+                theirs = [9 * (game.moves[-1] % 9) + cell for cell in state.legal_actions()]
+            assert game.legal_moves == tuple(theirs)
+            assert game.to_move == "XO"[state.current_player()]
+            for action in actions:
+                state.apply_action(action)
+            game = game.play(move)
+            assert game.is_over == state.is_terminal()
+        assert state.returns()[0] == {"X": 1, "O": -1, None: 0}[game.winner]
+
+
+def test_openspiel_search_beats_random_play():
+    pytest.importorskip("pyspiel")
+    from tictacformer.ultimate.openspiel import MctsPlayer
+
+    games = play_games(MctsPlayer(60), RandomPlayer(0), [UltimateGame()] * 4)
+    assert Score.of("X", games).wins >= 3
+
+
+def test_being_sent_to_a_closed_board_frees_the_choice():
+    # O fills the middle row of board 0, and its last move there sends X to board 5.
+    game = UltimateGame.parse("0 3 27 4 36 5")
+    assert game.board_results == ("O", *[None] * 8)
+    assert game.allowed_boards == (5,)
+    assert game.play(45).allowed_boards == tuple(range(1, 9))
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("40 0", "O was sent to board 4, not board 0"),
+        ("40 40", "cell 4 of board 4 is taken"),
+        ("0 3 27 4 36 5 45 8", "board 0 is closed"),
+        ("81", "81 is not a move"),
+        ("-1", "'-1' is not a move"),
+        ("X5", "'X5' is not a move"),
+        ("²", "is not a move"),
+        pytest.param("9" * 5000, "is not a move", id="huge"),
+    ],
+)
+def test_bad_moves_are_refused_with_the_reason(text, reason):
+    with pytest.raises(InputError, match=reason):
+        UltimateGame.parse(text)
+
+
+@pytest.mark.parametrize("move", [True, 4.0, "4", None, -1])
+def test_only_whole_numbers_are_moves(move):
+    with pytest.raises(InputError, match="not a move"):
+        UltimateGame().play(move)
+
+
+def test_a_finished_game_takes_no_more_moves(finished):
+    assert finished[0].legal_moves == ()
+    with pytest.raises(InputError, match="game ended"):
+        finished[0].play(0)
+
+
+def test_playing_leaves_the_old_game_alone():
+    game = UltimateGame.parse("40")
+    game.play(36)
+    assert (game.state == UltimateGame.parse("40").state).all()
+
+
+def test_the_text_picture_puts_cells_where_they_are_on_the_page():
+    rows = str(UltimateGame.parse("15 56")).splitlines()
+    assert rows[2] == ". . .   X . .   . . ."
+    assert rows[8] == ". . O   . . .   . . ."
+
+
+def completes(marks, square, side):
+    others = ([s for s in line if s != square] for line in LINES if square in line)
+    return marks[square] is None and any(marks[a] == marks[b] == side for a, b in others)
+
+
+def test_observations_say_what_their_table_says(positions):
+    observations = observe(states_of(positions))
+    assert observations.any((0, 1)).all()
+    for game, seen in zip(positions, observations, strict=True):
+        sides = "XO" if game.to_move == "X" else "OX"
+        results = game.board_results
+        for board, result in enumerate(results):
+            marks = game.cells[9 * board : 9 * board + 9] if result is None else ["closed"] * 9
+            expected = [mark == side for side in sides for mark in marks]
+            expected += [completes(marks, cell, side) for side in sides for cell in range(9)]
+            expected += [result == name for name in (*sides, "draw")]
+            expected += [board in game.allowed_boards]
+            expected += [completes(results, board, side) for side in sides]
+            assert seen[board].tolist() == expected
+
+
+@pytest.mark.parametrize("symmetry", range(8))
+def test_a_transformed_game_is_a_game_with_the_transformed_position(positions, symmetry):
+    for game in positions[:6]:
+        moves = transform_moves(np.array(game.moves), np.full(len(game.moves), symmetry))
+        image = UltimateGame.from_moves(moves)
+        assert (image.state == transform_states(game.state, np.array([symmetry]))).all()
+
+
+def test_there_are_fifteen_first_moves_up_to_symmetry():
+    states = rules.play(rules.empty_states(81), np.arange(81)).states
+    assert len(set(symmetry_classes(states))) == 15

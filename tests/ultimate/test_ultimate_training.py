@@ -1,0 +1,156 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from tictacformer.errors import InputError
+from tictacformer.training.runs import Run, run_learner
+from tictacformer.ultimate import RECIPES, NetworkConfig, Recipe, Trainer, load_agent, trainer
+from tictacformer.ultimate.exploits import ExploitTrainer, split_openings
+from tictacformer.ultimate.network import greedy_moves
+from tictacformer.ultimate.recipes import EXPLOITER
+from tictacformer.ultimate.symmetries import symmetry_classes
+
+CPU = torch.device("cpu")
+NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=NEEDS_GPU)]
+
+
+@pytest.fixture(autouse=True)
+def small_overheads(monkeypatch):
+    monkeypatch.setattr(trainer, "START_COUNT", 32)
+    monkeypatch.setattr(trainer, "CHECK_GAMES", 2)
+
+
+def tiny(name, **changes):
+    network = replace(RECIPES[name].network, width=8, blocks=1)
+    sizes = {"steps": 128, "games": 16, "horizon": 2, "batch_size": 16, "replay_size": 48}
+    return replace(RECIPES[name], network=network, **(sizes | changes))
+
+
+def train(recipe, folder, device=CPU, stop_at=None, **options):
+    learner, run = Trainer(recipe, device), Run(folder, "agent")
+    stop = lambda: stop_at is not None and learner.step >= stop_at  # noqa: E731
+    run_learner(learner, run, bar_line=None, should_stop=stop, **options)
+    return run
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        *(tiny(name) for name in RECIPES),
+        tiny("ddqn-refined", bfloat16=True),
+        tiny("ppo", population=True, steps=640),
+    ],
+    ids=[*RECIPES, "bfloat16", "population"],
+)
+def test_a_resumed_run_ends_in_the_same_file_as_an_unbroken_one(recipe, device, tmp_path):
+    device = torch.device(device)
+    whole = train(recipe, tmp_path / "whole", device)
+    broken = train(recipe, tmp_path / "broken", device, stop_at=recipe.steps // 2)
+    assert broken.checkpoint.read_bytes() != whole.checkpoint.read_bytes()
+    train(recipe, tmp_path / "broken", device, resume=True)
+    assert broken.checkpoint.read_bytes() == whole.checkpoint.read_bytes()
+    assert load_agent(whole.checkpoint).choose([40]) in range(36, 45)
+
+
+@pytest.mark.parametrize("name", ["dqn", "ppo"])
+@pytest.mark.parametrize("change", [{"seed": 1}, {"augment": True}])
+def test_the_seed_and_augmentation_change_the_weights(name, change):
+    learners = [Trainer(recipe, CPU) for recipe in (tiny(name), tiny(name, **change))]
+    for learner in learners:
+        learner.advance()
+    assert not torch.equal(*(learner.network.embed.weight for learner in learners))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("name", ["ddqn-refined", "champion"])
+def test_a_few_seconds_of_self_play_beat_random_play(name, device, monkeypatch):
+    monkeypatch.setattr(trainer, "CHECK_GAMES", 300)
+    recipe = replace(
+        RECIPES[name],
+        network=NetworkConfig(width=16, blocks=1, residual=True),
+        steps=50_000,
+        games=128,
+        horizon=16,
+        batch_size=256,
+        replay_size=4096,
+        muon=False,
+        learning_rate=1e-2,
+    )
+    learner, rng = Trainer(recipe, torch.device(device)), np.random.default_rng(0)
+    before = learner.check(rng).share
+    for done in range(recipe.rounds):
+        learner.method.train_round(learner.arena, done / recipe.rounds, rng)
+    assert before < 0.65 and learner.check(rng).share > 0.75
+
+
+def test_the_population_grows_and_is_paid_for_out_of_the_same_steps(monkeypatch):
+    recipe = tiny("ddqn", population=True, steps=640)
+    learner, rounds = Trainer(recipe, CPU), []
+    train_round = type(learner.method).train_round
+
+    def counted(method, arena, progress, rng):
+        rounds.append(method is learner.method)
+        return train_round(method, arena, progress, rng)
+
+    monkeypatch.setattr(type(learner.method), "train_round", counted)
+    while learner.step < learner.total_steps:
+        learner.advance()
+    assert (rounds.count(True), rounds.count(False)) == (16, 4)
+    assert len(rounds) == recipe.rounds
+    assert len({member.place.sum().item() for member in learner.population.members}) == 8
+    carries = learner.arena.step(
+        greedy_moves(learner.network, learner.arena.states), np.random.default_rng(0)
+    ).carries
+    assert {1, -1} <= set(carries)
+
+
+def test_held_out_openings_are_new_even_up_to_symmetry():
+    training, held_out = map(symmetry_classes, split_openings(0))
+    assert len(set(held_out)) == 500 and len(set(training)) > 5000
+    assert set(held_out).isdisjoint(training)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_an_exploiter_begins_as_its_target_and_leaves_it_frozen(device, tmp_path):
+    target = load_agent(train(tiny("ppo"), tmp_path).checkpoint)
+    weights = target.network.move_head.weight.clone()
+    recipe = replace(EXPLOITER, steps=64, games=16, horizon=2)
+    learner, run = ExploitTrainer(target, target, recipe, torch.device(device)), Run(tmp_path, "e")
+    states = learner.held_out[:50]
+    assert (greedy_moves(learner.network, states) == greedy_moves(target.network, states)).all()
+
+    run_learner(learner, run, bar_line=None)
+    exploit = learner.judge(run, "target", "target")
+    assert torch.equal(target.network.move_head.weight, weights)
+    assert exploit.before.share == 0.5 and exploit.after != exploit.before
+    assert exploit.after.games == 1000
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"algorithm": "sarsa"},
+        {"steps": 0},
+        {"seed": -1},
+        {"learning_rate": float("nan")},
+        {"replay_size": 10},
+        {"tied": True, "network": NetworkConfig(width=12)},
+    ],
+)
+def test_bad_recipes_are_refused(change):
+    with pytest.raises(InputError):
+        Recipe(**({"algorithm": "dqn", "steps": 1} | change))
+
+
+def test_a_diverged_run_stops_and_keeps_its_last_checkpoint(tmp_path):
+    run = train(tiny("dqn"), tmp_path, stop_at=32)
+    saved = run.checkpoint.read_bytes()
+    learner = Trainer(tiny("dqn"), CPU)
+    learner.network.value_head.bias.data.fill_(float("nan"))
+    with pytest.raises(InputError, match="diverged"):
+        run_learner(learner, run, bar_line=None, overwrite=True)
+    assert run.checkpoint.read_bytes() == saved

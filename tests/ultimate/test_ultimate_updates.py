@@ -1,0 +1,209 @@
+"""Each update rule on a case small enough to work out by hand."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from tictacformer.evaluation.matches import RandomPlayer, play_games
+from tictacformer.ultimate import NetworkConfig, Recipe, UltimateGame, rules
+from tictacformer.ultimate.arena import Arena, varied_starts, wander
+from tictacformer.ultimate.network import ILLEGAL, Network, Output, evaluate
+from tictacformer.ultimate.policy_gradient import (
+    Experience,
+    PolicyGradient,
+    a2c_loss,
+    estimate_advantages,
+    ppo_loss,
+    sample_moves,
+)
+from tictacformer.ultimate.q_learning import QLearning, double_dqn_targets, dqn_targets, look_ahead
+from tictacformer.ultimate.replay import Replay, Transitions
+from tictacformer.ultimate.symmetries import augment, transform_moves, transform_states
+
+TINY = NetworkConfig(width=8, blocks=1)
+
+
+def floats(values):
+    return np.array(values, dtype=np.float32)
+
+
+def fresh_network(seed=0, config=TINY):
+    torch.manual_seed(seed)
+    return Network(config)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+# The rows: the opponent moves next, I move next, and the game is won.
+REWARDS, CARRIES = torch.tensor([0.0, 0.0, 1.0]), torch.tensor([-1.0, 1.0, 0.0])
+TARGET_Q = torch.tensor([[0.5, 0.2, ILLEGAL]] * 3)
+
+
+def test_dqn_counts_the_opponents_best_move_against_me():
+    assert dqn_targets(REWARDS, CARRIES, TARGET_Q).tolist() == pytest.approx([-0.5, 0.5, 1])
+
+
+def test_double_dqn_values_the_online_choice_with_the_target_network():
+    online_q = torch.tensor([[0.1, 0.9, ILLEGAL]] * 3)
+    targets = double_dqn_targets(REWARDS, CARRIES, TARGET_Q, online_q)
+    assert targets.tolist() == pytest.approx([-0.2, 0.2, 1])
+
+
+def test_looking_ahead_changes_sign_with_each_move_and_stops_at_the_end():
+    # One game is won by its third move, and the next begins with the fourth.
+    rewards, carries = look_ahead(floats([0, 0, 1, 0, 0]), floats([-1, -1, 0, -1, -1]))
+    assert rewards.tolist() == [1, -1, 1, 0, 0]
+    assert carries.tolist() == [0, 0, 0, 1, -1]
+
+
+def test_q_values_centre_the_legal_scores_on_the_value():
+    legal = torch.tensor([[True, True, False]])
+    q = Output(torch.tensor([[3.0, 1.0, ILLEGAL]]), torch.tensor([0.5]), legal).q_values()
+    assert q[0].tolist() == pytest.approx([1.5, -0.5, ILLEGAL])
+
+
+@pytest.mark.parametrize(
+    ("gae_lambda", "expected"),
+    [(0, [-0.6, 0.6]), (0.5, [-0.9, 0.6]), (1, [-1.2, 0.6])],
+)
+def test_advantages_count_the_opponents_luck_against_me(gae_lambda, expected):
+    # X expects 0.2 and moves. O expects 0.4 and wins. The 0.9 belongs to the next game.
+    values = floats([0.2, 0.4, 0.9])
+    advantages = estimate_advantages(floats([0, 1]), floats([-1, 0]), values, gae_lambda)
+    assert advantages == pytest.approx(expected)
+
+
+def test_a2c_weighs_each_log_probability_by_its_advantage():
+    loss = a2c_loss(torch.tensor([0.5, 0.25]).log(), torch.tensor([1.0, -2.0]))
+    assert loss.item() == pytest.approx((math.log(2) - 2 * math.log(4)) / 2)
+
+
+def test_ppo_stops_pushing_only_moves_that_have_gone_far_enough_the_right_way():
+    ratios = torch.tensor([1.5, 0.5, 1.5, 0.5, 1.1], requires_grad=True)
+    loss = ppo_loss(ratios, torch.tensor([1.0, 1.0, -1.0, -1.0, 1.0]), clip=0.2)
+    loss.backward()
+    assert loss.item() == pytest.approx(-(1.2 + 0.5 - 1.5 - 0.8 + 1.1) / 5)
+    assert ratios.grad.tolist() == pytest.approx([0, -0.2, 0.2, 0, -0.2])
+
+
+@pytest.mark.parametrize("algorithm", ["dqn", "ddqn"])
+def test_a_q_update_uses_its_own_rule_and_pulls_the_target_network_along(algorithm, rng):
+    recipe = Recipe(algorithm=algorithm, steps=1, network=TINY, target_rate=0.25)
+    method = QLearning(fresh_network(), recipe)
+    method.target = fresh_network(seed=1)
+    state, after = UltimateGame().state, UltimateGame.parse("40").state
+    with torch.no_grad():
+        q = evaluate(method.network, state).q_values()[0, 40].item()
+        online, target = (evaluate(n, after).q_values()[0] for n in (method.network, method.target))
+    assert online.argmax() != target.argmax()
+    reply = target[(online if algorithm == "ddqn" else target).argmax()].item()
+    old_place = method.target.place.clone()
+
+    batch = Transitions(state, np.array([40]), floats([0]), floats([-1]), after)
+    assert method.update(batch, 0, rng)["value_loss"] == pytest.approx((q + reply) ** 2, rel=1e-4)
+    assert torch.allclose(method.target.place, 0.75 * old_place + 0.25 * method.network.place)
+
+
+@pytest.mark.parametrize("algorithm", ["a2c", "ppo"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_policy_update_follows_the_advantage_and_the_return(algorithm, sign, rng):
+    method = PolicyGradient(fresh_network(), Recipe(algorithm=algorithm, steps=1, network=TINY))
+    state = UltimateGame().state
+
+    def opinion():
+        output = evaluate(method.network, state)
+        return np.array([output.log_policy()[0, 40].item(), output.values.item()])
+
+    before = opinion()
+    batch = Experience(state, np.array([40]), floats(before[:1]), floats([sign]), floats([sign]))
+    method.update(batch, 0, rng)
+    assert np.sign(opinion() - before).tolist() == [sign, sign]
+
+
+@pytest.mark.parametrize(("algorithm", "moves_policy"), [("a2c", True), ("ppo", False)])
+def test_only_ppo_leaves_alone_a_move_that_is_far_likelier_already(algorithm, moves_policy, rng):
+    recipe = Recipe(algorithm=algorithm, steps=1, network=TINY, first_exploration=0)
+    method = PolicyGradient(fresh_network(), recipe)
+    batch = Experience(UltimateGame().state, np.array([40]), floats([-9]), floats([1]), floats([0]))
+    method.update(batch, 0, rng)
+    assert method.network.move_head.weight.grad.any() == moves_policy
+
+
+def test_sampling_follows_the_probabilities_and_never_picks_a_zero(rng):
+    counts = np.bincount(sample_moves(np.tile(floats([0, 0.25, 0, 0.75, 0]), (4000, 1)), rng))
+    assert counts[[0, 2]].tolist() == [0, 0]
+    assert counts / 4000 == pytest.approx([0, 0.25, 0, 0.75], abs=0.02)
+
+
+def test_replay_keeps_only_the_newest_moves(rng):
+    replay = Replay(4)
+    for moves, kept in ([1, 2, 3], {1, 2, 3}), ([4, 5, 6], {3, 4, 5, 6}):
+        states, zeros = rules.empty_states(3), floats([0, 0, 0])
+        replay.add(Transitions(states, np.array(moves), zeros, zeros, states))
+        assert set(replay.sample(100, rng).moves) == kept
+
+
+def test_the_arena_reports_wins_losses_and_whose_turn_is_next(rng):
+    player = RandomPlayer(0)
+    won = next(g for g in play_games(player, player, [UltimateGame()] * 5) if g.winner)
+    states = [UltimateGame.from_moves(won.moves[:-back]).state for back in (3, 2, 1)]
+
+    def step(back, opponent):
+        arena = Arena(1, rules.empty_states(1), rng)
+        arena.states = states[3 - back]
+        arena.seat([opponent])
+        feedback = arena.step(np.array([won.moves[-back]]), rng)
+        return feedback.rewards.item(), feedback.carries.item(), arena.states.tolist()
+
+    assert step(2, None) == (0, -1, states[2].tolist())
+    assert step(1, None) == (1, 0, rules.empty_states(1).tolist())
+    assert step(3, lambda _: np.array([won.moves[-2]])) == (0, 1, states[2].tolist())
+    assert step(2, lambda _: np.array([won.moves[-1]]))[:2] == (-1, 0)
+
+
+def test_a_frozen_opponent_starts_half_of_its_games(rng):
+    arena = Arena(400, rules.empty_states(1), rng)
+    arena.seat([lambda states: rules.legal_masks(states).argmax(1)])
+    opened = []
+    for _ in range(40):
+        feedback = arena.step(rules.random_moves(rules.legal_masks(arena.states), rng), rng)
+        opened += arena.states[feedback.carries == 0, :9].any(1).tolist()
+    assert np.mean(opened) == pytest.approx(0.5, abs=0.07)
+
+
+def test_augmentation_shows_all_eight_images_with_their_moves(rng):
+    game = UltimateGame.parse("1")
+    states, moves = augment(game.state.repeat(200, axis=0), np.full(200, 11), rng)
+    assert len(np.unique(states, axis=0)) == 8
+    assert rules.legal_masks(states)[np.arange(200), moves].all()
+
+
+@pytest.mark.parametrize("tied", [True, False])
+def test_tied_weights_keep_the_network_symmetric_through_training(tied, rng):
+    config = replace(TINY, width=16, residual=True)
+    recipe = Recipe(algorithm="ppo", steps=1, network=config, tied=tied, games=16, batch_size=64)
+    method = PolicyGradient(fresh_network(config=config), recipe)
+    method.train_round(Arena(16, varied_starts(16, rng), rng), 0, rng)
+
+    states = wander(rules.empty_states(20), np.full(20, 45), rng)
+    original, gaps = evaluate(method.network, states), []
+    for symmetry in range(1, 8):
+        image = evaluate(method.network, transform_states(states, np.full(20, symmetry)))
+        moves = transform_moves(np.arange(81), np.full(81, symmetry))
+        gaps.append((image.scores[:, moves] - original.scores).abs().max().item())
+        gaps.append((image.values - original.values).abs().max().item())
+    assert (max(gaps) < 1e-4) == tied
+
+
+@pytest.mark.parametrize("residual", [True, False])
+def test_a_silent_block_passes_its_input_on_only_if_it_is_residual(residual):
+    block = fresh_network(config=replace(TINY, residual=residual)).blocks[0]
+    torch.nn.init.zeros_(block.write.weight)
+    boards = torch.randn(2, 9, TINY.width)
+    assert torch.equal(block(boards), boards * residual)

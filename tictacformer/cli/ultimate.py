@@ -1,0 +1,257 @@
+"""`tictacformer ultimate train | tournament | exploit`."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tictacformer.cli.common import (
+    Commands,
+    add_command,
+    add_device_option,
+    add_json_option,
+    add_restart_options,
+    print_json,
+    print_table,
+)
+from tictacformer.errors import InputError, check_choice, quote
+
+if TYPE_CHECKING:
+    import torch
+
+    from tictacformer.ultimate import Agent, Recipe, Tournament
+
+# Spelled out, because the recipes cannot be imported without torch, and --help should be quick.
+AGENTS = "dqn, ddqn, a2c, ppo, ddqn-refined, champion"
+SWITCHES = {
+    "residual": "skip connections round each block",
+    "augment": "learn from each position under a random symmetry",
+    "tied": "tie the weights, so that the network itself is symmetric",
+    "population": "also play past selves and their exploiters, out of the same steps",
+}
+
+
+def add_parser(commands: Commands) -> None:
+    group: argparse.ArgumentParser = add_command(
+        commands,
+        "ultimate",
+        lambda _: group.print_help(),
+        "train Ultimate Tic-Tac-Toe agents by self-play, rank them, and exploit them",
+        "ultimate train --agent ppo",
+        "ultimate tournament",
+        "ultimate exploit champion",
+    )
+    actions = group.add_subparsers(title="commands", metavar="COMMAND")
+
+    train = add_command(
+        actions,
+        "train",
+        run_train,
+        "train an agent by self-play, into DIR/NAME.safetensors",
+        "ultimate train --agent ppo --steps 1000000",
+        "ultimate train --agent ddqn-refined --no-augment --name unaugmented",
+        "ultimate train --agent all --resume",
+    )
+    train.add_argument("--agent", required=True, metavar="NAME", help=f"{AGENTS}, or all")
+    train.add_argument("--name", help="what to call the run's files (default: the agent's name)")
+    _add_training_options(train)
+    changes = train.add_argument_group("changes to the agent's recipe")
+    for switch, meaning in SWITCHES.items():
+        changes.add_argument(f"--{switch}", action=argparse.BooleanOptionalAction, help=meaning)
+    changes.add_argument("--width", type=int, metavar="N", help="numbers held for each board")
+    changes.add_argument("--blocks", type=int, metavar="N", help="the network's depth")
+
+    tournament = add_command(
+        actions,
+        "tournament",
+        run_tournament,
+        "play a round robin from varied openings, and rate it in Elo",
+        "ultimate tournament",
+        "ultimate tournament champion runs/ultimate/ppo.safetensors --openings 100",
+    )
+    tournament.add_argument(
+        "agents", nargs="*", metavar="AGENT", help="names or checkpoints (default: all shipped)"
+    )
+    tournament.add_argument(
+        "--openings", type=int, default=250, metavar="N", help="two games each (default: 250)"
+    )
+
+    exploit = add_command(
+        actions,
+        "exploit",
+        run_exploit,
+        "train a Double DQN to beat a frozen agent, and judge it on openings it never saw",
+        "ultimate exploit champion",
+        "ultimate exploit ppo --start ddqn-refined --steps 2000000",
+    )
+    exploit.add_argument("agents", nargs="+", metavar="AGENT", help=f"{AGENTS}, or a checkpoint")
+    exploit.add_argument(
+        "--start", metavar="AGENT", help="whose weights it begins with (default: the target's)"
+    )
+    _add_training_options(exploit)
+    for parser in (tournament, exploit):
+        parser.add_argument("--save", type=Path, metavar="FILE", help="also write the JSON here")
+    for parser in (train, tournament, exploit):
+        parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+        add_json_option(parser)
+
+
+def _add_training_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--steps", type=int, metavar="N", help="moves to learn from (default: the recipe's)")
+    add("--learning-rate", type=float, metavar="R", help="default: the recipe's")
+    add_device_option(parser)
+    add(
+        "--precision",
+        choices=["auto", "float32", "bfloat16"],
+        default="auto",
+        help="default: auto, which is bfloat16 where the hardware has it",
+    )
+    add("--out", type=Path, default="runs/ultimate", metavar="DIR", help="default: runs/ultimate")
+    add_restart_options(parser)
+
+
+def run_train(args: argparse.Namespace) -> None:
+    from tictacformer.training.devices import choose_device
+    from tictacformer.training.runs import Run, run_learner
+    from tictacformer.ultimate import RECIPES, Trainer
+
+    device = choose_device(args.device)
+    check_choice("agent", args.agent.lower(), [*RECIPES, "all"])
+    agents = list(RECIPES) if args.agent.lower() == "all" else [args.agent.lower()]
+    if args.name is not None and len(agents) > 1:
+        raise InputError("--name names one run. With --agent all, choose an --out folder instead.")
+    if args.name is not None and not (0 < len(args.name) <= 100 and _is_plain(args.name)):
+        raise InputError(f"{quote(args.name)} cannot be a name. Use letters, digits, - and _.")
+
+    plans = []
+    for agent in agents:
+        recipe = RECIPES[agent]
+        network = replace(recipe.network, **_given(args, "width", "blocks", "residual"))
+        recipe = replace(recipe, network=network, **_given(args, "augment", "tied", "population"))
+        run = Run(args.out, args.name or agent)
+        if not (args.resume or args.overwrite):
+            run.refuse_overwrite()  # before any of them starts
+        plans.append((_adjusted(recipe, args, device), run))
+
+    reports = []
+    for recipe, run in plans:
+        trainer = Trainer(recipe, device)
+        last = run_learner(trainer, run, resume=args.resume, overwrite=args.overwrite).rows[-1]
+        reports.append({"name": run.name, "checkpoint": str(run.checkpoint), **last})
+        if not args.json:
+            print(
+                f"{run.checkpoint}: {last['step']:,} steps in {last['cpu_seconds']:,.0f} CPU "
+                f"seconds; wins {last['win_rate']:.1%} against random play"
+            )
+    if args.json:
+        print_json({"runs": reports})
+
+
+def run_tournament(args: argparse.Namespace) -> None:
+    from tictacformer.storage.files import write_json
+    from tictacformer.ultimate import AGENT_NAMES, hold_tournament
+    from tictacformer.ultimate.results import TOURNAMENT_FORMAT, check_can_save, tournament_fields
+
+    if args.save:
+        check_can_save(args.save, TOURNAMENT_FORMAT)
+    tournament = hold_tournament(_load(args.agents or AGENT_NAMES), args.openings, args.seed)
+    if args.json:
+        print_json(tournament_fields(tournament))
+    else:
+        _print_tournament(tournament)
+    if args.save:
+        write_json(args.save, TOURNAMENT_FORMAT, tournament_fields(tournament))
+
+
+def run_exploit(args: argparse.Namespace) -> None:
+    from tictacformer.storage.files import write_json
+    from tictacformer.training.devices import choose_device
+    from tictacformer.training.runs import Run, run_learner
+    from tictacformer.ultimate.exploits import ExploitTrainer
+    from tictacformer.ultimate.recipes import EXPLOITER
+    from tictacformer.ultimate.results import EXPLOITS_FORMAT, check_can_save, exploit_fields
+
+    device = choose_device(args.device)
+    recipe = _adjusted(EXPLOITER, args, device)
+    targets = _load(args.agents)
+    starts = _load([] if args.start is None else [args.start])
+    runs = {name: Run(args.out, f"exploiter-of-{name}") for name in targets}
+    if args.save:
+        check_can_save(args.save, EXPLOITS_FORMAT)
+    if not (args.resume or args.overwrite):
+        for run in runs.values():
+            run.refuse_overwrite()
+
+    exploits = []
+    for name, target in targets.items():
+        start_name, start = next(iter(starts.items()), (name, target))
+        trainer = ExploitTrainer(target, start, recipe, device)
+        run_learner(trainer, runs[name], resume=args.resume, overwrite=args.overwrite)
+        exploits.append(exploit := trainer.judge(runs[name], name, start_name))
+        if not args.json:
+            print(
+                f"{name}: the exploiter wins {exploit.win_rate:.1%} of "
+                f"{exploit.after.games:,} games from held-out openings\n"
+                f"  before training, as {start_name}: {exploit.before}\n"
+                f"  after {exploit.steps:,} steps: {exploit.after} (wins/draws/losses)"
+            )
+    if args.json:
+        print_json(exploit_fields(exploits))
+    if args.save:
+        write_json(args.save, EXPLOITS_FORMAT, exploit_fields(exploits))
+
+
+def _given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+
+
+def _adjusted(recipe: Recipe, args: argparse.Namespace, device: torch.device) -> Recipe:
+    from tictacformer.ultimate.trainer import has_fast_bfloat16
+
+    automatic = args.precision == "auto"
+    bfloat16 = has_fast_bfloat16(device) if automatic else args.precision == "bfloat16"
+    return replace(recipe, bfloat16=bfloat16, **_given(args, "steps", "seed", "learning_rate"))
+
+
+def _load(sources: Sequence[str]) -> dict[str, Agent]:
+    """The agents by their short names. A file whose short name is taken gets a number."""
+    from tictacformer.ultimate import AGENT_NAMES, load_agent
+    from tictacformer.ultimate.tournament import RANDOM
+
+    agents: dict[str, Agent] = {}
+    for source in sources:
+        if source.lower() in AGENT_NAMES:
+            name, taken = source.lower(), {*agents}
+        else:
+            name, taken = Path(source).stem, {*agents, *AGENT_NAMES, RANDOM}
+        names = chain([name], (f"{name}-{number}" for number in count(2)))
+        agents[next(name for name in names if name not in taken)] = load_agent(source)
+    return agents
+
+
+def _is_plain(name: str) -> bool:
+    return all(character.isalnum() or character in "-_" for character in name)
+
+
+def _print_tournament(tournament: Tournament) -> None:
+    names = list(tournament.ratings)
+    print_table(
+        ["agent", "Elo", "95% interval", "wins/draws/losses"],
+        [
+            [name, f"{r.elo:.0f}", f"{r.low:.0f} to {r.high:.0f}", tournament.total(name)]
+            for name, r in tournament.ratings.items()
+        ],
+    )
+    print(f"\nEach row's wins/draws/losses, in {2 * tournament.openings:,} games a pair:\n")
+    print_table(
+        ["", *names[1:]],
+        [
+            [name, *(tournament.score(name, other) if other != name else "" for other in names[1:])]
+            for name in names[:-1]
+        ],
+    )

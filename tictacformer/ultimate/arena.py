@@ -1,0 +1,81 @@
+"""The training environment: many games side by side, each replaced as soon as it ends.
+
+A game is self-play, where the learner moves for both sides, or it has a frozen opponent, who
+replies inside `step`. The learners never need to know which, because of one number:
+
+    worth of a move = reward + carry * worth of the next position to whoever moves in it
+
+`carry` is -1 when that is the other side, +1 when it is the same side again, 0 after the end.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tictacformer.ultimate import rules
+from tictacformer.ultimate.rules import Floats, Moves, Policy, States
+
+MAX_OPENING_PLIES = 6
+TYPICAL_GAME_PLIES = 50
+
+
+class Feedback(NamedTuple):
+    rewards: Floats  # +1 for a win and -1 for a loss, for the side that moved
+    carries: Floats
+
+
+def varied_starts(count: int, rng: np.random.Generator) -> States:
+    """Positions after 0 to MAX_OPENING_PLIES random moves."""
+    plies = rng.integers(MAX_OPENING_PLIES + 1, size=count)
+    return wander(rules.empty_states(count), plies, rng)
+
+
+class Arena:
+    def __init__(self, games: int, starts: States, rng: np.random.Generator) -> None:
+        """New games begin at one of `starts`, which must be too early for a move to end them."""
+        self.starts = starts
+        # The first games join in at all stages, or every batch would hold just one stage.
+        first = starts[rng.integers(len(starts), size=games)]
+        self.states = wander(first, rng.integers(TYPICAL_GAME_PLIES, size=games), rng)
+        self.seat([])
+
+    def seat(self, opponents: Sequence[Policy | None]) -> None:
+        """Deal the games out evenly to `opponents`. None, or an empty list, means self-play."""
+        self._opponents = list(opponents) or [None]
+        self._seats = np.arange(len(self.states)) % len(self._opponents)
+        self._has_opponent = np.array([o is not None for o in self._opponents])[self._seats]
+
+    def step(self, moves: Moves, rng: np.random.Generator) -> Feedback:
+        """Play the learner's moves. Afterwards `states` holds its next position in every game."""
+        states, won, over = rules.play(self.states, moves)
+        rewards = won.astype(np.float32)
+        if len(replying := np.flatnonzero(self._has_opponent & ~over)):
+            states[replying], lost, over[replying] = self._reply(states, replying)
+            rewards[replying] -= lost
+        carries = np.where(over, 0, np.where(self._has_opponent, 1, -1)).astype(np.float32)
+
+        ended = np.flatnonzero(over)
+        states[ended] = self.starts[rng.integers(len(self.starts), size=len(ended))]
+        # A frozen opponent moves first in half of its games.
+        if len(opening := ended[self._has_opponent[ended] & (rng.random(len(ended)) < 0.5)]):
+            states[opening] = self._reply(states, opening).states
+        self.states = states
+        return Feedback(rewards, carries)
+
+    def _reply(self, states: States, games: NDArray[np.int64]) -> rules.Step:
+        moves = np.zeros(len(games), dtype=np.int64)
+        for seat, opponent in enumerate(self._opponents):
+            theirs = self._seats[games] == seat
+            if opponent is not None and theirs.any():
+                moves[theirs] = opponent(states[games[theirs]])
+        return rules.play(states[games], moves)
+
+
+def wander(states: States, plies: NDArray[np.int64], rng: np.random.Generator) -> States:
+    """Make `plies` random moves in each game, leaving out any move that would end it."""
+    for ply in range(plies.max()):
+        step = rules.play(states, rules.random_moves(rules.legal_masks(states), rng))
+        states = np.where(((ply < plies) & ~step.over)[:, None], step.states, states)
+    return states

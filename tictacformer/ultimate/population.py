@@ -1,0 +1,60 @@
+"""The opponents of population training: frozen past selves, and an exploiter of each."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+from torch import Tensor
+
+from tictacformer.ultimate.algorithms import method_for
+from tictacformer.ultimate.arena import Arena
+from tictacformer.ultimate.network import Network, greedy_policy
+from tictacformer.ultimate.optimizers import section, sections
+from tictacformer.ultimate.recipes import Recipe
+from tictacformer.ultimate.rules import Policy, States
+
+GENERATIONS = 5  # the run is cut into this many parts, and the population grows between them
+EXPLOITER_SHARE = 0.2  # of all steps: the exploiters are paid for out of the same budget
+GUESTS = 2  # older members who play in any one interval, beside the newest exploiter
+
+
+class Population:
+    def __init__(self, recipe: Recipe) -> None:
+        self.members: list[Network] = []  # past self, its exploiter, past self, its exploiter, ...
+        self._recipe = recipe
+
+    def is_due(self, progress: float) -> bool:
+        return len(self.members) // 2 < int(progress * GENERATIONS)
+
+    def grow(self, network: Network, starts: States, rng: np.random.Generator) -> int:
+        """Add a frozen copy of `network`, and another trained to beat it. Returns the steps."""
+        recipe = self._recipe
+        past_self, exploiter = copy.deepcopy(network), copy.deepcopy(network)
+        arena = Arena(recipe.games, starts, rng)
+        arena.seat([greedy_policy(past_self, bfloat16=recipe.bfloat16)])
+        # A gentler rate than the run's own, since this network starts from trained weights.
+        method = method_for(exploiter, replace(recipe, learning_rate=recipe.learning_rate / 4))
+        rounds = int(EXPLOITER_SHARE * recipe.rounds / (GENERATIONS - 1))
+        for done in range(rounds):
+            method.train_round(arena, done / rounds, rng)
+        self.members += [past_self, exploiter]
+        return rounds * recipe.round_steps
+
+    def draw_opponents(self, rng: np.random.Generator) -> list[Policy | None]:
+        """Seats for the arena: half self-play, half the newest exploiter and some older members."""
+        if not self.members:
+            return []
+        *older, newest = self.members
+        guests = [newest, *(older[i] for i in rng.permutation(len(older))[:GUESTS])]
+        policies = [greedy_policy(guest, bfloat16=self._recipe.bfloat16) for guest in guests]
+        return [*policies, *[None] * len(guests)]
+
+    def state(self) -> dict[str, Tensor]:
+        return sections({str(i): member.state_dict() for i, member in enumerate(self.members)})
+
+    def restore(self, state: Mapping[str, Tensor], like: Network) -> None:
+        self.members = []
+        while weights := section(state, str(len(self.members))):
+            self.members.append(copy.deepcopy(like))
+            self.members[-1].load_state_dict(weights)

@@ -1,0 +1,134 @@
+"""Every setting of a training run, and the named recipes behind the shipped agents."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal, get_args
+
+from tictacformer.errors import MAX_SEED, InputError, check_choice, check_number, check_whole, quote
+
+Algorithm = Literal["dqn", "ddqn", "a2c", "ppo"]
+ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
+Q_LEARNERS = ("dqn", "ddqn")
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkConfig:
+    width: int = 32  # the length of each board's vector
+    blocks: int = 2
+    residual: bool = False
+
+    def __post_init__(self) -> None:
+        check_whole("width", self.width, 1, 512)
+        check_whole("blocks", self.blocks, 1, 32)
+        if not isinstance(self.residual, bool):
+            raise InputError(f"residual must be true or false, not {quote(self.residual)}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """A step is one move chosen by a network that is learning."""
+
+    algorithm: Algorithm
+    steps: int
+    seed: int = 0
+    network: NetworkConfig = field(default_factory=NetworkConfig)
+    augment: bool = False  # learn from each position under a random symmetry
+    tied: bool = False  # tie the weights, so that the network itself is symmetric
+    population: bool = False  # also play past selves and their exploiters
+    bfloat16: bool = False  # for the matrix products; the weights stay float32
+
+    # One round plays `horizon` moves in each of `games` games, and then learns.
+    games: int = 512
+    horizon: int = 16
+    batch_size: int = 1024
+    reuse: int = 1  # how often a move is learned from: PPO's epochs, Q-learning's replay ratio
+    discount: float = 1.0
+
+    muon: bool = False  # Muon for the hidden matrices, in place of Adam
+    learning_rate: float = 2e-3
+    # Epsilon in Q-learning, the entropy bonus in A2C and PPO. It moves from one to the other.
+    first_exploration: float = 0.02
+    last_exploration: float = 0.004
+
+    replay_size: int = 50_000  # DQN and Double DQN
+    target_rate: float = 0.3  # how far the target network follows the online one, each update
+    gae_lambda: float = 0.75  # A2C and PPO
+    clip: float = 0.2  # PPO
+
+    def __post_init__(self) -> None:
+        check_choice("algorithm", self.algorithm, ALGORITHMS)
+        check_whole("steps", self.steps, 1, 10**12)
+        check_whole("seed", self.seed, 0, MAX_SEED)
+        check_whole("games", self.games, 2, 65_536)
+        check_whole("horizon", self.horizon, 1, 128)
+        check_whole("batch_size", self.batch_size, 2, 65_536)
+        check_whole("reuse", self.reuse, 1, 64)
+        check_whole("replay_size", self.replay_size, self.round_steps, 10_000_000)
+        for name in (
+            *("discount", "learning_rate", "first_exploration", "last_exploration"),
+            *("target_rate", "gae_lambda", "clip"),
+        ):
+            check_number(name, getattr(self, name), 0, 1)
+        if self.tied and self.network.width % 8:
+            raise InputError(
+                f"Tied weights need a width that is a multiple of 8, not {self.network.width}."
+            )
+
+    @property
+    def round_steps(self) -> int:
+        return self.games * self.horizon
+
+    @property
+    def rounds(self) -> int:
+        """`steps`, rounded up to whole rounds."""
+        return -(-self.steps // self.round_steps)
+
+    def exploration(self, progress: float) -> float:
+        return self.first_exploration + progress * (self.last_exploration - self.first_exploration)
+
+
+_DQN = Recipe(
+    algorithm="dqn",
+    steps=6_000_000,
+    horizon=1,
+    batch_size=512,
+    learning_rate=4e-3,
+    first_exploration=0.3,
+    last_exploration=0.1,
+)
+_PPO = Recipe(algorithm="ppo", steps=6_000_000, batch_size=512, learning_rate=6e-3)
+_REFINED = Recipe(
+    algorithm="ddqn",
+    steps=7_000_000,
+    network=NetworkConfig(width=48, blocks=3, residual=True),
+    augment=True,
+    horizon=6,
+    muon=True,
+    learning_rate=6e-3,
+    first_exploration=0.1,
+    last_exploration=0.03,
+)
+
+RECIPES = {
+    "dqn": _DQN,
+    "ddqn": replace(_DQN, algorithm="ddqn"),
+    "a2c": replace(_PPO, algorithm="a2c", games=128, horizon=8),
+    "ppo": _PPO,
+    "ddqn-refined": _REFINED,
+    "champion": replace(
+        _PPO,
+        steps=26_000_000,
+        network=NetworkConfig(width=96, blocks=3, residual=True),
+        tied=True,
+        batch_size=2048,
+        muon=True,
+        learning_rate=5e-3,
+        first_exploration=0.03,
+        gae_lambda=0.8,
+    ),
+}
+AGENT_NAMES = tuple(RECIPES)
+
+# It starts from trained weights, and takes their network's shape.
+EXPLOITER = replace(
+    _REFINED, steps=500_000, augment=False, learning_rate=1.5e-3, first_exploration=0.05
+)

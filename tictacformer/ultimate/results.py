@@ -1,0 +1,71 @@
+"""Tournaments and exploits as JSON: what `--json` prints, `--save` keeps and the app shows."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from tictacformer.errors import InputError
+from tictacformer.evaluation.elo import Rating
+from tictacformer.evaluation.matches import Score
+from tictacformer.storage.files import Format, read_json
+from tictacformer.ultimate.exploits import Exploit
+from tictacformer.ultimate.tournament import Tournament
+
+TOURNAMENT_FORMAT = Format("ultimate-tournament", 1)
+EXPLOITS_FORMAT = Format("ultimate-exploits", 1)
+
+
+def check_can_save(path: Path, file_format: Format) -> None:
+    """Results may replace earlier results of their kind, and no other file."""
+    if path.exists():
+        try:
+            read_json(path, file_format)
+        except InputError as error:
+            raise InputError(
+                f"{path} exists, and does not hold results of this kind. Choose another file."
+            ) from error
+
+
+def tournament_fields(tournament: Tournament) -> dict[str, Any]:
+    return {
+        "openings": tournament.openings,
+        "seed": tournament.seed,
+        "ratings": {name: asdict(rating) for name, rating in tournament.ratings.items()},
+        "matches": [
+            {"player": player, "opponent": opponent, "score": asdict(score)}
+            for (player, opponent), score in tournament.scores.items()
+        ],
+    }
+
+
+def read_tournament(path: Path) -> Tournament:
+    fields = read_json(path, TOURNAMENT_FORMAT)
+    try:
+        scores = {(m["player"], m["opponent"]): Score(**m["score"]) for m in fields["matches"]}
+        ratings = {name: Rating(**rating) for name, rating in fields["ratings"].items()}
+        return Tournament(fields["openings"], fields["seed"], scores, ratings)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise _incomplete(path, "tournament") from error
+
+
+def exploit_fields(exploits: Sequence[Exploit]) -> dict[str, Any]:
+    return {"exploits": [asdict(exploit) for exploit in exploits]}
+
+
+def read_exploits(path: Path) -> list[Exploit]:
+    fields = read_json(path, EXPLOITS_FORMAT)
+    try:
+        return [
+            Exploit(**{**row, "before": Score(**row["before"]), "after": Score(**row["after"])})
+            for row in fields["exploits"]
+        ]
+    except (KeyError, TypeError) as error:
+        raise _incomplete(path, "exploit") from error
+
+
+def _incomplete(path: Path, command: str) -> InputError:
+    return InputError(
+        f"{path} lacks some of its results. "
+        f"Write it again with `tictacformer ultimate {command} --save`."
+    )

@@ -1,0 +1,52 @@
+"""A round robin from varied openings, rated in Elo with random play at 0."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from tictacformer.errors import MAX_SEED, InputError, check_whole
+from tictacformer.evaluation.elo import Rating, elo_ratings
+from tictacformer.evaluation.matches import (
+    Player,
+    RandomPlayer,
+    Score,
+    random_openings,
+    round_robin,
+)
+from tictacformer.ultimate.game import UltimateGame
+
+RANDOM = "random"
+OPENING_PLIES = 4
+MAX_OPENINGS = 10_000
+
+
+@dataclass(frozen=True)
+class Tournament:
+    openings: int
+    seed: int
+    scores: dict[tuple[str, str], Score]  # of the first name, one entry for each pair
+    ratings: dict[str, Rating]  # the strongest first
+
+    def score(self, player: str, opponent: str) -> Score:
+        if (player, opponent) in self.scores:
+            return self.scores[player, opponent]
+        return self.scores[opponent, player].reversed()
+
+    def total(self, player: str) -> Score:
+        """The player's results against everyone else, random play included."""
+        others = (name for name in self.ratings if name != player)
+        return sum((self.score(player, other) for other in others), Score())
+
+
+def hold_tournament(
+    players: Mapping[str, Player[UltimateGame]], openings: int = 250, seed: int = 0
+) -> Tournament:
+    """Every pair plays each opening from both sides. A random player joins as the anchor."""
+    check_whole("openings", openings, 1, MAX_OPENINGS)
+    check_whole("seed", seed, 0, MAX_SEED)
+    if not players or RANDOM in players:
+        raise InputError(f"Give at least one player, and none called {RANDOM}: it always joins.")
+    starts = random_openings(UltimateGame(), openings, OPENING_PLIES, seed)
+    scores = round_robin({**players, RANDOM: RandomPlayer(seed + 1)}, starts)
+    ratings = elo_ratings(scores, RANDOM, seed)
+    ranked = dict(sorted(ratings.items(), key=lambda item: -item[1].elo))
+    return Tournament(len(starts), seed, scores, ranked)
