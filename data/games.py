@@ -11,6 +11,9 @@ from tictacformer.games.fading import FadingGame
 from tictacformer.model.config import PAD, START, WINDOW
 from tictacformer.solvers.positions import EMPTY_BOARD, Ints, all_positions
 
+# Row n is zero for START and n moves, and PAD from there on.
+_PADDING = np.triu(np.full((WINDOW, WINDOW), PAD, np.uint8), 1)
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -85,5 +88,6 @@ class Games:
     def _windows(self, game: Ints, plies: Ints) -> tuple[Tokens, Ints]:
         places = np.minimum(plies, WINDOW - 1)
         windows = self._every_window[self.starts[game] + plies - places]
-        past_the_end = np.arange(WINDOW) > self.lengths[game, None]
-        return np.where(past_the_end, np.uint8(PAD), windows), places
+        # PAD is the highest token, so a maximum blanks out whatever the next game put there.
+        padding = _PADDING.take(self.lengths[game], axis=0, mode="clip")
+        return np.maximum(windows, padding, out=windows), places

@@ -21,6 +21,9 @@ HISTORY_MOVES: dict[HistoryKind, int] = {"short": 0, "long": WINDOW}
 
 # The move that just faded was on one of three squares, or none has faded yet.
 _MAX_PARENTS = 4
+# Any position is at most 7 moves from the empty board.
+_LONGEST_GAME = WINDOW + 7
+_CHUNK = 16_384
 
 
 def games_reaching(
@@ -31,19 +34,25 @@ def games_reaching(
     With 0 it is a shortest game. Where no game is that long, it is a longest one.
     """
     rng = np.random.default_rng(seed)
-    parents, first_option, option_count = _ways_back()
+    parents, slices = _ways_back()
     last_token, size = _last_tokens(), len(all_positions())
-    wanted = np.broadcast_to(min_moves, positions.shape) * size
-    columns = []
-    while (positions != EMPTY_BOARD).any():
-        columns.append(last_token[positions])
-        row = wanted + positions
-        # Every possible count divides 12, so the remainder is a fair pick.
-        pick = rng.integers(12, size=len(row), dtype=np.uint8) % option_count[row]
-        positions = parents[first_option[row] + pick]
-        wanted = np.maximum(wanted - size, 0)
-    columns.append(np.full(len(positions), START, np.uint8))
-    return Games.from_rows(np.stack(columns[::-1], axis=1))
+    wanted = (np.broadcast_to(min_moves, positions.shape) * size).astype(np.int32)
+    rows = []
+    # A few thousand games at a time, so that the arrays stay in the processor's cache.
+    for start in range(0, len(positions), _CHUNK):
+        at, left = positions[start : start + _CHUNK].astype(np.int32), wanted[start:][:_CHUNK]
+        columns = np.full((_LONGEST_GAME + 1, len(at)), PAD, np.uint8)
+        columns[0] = START
+        for column in columns[:0:-1]:
+            if not at.any():  # Every game is back at the empty board.
+                break
+            column[:] = last_token.take(at)
+            options = slices.take(left + at)
+            dice = rng.bit_generator.random_raw(len(at) // 4 + 1).view(np.uint16)[: len(at)]
+            at = parents.take((options >> 3) + (dice * (options & 7) >> 16))
+            left = np.maximum(left - size, 0)
+        rows.append(Games.from_rows(np.ascontiguousarray(columns.T)).tokens)
+    return Games(np.concatenate(rows))
 
 
 @cache
@@ -55,8 +64,11 @@ def _last_tokens() -> Tokens:
 
 
 @cache
-def _ways_back() -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.uint8]]:
-    """A list of parents, and for each (moves wanted, position) the slice of it that will do."""
+def _ways_back() -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """A list of parents, and for each (moves wanted, position) the slice of it that will do.
+
+    A slice is stored as 8 × its start + its length, so that one lookup finds both.
+    """
     table = all_positions()
     size = len(table)
     parent, square = np.nonzero(table.legal)
@@ -77,14 +89,14 @@ def _ways_back() -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.uint8
     shortest_first = np.take_along_axis(parents, np.argsort(-on_shortest, kind="stable"), 1)
     longest_first = np.take_along_axis(parents, np.argsort(-longest[parents], kind="stable"), 1)
     shortest_count, parent_longest = on_shortest.sum(1), longest[by_slot]
-    first, count = [], []
+    slices = []
     for wanted in range(WINDOW + 1):
         needed = np.minimum(wanted, longest[:-1])
         detour = needed > table.depth
-        first.append((np.arange(size) + size * detour) * _MAX_PARENTS)
-        count.append(np.where(detour, (parent_longest >= needed - 1).sum(0), shortest_count))
+        first = (np.arange(size) + size * detour) * _MAX_PARENTS
+        count = np.where(detour, (parent_longest >= needed - 1).sum(0), shortest_count)
+        slices.append((8 * first + count).astype(np.int32))
     return (
         np.concatenate([shortest_first, longest_first]).ravel().clip(EMPTY_BOARD).astype(np.int32),
-        np.concatenate(first).astype(np.int32),
-        np.concatenate(count).clip(1).astype(np.uint8),
+        np.concatenate(slices),
     )

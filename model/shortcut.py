@@ -24,7 +24,7 @@ from tictacformer.model.transformer import Transformer
 def logits_at(model: Transformer, windows: Tensor, places: Tensor) -> Tensor:
     """Windows [n, 16] and a place in each [n] -> the logits at that place [n, 20]."""
     if model.config.depth > 1:
-        everywhere: Tensor = model(windows)
+        everywhere: Tensor = model(windows.long())
         return everywhere[torch.arange(len(places), device=places.device), places]
     config, block = model.config, model.block(0)
     attention, ln1, n = block.attention, block.ln1, len(places)
@@ -51,7 +51,7 @@ def logits_at(model: Transformer, windows: Tensor, places: Tensor) -> Tensor:
     output_bias = attention.output(attention.value(ln1.bias))
 
     # What depends on the windows. The batch is the last axis, along which a CPU works fastest.
-    tokens = windows.T.contiguous()  # [16, n]
+    tokens = windows.T.contiguous().long()  # [16, n]
     every_place = torch.arange(WINDOW, device=windows.device)[:, None]
     rows = tokens + VOCAB_SIZE * every_place  # which of the 320 stands at each place
     own_row = rows.gather(0, places[None])[0]  # [n]
@@ -64,7 +64,7 @@ def logits_at(model: Transformer, windows: Tensor, places: Tensor) -> Tensor:
     part_scores = all_scores.gather(2, own_row.expand(config.heads, len(parts), n))
     token_scores, place_scores = part_scores.split([VOCAB_SIZE, WINDOW], dim=1)
     scores = token_scores.gather(1, tokens) + place_scores  # [head, 16, n]
-    pattern = torch.addcmul(torch.where(hidden, -math.inf, 0.0), scores, scale).softmax(1)
+    pattern = torch.addcmul(hidden * -1e30, scores, scale).softmax(1)
     place_weights = pattern * scale
     token_weights = torch.zeros_like(token_scores).scatter_add_(1, tokens, place_weights)
     weights = torch.cat([token_weights, place_weights], dim=1).flatten(0, 1)  # [head × 36, n]

@@ -1,3 +1,70 @@
-"""A 14,000-parameter GPT that plays fading tic-tac-toe, checked against perfect play."""
+"""A 14,000-parameter GPT that plays fading tic-tac-toe, checked against perfect play.
+
+The names below are the public interface, with those of `tictacformer.interpret` and
+`tictacformer.ultimate`. Each is imported on first use, so that asking the solver loads no torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 __version__ = "1.0.0"
+
+if TYPE_CHECKING:
+    from tictacformer.data.tokenizer import TOKEN_NAMES, encode
+    from tictacformer.errors import InputError
+    from tictacformer.evaluation.certificate import certify
+    from tictacformer.evaluation.predictions import predict
+    from tictacformer.evaluation.report import evaluate
+    from tictacformer.games import ClassicGame, FadingGame, format_game, parse_game
+    from tictacformer.model.checkpoint import load, save
+    from tictacformer.model.config import ModelConfig
+    from tictacformer.model.transformer import Transformer
+    from tictacformer.solvers.perfect import solve
+    from tictacformer.training.config import TrainConfig
+    from tictacformer.training.launch import train
+
+__all__ = [
+    "TOKEN_NAMES",
+    "ClassicGame",
+    "FadingGame",
+    "InputError",
+    "ModelConfig",
+    "TrainConfig",
+    "Transformer",
+    "certify",
+    "encode",
+    "evaluate",
+    "format_game",
+    "load",
+    "parse_game",
+    "predict",
+    "save",
+    "solve",
+    "train",
+]
+
+_HOMES = {
+    "data.tokenizer": ("TOKEN_NAMES", "encode"),
+    "errors": ("InputError",),
+    "evaluation.certificate": ("certify",),
+    "evaluation.predictions": ("predict",),
+    "evaluation.report": ("evaluate",),
+    "games": ("ClassicGame", "FadingGame", "format_game", "parse_game"),
+    "model.checkpoint": ("load", "save"),
+    "model.config": ("ModelConfig",),
+    "model.transformer": ("Transformer",),
+    "solvers.perfect": ("solve",),
+    "training.config": ("TrainConfig",),
+    "training.launch": ("train",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

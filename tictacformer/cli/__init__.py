@@ -1,0 +1,53 @@
+"""The `tictacformer` command.
+
+A command imports what it needs only when it runs, so that `--help` answers at once.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from tictacformer import __version__
+from tictacformer.cli import app, export, generate, measure, play, position, study, train, ultimate
+from tictacformer.errors import InputError
+
+EXAMPLES = """examples:
+  tictacformer app                       play a model, and look inside it
+  tictacformer train --variant 2-head    train your own into runs/
+  tictacformer evaluate 2-head           check it against perfect play
+  tictacformer solve "X5 O6 X4"          ask the solver
+
+`tictacformer COMMAND --help` has more.
+"""
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="tictacformer",
+        description="A tiny GPT that plays fading tic-tac-toe, checked against perfect play.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for module in (app, train, generate, position, measure, study, play, export, ultimate):
+        module.add_parser(commands)
+    parser.set_defaults(run=lambda _: parser.print_help())
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    options = build_parser().parse_args(arguments)
+    try:
+        options.run(options)
+        sys.stdout.flush()
+    except InputError as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        resumable = hasattr(options, "resume")
+        print("\nStopped." + " Add --resume to go on from the last save." * resumable, file=sys.stderr)
+        sys.exit(130)
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)

@@ -12,6 +12,7 @@ import numpy as np
 
 from tictacformer.data.labels import token_labels
 from tictacformer.data.tokenizer import TOKEN_NAMES
+from tictacformer.evaluation.mistakes import describe_choice
 from tictacformer.evaluation.predictions import Predictor, predictor
 from tictacformer.evaluation.walk import TIE, Walk, walk
 from tictacformer.games.base import SIDES, Side
@@ -19,7 +20,6 @@ from tictacformer.games.fading import FadingGame
 from tictacformer.games.notation import format_game, move_name
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.positions import Flags
-from tictacformer.solvers.retrograde import solution
 
 # The walk on each side stops at this many contexts, or fewer where each costs more.
 MAX_CONTEXTS = 1_500_000
@@ -78,7 +78,7 @@ def certify_predictor(predict: Predictor, max_contexts: int = MAX_CONTEXTS) -> C
     return Certificate(contexts, complete, mistakes, shortest)
 
 
-def find_mistakes(reached: Walk) -> Flags:
+def failing_contexts(reached: Walk) -> Flags:
     """[n] the contexts that stand between the model and a certificate."""
     return np.asarray(reached.unsafe.any(1) | _dawdles(reached, reached.endless()))
 
@@ -92,16 +92,11 @@ def _dawdles(reached: Walk, endless: Flags) -> Flags:
 def _blunder(reached: Walk, context: int) -> Counterexample:
     game = reached.game(context)
     token = int(np.where(reached.unsafe[context], reached.logits[context], -np.inf).argmax())
-    name = TOKEN_NAMES[token]
-    if not token_labels().legal[reached.positions[context], token]:
-        reason = f"Its top token is {name}, which is not a legal move."
-        return Counterexample(reached.side, "illegal", format_game(game), name, reason)
-    verdict = solution().verdict(game)
-    reason = (
-        f"It plays {name}, which {verdict.moves[token % 9]}; "
-        f"{reached.side}{verdict.best[0]} {verdict.outcome}."
+    kind: MistakeKind = (
+        "unsafe" if token_labels().legal[reached.positions[context], token] else "illegal"
     )
-    return Counterexample(reached.side, "unsafe", format_game(game), name, reason)
+    reason = describe_choice(game, token)
+    return Counterexample(reached.side, kind, format_game(game), TOKEN_NAMES[token], reason)
 
 
 def _stall(reached: Walk, endless: Flags) -> Counterexample:

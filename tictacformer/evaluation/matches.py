@@ -59,6 +59,9 @@ class Score:
     def reversed(self) -> "Score":
         return Score(self.losses, self.draws, self.wins)
 
+    def __str__(self) -> str:
+        return f"{self.wins}/{self.draws}/{self.losses}"
+
     def __add__(self, other: "Score") -> "Score":
         return Score(self.wins + other.wins, self.draws + other.draws, self.losses + other.losses)
 

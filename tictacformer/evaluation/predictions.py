@@ -10,16 +10,13 @@ from numpy.typing import NDArray
 from tictacformer.data.tokenizer import Tokens, encode, last_places, token_of
 from tictacformer.errors import InputError, check_number
 from tictacformer.games.fading import FadingGame
-from tictacformer.model.config import VOCAB_SIZE
+from tictacformer.model.config import DEFAULT_TEMPERATURE, MAX_TEMPERATURE, VOCAB_SIZE
 from tictacformer.model.shortcut import logits_at
 from tictacformer.model.transformer import Hook, Transformer, no_hook
 
 Floats = NDArray[np.float32]
 # Windows [n, 16] -> the logits for the next token [n, 20]. Tests measure hand-made ones too.
 Predictor = Callable[[Tokens], Floats]
-
-DEFAULT_TEMPERATURE = 0.42
-MAX_TEMPERATURE = 2.0
 
 
 @dataclass(frozen=True)
@@ -57,6 +54,12 @@ class Prediction:
             return {}
         chances = softmax(self.logits[self.legal_tokens], self.temperature)
         return dict(zip(self.game.legal_moves, chances.tolist(), strict=True))
+
+    @property
+    def top_move(self) -> int | None:
+        """The likeliest legal square, or None once the game is over."""
+        chances = self.move_probabilities
+        return max(chances, key=chances.__getitem__, default=None)
 
     def sample(self, rng: np.random.Generator) -> int:
         """A legal square, drawn by the model's probabilities."""
@@ -97,7 +100,7 @@ def predictor(model: Transformer, hook: Hook = no_hook) -> Predictor:
         if hook is no_hook and model.config.depth == 1:
             for start in range(0, len(windows), 4096):
                 batch = slice(start, start + 4096)
-                logits[batch] = logits_at(model, tokens[batch].long(), places[batch])
+                logits[batch] = logits_at(model, tokens[batch], places[batch])
         else:
             # Windows of one length go together, so that no time is spent on padding.
             for place in places.unique().tolist():

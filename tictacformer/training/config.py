@@ -7,8 +7,8 @@ from tictacformer.errors import MAX_SEED, check_choice, check_number, check_whol
 from tictacformer.model.config import DEFAULT_VARIANT, VARIANTS, ModelConfig, variant_name
 
 RECIPES = ("solver", "imitation")
-PRESET_STEPS = {"quick": 1_200, "default": 6_000, "full": 24_000}
-BATCH = 2_048  # labelled positions in one step
+PRESET_STEPS = {"quick": 500, "default": 2_000, "full": 8_000}
+BATCH = 6_000  # labelled positions in one step
 MAX_STEPS = 1_000_000
 MAX_HOLDOUT = 0.9
 
@@ -50,3 +50,7 @@ class TrainConfig:
             width=usual.width if self.width is None else self.width,
             heads=usual.heads if self.heads is None else self.heads,
         )
+
+
+def shipped_name(recipe: str, variant: str) -> str:
+    return variant if recipe == "solver" else f"{recipe}/{variant}"

@@ -23,10 +23,10 @@ from tictacformer.training.recipes import Imitation, Lessons, Recipe, SolverLabe
 from tictacformer.training.runs import Metrics
 from tictacformer.training.source import GameSource
 
-LEARNING_RATE = 0.01  # at a width of 32; wider models take smaller steps
-WARM_UP = 50  # steps
+LEARNING_RATE = 0.02  # at a width of 32; wider models take smaller steps
+WARM_UP = 30  # steps
 COOL_DOWN = 0.7  # the share of the run over which the rate falls to zero
-FIRST_INTERVAL, LONGEST_INTERVAL = 10, 125  # steps between two saves
+FIRST_INTERVAL, LONGEST_INTERVAL = 5, 80  # steps between two saves
 SNAPSHOT_GROWTH = 1.35  # a snapshot's step is at least this many times the last one's
 WATCHED_POSITIONS = 8_000  # the sample behind the history's rates
 
@@ -66,7 +66,7 @@ class TransformerLearner:
         for windows, places, targets in batches:
             self.step += 1
             with fast_arithmetic():
-                logits = logits_at(self.model, windows.long(), places)
+                logits = logits_at(self.model, windows, places)
                 loss, surprise = self.recipe.loss(logits, targets)
                 torch.autograd.backward(loss)
             self.optimiser.step(self.step, self._learning_rate())

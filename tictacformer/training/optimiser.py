@@ -14,7 +14,7 @@ from torch import Tensor, nn
 MOMENTUM = 0.95
 MEMORY = 0.99  # of the running squares and covariances
 WEIGHT_DECAY = 0.01
-REFRESH_EVERY = 20  # steps between two computations of the eigenvectors
+REFRESH_EVERY = 10  # steps between two computations of the eigenvectors
 
 
 class Soap:

@@ -11,7 +11,7 @@ from torch import Tensor
 from tictacformer.data.histories import games_reaching
 from tictacformer.data.labels import token_labels
 from tictacformer.data.tokenizer import Tokens, last_places
-from tictacformer.evaluation.certificate import find_mistakes
+from tictacformer.evaluation.certificate import failing_contexts
 from tictacformer.evaluation.predictions import Floats, predictor
 from tictacformer.evaluation.walk import walk
 from tictacformer.games.base import SIDES
@@ -72,8 +72,8 @@ class SolverLabels:
     has missed them, each with a fresh history; and the weakest contexts of the certificate's walk.
     """
 
-    FROM_GAMES = 256
-    FROM_WALK = 64
+    FROM_GAMES = 600
+    FROM_WALK = 200
     REPLAYED = BATCH - FROM_GAMES - FROM_WALK
 
     EVEN_SHARE = 0.3  # of the replay goes to all positions alike, so that none is forgotten
@@ -82,7 +82,7 @@ class SolverLabels:
 
     def __init__(self, source: GameSource, device: torch.device) -> None:
         self.source = source
-        self.best = torch.from_numpy(token_labels().best).to(device, torch.float32)
+        self.best = torch.from_numpy(token_labels().best).to(device)
         # For each position, the probability that the model has lately put on other moves.
         self.miss = np.ones(len(self.best), np.float32)
 
@@ -96,11 +96,11 @@ class SolverLabels:
         )
 
     def loss(self, logits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        best = self.best.index_select(0, targets)  # [n, 20], 1 on each best move
-        log_probabilities = logits.log_softmax(1)
+        best = self.best.index_select(0, targets).T.contiguous().float()  # [20, n]: 1 if best
+        log_probabilities = logits.T.log_softmax(0)
         # Any best move will do. Alone, this term would settle on just one opening.
-        surprise = -((log_probabilities.exp() * best).sum(1) + 1e-20).log()
-        unevenness = -(log_probabilities * best).sum(1) / best.sum(1)
+        surprise = -((log_probabilities.exp() * best).sum(0) + 1e-20).log()
+        unevenness = -(log_probabilities * best).sum(0) / best.sum(0)
         return (surprise + self.SPREAD * unevenness).mean(), surprise
 
     def review(self, lessons: Lessons, surprise: Floats) -> None:
@@ -116,11 +116,14 @@ class SolverLabels:
     def _replay(self, count: int, rng: np.random.Generator) -> tuple[Tokens, Ints, Ints]:
         allowed = np.flatnonzero(self.source.allowed)
         share = (1 - self.EVEN_SHARE) * _shares(self.miss[allowed]) + self.EVEN_SHARE / len(allowed)
-        positions = rng.permutation(np.repeat(allowed, rng.multinomial(count, share)))
+        # Making a history costs a good part of learning from it, so each one is used twice.
+        positions = np.repeat(allowed, rng.multinomial((count + 1) // 2, share))
         # About a third of the histories are shortest games, and a third fill the window.
-        min_moves = rng.integers(0, 24, count).clip(max=WINDOW)
-        windows = games_reaching(positions, min_moves, rng).last_windows()
-        return windows, last_places(windows), positions
+        min_moves = rng.integers(0, 24, len(positions)).clip(max=WINDOW)
+        games = games_reaching(positions, min_moves, rng)
+        order = np.resize(rng.permutation(len(positions)), count)
+        places = games.lengths.clip(max=WINDOW - 1)
+        return games.last_windows().take(order, axis=0), places[order], positions[order]
 
     def _weak_contexts(
         self, model: Transformer, count: int, rng: np.random.Generator
@@ -131,7 +134,7 @@ class SolverLabels:
             probabilities = torch.from_numpy(reached.logits).softmax(1).numpy()
             missed = (probabilities * ~token_labels().best[reached.positions]).sum(1)
             usable = np.flatnonzero(self.source.allowed[reached.positions])
-            weakness = (missed + find_mistakes(reached)) ** 2
+            weakness = (missed + failing_contexts(reached)) ** 2
             parts.append((reached.windows(usable), reached.positions[usable], weakness[usable]))
         windows, positions, weakness = map(np.concatenate, zip(*parts, strict=True))
         if not len(positions):

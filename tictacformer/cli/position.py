@@ -1,0 +1,120 @@
+"""`solve` and `predict`: the solver's and a model's answer for one position."""
+
+import argparse
+from dataclasses import asdict
+
+from tictacformer.cli.common import (
+    GAMES,
+    MODEL_HELP,
+    Commands,
+    add_command,
+    add_json_option,
+    draw_board,
+    print_json,
+    print_table,
+)
+from tictacformer.errors import InputError
+from tictacformer.games import parse_game
+from tictacformer.model.config import DEFAULT_TEMPERATURE, DEFAULT_VARIANT
+
+
+def add_parser(commands: Commands) -> None:
+    solve = add_command(
+        commands,
+        "solve",
+        run_solve,
+        "give perfect play's verdict on a position",
+        'solve "X5 O6 X4"',
+        'solve "4 1" --game classic --json',
+    )
+    solve.add_argument("--game", choices=GAMES, default="fading")
+    predict = add_command(
+        commands,
+        "predict",
+        run_predict,
+        "give a model's probabilities for the next move",
+        'predict "X5 O6 X4"',
+        'predict "X5 O6" --model no-MLP --temperature 1',
+    )
+    add_model_options(predict)
+    for parser in (solve, predict):
+        parser.add_argument(
+            "moves", nargs="*", metavar="MOVES", help='such as "X5 O6"; none for the empty board'
+        )
+        add_json_option(parser)
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="MODEL", help=MODEL_HELP)
+    parser.add_argument(
+        "--temperature",
+        type=float,
+        default=DEFAULT_TEMPERATURE,
+        metavar="T",
+        help="from 0 to 2 (%(default)s)",
+    )
+
+
+def run_solve(options: argparse.Namespace) -> None:
+    from tictacformer.solvers.perfect import solve
+
+    game = parse_game(" ".join(options.moves), GAMES[options.game])
+    verdict = solve(game)
+    if options.json:
+        print_json(
+            {
+                "to_move": game.to_move,
+                **asdict(verdict.outcome),
+                "best": verdict.best,
+                "safe": verdict.safe,
+                "moves": {square: asdict(outcome) for square, outcome in verdict.moves.items()},
+            }
+        )
+        return
+    print(draw_board(game), end="\n\n")
+    if game.is_over:
+        print(f"{game.winner} has won." if game.winner else "The game is drawn.")
+        return
+    print(f"{game.to_move} is to move, and with perfect play {verdict.outcome}.\n")
+    rows = [
+        (f"{game.to_move}{square}", outcome, "best" * (square in verdict.best))
+        for square, outcome in verdict.moves.items()
+    ]
+    print_table(("move", "outcome", ""), rows)
+
+
+def run_predict(options: argparse.Namespace) -> None:
+    game = parse_game(" ".join(options.moves))
+    if game.is_over:
+        raise InputError(f"The game is over: {game.winner} has won. Leave out the last move.")
+
+    from tictacformer.data.tokenizer import TOKEN_NAMES
+    from tictacformer.evaluation.predictions import predict
+    from tictacformer.model.checkpoint import load
+    from tictacformer.solvers.perfect import solve
+
+    name = options.model or DEFAULT_VARIANT
+    prediction, verdict = predict(load(name), game, options.temperature), solve(game)
+    chances = prediction.move_probabilities
+    if options.json:
+        print_json(
+            {
+                "model": name,
+                "to_move": game.to_move,
+                "temperature": options.temperature,
+                "move": prediction.top_move,
+                "probabilities": chances,
+                "top_token": TOKEN_NAMES[prediction.top_token],
+                "illegal_probability": prediction.illegal_probability,
+                "logits": prediction.logits.tolist(),
+                "best": verdict.best,
+            }
+        )
+        return
+    print(draw_board(game), end="\n\n")
+    rows = [
+        (f"{game.to_move}{square}", f"{chances[square]:.1%}", verdict.moves[square])
+        for square in sorted(chances, key=lambda square: -chances[square])
+    ]
+    print_table(("move", "probability", "perfect play"), rows)
+    print(f"\n{name} had put {prediction.illegal_probability:.2%} on illegal tokens.")

@@ -1,0 +1,137 @@
+"""What each ablation typically gets wrong, found by search."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import torch
+
+from tictacformer.data.games import Examples
+from tictacformer.data.generator import generate_games
+from tictacformer.data.labels import token_labels
+from tictacformer.data.tokenizer import TOKEN_NAMES
+from tictacformer.evaluation.mistakes import MISTAKE_KINDS, describe_choice, find_mistakes
+from tictacformer.evaluation.predictions import predict
+from tictacformer.games.fading import FadingGame
+from tictacformer.games.notation import format_game
+from tictacformer.model.config import PAD, WINDOW
+from tictacformer.model.shortcut import logits_at
+from tictacformer.model.transformer import Transformer
+from tictacformer.solvers.perfect import solve
+from tictacformer.solvers.retrograde import solution
+
+_WITHOUT_MLP = (
+    "Attention can only average the moves that it sees. Spotting two in a line with the third "
+    "square free is an AND of several facts, and that is the MLP's work."
+)
+_WITHOUT_RESIDUAL = (
+    "Each sublayer overwrites the stream, so attention must spend some of its weight on carrying "
+    "the last move forward. With one block, that is all there is to lose."
+)
+
+
+@dataclass(frozen=True)
+class Failure:
+    games: list[str]  # the model is to move at the end of each
+    what: str  # measured
+    why: str  # how the missing part explains it
+
+
+def typical_failure(model: Transformer) -> Failure | None:
+    """A position that shows what this one-block model lacks, or None if it has none."""
+    if not model.config.positions:
+        return _two_orders(model)
+    if not model.config.causal:
+        return _needs_the_future(model) or _commonest(model, "It trained with the future in view.")
+    return _commonest(model, _WITHOUT_RESIDUAL if model.config.mlp else _WITHOUT_MLP)
+
+
+def loss_with_and_without_future(model: Transformer, recipe: str) -> dict[str, float]:
+    """The recipe's loss on fresh games: shown whole, as in training, and cut off, as in play."""
+    examples = _early_moments()
+    right = (
+        token_labels().best[examples.positions]
+        if recipe == "solver"
+        else np.eye(len(TOKEN_NAMES), dtype=bool)[examples.next_tokens]
+    )
+    hidden = torch.from_numpy(~right)
+    return {
+        name: float(-logits.log_softmax(1).masked_fill(hidden, -torch.inf).logsumexp(1).mean())
+        for name, logits in zip(("with", "without"), _both_views(model, examples), strict=True)
+    }
+
+
+def _two_orders(model: Transformer) -> Failure:
+    solved = solution()
+    table = solved.positions
+    # Without positions, a model sees only which moves were made, and which was last.
+    look_alikes = defaultdict(list)
+    for position in np.flatnonzero((table.depth == 5) & solved.critical):
+        x1, o1, x2, o2, last = table.marks[position, 1:].tolist()
+        look_alikes[frozenset((x1, x2)), frozenset((o1, o2)), last].append(position)
+    pair = next(
+        (first, second)
+        for group in look_alikes.values()
+        for first, second in combinations(group, 2)
+        if not (solved.safe[first] & solved.safe[second]).any()
+    )
+    games = [FadingGame(tuple(table.marks[position, 1:].tolist())) for position in pair]
+    needs = [" or ".join(f"O{square}" for square in solve(game).safe) for game in games]
+    answers = [TOKEN_NAMES[predict(model, game).top_token] for game in games]
+    return Failure(
+        [format_game(game) for game in games],
+        f"The first order needs {needs[0]} and the second {needs[1]}. "
+        f"It answers {answers[0]} to the first and {answers[1]} to the second.",
+        "The same marks fade in a different order. Without positions the two games are one bag "
+        "of tokens, so no amount of training can give them different answers.",
+    )
+
+
+def _needs_the_future(model: Transformer) -> Failure | None:
+    examples = _early_moments()
+    safe = torch.from_numpy(token_labels().safe[examples.positions])
+    seeing, blind = (logits.softmax(1) for logits in _both_views(model, examples))
+    rows = torch.arange(len(safe))
+    flips = safe[rows, seeing.argmax(1)] & ~safe[rows, blind.argmax(1)]
+    if not flips.any():
+        return None
+    row = int((((seeing - blind) * safe).sum(1) * flips).argmax())
+    place = examples.places[row]
+    game = FadingGame(tuple((examples.windows[row, 1 : place + 1] % 9).tolist()))
+    future = " ".join(TOKEN_NAMES[t] for t in examples.windows[row, place + 1 :] if t != PAD)
+    return Failure(
+        [format_game(game)],
+        f"{describe_choice(game, int(blind[row].argmax()))} Shown how the game went on "
+        f"({future}), it picks {TOKEN_NAMES[int(seeing[row].argmax())]}.",
+        "In training it could look at the moves to come, and it learned to lean on them. "
+        "In a real game they are not there yet.",
+    )
+
+
+def _commonest(model: Transformer, why: str) -> Failure | None:
+    found = find_mistakes(model, limit=1)
+    counts = {kind: count for kind, count in found.counts.items() if kind != "not the best"}
+    kind = max(counts, key=counts.__getitem__)
+    if not counts[kind]:
+        return None
+    example = found.examples[kind][0]
+    return Failure(
+        [format_game(example.game)],
+        f"{example} In {counts[kind]:,} of its {sum(counts.values()):,} unsafe positions it "
+        f"{MISTAKE_KINDS[kind]}.",
+        why,
+    )
+
+
+def _early_moments() -> Examples:
+    """The moments of fresh games at which the next move is inside the window."""
+    games = generate_games(2_000, seed=0)
+    return games.examples(games.turns[games.examples(games.turns).places < WINDOW - 1])
+
+
+@torch.no_grad()
+def _both_views(model: Transformer, examples: Examples) -> tuple[torch.Tensor, torch.Tensor]:
+    whole, places = torch.from_numpy(examples.windows), torch.from_numpy(examples.places)
+    cut = whole.masked_fill(torch.arange(WINDOW) > places[:, None], PAD)
+    return logits_at(model, whole, places), logits_at(model, cut, places)

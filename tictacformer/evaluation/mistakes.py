@@ -1,0 +1,86 @@
+"""The positions that a model gets wrong, sorted into kinds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from tictacformer.data.histories import HISTORY_MOVES, HistoryKind, games_reaching
+from tictacformer.data.labels import token_labels
+from tictacformer.data.tokenizer import TOKEN_NAMES
+from tictacformer.errors import check_choice
+from tictacformer.evaluation.predictions import predictor
+from tictacformer.games.fading import FadingGame
+from tictacformer.model.transformer import Transformer
+from tictacformer.solvers.perfect import solve
+from tictacformer.solvers.retrograde import WIN, solution
+
+# A mistake is of the first kind that fits it.
+MISTAKE_KINDS = {
+    "illegal move": "plays a token that is not a legal move",
+    "missed win": "can win at once, and gives the win away",
+    "missed block": "lets the opponent win on the next move",
+    "lost a deeper win": "gives away a win that was several moves off",
+    "lost a draw": "turns a draw into a loss several moves off",
+    "not the best": "keeps the result, but wins more slowly or loses sooner than it could",
+}
+
+
+@dataclass(frozen=True)
+class Mistake:
+    game: FadingGame
+    kind: str
+    token: int
+    confidence: float  # the token's probability at temperature 1
+
+    def __str__(self) -> str:
+        return describe_choice(self.game, self.token)
+
+
+@dataclass(frozen=True)
+class Mistakes:
+    counts: dict[str, int]  # over all unfinished positions, by kind
+    examples: dict[str, list[Mistake]]  # by kind, the most confident first
+
+
+def find_mistakes(
+    model: Transformer, history: HistoryKind = "short", *, limit: int = 200, seed: int = 0
+) -> Mistakes:
+    """Ask about every position once. Of each kind, keep `limit` spread from sure to unsure."""
+    check_choice("history", history, HISTORY_MOVES)
+    solved, labels = solution(), token_labels()
+    positions = solved.positions.unfinished
+    games = games_reaching(positions, HISTORY_MOVES[history], seed)
+    top = torch.from_numpy(predictor(model)(games.last_windows())).softmax(1).max(1)
+    confidence, token = top.values.numpy(), top.indices.numpy()
+
+    unsafe, won = ~labels.safe[positions, token], solved.value[positions] == WIN
+    kind = np.select(
+        [
+            ~labels.legal[positions, token],
+            unsafe & (solved.plies[positions] == 1),
+            unsafe & (solved.plies[solved.positions.children[positions, token % 9]] == 1),
+            unsafe & won,
+            unsafe,
+            ~labels.best[positions, token],
+        ],
+        range(len(MISTAKE_KINDS)),
+        default=-1,
+    )
+    counts, examples = {}, {}
+    for number, name in enumerate(MISTAKE_KINDS):
+        rows = np.flatnonzero(kind == number)
+        rows = rows[np.argsort(-confidence[rows], kind="stable")]
+        kept = rows[np.linspace(0, len(rows) - 1, min(limit, len(rows))).astype(int)]
+        counts[name] = len(rows)
+        examples[name] = [Mistake(games[i], name, int(token[i]), float(confidence[i])) for i in kept]
+    return Mistakes(counts, examples)
+
+
+def describe_choice(game: FadingGame, token: int) -> str:
+    """One sentence that sets the model's token beside perfect play."""
+    verdict, name = solve(game), TOKEN_NAMES[token]
+    better = f"{game.to_move}{verdict.best[0]} {verdict.outcome}"
+    if name[0] != game.to_move or token % 9 not in verdict.moves:
+        return f"Its top token is {name}, which is not a legal move; {better}."
+    return f"It plays {name}, which {verdict.moves[token % 9]}; {better}."
