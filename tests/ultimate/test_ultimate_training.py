@@ -5,8 +5,19 @@ import pytest
 import torch
 
 from tictacformer.errors import InputError
+from tictacformer.evaluation.matches import Score
+from tictacformer.training.devices import repeatable
 from tictacformer.training.runs import Run, run_learner
-from tictacformer.ultimate import RECIPES, NetworkConfig, Recipe, Trainer, load_agent, trainer
+from tictacformer.ultimate import (
+    RECIPES,
+    NetworkConfig,
+    Recipe,
+    Trainer,
+    load_agent,
+    rules,
+    trainer,
+)
+from tictacformer.ultimate.arena import Arena, wander
 from tictacformer.ultimate.exploits import ExploitTrainer, split_openings
 from tictacformer.ultimate.network import greedy_moves
 from tictacformer.ultimate.recipes import EXPLOITER
@@ -20,7 +31,7 @@ DEVICES = ["cpu", pytest.param("cuda", marks=NEEDS_GPU)]
 @pytest.fixture(autouse=True)
 def small_overheads(monkeypatch):
     monkeypatch.setattr(trainer, "START_COUNT", 32)
-    monkeypatch.setattr(trainer, "CHECK_GAMES", 2)
+    monkeypatch.setattr(Trainer, "check", lambda *_: Score(draws=1))  # the CLI's tests play it
 
 
 def tiny(name, **changes):
@@ -65,26 +76,39 @@ def test_the_seed_and_augmentation_change_the_weights(name, change):
     assert not torch.equal(*(learner.network.embed.weight for learner in learners))
 
 
+def mover_can_win(states):
+    games, moves = rules.legal_masks(states).nonzero()
+    return np.isin(np.arange(len(states)), games[rules.play(states[games], moves).won])
+
+
+@pytest.fixture(scope="module")
+def traps():
+    """Positions with no winning move, in which half of the moves or more let the opponent win."""
+    states = wander(rules.empty_states(1500), np.full(1500, 48), np.random.default_rng(0))
+    games, moves = rules.legal_masks(states).nonzero()
+    blunders = np.bincount(games, mover_can_win(rules.play(states[games], moves).states))
+    share = blunders / np.bincount(games)
+    return states[(share >= 0.5) & (share < 0.8) & ~mover_can_win(states)]
+
+
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("name", ["ddqn-refined", "champion"])
-def test_a_few_seconds_of_self_play_beat_random_play(name, device, monkeypatch):
-    monkeypatch.setattr(trainer, "CHECK_GAMES", 300)
-    recipe = replace(
-        RECIPES[name],
-        network=NetworkConfig(width=16, blocks=1, residual=True),
-        steps=50_000,
-        games=128,
-        horizon=16,
-        batch_size=256,
-        replay_size=4096,
-        muon=False,
-        learning_rate=1e-2,
-    )
+@pytest.mark.parametrize("name", ["dqn", "ddqn", "a2c", "ppo"])
+def test_self_play_learns_not_to_hand_the_opponent_a_win(name, device, traps):
+    sizes = {"games": 128, "horizon": 2, "batch_size": 256, "replay_size": 2048}
+    network = NetworkConfig(width=16, blocks=1, residual=True)
+    rates = {"learning_rate": 0.02, "first_exploration": 0.3, "last_exploration": 0.1}
+    recipe = replace(RECIPES[name], network=network, **sizes, **rates)
     learner, rng = Trainer(recipe, torch.device(device)), np.random.default_rng(0)
-    before = learner.check(rng).share
-    for done in range(recipe.rounds):
-        learner.method.train_round(learner.arena, done / recipe.rounds, rng)
-    assert before < 0.65 and learner.check(rng).share > 0.75
+
+    def blunders(states):
+        return mover_can_win(rules.play(states, greedy_moves(learner.network, states)).states)
+
+    sprung = traps[blunders(traps)][:12]
+    arena = Arena(recipe.games, sprung, rng)
+    with repeatable(learner.device):
+        for done in range(80):
+            learner.method.train_round(arena, done / 80, rng)
+    assert len(sprung) == 12 and blunders(sprung).sum() <= 4
 
 
 def test_the_population_grows_and_is_paid_for_out_of_the_same_steps(monkeypatch):

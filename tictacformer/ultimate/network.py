@@ -48,8 +48,10 @@ class Network(nn.Module):
         super().__init__()
         self.config = config
         self.embed = nn.Linear(FEATURE_COUNT, config.width, bias=False)
-        nn.init.normal_(self.embed.weight, std=0.3)
-        self.place = nn.Parameter(0.3 * torch.randn(9, config.width))
+        self.place = nn.Parameter(torch.empty(9, config.width))  # tells the boards apart
+        if not self.place.is_meta:  # loading builds on "meta", where these two take seconds
+            nn.init.normal_(self.embed.weight, std=0.3)
+            self.place.data = 0.3 * torch.randn(9, config.width)
         self.blocks = nn.Sequential(*(Block(config) for _ in range(config.blocks)))
         self.move_head = nn.Linear(config.width, 9 + 1, bias=False)
         self.value_hidden = nn.Linear(9 * config.width, config.width)
