@@ -60,6 +60,7 @@ VARIANTS = {
     "no-MLP": ModelConfig(mlp=False),
     "no-res": ModelConfig(residual=False),
 }
+ABLATIONS = tuple(name for name in VARIANTS if name.startswith("no-"))
 DEFAULT_VARIANT = "2-head"
 # Each variant ships twice: taught by the solver, and by plain next-move prediction.
 SHIPPED = (*VARIANTS, *(f"imitation/{variant}" for variant in VARIANTS))

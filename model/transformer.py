@@ -36,7 +36,7 @@ class Transformer(nn.Module):
         self.unembed = nn.Linear(config.width, VOCAB_SIZE, bias=False)
 
     def forward(self, tokens: Tensor, hook: Hook = no_hook) -> Tensor:
-        """Token ids [batch, seq] -> at each place, a score for every next token [batch, seq, 20]."""
+        """Token ids [batch, seq] -> at each place, a score for each next token [batch, seq, 20]."""
         if tokens.ndim != 2 or not 1 <= tokens.shape[1] <= WINDOW:
             raise InputError(
                 f"A model reads tokens of shape [batch, 1 to {WINDOW}], not {list(tokens.shape)}."
@@ -57,14 +57,10 @@ class Transformer(nn.Module):
 
     def attention_mask(self, tokens: Tensor) -> Tensor:
         """M: 0 where the place in a row may look at the place in a column, and -inf elsewhere."""
-        places = torch.arange(tokens.shape[1], device=tokens.device)
-        looker, looked_at = places[:, None], places[None, :]
-        # The padding mask hides filler. (A PAD may see itself, so that no row is left empty.)
-        hidden = (tokens == PAD)[:, None, None, :] & (looked_at != looker)
-        # The causal mask hides the future, which holds the very move to be predicted.
+        hidden = padding_mask(tokens)
         if self.config.causal:
-            hidden = hidden | (looked_at > looker)
-        return torch.where(hidden, -math.inf, 0.0)
+            hidden = hidden | causal_mask(tokens)
+        return torch.where(hidden, -math.inf, 0.0)[:, None]  # the same for every head
 
     def run_with_cache(self, tokens: Tensor, hook: Hook = no_hook) -> dict[str, Tensor]:
         """One forward pass, and every tensor in it by name. The last is "logits"."""
@@ -167,6 +163,18 @@ class MLP(nn.Module):
         before = hook("mlp_pre", self.expand(x))  # [batch, seq, 4 * width]
         after = hook("mlp_post", before.relu())  # a neuron fires, or stays at zero
         return hook("mlp_out", self.contract(after))  # [batch, seq, width]
+
+
+def causal_mask(tokens: Tensor) -> Tensor:
+    """[seq, seq] Hide the future, which holds the very move that is to be predicted."""
+    places = torch.arange(tokens.shape[1], device=tokens.device)
+    return places[None, :] > places[:, None]
+
+
+def padding_mask(tokens: Tensor) -> Tensor:
+    """[batch, seq, seq] Hide filler. A PAD may see itself, so that no row is left empty."""
+    itself = torch.eye(tokens.shape[1], dtype=torch.bool, device=tokens.device)
+    return (tokens == PAD)[:, None, :] & ~itself
 
 
 def untrained(config: ModelConfig, seed: int = 0) -> Transformer:

@@ -1,0 +1,25 @@
+"""`export`"""
+
+import argparse
+from pathlib import Path
+
+from tictacformer.cli.common import MODEL_HELP, Commands, add_command
+
+
+def add_parser(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "export",
+        run,
+        "write a model as a Hugging Face GPT-2 folder",
+        "export 2-head --out gpt2-2-head",
+    )
+    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+
+
+def run(options: argparse.Namespace) -> None:
+    from tictacformer.interpret.export import export_gpt2
+    from tictacformer.model.checkpoint import load
+
+    print(f"Wrote {export_gpt2(load(options.model), options.out)}.")
