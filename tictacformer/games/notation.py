@@ -63,14 +63,15 @@ def move_lines(text: str) -> Iterator[tuple[int, str]]:
         yield title  # A title above nothing is more likely a mistyped game, so it gets its error.
 
 
-def play_line(game: AnyBoardGame, line: str, line_number: int) -> AnyBoardGame:
+def play_line(game: AnyBoardGame, line: str, line_number: int | None) -> AnyBoardGame:
     """`game` after the moves on one line."""
     for piece in _pieces(line):
         try:
             game = _play_piece(game, piece)
         except InputError as error:
+            where = f"Line {line_number}, move" if line_number else "Move"
             raise InputError(
-                f"Line {line_number}, move {len(game.moves) + 1} ({quote(piece[0], 20)}): {error}."
+                f"{where} {len(game.moves) + 1} ({quote(piece[0], 20)}): {error}."
             ) from None
     return game
 
