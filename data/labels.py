@@ -34,7 +34,7 @@ def token_labels() -> TokenLabels:
 
 
 def held_out(share: float, seed: int) -> Flags:
-    """[positions] a random `share` of the positions, each with all its turned and mirrored twins."""
+    """[positions] a random `share` of the positions, each with its turned and mirrored twins."""
     check_number("holdout", share, 0, 1)
     table = all_positions()
     if share == 0:

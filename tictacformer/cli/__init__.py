@@ -46,7 +46,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
         resumable = hasattr(options, "resume")
-        print("\nStopped." + " Add --resume to go on from the last save." * resumable, file=sys.stderr)
+        print(
+            "\nStopped." + " Add --resume to go on from the last save." * resumable, file=sys.stderr
+        )
         sys.exit(130)
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -66,7 +66,10 @@ def run_evaluate(options: argparse.Namespace) -> None:
         print()
         print_table(
             ("games", "won/drawn/lost"),
-            [(f"as {side} against {rival}", report.matches[rival][side]) for rival, side in MATCHES],
+            [
+                (f"as {side} against {rival}", report.matches[rival][side])
+                for rival, side in MATCHES
+            ],
         )
         shares = ", ".join(f"X{square} {share:.1%}" for square, share in report.openings.items())
         print(f"\nWinning openings at temperature 1: {shares}")
@@ -75,7 +78,7 @@ def run_evaluate(options: argparse.Namespace) -> None:
         if not certificate.complete:
             print("The walk reached its limit on contexts before it had seen them all.")
         if example := certificate.counterexample:
-            print(f"Shortest game, with the model as {example.side}: \"{example.moves}\"")
+            print(f'Shortest game, with the model as {example.side}: "{example.moves}"')
             print(example.explanation)
         print()
     print(SCOPE)

@@ -12,6 +12,7 @@ from tictacformer.cli.common import (
     print_table,
 )
 from tictacformer.cli.train import add_budget_options
+from tictacformer.training.config import RECIPES
 
 
 def add_parser(commands: Commands) -> None:
@@ -34,7 +35,12 @@ def add_parser(commands: Commands) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from tictacformer.training.study import read_study, run_study
-    from tictacformer.training.study_summary import future_lesson, holdout_lesson, summary_rows
+    from tictacformer.training.study_summary import (
+        future_lesson,
+        holdout_lesson,
+        summary_rows,
+        worth_of_parts,
+    )
 
     names = ("seeds", "openings", "preset", "steps", "device")
     settings = {name: getattr(options, name) for name in names}
@@ -45,8 +51,8 @@ def run(options: argparse.Namespace) -> None:
     print(f"Mean (lowest to highest) of {study['seeds']} seeds, {study['steps']:,} steps each\n")
     rows = summary_rows(study)
     print_table(list(rows[0]), [list(row.values()) for row in rows])
-    for lesson in (future_lesson(study, "imitation"), future_lesson(study, "solver")):
-        print(f"\n{lesson}")
+    for recipe in RECIPES:
+        print(f"\n{worth_of_parts(study, recipe)}\n{future_lesson(study, recipe)}")
     print(f"\n{holdout_lesson(study)}\n\nTypical failures of the shipped weights")
     for name, failure in study["failures"].items():
         if failure:

@@ -90,4 +90,6 @@ def run(options: argparse.Namespace) -> None:
     restart = {"resume": options.resume, "overwrite": options.overwrite}
     for path in train_many(jobs, device=options.device, **restart):
         model = load(path)
-        print(f"{path}: safe rate {percent(measure_rates(predictor(model)).safe)}, {certify(model)}")
+        print(
+            f"{path}: safe rate {percent(measure_rates(predictor(model)).safe)}, {certify(model)}"
+        )

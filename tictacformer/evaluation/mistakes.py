@@ -73,7 +73,9 @@ def find_mistakes(
         rows = rows[np.argsort(-confidence[rows], kind="stable")]
         kept = rows[np.linspace(0, len(rows) - 1, min(limit, len(rows))).astype(int)]
         counts[name] = len(rows)
-        examples[name] = [Mistake(games[i], name, int(token[i]), float(confidence[i])) for i in kept]
+        examples[name] = [
+            Mistake(games[i], name, int(token[i]), float(confidence[i])) for i in kept
+        ]
     return Mistakes(counts, examples)
 
 
@@ -83,4 +85,6 @@ def describe_choice(game: FadingGame, token: int) -> str:
     better = f"{game.to_move}{verdict.best[0]} {verdict.outcome}"
     if name[0] != game.to_move or token % 9 not in verdict.moves:
         return f"Its top token is {name}, which is not a legal move; {better}."
+    if token % 9 in verdict.best:
+        return f"It plays {name}, a best move, which {verdict.outcome}."
     return f"It plays {name}, which {verdict.moves[token % 9]}; {better}."

@@ -40,6 +40,12 @@ class Prediction:
         return int(self.logits.argmax())
 
     @property
+    def lead(self) -> float:
+        """How far the top logit stands above the next."""
+        second, first = np.sort(self.logits)[-2:]
+        return float(first - second)
+
+    @property
     def legal_tokens(self) -> list[int]:
         return [token_of(self.game.to_move, square) for square in self.game.legal_moves]
 

@@ -9,6 +9,7 @@ A run called NAME in a folder is these files:
     .NAME.lock          held by the process that is training
 """
 
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -66,6 +67,9 @@ class History:
     def step(self) -> int:
         return int(self.rows[-1]["step"]) if self.rows else 0
 
+    def column(self, metric: str) -> list[float]:
+        return [row.get(metric, math.nan) for row in self.rows]
+
     @property
     def finished(self) -> bool:
         return self.step >= self.total_steps
@@ -91,13 +95,17 @@ class Run:
     def history(self) -> History:
         return _history_from(read_json(self.history_file, HISTORY_FORMAT), self.history_file)
 
+    @property
+    def exists(self) -> bool:
+        with explain_write_errors(self.checkpoint):
+            return any(p.exists() for p in (self.checkpoint, self.history_file, self.resume_file))
+
     def refuse_overwrite(self) -> None:
-        for path in (self.checkpoint, self.history_file, self.resume_file):
-            if path.exists():
-                raise InputError(
-                    f"{path} exists. Add --resume to go on with that run, --overwrite to replace "
-                    "it, or choose another --out folder."
-                )
+        if self.exists:
+            raise InputError(
+                f"The run {self.checkpoint} exists. Add --resume to go on with it, --overwrite to "
+                "replace it, or choose another --out folder."
+            )
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -19,7 +19,7 @@ from tictacformer.evaluation.predictions import predictor
 from tictacformer.evaluation.report import evaluate
 from tictacformer.games.fading import FadingGame
 from tictacformer.model.checkpoint import load
-from tictacformer.model.config import DEFAULT_VARIANT, VARIANTS
+from tictacformer.model.config import ABLATIONS, DEFAULT_VARIANT, VARIANTS
 from tictacformer.storage.files import Format, read_json, shipped_folder, write_json
 from tictacformer.training.config import RECIPES, TrainConfig, shipped_name
 from tictacformer.training.launch import train_many
@@ -27,7 +27,6 @@ from tictacformer.training.runs import Run
 
 STUDY_FORMAT = Format("study", 1)
 STUDY_FILE = "study.json"
-ABLATIONS = ("no-pos", "no-causal", "no-MLP", "no-res")
 HOLDOUT = 0.2
 OPENING_PLIES = 3
 

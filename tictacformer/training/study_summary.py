@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tictacformer.formatting import percent
+from tictacformer.model.config import ABLATIONS
 from tictacformer.training.config import shipped_name
 
 Study = dict[str, Any]
@@ -47,6 +48,21 @@ def curve(study: Study, name: str, metric: str) -> dict[str, list[float]]:
     }
 
 
+def worth_of_parts(study: Study, recipe: str) -> str:
+    """What each ablation costs, and which cost no more than another seed would."""
+    whole = _figures(study["models"][shipped_name(recipe, "1-head")], "short", "safe")
+    changes, unclear = [], []
+    for variant in ABLATIONS:
+        rates = _figures(study["models"][shipped_name(recipe, variant)], "short", "safe")
+        changes.append(f"{variant} {100 * (rates.mean() - whole.mean()):+.2f}")
+        if rates.max() >= whole.min() and rates.min() <= whole.max():
+            unclear.append(variant)
+    text = f"Points of safe rate against 1-head, by the {recipe} recipe: {', '.join(changes)}."
+    if unclear:
+        text += f" The seeds of {' and '.join(unclear)} overlap those of 1-head: no clear effect."
+    return text
+
+
 def future_lesson(study: Study, recipe: str) -> str:
     cheat, honest = (study["models"][shipped_name(recipe, v)] for v in ("no-causal", "1-head"))
     seeing, blind = (_figures(cheat, "future", view).mean() for view in ("with", "without"))
@@ -77,4 +93,6 @@ def _figures(runs: list[Any], *keys: str) -> NDArray[np.float64]:
 def _with_range(values: NDArray[np.float64], show: Callable[[float], str]) -> str:
     if values.min() == values.max():
         return show(values[0])
-    return f"{show(values.mean())} ({show(values.min())} to {show(values.max())})".replace("% to", " to")
+    return f"{show(values.mean())} ({show(values.min())} to {show(values.max())})".replace(
+        "% to", " to"
+    )

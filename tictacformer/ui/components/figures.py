@@ -1,0 +1,146 @@
+"""Drawings of numbers: heatmaps, bars and a scatter of labels."""
+
+import base64
+from collections.abc import Collection, Mapping, Sequence
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tictacformer.data.tokenizer import TOKEN_NAMES
+from tictacformer.evaluation.predictions import Floats, Prediction
+from tictacformer.ui.components.nodes import Action, Node, element, figure, svg, svg_text
+
+ROW_HEIGHT = 13
+
+
+def heatmap(
+    title: str,
+    values: ArrayLike,
+    rows: Sequence[str],
+    columns: Sequence[str] | None = None,
+    *,
+    caption: str | None = None,
+    signed: bool = True,
+    limit: float | None = None,
+    height: int | None = None,
+    slots: int = 0,
+    marked: Collection[int] = (),
+    picked: tuple[int, int] | None = None,
+    on_pick: Action | None = None,
+    percents: bool = False,
+) -> Node:
+    """A matrix. A signed one is centred on zero, and -inf is drawn as a hidden cell.
+
+    `slots` keeps room for that many rows, so that a growing game does not move the page. `marked`
+    rows are outlined. `on_pick` is called with the row and the column of a clicked cell.
+    """
+    matrix = np.asarray(values, "<f4")
+    largest = float(np.abs(matrix[np.isfinite(matrix)]).max(initial=0))
+    spec = {
+        "description": f"{title}, {len(matrix)} rows by {matrix.shape[1]} columns",
+        "values": base64.b64encode(matrix.tobytes()).decode(),
+        "rows": list(rows),
+        "columns": list(columns or map(str, range(matrix.shape[1]))),
+        "numbered": columns is None,
+        "square": columns is not None and list(columns) == list(rows),
+        "signed": signed,
+        "limit": limit or largest,
+        "height": height or max(len(rows), slots) * (ROW_HEIGHT if len(rows) > 8 else 17),
+        "slots": slots,
+        "marked": list(marked),
+        "picked": picked,
+        "action": on_pick,
+        "percents": percents,
+    }
+    return figure(title, ["heat-map", spec], caption, "×".join(map(str, matrix.shape)))
+
+
+def bars(
+    title: str,
+    amounts: Mapping[str, float],
+    caption: str | None = None,
+    *,
+    kind: Literal["signed", "shares", "counts"] = "signed",
+    dimmed: Collection[str] = (),
+) -> Node:
+    """Labelled bars. Signed amounts go to either side of zero, and shares from 0 to 100%."""
+    amounts = {name: float(amount) for name, amount in amounts.items()}
+    spelling = {"signed": "+.2f", "shares": ".1%", "counts": ",.0f"}[kind]
+    left = 10 + 6.2 * max(map(len, amounts))
+    room, step = 305 - left, 19
+    low = min(0.0, *amounts.values())
+    high = 1.0 if kind == "shares" else max(1e-9, *amounts.values())
+    zero = left - room * low / (high - low)
+    parts = [element("line", "rule", x1=zero, x2=zero, y1=0, y2=step * len(amounts))]
+    for index, (name, amount) in enumerate(amounts.items()):
+        y, length = step * (index + 0.5), room * amount / (high - low)
+        colour = "belief" if kind != "signed" else "up" if amount > 0 else "down"
+        bar = element(
+            "rect",
+            f"fill-{'fading' if name in dimmed else colour}",
+            x=round(min(zero, zero + length), 1),
+            y=y - 6,
+            width=round(abs(length), 1),
+            height=12,
+            rx=2,
+        )
+        shown = format(amount, spelling)
+        texts = svg_text("label end", name, left - 6, y), svg_text("label end", shown, 356, y)
+        parts.append(element("g", "", bar, *texts, data_tip=f"{name}: {amount:.6g}"))
+    described = ", ".join(f"{name} {amount:{spelling}}" for name, amount in amounts.items())
+    drawing = svg(360, step * len(amounts), f"{title}: {described}", *parts, css="bars")
+    return figure(title, drawing, caption)
+
+
+def token_bars(title: str, prediction: Prediction, caption: str | None = None) -> Node:
+    """The probability of each of the 20 tokens. Illegal ones are red, under a grey name."""
+    step, top, floor = 22, 14, 84
+    parts = [element("line", "rule", x1=0, x2=step * len(TOKEN_NAMES), y1=floor, y2=floor)]
+    legal, chances = prediction.legal_tokens, prediction.token_probabilities.tolist()
+    for token, (name, chance) in enumerate(zip(TOKEN_NAMES, chances, strict=True)):
+        x, height = step * token, round((floor - top) * chance, 1)
+        colour = "fill-belief" if token in legal else "fill-mistake"
+        parts.append(
+            element(
+                "g",
+                "",
+                element("rect", "fill-none", x=x, y=0, width=step, height=floor + 16),
+                element(
+                    "rect", f"bar {colour}", x=x + 3, y=floor - height, width=16, height=height
+                ),
+                svg_text(f"tick middle {'in-use' * (token in legal)}", name[:2], x + 11, floor + 9),
+                svg_text("tick middle strong", f"{chance:.0%}", x + 11, floor - height - 7)
+                if chance >= 0.02
+                else None,
+                data_tip=f"{name}{' (not legal)' * (token not in legal)}: {chance:.4g}",
+            )
+        )
+    described = ", ".join(
+        f"{n} {c:.0%}" for n, c in zip(TOKEN_NAMES, chances, strict=True) if c > 0.01
+    )
+    drawing = svg(
+        step * len(TOKEN_NAMES), floor + 16, f"{title}: {described}", *parts, css="tokens"
+    )
+    return figure(title, drawing, caption)
+
+
+def scatter(
+    title: str, points: Floats, labels: Sequence[str], marked: Collection[int], caption: str
+) -> Node:
+    """Each label stands at its point. Both axes have one scale."""
+    size = 280
+    centred = points - (points.max(0) + points.min(0)) / 2
+    spots = size / 2 + centred * (size / 2 - 22) / max(float(np.abs(centred).max()), 1e-9)
+    parts = [
+        element(
+            "g",
+            "",
+            element("circle", "fill-belief" if i in marked else "fill-fading", cx=x, cy=y, r=3),
+            svg_text(f"tick middle {'in-use' * (i in marked)}", label, x, y - 9),
+            data_tip=f"{label}: {points[i, 0]:.3g}, {points[i, 1]:.3g}",
+        )
+        for i, (label, (x, y)) in enumerate(zip(labels, spots.tolist(), strict=True))
+    ]
+    frame = element("rect", "frame", width=size, height=size, rx=6)
+    return figure(title, svg(size, size, title, frame, *parts, css="scatter"), caption)

@@ -1,0 +1,73 @@
+"""Start the app's server."""
+
+import socket
+import threading
+import time
+import webbrowser
+from contextlib import suppress
+from importlib import import_module
+
+import streamlit as st
+
+from tictacformer.errors import InputError, check_whole
+
+FIRST_PORT = 8501
+# .streamlit/config.toml repeats these for `streamlit run app.py`.
+SETTINGS = {
+    "server.address": "127.0.0.1",  # Streamlit's default is every interface.
+    "server.headless": True,  # We open the browser ourselves, once there is something to see.
+    "server.fileWatcherType": "none",
+    "server.maxUploadSize": 10,  # MB; the largest model that we allow takes 5
+    "browser.gatherUsageStats": False,
+    "runner.magicEnabled": False,
+    "runner.postScriptGC": False,  # With torch loaded, a collection doubles each move's time.
+    "client.toolbarMode": "viewer",
+    "client.showErrorLinks": False,
+    "theme.baseFontSize": 15,
+    "theme.light.primaryColor": "#5430c8",
+    "theme.light.backgroundColor": "#faf9f6",
+    "theme.light.secondaryBackgroundColor": "#efede8",
+    "theme.light.textColor": "#1f2029",
+    "theme.dark.primaryColor": "#9d84f7",
+    "theme.dark.backgroundColor": "#121318",
+    "theme.dark.secondaryBackgroundColor": "#22232c",
+    "theme.dark.textColor": "#ececf1",
+}
+
+
+def launch(host: str, port: int | None, *, open_browser: bool) -> None:
+    port = _free_port(host, port)
+    shown_host = "127.0.0.1" if host == "0.0.0.0" else host
+    # Torch loads while the server starts and the browser fetches the page.
+    threading.Thread(target=import_module, args=["tictacformer.ui.main"], daemon=True).start()
+    if open_browser:
+        threading.Thread(target=_open_when_ready, args=[shown_host, port], daemon=True).start()
+    address = {"server.address": host, "server.port": port, "browser.serverAddress": shown_host}
+    st.App(_run_page).run(config={**SETTINGS, **address})
+
+
+def _run_page() -> None:
+    from tictacformer.ui.main import main
+
+    main()
+
+
+def _free_port(host: str, wanted: int | None) -> int:
+    if wanted is not None:
+        check_whole("--port", wanted, 1, 65535)
+    for port in range(FIRST_PORT, FIRST_PORT + 100) if wanted is None else [wanted]:
+        try:
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            with socket.create_server((host, port), family=family):
+                return port
+        except OSError as error:
+            reason = (error.strerror or str(error)).partition(" (")[0]
+    raise InputError(f"Cannot listen on {host}, port {port}: {reason}. Try another --port.")
+
+
+def _open_when_ready(host: str, port: int) -> None:
+    for _ in range(300):
+        with suppress(OSError), socket.create_connection((host, port), timeout=1):
+            webbrowser.open(f"http://{f'[{host}]' if ':' in host else host}:{port}")
+            return
+        time.sleep(0.1)

@@ -1,0 +1,103 @@
+"""Minimax: play it, count its work, and follow it through a tree."""
+
+from functools import lru_cache
+
+import streamlit as st
+
+from tictacformer.evaluation.players import PerfectPlayer
+from tictacformer.games import ClassicGame, FadingGame
+from tictacformer.games.board import BoardGame
+from tictacformer.solvers.explain import tactics
+from tictacformer.solvers.search import SearchResult
+from tictacformer.solvers.trees import MAX_FADING_DEPTH, ORDERS, search_game
+from tictacformer.ui import controls
+from tictacformer.ui.components.figures import bars
+from tictacformer.ui.components.nodes import Node, note, prose, row, section, toggle
+from tictacformer.ui.components.scene import scene
+from tictacformer.ui.table import Table
+from tictacformer.ui.views.minimax_openings import show_openings
+from tictacformer.ui.views.minimax_tree import show_walkthrough
+from tictacformer.ui.visit import Visit, current_visit
+
+RESULTS = {1: "X can force a win", 0: "neither side can force a win", -1: "O can force a win"}
+
+
+def show() -> None:
+    visit = current_visit()
+    narrow, wide = st.columns([1, 2.9], gap="medium")
+    with narrow:
+        if controls.pick_one(visit, "Game", ("Classic", "Fading")) == "Classic":
+            game: BoardGame = _classic_board(visit)
+        else:
+            game = visit.game
+            controls.side_board(visit)
+    with wide:
+        topic = controls.pick_one(
+            visit, "Topic", ("Walk through a tree", "Count the work", "Openings")
+        )
+        if topic == "Openings":
+            show_openings()
+        elif topic == "Count the work":
+            _show_work(game)
+        else:
+            show_walkthrough(visit, game)
+
+
+def _classic_board(visit: Visit) -> ClassicGame:
+    fresh = Table(ClassicGame(), lambda game: PerfectPlayer().choose_moves([game])[0])
+    table, hints = visit.get("classic table", fresh), visit.get("classic hints", False)
+    visit.setter("classic table")(table)
+    panel = controls.game_panel(
+        table,
+        lambda side: "minimax",
+        toggle("Hints", hints, visit.setter("classic hints")),
+        show_verdicts=hints,
+        hints=tactics(table.game) if hints else None,
+    )
+    legend = note("Block stops a threat. A fork makes two threats at once.") if hints else None
+    scene("side_board_classic", *panel, legend)
+    controls.seat_picker(table, "classic_seat", ("X", "O", "Both"))
+    controls.game_box(table, "typed_classic_game")
+    return table.game
+
+
+def _show_work(game: BoardGame) -> None:
+    depth = None
+    if isinstance(game, FadingGame):
+        depth = st.slider(
+            "Moves to look ahead", 1, MAX_FADING_DEPTH, 5, key="depth", persist_state="session"
+        )
+    with st.spinner("Searching…"):
+        plain = _search(game, False, depth, next(iter(ORDERS)))
+        pruned = {order: _search(game, True, depth, order) for order in ORDERS}
+    scene("work", _work(plain, pruned, depth))
+
+
+@lru_cache(maxsize=256)
+def _search(game: BoardGame, prune: bool, depth: int | None, order: str) -> SearchResult:
+    return search_game(game, prune=prune, depth=depth, order=order)
+
+
+def _work(plain: SearchResult, pruned: dict[str, SearchResult], depth: int | None) -> Node:
+    usual, horizon = next(iter(pruned.values())), f" within {depth} moves" if depth else ""
+    return section(
+        "The same answer, for less work",
+        prose(
+            f"Minimax visits {plain.nodes:,} nodes from this position and finds that "
+            f"{RESULTS[int(plain.value)]}{horizon}. Alpha-beta visits {usual.nodes:,} and finds "
+            f"that {RESULTS[int(usual.value)]}."
+        ),
+        row(
+            bars(
+                "Nodes visited", {"minimax": plain.nodes, "alpha-beta": usual.nodes}, kind="counts"
+            ),
+            bars(
+                "Alpha-beta, by move order",
+                {order: result.nodes for order, result in pruned.items()},
+                "A good move tried early cuts more of the rest. The last two orders ask the "
+                "solver, which a real search cannot do.",
+                kind="counts",
+            ),
+            css="wide",
+        ),
+    )

@@ -1,0 +1,149 @@
+"""One visitor's state, shared by all pages and mirrored in the URL."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+import streamlit as st
+
+from tictacformer.errors import InputError, check_choice, check_number, quote
+from tictacformer.evaluation.players import PerfectPlayer
+from tictacformer.evaluation.predictions import predict
+from tictacformer.games import FadingGame, format_game, parse_game
+from tictacformer.model.config import DEFAULT_TEMPERATURE, DEFAULT_VARIANT, MAX_TEMPERATURE
+from tictacformer.model.transformer import Transformer
+from tictacformer.training.catalogue import Entry, read_catalogue
+from tictacformer.ui.table import SEATS, Table
+
+Value = TypeVar("Value")
+
+# The opponent is one of these two, or a model's name.
+THIS_MODEL, SOLVER = "this model", "perfect solver"
+
+
+class Visit:
+    def __init__(self) -> None:
+        self.catalogue = read_catalogue()
+        self.table = Table(FadingGame(), self._computer_move)
+        self.model_name = DEFAULT_VARIANT
+        self.temperature = DEFAULT_TEMPERATURE
+        self.opponent = THIS_MODEL
+        self.go_to: str | None = None  # a page to switch to
+        self.url_state: dict[str, str] | None = None  # what we last put in the URL
+        self._settings: dict[str, Any] = {}
+        self._rng = np.random.default_rng()
+
+    @property
+    def game(self) -> FadingGame:
+        return self.table.game
+
+    @property
+    def entry(self) -> Entry:
+        return self.catalogue.models[self.model_name]
+
+    @property
+    def model(self) -> Transformer:
+        return self.entry.load()
+
+    def computer_for(self, side: str) -> str:
+        """Who moves for `side` when the visitor does not. In a watched game, the model is X."""
+        if self.opponent == THIS_MODEL or (self.table.seat == "Watch" and side == "X"):
+            return self.model_name
+        return self.opponent
+
+    def get(self, name: str, default: Value) -> Value:
+        """A view's own small setting, such as which head is on show."""
+        value: Value = self._settings.get(name, default)
+        return value
+
+    def setter(self, name: str) -> Callable[[Any], None]:
+        return lambda value: self._settings.update({name: value})
+
+    def index(self, name: str, count: int) -> int:
+        """A setting that counts from 0, kept in range when a smaller model takes over."""
+        return min(self.get(name, 0), count - 1)
+
+    def query(self) -> dict[str, str]:
+        state = {
+            "moves": format_game(self.game).replace(" ", ""),
+            "model": self.model_name,
+            "temperature": f"{self.temperature:g}",
+            "seat": self.table.seat if self.table.seat != "X" else "",
+            "opponent": self.opponent if self.opponent != THIS_MODEL else "",
+        }
+        return {name: value for name, value in state.items() if value}
+
+    def restore(self, query: Mapping[str, str]) -> None:
+        """Take up a URL. Whatever is wrong with it is reported, and the rest still counts."""
+        self.table.load(FadingGame())
+        self.table.seat, self.opponent = "X", THIS_MODEL
+        problems = []
+        for name, text in query.items():
+            try:
+                self._restore_one(name, text)
+            except InputError as error:
+                problems.append(f"The link's {name} could not be used. {error}")
+        self.table.say(" ".join(problems), problem=True)
+
+    def refresh_catalogue(self) -> None:
+        self.catalogue = read_catalogue()
+        if self.model_name not in self.catalogue.models:
+            self.table.say(f"{self.model_name} can no longer be opened.", problem=True)
+            self.model_name = DEFAULT_VARIANT
+        if self.opponent not in (THIS_MODEL, SOLVER, *self.catalogue.models):
+            self.opponent = THIS_MODEL
+
+    def _restore_one(self, name: str, text: str) -> None:
+        if name == "moves":
+            self.table.load(parse_game(text))
+        elif name == "model":
+            self.model_name = self._known_model(text)
+        elif name == "opponent":
+            self.opponent = text if text == SOLVER else self._known_model(text)
+        elif name == "seat":
+            check_choice("seat", text, SEATS)
+            self.table.seat = text
+        elif name == "temperature":
+            try:
+                temperature = float(text.replace(",", "."))
+            except ValueError:
+                raise InputError(f"{quote(text)} is not a number from 0 to 2.") from None
+            check_number("It", temperature, 0, MAX_TEMPERATURE)
+            self.temperature = temperature
+
+    def _known_model(self, text: str) -> str:
+        by_lower_case = {name.lower(): name for name in self.catalogue.models}
+        name = text if text in self.catalogue.models else by_lower_case.get(text.lower())
+        if name is None:
+            raise InputError(
+                self.catalogue.refused.get(text)
+                or f"There is no model {quote(text)} here. Choose one from the list."
+            )
+        return name
+
+    def _computer_move(self, game: FadingGame) -> int:
+        name = self.computer_for(game.to_move)
+        if name == SOLVER:
+            return PerfectPlayer().choose_moves([game])[0]
+        return predict(self.catalogue.models[name].load(), game, self.temperature).sample(self._rng)
+
+
+def begin_visit() -> Visit:
+    """At the start of each run: follow the URL if the visitor changed it, or else update it."""
+    if "visit" not in st.session_state:
+        st.session_state["visit"] = Visit()
+    visit, in_url = current_visit(), st.query_params.to_dict()
+    visit.refresh_catalogue()
+    # A page switch empties the URL, and a click may arrive with the URL of a moment ago.
+    went_back = in_url and in_url != visit.url_state and visit.query() == visit.url_state
+    if visit.url_state is None or went_back:
+        visit.restore(in_url)
+    visit.url_state = visit.query()
+    if in_url != visit.url_state:
+        st.query_params.from_dict(visit.url_state)
+    return visit
+
+
+def current_visit() -> Visit:
+    visit: Visit = st.session_state["visit"]
+    return visit
