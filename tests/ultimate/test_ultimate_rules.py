@@ -117,6 +117,16 @@ def test_playing_leaves_the_old_game_alone():
     game = UltimateGame.parse("40")
     game.play(36)
     assert (game.state == UltimateGame.parse("40").state).all()
+    assert game.play(36).play(0).after(1) == game
+
+
+def test_only_a_won_game_has_winning_boards(finished):
+    for game in finished:
+        assert {game.board_results[board] for board in game.winning_boards} == {game.winner} - {
+            None
+        }
+        assert len(game.winning_boards) in ((3, 5, 7) if game.winner else (0,))
+        assert game.after(20).winning_boards == ()
 
 
 def test_the_text_picture_puts_cells_where_they_are_on_the_page():

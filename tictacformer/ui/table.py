@@ -2,20 +2,28 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic
+from typing import Generic, Protocol, Self, TypeVar
 
 from tictacformer.evaluation.matches import MOVE_CAP
-from tictacformer.games.base import SIDES
-from tictacformer.games.notation import MAX_MOVES, AnyBoardGame
+from tictacformer.games.base import SIDES, Game
+from tictacformer.games.notation import MAX_MOVES
 
 # The visitor plays one side, both sides, or neither.
 SEATS = ("X", "O", "Both", "Watch")
 
 
+class Rewindable(Game, Protocol):
+    def after(self, plies: int, /) -> Self:
+        """The game as it stood after its first `plies` moves."""
+
+
+TableGame = TypeVar("TableGame", bound=Rewindable)
+
+
 @dataclass
-class Table(Generic[AnyBoardGame]):
-    line: AnyBoardGame  # with any moves that have been stepped back over
-    computer_move: Callable[[AnyBoardGame], int]
+class Table(Generic[TableGame]):
+    line: TableGame  # with any moves that have been stepped back over
+    computer_move: Callable[[TableGame], int]
     seat: str = "X"
     cursor: int = 0  # how many moves of the line are on show
     run_until: int = 0  # the game plays itself while the cursor is below this
@@ -24,7 +32,7 @@ class Table(Generic[AnyBoardGame]):
     computer_moved_last: bool = False
 
     @property
-    def game(self) -> AnyBoardGame:
+    def game(self) -> TableGame:
         return self.line.after(self.cursor)
 
     @property
@@ -43,7 +51,7 @@ class Table(Generic[AnyBoardGame]):
     def running(self) -> bool:
         return self.cursor < self.run_until and self.can_advance
 
-    def load(self, game: AnyBoardGame) -> None:
+    def load(self, game: TableGame) -> None:
         """Show a game just as it is. Nobody moves until asked."""
         self.line = game
         self.seek(len(game.moves))

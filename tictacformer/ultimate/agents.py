@@ -28,12 +28,11 @@ AGENT_FORMAT = Format("ultimate-agent", 1)
 
 @dataclass(frozen=True)
 class Opinion:
-    """What an agent makes of one position."""
+    """What an agent makes of the moves in one position."""
 
     move: int  # the one it would play
     kind: Literal["probability", "Q-value"]
     preferences: dict[int, float]  # of that kind, for each legal move, the favourite first
-    x_lead: float  # the result it expects: +1 if X is sure to win, -1 if O is
 
     def shades(self) -> dict[int, float]:
         """The preferences stretched to run from 0 to 1, for drawing."""
@@ -70,16 +69,25 @@ class Agent:
     def opinion(self, game: UltimateGame) -> Opinion:
         _refuse_finished([game])
         output = evaluate(self.network, game.state)
-        ranked = sorted(game.legal_moves, key=lambda move: -float(output.scores[0, move]))
-        kind: Literal["probability", "Q-value"]
-        if self.algorithm in Q_LEARNERS:
-            kind, numbers = "Q-value", output.q_values()[0]
-            value = float(numbers.max().clamp(-1, 1))
-        else:
-            kind, numbers = "probability", output.scores.softmax(1)[0]
-            value = float(output.values[0])
-        preferences = {move: float(numbers[move]) for move in ranked}
-        return Opinion(ranked[0], kind, preferences, value if game.to_move == "X" else -value)
+        is_q = self.algorithm in Q_LEARNERS
+        scores = output.scores[0].tolist()
+        numbers = (output.q_values() if is_q else output.scores.softmax(1))[0].tolist()
+        ranked = sorted(game.legal_moves, key=lambda move: -scores[move])
+        preferences = {move: numbers[move] for move in ranked}
+        return Opinion(ranked[0], "Q-value" if is_q else "probability", preferences)
+
+    @torch.no_grad()
+    def x_leads(self, game: UltimateGame) -> list[float]:
+        """The result it expects, from +1 (X wins) to -1 (O wins), at the start and after each move.
+
+        The last number of a finished game is its real result.
+        """
+        games = [game.after(ply) for ply in range(len(game.moves) + (not game.is_over))]
+        output = evaluate(self.network, states_of(games))
+        values = output.q_values().amax(1) if self.algorithm in Q_LEARNERS else output.values
+        values[1::2] *= -1  # O is to move
+        result = [{"X": 1.0, "O": -1.0, None: 0.0}[game.winner]] if game.is_over else []
+        return [*values.clamp(-1, 1).tolist(), *result]
 
 
 def agents_folder() -> Path:

@@ -8,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 
 from tictacformer.errors import InputError, quote
-from tictacformer.games.base import Side, side_of
+from tictacformer.games.base import LINES, Side, side_of
 from tictacformer.ultimate import rules
 from tictacformer.ultimate.rules import DRAWN, MINE, MOVE_COUNT, THEIRS, States
 
@@ -23,6 +23,7 @@ class UltimateGame:
     winner: Side | None = None
     is_over: bool = False
     state: States = field(default_factory=lambda: rules.empty_states(1), compare=False, repr=False)
+    previous: Self | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def from_moves(cls, moves: Iterable[int]) -> Self:
@@ -67,11 +68,25 @@ class UltimateGame:
         names: dict[int, BoardResult] = {MINE: self.to_move, THEIRS: other, DRAWN: "draw"}
         return tuple(names.get(status) for status in rules.STATUS[self.state[0, :9]].tolist())
 
+    @property
+    def winning_boards(self) -> tuple[int, ...]:
+        """The boards in the winner's line, or lines."""
+        won = {board for board, result in enumerate(self.board_results) if result == self.winner}
+        lines = [line for line in LINES if self.winner and won.issuperset(line)]
+        return tuple(sorted({board for line in lines for board in line}))
+
     def play(self, move: int) -> Self:
         self._check(move)
         step = rules.play(self.state, np.array([move], dtype=np.int64))
         winner = self.to_move if step.won[0] else None
-        return type(self)((*self.moves, int(move)), winner, bool(step.over[0]), step.states)
+        return type(self)((*self.moves, int(move)), winner, bool(step.over[0]), step.states, self)
+
+    def after(self, plies: int) -> Self:
+        """The game as it stood after its first `plies` moves."""
+        game = self
+        while len(game.moves) > plies and game.previous is not None:
+            game = game.previous
+        return game
 
     def __str__(self) -> str:
         # [board row, board column, cell row, cell column], read out a row of the page at a time

@@ -1,0 +1,136 @@
+"""The shipped agents and results, and the files that hold them."""
+
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tictacformer.errors import InputError
+from tictacformer.evaluation.elo import elo_ratings
+from tictacformer.evaluation.matches import (
+    RandomPlayer,
+    Score,
+    play_games,
+    play_match,
+    random_openings,
+)
+from tictacformer.storage.tensors import read_fields, read_tensors, write_tensors
+from tictacformer.training.runs import Run
+from tictacformer.ultimate import AGENT_NAMES, RECIPES, UltimateGame, load_agent, rules
+from tictacformer.ultimate.agents import AGENT_FORMAT, agents_folder
+from tictacformer.ultimate.game import states_of
+from tictacformer.ultimate.network import greedy_policy
+from tictacformer.ultimate.quick_matches import quick_match, random_policy
+from tictacformer.ultimate.results import read_exploits, read_tournament
+from tictacformer.ultimate.roster import read_roster
+from tictacformer.ultimate.tournament import OPENING_PLIES
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+AGENT_V1 = FIXTURES / "ultimate-agent-v1.safetensors"
+
+
+@pytest.mark.parametrize("name", AGENT_NAMES)
+def test_each_shipped_agent_meets_its_floor_against_random_play(name):
+    player = greedy_policy(load_agent(name).network)
+    score = quick_match(player, random_policy(np.random.default_rng(0)), rules.empty_states(500))
+    assert score.wins >= (990 if name == "champion" else 900)
+
+
+@pytest.mark.parametrize("name", AGENT_NAMES)
+def test_each_shipped_agent_came_from_its_recipe_within_an_hour(name):
+    recipe = asdict(replace(RECIPES[name], bfloat16=True))
+    training, history = load_agent(name).training, Run(agents_folder(), name).history()
+    assert training["recipe"] == history.settings == recipe
+    assert history.finished and training["steps"] == history.step
+    assert history.rows[-1]["cpu_seconds"] < 3600
+
+
+def test_the_shipped_files_fit_in_ten_megabytes():
+    assert sum(path.stat().st_size for path in agents_folder().iterdir()) < 10_000_000
+
+
+def test_the_shipped_tournament_is_what_the_shipped_agents_play():
+    tournament = read_tournament(agents_folder() / "tournament.json")
+    assert set(tournament.ratings) == {*AGENT_NAMES, "random"}
+    for name, rating in elo_ratings(tournament.scores, "random").items():
+        assert rating.elo == pytest.approx(tournament.ratings[name].elo)
+    openings = random_openings(UltimateGame(), tournament.openings, OPENING_PLIES, tournament.seed)
+    players = [greedy_policy(load_agent(name).network) for name in ("ppo", "dqn")]
+    score = quick_match(*players, states_of(openings))
+    assert score.share == pytest.approx(tournament.score("ppo", "dqn").share, abs=0.01)
+
+
+def test_the_quick_match_is_the_shared_match():
+    agents = [load_agent("ppo"), load_agent("a2c")]
+    openings = random_openings(UltimateGame(), 8, 3, seed=0)
+    policies = [greedy_policy(agent.network) for agent in agents]
+    assert quick_match(*policies, states_of(openings)) == play_match(*agents, openings)
+
+
+@pytest.mark.parametrize("name", ["Champion", "ddqn-refined"])
+def test_an_opinion_explains_the_move_and_knows_who_is_winning(name):
+    agent, game = load_agent(name), UltimateGame.parse("40 36")
+    opinion = agent.opinion(game)
+    assert opinion.move == agent.choose([40, 36]) == next(iter(opinion.preferences))
+    assert sorted(opinion.preferences) == list(game.legal_moves)
+    assert opinion.shades()[opinion.move] == 1
+    assert (sum(opinion.preferences.values()) == pytest.approx(1)) == (name == "Champion")
+
+    for players, sign in ((agent, RandomPlayer(0)), 1), ((RandomPlayer(0), agent), -1):
+        (won,) = play_games(*players, [UltimateGame()])
+        leads = sign * np.array(agent.x_leads(won))
+        assert len(leads) == len(won.moves) + 1
+        assert abs(leads[0]) < 0.5 < leads[-3:].min() and leads[-1] == 1
+        with pytest.raises(InputError, match="game is over"):
+            agent.choose(won.moves)
+
+
+def test_the_roster_lists_the_agents_in_a_folder_that_can_be_opened(tmp_path):
+    (tmp_path / "mine.safetensors").write_bytes(AGENT_V1.read_bytes())
+    (tmp_path / "broken.safetensors").write_bytes(b"junk")
+    assert list(read_roster(tmp_path)) == [*AGENT_NAMES, "runs/mine"]
+    (tmp_path / "mine.safetensors").write_bytes(b"junk")
+    assert list(read_roster(tmp_path)) == list(AGENT_NAMES)
+
+
+def test_version_1_files_still_open():
+    agent, game = load_agent(AGENT_V1), UltimateGame.parse("40 36")
+    assert (agent.choose(game.moves), agent.x_leads(game)[-1]) == (
+        5,
+        pytest.approx(0.029104, abs=1e-5),
+    )
+    tournament = read_tournament(FIXTURES / "ultimate-tournament-v1.json")
+    assert tournament.score("random", "ultimate-agent-v1") == Score(4, 3, 3)
+    (exploit,) = read_exploits(FIXTURES / "ultimate-exploits-v1.json")
+    assert exploit.after == Score(421, 132, 447)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format": "tictacformer-checkpoint"}, "not a tictacformer ultimate-agent file"),
+        ({"format_version": 2}, "Upgrade"),
+        ({"algorithm": ["ppo"]}, "how it was trained"),
+        ({"network": None}, "does not describe a network"),
+        ({"network": {"width": 10**9}}, "does not describe a network"),
+        ({"network": {"width": 512}}, "its tensors are not"),
+    ],
+)
+def test_a_bad_checkpoint_is_refused(change, message, tmp_path):
+    path = tmp_path / "bad.safetensors"
+    fields = read_fields(AGENT_V1, AGENT_FORMAT) | change
+    write_tensors(path, AGENT_FORMAT, read_tensors(AGENT_V1), fields)
+    with pytest.raises(InputError, match=message):
+        load_agent(path)
+
+
+@pytest.mark.parametrize(
+    ("kind", "read"), [("tournament", read_tournament), ("exploits", read_exploits)]
+)
+def test_incomplete_results_are_refused(kind, read, tmp_path):
+    path = tmp_path / "results.json"
+    path.write_text(json.dumps({"format": f"tictacformer-ultimate-{kind}", "format_version": 1}))
+    with pytest.raises(InputError, match="lacks some"):
+        read(path)

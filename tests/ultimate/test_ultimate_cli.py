@@ -1,0 +1,100 @@
+import json
+
+import pytest
+
+from tictacformer.cli import main
+from tictacformer.cli.ultimate import AGENTS
+from tictacformer.training.runs import Run
+from tictacformer.ultimate import AGENT_NAMES, NetworkConfig, exploits, load_agent
+from tictacformer.ultimate.results import read_exploits, read_tournament
+
+QUICK = "--steps 1 --width 8 --blocks 1 --device cpu --precision float32"
+
+
+@pytest.fixture
+def ultimate(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        main(["ultimate", *line.split()])
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_help_lists_the_shipped_agents(ultimate):
+    assert AGENTS.split(", ") == list(AGENT_NAMES)
+    assert "tictacformer ultimate exploit champion" in ultimate("")
+
+
+def test_train_applies_its_options_and_protects_its_files(ultimate, tmp_path):
+    line = f"train --agent DQN {QUICK} --residual --augment --seed 3 --name mine"
+    (report,) = json.loads(ultimate(f"{line} --json"))["runs"]
+    run = Run(tmp_path / "runs" / "ultimate", "mine")
+    agent, saved = load_agent(report["checkpoint"]), run.checkpoint.read_bytes()
+    assert agent.network.config == NetworkConfig(width=8, blocks=1, residual=True)
+    assert agent.training["recipe"].items() >= {"augment": True, "seed": 3}.items()
+    assert run.history().rows[-1]["win_rate"] == report["win_rate"]
+
+    with pytest.raises(SystemExit, match="exists"):
+        ultimate(line)
+    with pytest.raises(SystemExit, match="started with seed 3"):
+        ultimate(f"{line} --seed 4 --resume")
+    assert "512 steps" in ultimate(f"{line} --resume")
+    assert run.checkpoint.read_bytes() == saved
+
+
+def test_a_tournament_prints_and_saves_the_same_results(ultimate, tmp_path):
+    ultimate(f"train --agent dqn {QUICK}")
+    line = "tournament dqn runs/ultimate/dqn.safetensors --openings 4 --save t.json"
+    printed = json.loads(ultimate(f"{line} --json"))
+    saved = read_tournament(tmp_path / "t.json")
+    assert list(printed["ratings"]) == list(saved.ratings)
+    assert set(saved.ratings) == {"dqn", "dqn-2", "random"}
+    assert saved.ratings["random"].elo == 0 < saved.ratings["dqn"].low
+    assert saved.total("dqn").games == 16
+    assert str(saved.score("dqn", "random")) in ultimate(line)
+
+
+def test_exploit_reports_held_out_games_and_resumes_only_its_own_target(
+    ultimate, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(exploits, "START_COUNT", 200)
+    monkeypatch.setattr(exploits, "HELD_OUT_OPENINGS", 10)
+    ultimate(f"train --agent dqn {QUICK} --name weak")
+    line = "exploit runs/ultimate/weak.safetensors --start ddqn --steps 1 --precision float32"
+    text = ultimate(f"{line} --save e.json")
+    (exploit,) = read_exploits(tmp_path / "e.json")
+    assert (exploit.target, exploit.start, exploit.after.games) == ("weak", "ddqn", 20)
+    assert exploit.before.share > 0.7 and str(exploit.after) in text
+    again = json.loads(ultimate(f"{line} --resume --json"))
+    assert again["exploits"][0]["after"]["wins"] == exploit.after.wins
+
+    ultimate(f"train --agent dqn {QUICK} --name weak --seed 1 --overwrite")
+    with pytest.raises(SystemExit, match="started with target"):
+        ultimate(f"{line} --resume")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train --agent alphazero", "Unknown agent"),
+        ("train --agent ppo --steps 0", "steps must be"),
+        ("train --agent ppo --name ../up", "cannot be a name"),
+        ("train --agent all --name one", "names one run"),
+        ("train --agent champion --width 20", "multiple of 8"),
+        ("train --agent ppo --out notes.txt", "Cannot write"),
+        ("tournament nobody", "Unknown agent"),
+        ("tournament dqn --openings 0", "openings must be"),
+        ("tournament dqn --save notes.txt", "does not hold results"),
+        ("exploit missing.safetensors", "no file"),
+        ("exploit notes.txt", "not a safetensors file"),
+        ("exploit dqn --seed -1", "seed must be"),
+    ],
+)
+def test_bad_input_gets_a_message_and_changes_nothing(ultimate, tmp_path, line, message):
+    notes = tmp_path / "notes.txt"
+    notes.write_text("mine")
+    with pytest.raises(SystemExit, match=message):
+        ultimate(line)
+    assert list(tmp_path.iterdir()) == [notes] and notes.read_text() == "mine"

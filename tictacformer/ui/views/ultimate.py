@@ -1,0 +1,152 @@
+"""Ultimate: play or watch the self-taught agents, and see what they are thinking."""
+
+from functools import partial
+from itertools import islice
+
+import streamlit as st
+
+from tictacformer.games.base import side_of
+from tictacformer.ui import controls
+from tictacformer.ui.components.nodes import (
+    Action,
+    Node,
+    box,
+    button,
+    disclosure,
+    element,
+    figure,
+    note,
+    notice,
+    prose,
+    section,
+    table,
+    toggle,
+)
+from tictacformer.ui.components.scene import scene
+from tictacformer.ui.components.ultimate import lead_lines, preference_text, ultimate_board
+from tictacformer.ui.ultimate_visit import UltimateVisit
+from tictacformer.ui.views.ultimate_results import show_results
+from tictacformer.ui.visit import Visit, current_visit
+from tictacformer.ultimate import Opinion, UltimateGame
+
+MOVES_RANKED = 4
+KINDS = {
+    "probability": "The numbers are its policy: how often it would try each move in training.",
+    "Q-value": "The numbers are Q-values: what it expects from each move, from -1 for a sure loss "
+    "to +1 for a sure win.",
+}
+
+
+def show() -> None:
+    visit = current_visit()
+    ultimate = visit.ultimate
+    ultimate.refresh_roster()
+    with st.container(horizontal=True, gap="medium"):
+        watching = ultimate.table.seat == "Watch"
+        _agent_picker(ultimate, "agent", "Agent, as X" if watching else "Agent")
+        controls.seat_picker(ultimate.table, "ultimate_seat")
+        _agent_picker(ultimate, "rival", "When you watch, O is", disabled=not watching)
+        controls.game_box(
+            ultimate.table, "ultimate_game", 220, parse=UltimateGame.parse, placeholder="40 36 4"
+        )
+    game = ultimate.table.game
+    mover = ultimate.computer_for(game.to_move)
+    opinion = None if game.is_over else ultimate.roster[mover].agent.opinion(game)
+    right = box("stack", _thinking(ultimate, opinion), _rules())
+    scene("ultimate", box("split ultimate", _game_panel(visit, opinion), right))
+    show_results(visit)
+
+
+def _agent_picker(ultimate: UltimateVisit, role: str, label: str, disabled: bool = False) -> None:
+    assign = partial(setattr, ultimate, role)
+    chosen = controls.bound(f"ultimate_{role}", getattr(ultimate, role), assign)
+    st.selectbox(label, list(ultimate.roster), width=190, disabled=disabled, **chosen)
+
+
+def _game_panel(visit: Visit, opinion: Opinion | None) -> Node:
+    ultimate, shown = visit.ultimate, visit.get("show preferences", True)
+    seated = ultimate.table
+    play = seated.play if seated.can_move and not seated.running else None
+    status = controls.game_status(seated, ultimate.computer_for)
+    return box(
+        "stack",
+        box("status", status, role="status", key="status"),
+        ultimate_board(seated.game, play, opinion if shown else None),
+        notice(seated.message, problem=seated.message_is_problem),
+        controls.game_toolbar(seated),
+        box(
+            "toolbar",
+            toggle("Preferences", shown, visit.setter("show preferences")),
+            button("Random opening", Action("random opening", ultimate.deal_opening)),
+            key="toggles",
+        ),
+        _move_list(ultimate),
+        controls.autoplay(seated),
+    )
+
+
+def _move_list(ultimate: UltimateVisit) -> Node:
+    seated, chips = ultimate.table, []
+    for ply, move in enumerate(seated.line.moves):
+        css = "chip" + " latest" * (ply + 1 == seated.cursor) + " outside" * (ply >= seated.cursor)
+        said = f"Move {ply + 1}: {side_of(ply)} in board {move // 9}, cell {move % 9}"
+        action = Action(f"show {ply + 1}", partial(seated.seek, ply + 1))
+        chips.append(
+            element("button", css, str(move), data_action=action, aria_label=said, data_tip=said)
+        )
+    return box("chips limited", *chips, role="group", aria_label="Moves", key="moves")
+
+
+def _thinking(ultimate: UltimateVisit, opinion: Opinion | None) -> Node:
+    game = ultimate.table.game
+    names = list(dict.fromkeys(map(ultimate.computer_for, "XO")))
+    leads = {name: ultimate.roster[name].agent.x_leads(game) for name in names}
+    styles = ("", "") if len(names) == 1 else (" (solid)", " (dashed)")
+    estimates = " ".join(
+        f"{name}{style} expects {line[-1]:+.2f}."
+        for (name, line), style in zip(leads.items(), styles, strict=False)
+    )
+    scale = "A sure win for X is +1, and for O -1."
+    ahead = figure("Who is ahead", lead_lines(leads), f"{estimates * bool(opinion)} {scale}")
+    if opinion is None:
+        return section("How the game went", ahead)
+    rows = [
+        [str(move), str(move // 9), _sends_to(game, move), preference_text(opinion, move)]
+        for move in islice(opinion.preferences, MOVES_RANKED)
+    ]
+    return section(
+        f"What {ultimate.computer_for(game.to_move)} would play as {game.to_move}",
+        ahead,
+        table(["move", "in board", "sends to", opinion.kind], rows),
+        note(f"{KINDS[opinion.kind]} It plays the top one, and never searches ahead."),
+    )
+
+
+def _sends_to(game: UltimateGame, move: int) -> str:
+    after = game.play(move)
+    if after.is_over:
+        return "wins the game" if after.winner else "draws the game"
+    return f"board {move % 9}" if move % 9 in after.allowed_boards else "any open board"
+
+
+def _rules() -> Node:
+    return box(
+        "stack",
+        note("Play in a lit board. The cell you pick sends the other side to the matching board."),
+        disclosure(
+            "How to play",
+            prose(
+                "Three in a row wins a small board, and three won boards in a row win the game. A "
+                "won or full board is closed, and whoever is sent there may play in any open one. "
+                "A drawn board counts for nobody."
+            ),
+            prose(
+                "Boards and cells are numbered 0 to 8, row by row, and a move is 9 × board + cell. "
+                "When one board is lit, the keys 0 to 8 play its cells."
+            ),
+            prose(
+                "There is no solver here to learn from. Each agent began by playing at random "
+                "against itself, and was told only who won."
+            ),
+        ),
+    )

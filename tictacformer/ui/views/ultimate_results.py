@@ -1,0 +1,109 @@
+"""The lower half of the Ultimate page: learning curves, the tournament and the exploits."""
+
+from dataclasses import asdict
+
+import streamlit as st
+
+from tictacformer.ui.charts import elo_chart, line_chart
+from tictacformer.ui.components.nodes import Node, choices, note, prose, section, table
+from tictacformer.ui.components.scene import scene
+from tictacformer.ui.visit import Visit
+from tictacformer.ultimate.agents import agents_folder
+from tictacformer.ultimate.exploits import Exploit, mean_win_rate
+from tictacformer.ultimate.results import read_exploits, read_tournament
+
+TOPICS = ("Learning curves", "Tournament", "Exploitability")
+# For each metric of the history: its chart's title, and whether it is a share.
+METRICS = {
+    "win_rate": ("Wins against random play", True),
+    "value_loss": ("Value loss", False),
+}
+
+
+def show_results(visit: Visit) -> None:
+    """One topic at a time, since every chart on the page slows down a move."""
+    topic = visit.get("ultimate topic", TOPICS[0])
+    scene("ultimate_topics", choices("Results", TOPICS, topic, visit.setter("ultimate topic")))
+    if topic == "Learning curves":
+        _curves(visit)
+    elif topic == "Tournament":
+        _tournament()
+    else:
+        scene("ultimate_exploits", _exploits(), _population())
+
+
+def _curves(visit: Visit) -> None:
+    # An exploiter's win rate is against its target, so it does not belong on these axes.
+    histories = {
+        name: member.history()
+        for name, member in visit.ultimate.roster.items()
+        if not name.startswith("runs/exploiter-of-")
+    }
+    for column, (metric, (title, is_share)) in zip(st.columns(2), METRICS.items(), strict=True):
+        curves = {
+            name: {"step": [row["step"] for row in rows], "mean": [row[metric] for row in rows]}
+            for name, rows in histories.items()
+            if rows and all(metric in row for row in rows)
+        }
+        with column:
+            line_chart(title, curves, x_title="moves played", percent=is_share, log_x=True)
+    explanation = (
+        "Random play is soon beaten, and the tournament shows how much is learned after that. The "
+        "value loss need not fall, because an agent's opponent improves as fast as it does."
+    )
+    scene("ultimate_curves", note(explanation))
+
+
+def _tournament() -> None:
+    tournament = read_tournament(agents_folder() / "tournament.json")
+    names = list(tournament.ratings)
+    rows = [
+        [name, *(str(tournament.score(name, other)) if other != name else "" for other in names)]
+        for name in names[:-1]
+    ]
+    caption = (
+        f"The row's wins/draws/losses. Each pair played {tournament.openings} random openings "
+        "from both sides."
+    )
+    matches, ratings = st.columns([3, 2])
+    with matches:
+        scene(
+            "ultimate_matches",
+            section("Head to head", table(["agent", *names], rows), note(caption)),
+        )
+    with ratings:
+        elo_chart("Elo, with 95% intervals", {n: asdict(r) for n, r in tournament.ratings.items()})
+
+
+def _exploits() -> Node:
+    exploits = read_exploits(agents_folder() / "exploits.json")
+    return section(
+        "How easily each agent is exploited",
+        prose(
+            f"A Double DQN starts as a copy of the agent, and trains against it for "
+            f"{exploits[0].steps:,} moves while the agent stays frozen. Then they play openings "
+            "that the exploiter never trained on. A longer search could only find more."
+        ),
+        _exploit_table(exploits),
+    )
+
+
+def _population() -> Node:
+    exploits = read_exploits(agents_folder() / "population.json")
+    alone, together = (mean_win_rate(exploits, arm) for arm in ("self-play", "population"))
+    return section(
+        "Does training against a population help?",
+        prose(
+            "Small Double DQN agents were trained for equally many moves, by plain self-play or "
+            "also against past selves and their exploiters. A fresh exploiter then won "
+            f"{alone:.1%} of its games against the first kind, and {together:.1%} against the "
+            "second. Each row is one seed."
+        ),
+        _exploit_table(exploits),
+    )
+
+
+def _exploit_table(exploits: list[Exploit]) -> Node:
+    header = ["target", "exploiter wins", "wins/draws/losses", "before it trained"]
+    rows = ([e.target, f"{e.win_rate:.1%}", str(e.after), str(e.before)] for e in exploits)
+    return table(header, rows)
