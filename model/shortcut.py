@@ -47,7 +47,7 @@ def logits_at(model: Transformer, windows: Tensor, places: Tensor) -> Tensor:
     values = attention.split_heads(linear(parts, attention.value.weight))  # [head, 36, d]
     all_scores = (keys / math.sqrt(config.head_width)) @ queries.transpose(1, 2)  # [head, 36, 320]
     # The values' bias comes through whole, since attention weights sum to 1.
-    outputs = values @ attention.output.weight.T.unflatten(0, (config.heads, -1))
+    outputs = values @ attention.output.weight.T.view(config.heads, -1, config.width)
     output_bias = attention.output(attention.value(ln1.bias))
 
     # What depends on the windows. The batch is the last axis, along which a CPU works fastest.
@@ -62,7 +62,7 @@ def logits_at(model: Transformer, windows: Tensor, places: Tensor) -> Tensor:
     tokens = tokens.expand(config.heads, -1, -1)
 
     part_scores = all_scores.gather(2, own_row.expand(config.heads, len(parts), n))
-    token_scores, place_scores = part_scores.split([VOCAB_SIZE, WINDOW], dim=1)
+    token_scores, place_scores = torch.split(part_scores, [VOCAB_SIZE, WINDOW], dim=1)
     scores = token_scores.gather(1, tokens) + place_scores  # [head, 16, n]
     pattern = torch.addcmul(hidden * -1e30, scores, scale).softmax(1)
     place_weights = pattern * scale

@@ -136,7 +136,7 @@ class Attention(nn.Module):
 
         # These are [batch, head, seq, seq]: one row for each place that looks.
         scores = hook("scores", q @ k.transpose(-2, -1))
-        masked_scores = hook("masked_scores", (scores + mask) / math.sqrt(d))
+        masked_scores = hook("masked_scores", (scores + mask) * d**-0.5)  # divided by √d
         pattern = hook("pattern", masked_scores.softmax(dim=-1))  # each row sums to 1
 
         z = hook("z", pattern @ v)  # [batch, head, seq, d]: a weighted mean of the values

@@ -67,7 +67,7 @@ def certify_predictor(predict: Predictor, max_contexts: int = MAX_CONTEXTS) -> C
     for side in SIDES:
         reached = walk(predict, side, max_contexts)
         blunders, endless = reached.unsafe.any(1), reached.endless()
-        contexts += len(blunders)
+        contexts += len(reached.keys)
         mistakes += int((blunders | _dawdles(reached, endless)).sum())
         complete &= reached.complete
         if blunders.any():

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tictacformer.data.tokenizer import Tokens, encode, last_places, token_of
 from tictacformer.errors import InputError, check_number
 from tictacformer.games.fading import FadingGame
-from tictacformer.model.config import DEFAULT_TEMPERATURE, MAX_TEMPERATURE, VOCAB_SIZE
+from tictacformer.model.config import DEFAULT_TEMPERATURE, MAX_TEMPERATURE, VOCAB_SIZE, WINDOW
 from tictacformer.model.shortcut import logits_at
 from tictacformer.model.transformer import Hook, Transformer, no_hook
 
@@ -109,8 +109,10 @@ def predictor(model: Transformer, hook: Hook = no_hook) -> Predictor:
                 logits[batch] = logits_at(model, tokens[batch], places[batch])
         else:
             # Windows of one length go together, so that no time is spent on padding.
-            for place in places.unique().tolist():
-                for rows in (places == place).nonzero()[:, 0].split(512):
+            for place in range(WINDOW):
+                same_length = (places == place).nonzero()[:, 0]
+                for start in range(0, len(same_length), 512):
+                    rows = same_length[start : start + 512]
                     logits[rows] = model(tokens[rows, : place + 1].long(), hook)[:, -1]
         return logits.cpu().numpy()
 

@@ -34,5 +34,8 @@ class Game(Protocol):
     def legal_moves(self) -> tuple[int, ...]:
         """In rising order. Empty once the game is over."""
 
+    def after(self, plies: int) -> Self:
+        """The same game as it stood after its first `plies` moves."""
+
     def play(self, move: int) -> Self:
         """The game after `move`. An illegal move raises `InputError` with the reason."""

@@ -17,7 +17,7 @@ AnyBoardGame = TypeVar("AnyBoardGame", bound=BoardGame)
 
 _PIECE = re.compile(
     r"""
-      (?P<gap>[\s,;|/+>"'`‘’“”\[\]()\ufeff\u200b→–—-]+|\.+(?!\d))
+      (?P<gap>[\s,;|/+>"'`‘’“”\[\]()\ufeff\u200b→–—]+|[.-]+(?!\d)|(?<=\d)-)
     | (?P<number>\d{1,4}[.)]+(?=\s*[XO]|\s+\d))      # the "1." of "1. X5 O6"
     | (?P<side>[XO])[ :]?(?P<square>\d+)
     | (?P<bare>\d+(?![\d.]*\.\d))

@@ -45,7 +45,7 @@ def attribute(model: Transformer, game: FadingGame, token: int) -> Attribution:
     check_whole("token", token, 0, VOCAB_SIZE - 1)
     config, seen = model.config, trace(model, game)
     final = seen[f"blocks.{config.depth - 1}.resid_post"][-1]
-    direction = readout(model)[token] / np.sqrt(final.var() + model.ln_final.eps)
+    direction: Floats = readout(model)[token] / np.sqrt(final.var() + model.ln_final.eps)
     stages = list(stream_stages(model).values())
 
     def reach(name: str) -> Floats:

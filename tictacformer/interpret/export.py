@@ -120,6 +120,8 @@ def _config(model: Transformer) -> dict[str, Any]:
         "n_layer": model.config.depth,
         "n_head": model.config.heads,
         "n_inner": model.config.mlp_width,
+        # The written-out attention rounds as ours does, and can return its weights.
+        "attn_implementation": "eager",
         "activation_function": "relu",
         "layer_norm_epsilon": model.ln_final.eps,
         "attn_pdrop": 0.0,

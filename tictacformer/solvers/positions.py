@@ -61,7 +61,8 @@ class Positions:
     def images(self, symmetry: Ints) -> Ints:
         """[n] what each position becomes when the board is turned or mirrored."""
         digits = np.append(symmetry + 1, 0)[self.marks]
-        return self._numbers[digits @ _PLACE_VALUES + self.o_to_move * _O_TO_MOVE].astype(np.int64)
+        codes = digits @ _PLACE_VALUES + self.o_to_move * _O_TO_MOVE
+        return np.asarray(self._numbers[codes], np.int64)
 
     def number_of(self, game: FadingGame) -> int:
         code = 0

@@ -10,6 +10,7 @@ import safetensors
 import safetensors.torch
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from tictacformer.errors import InputError
 from tictacformer.storage.files import Format, write_bytes
@@ -60,7 +61,7 @@ def read_network(path: Path, build: Callable[[], Network]) -> Network:
     Shapes are compared before anything is allocated, so a file cannot claim to be larger than
     it is.
     """
-    with torch.device("meta"):
+    with torch.device("meta"), _SkipInitialisation():
         network = build()
     expected = {name: (list(t.shape), "F32") for name, t in network.state_dict().items()}
     with _open(path) as file:
@@ -75,6 +76,15 @@ def read_network(path: Path, build: Callable[[], Network]) -> Network:
 
 def damaged(path: Path, reason: str) -> InputError:
     return InputError(f"{path} cannot be opened: {reason}. Copy it again, or train it again.")
+
+
+class _SkipInitialisation(TorchFunctionMode):
+    """Drawing random weights on the meta device does nothing, but imports a second's worth."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(func, "__module__", None) == "torch.nn.init":
+            return args[0] if args else kwargs["tensor"]
+        return func(*args, **(kwargs or {}))
 
 
 @contextmanager

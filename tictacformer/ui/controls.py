@@ -72,18 +72,25 @@ def opponent_picker(visit: Visit) -> None:
     )
 
 
-def game_box(table: Table[Any], key: str, width: Any = "stretch") -> None:
+def game_box(
+    table: Table[Any],
+    key: str,
+    width: Any = "stretch",
+    *,
+    parse: Callable[[str], Any] | None = None,
+    placeholder: str = "X5 O6 X4",
+) -> None:
     def load() -> None:
         if text := st.session_state[key]:
             try:
-                table.load(parse_game(text, type(table.line)))
+                table.load(parse(text) if parse else parse_game(text, type(table.line)))
                 st.session_state[key] = ""
             except InputError as error:
                 table.say(str(error), problem=True)
 
     st.text_input(
         "Type or paste a game",
-        placeholder="X5 O6 X4",
+        placeholder=placeholder,
         key=key,
         on_change=load,
         max_chars=MAX_GAME_CHARACTERS,
@@ -144,9 +151,9 @@ def game_panel(
     chances: Mapping[int, float] | None = None,
     hints: Mapping[int, str] | None = None,
 ) -> list[Child]:
-    game, automatic = table.game, Action(f"play on from {table.cursor}", table.advance)
+    game = table.game
     return [
-        box("status", _status(table, computer_for), role="status", key="status"),
+        box("status", game_status(table, computer_for), role="status", key="status"),
         board(
             game,
             table.play if table.can_move and not table.running else None,
@@ -156,16 +163,24 @@ def game_panel(
             animate_latest=table.computer_moved_last or table.running,
         ),
         notice(table.message, problem=table.message_is_problem),
-        _toolbar(table),
+        game_toolbar(table),
         box("toolbar", *toggles, key="toggles"),
         _move_list(table, show_verdicts),
-        span("", data_action=automatic, data_after_ms=AUTOPLAY_MS, hidden="")
-        if table.running
-        else None,
+        autoplay(table),
     ]
 
 
-def _status(table: Table[Any], computer_for: Callable[[str], str]) -> str:
+def autoplay(table: Table[Any]) -> Node | None:
+    """While a game plays itself, the browser asks for each move after a pause."""
+    action = Action(f"play on from {table.cursor}", table.advance)
+    return (
+        span("", data_action=action, data_after_ms=AUTOPLAY_MS, hidden="")
+        if table.running
+        else None
+    )
+
+
+def game_status(table: Table[Any], computer_for: Callable[[str], str]) -> str:
     game = table.game
     side = game.winner or game.to_move
     if game.is_over and not game.winner:
@@ -176,7 +191,7 @@ def _status(table: Table[Any], computer_for: Callable[[str], str]) -> str:
     return f"{side} wins{who}" if game.winner else f"{side} to move{who}"
 
 
-def _toolbar(table: Table[Any]) -> Node:
+def game_toolbar(table: Table[Any]) -> Node:
     at = table.cursor
 
     def step(sign: str, label: str, enabled: bool, run: Callable[[], None]) -> Node:

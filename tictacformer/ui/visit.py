@@ -14,6 +14,7 @@ from tictacformer.model.config import DEFAULT_TEMPERATURE, DEFAULT_VARIANT, MAX_
 from tictacformer.model.transformer import Transformer
 from tictacformer.training.catalogue import Entry, read_catalogue
 from tictacformer.ui.table import SEATS, Table
+from tictacformer.ui.ultimate_visit import UltimateVisit
 
 Value = TypeVar("Value")
 
@@ -28,6 +29,7 @@ class Visit:
         self.model_name = DEFAULT_VARIANT
         self.temperature = DEFAULT_TEMPERATURE
         self.opponent = THIS_MODEL
+        self.ultimate = UltimateVisit()
         self.go_to: str | None = None  # a page to switch to
         self.url_state: dict[str, str] | None = None  # what we last put in the URL
         self._settings: dict[str, Any] = {}
@@ -70,6 +72,7 @@ class Visit:
             "temperature": f"{self.temperature:g}",
             "seat": self.table.seat if self.table.seat != "X" else "",
             "opponent": self.opponent if self.opponent != THIS_MODEL else "",
+            **self.ultimate.query(),
         }
         return {name: value for name, value in state.items() if value}
 
@@ -77,6 +80,7 @@ class Visit:
         """Take up a URL. Whatever is wrong with it is reported, and the rest still counts."""
         self.table.load(FadingGame())
         self.table.seat, self.opponent = "X", THIS_MODEL
+        self.ultimate.restore(query)
         problems = []
         for name, text in query.items():
             try:

@@ -13,7 +13,7 @@ from tictacformer.solvers.outcome import Verdict
 from tictacformer.ui.components.nodes import Action, Node, box, element, figure, span, svg, svg_text
 
 # In a square of 100 by 100.
-_SHAPES = {"X": "M31 31L69 69M69 31L31 69", "O": "M50 27a23 23 0 1 0 .01 0"}
+MARK_SHAPES = {"X": "M31 31L69 69M69 31L31 69", "O": "M50 27a23 23 0 1 0 .01 0"}
 _RESULT_SIGNS = {"win": "▲", "draw": "=", "loss": "▼"}
 
 
@@ -179,7 +179,7 @@ def _marks(game: BoardGame, square: int, animate_latest: bool) -> list[Node]:
         element(
             "svg",
             f"mark {style}",
-            element("path", d=_SHAPES[side_of(ply)]),
+            element("path", d=MARK_SHAPES[side_of(ply)]),
             viewBox="0 0 100 100",
             aria_hidden="true",
             key=f"ply {ply}",
@@ -189,7 +189,7 @@ def _marks(game: BoardGame, square: int, animate_latest: bool) -> list[Node]:
 
 
 def _mark(side: Side, css: str) -> Node:
-    return element("path", f"mark {css}", d=_SHAPES[side])
+    return element("path", f"mark {css}", d=MARK_SHAPES[side])
 
 
 def _winning_line(game: BoardGame) -> Node | None:

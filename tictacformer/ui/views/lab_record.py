@@ -13,7 +13,7 @@ from tictacformer.interpret.timeline import Moment
 from tictacformer.interpret.tracing import similarity, weights
 from tictacformer.model.checkpoint import load
 from tictacformer.model.config import WINDOW
-from tictacformer.ui.charts import line_chart
+from tictacformer.ui.charts import Curve, line_chart
 from tictacformer.ui.components.boards import prediction_figure, small_board
 from tictacformer.ui.components.figures import bars, heatmap
 from tictacformer.ui.components.nodes import (
@@ -97,7 +97,7 @@ def show_timeline(visit: Visit) -> None:
     step = st.select_slider("Training step", steps, steps[-1]) if len(steps) > 1 else steps[0]
     scene("timeline", _moment(visit, moments[step]))
     later = [moment for moment in moments.values() if moment.step]  # A log axis has no step 0.
-    curves = {
+    curves: dict[str, Curve] = {
         skill: {"step": [m.step for m in later], "mean": [m.skills[skill] for m in later]}
         for skill in moments[step].skills
     }

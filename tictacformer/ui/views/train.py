@@ -129,7 +129,11 @@ def _watch(visit: Visit, was_training: bool) -> None:
     choose = bound("watched", name, lambda chosen: visit.setter("watched run")(by_name[chosen]))
     st.selectbox("Run", list(by_name), **choose)
     run = by_name[name]
-    history = run.history() if run.history_file.exists() else None
+    try:
+        history = run.history() if run.history_file.exists() else None
+    except InputError as error:
+        scene("run", _outcome(visit, "training outcome"), notice(str(error), problem=True))
+        return
     scene("run", _outcome(visit, "training outcome"), _progress(visit, run, history))
     if history:
         for column, metric, title in zip(
@@ -181,7 +185,7 @@ def _progress(visit: Visit, run: Run, history: History | None) -> Node:
         state,
         element("progress", value=done, aria_label="Progress"),
         prose(figures),
-        notice(job and job.error, problem=True),
+        notice(job.error if job else None, problem=True),
         box("toolbar", playable, control),
     )
 

@@ -1,0 +1,58 @@
+"""Run the app without a browser, and read what its scenes would draw."""
+
+import base64
+import json
+
+import numpy as np
+from streamlit.testing.v1 import AppTest
+from streamlit.util import calc_hash
+from support import ROOT
+
+
+def open_app(page="play", **query):
+    app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=120)
+    app.query_params.update(query)
+    app._page_hash = calc_hash(page)  # `switch_page` knows only pages that are files.
+    return rerun(app)
+
+
+def rerun(app):
+    app.run()
+    assert not app.exception, app.exception[0].stack_trace
+    return app
+
+
+def set_view(app, name, value):
+    """Change what a button inside a scene would change: AppTest cannot click those."""
+    app.session_state["visit"].setter(name)(value)
+    return rerun(app)
+
+
+def nodes(app):
+    def walk(node):
+        if isinstance(node, list):
+            yield node
+            for child in node[2:]:
+                yield from walk(child)
+
+    for scene in app.get("bidi_component"):
+        yield from walk(json.loads(json.loads(scene.proto.json)["tree"]))
+
+
+def text_of(app):
+    return " ".join(child for node in nodes(app) for child in node[2:] if isinstance(child, str))
+
+
+def heatmaps(app):
+    specs = (node[1] for node in nodes(app) if node[0] == "heat-map")
+    return {
+        spec["description"].rpartition(", ")[0]: np.frombuffer(
+            base64.b64decode(spec["values"]), "<f4"
+        ).reshape(len(spec["rows"]), len(spec["columns"]))
+        for spec in specs
+    }
+
+
+def squares(app):
+    labels = (node[1].get("aria-label", "") for node in nodes(app) if node[0] == "button")
+    return [label for label in labels if label.startswith("Square ")]

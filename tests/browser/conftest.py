@@ -1,0 +1,55 @@
+import os
+
+import pytest
+from browser_support import CHROMIUM, LAUNCH, serve, settle
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE_MS = 60_000
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not CHROMIUM:
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("browser tests need Chromium or Chrome on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(**LAUNCH)
+
+
+@pytest.fixture(scope="session")
+def app_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("app")
+
+
+@pytest.fixture(scope="session")
+def address(browser, app_folder):
+    with serve(app_folder) as (address, _):
+        yield address
+
+
+@pytest.fixture
+def open_page(browser, address):
+    """Open a path as a new visitor. Script errors and requests to other hosts fail the test."""
+    pages, problems = [], []
+
+    def watch(request):
+        if not request.url.startswith((address, "data:", "blob:")):
+            problems.append(request.url)
+
+    def open_page(path="/", **options):
+        page = browser.new_page(**{"viewport": {"width": 1280, "height": 900}, **options})
+        pages.append(page)
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("pageerror", problems.append)
+        page.on("request", watch)
+        page.goto(address + path)
+        page.locator(".scene").first.wait_for(state="attached")
+        settle(page)
+        return page
+
+    yield open_page
+    for page in pages:
+        problems += page.get_by_test_id("stException").all_inner_texts()
+        page.close()
+    assert not problems

@@ -1,0 +1,61 @@
+"""A served app and a real browser, for the browser tests and the benchmarks."""
+
+import shutil
+import socket
+import subprocess
+import time
+import urllib.request
+from contextlib import contextmanager, suppress
+from urllib.parse import parse_qs, urlsplit
+
+from support import COMMAND
+
+from tictacformer import parse_game
+
+CHROMIUM = next(
+    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+)
+LAUNCH = {
+    "executable_path": CHROMIUM,
+    "args": ["--disable-background-networking", "--disable-component-update", "--disable-gpu"],
+}
+IDLE = '[data-test-script-state="notRunning"]'
+
+
+@contextmanager
+def serve(folder, command=(*COMMAND, "app", "--no-browser", "--port")):
+    """Start `command PORT` in `folder`, and yield its address and its process."""
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    address = f"http://127.0.0.1:{port}"
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with subprocess.Popen([*command, str(port)], cwd=folder, stdout=subprocess.DEVNULL) as server:
+        try:
+            for _ in range(2400):
+                assert server.poll() is None, "the app did not start"
+                with suppress(OSError), opener.open(f"{address}/_stcore/health", timeout=5):
+                    break
+                time.sleep(0.025)
+            yield address, server
+        finally:
+            server.terminate()
+
+
+def square(page, number):
+    return page.get_by_role("button", name=f"Square {number},")
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).or_(
+        page.get_by_role("radio", name=name, exact=True)
+    ).first.click()
+    settle(page)
+
+
+def settle(page):
+    page.locator('.scene[aria-busy="true"]').first.wait_for(state="detached")
+    page.locator(IDLE).wait_for()
+
+
+def game_in(url):
+    return parse_game(parse_qs(urlsplit(url).query).get("moves", [""])[0])

@@ -1,0 +1,139 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import FIXTURES, LONG_GAME
+
+from tictacformer import TOKEN_NAMES, InputError, encode, format_game, parse_game, solve
+from tictacformer.data import game_file
+from tictacformer.data.game_file import read_games, write_games
+from tictacformer.data.generator import generate_games
+from tictacformer.data.histories import games_reaching
+from tictacformer.data.labels import held_out
+from tictacformer.data.tokenizer import encode_batch
+from tictacformer.solvers.positions import SYMMETRIES, all_positions
+
+
+def test_tokens_and_the_sliding_window():
+    assert encode(parse_game("X5 O6")) == [18, 5, 15]
+    assert [TOKEN_NAMES[token] for token in (0, 8, 9, 17, 18, 19)] == [
+        *("X0", "X8", "O0", "O8", "START", "PAD")
+    ]
+    assert encode(LONG_GAME.after(15))[0] == 18
+    assert 18 not in encode(LONG_GAME.after(16))
+    assert [token % 9 for token in encode(LONG_GAME)] == list(LONG_GAME.moves[-16:])
+
+
+def test_generated_games_are_legal_seeded_and_sometimes_long():
+    games = generate_games(500, seed=1)
+    assert (games.tokens == generate_games(500, seed=1).tokens).all()
+    assert games.tokens.tobytes() != generate_games(500, seed=2).tokens.tobytes()
+    assert (games.lengths > 16).any()
+    for game in (games[index] for index in range(len(games))):
+        assert parse_game(format_game(game)) == game
+        assert game.is_over or len(game.moves) == 40
+
+
+def test_random_moves_are_adjustable():
+    def share_of_best(random_moves):
+        games = generate_games(100, random_moves=random_moves)
+        played = [games[index] for index in range(100)]
+        return np.mean([m in solve(g.after(n)).best for g in played for n, m in enumerate(g.moves)])
+
+    assert share_of_best(0) == 1 > share_of_best(0.3) > share_of_best(1)
+
+
+def test_an_example_shows_what_a_model_would_see_in_play():
+    games = generate_games(60)
+    examples = games.examples(games.turns)
+    moments = [(games[i], ply) for i in range(60) for ply in range(games.lengths[i])]
+    assert len(moments) == len(examples.places)
+    for row, (game, ply) in enumerate(moments):
+        window, place = examples.windows[row], examples.places[row]
+        assert window[: place + 1].tolist() == encode(game.after(ply))
+        assert examples.next_tokens[row] % 9 == game.moves[ply]
+        assert examples.positions[row] == all_positions().number_of(game.after(ply))
+
+
+@pytest.mark.parametrize("min_moves", [0, 11, 16])
+def test_histories_are_legal_and_end_where_they_should(min_moves):
+    table = all_positions()
+    games = games_reaching(table.unfinished, min_moves)
+    assert (games.positions[games.starts + games.lengths] == table.unfinished).all()
+    depth = table.depth[table.unfinished]
+    if min_moves:
+        assert (games.lengths[depth >= 6] >= min_moves).all()
+    else:
+        assert (games.lengths == depth).all()
+    some = [games[index] for index in range(0, len(games), 499)]
+    assert all(parse_game(format_game(game)) == game for game in some)
+    assert (games.last_windows()[::499] == encode_batch(some)).all()
+
+
+def test_long_histories_vary():
+    position = all_positions().number_of(LONG_GAME)
+    assert len(np.unique(games_reaching(np.full(200, position), 16).last_windows(), axis=0)) > 150
+
+
+def test_a_holdout_takes_whole_symmetry_classes():
+    unseen = held_out(0.2, seed=3)
+    assert 0.18 < unseen.mean() < 0.22
+    assert all((unseen[all_positions().images(s)] == unseen).all() for s in SYMMETRIES)
+
+
+def test_a_written_file_reads_back():
+    games = generate_games(300)
+    write_games(Path("games.txt"), [games])
+    assert Path("games.txt").read_text().splitlines()[7] == format_game(games[7])
+    assert (read_games(Path("games.txt")).tokens == games.tokens).all()
+
+
+def test_the_game_file_fixture_opens():
+    games = read_games(FIXTURES / "games-v1.txt")
+    assert [len(games), format_game(games[0])] == [3, "X0 O3 X1 O4 X2"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"X5 O6 X4\nX0 O4",
+        b"\xef\xbb\xbfMy games\r\n\r\nX5 O6 X4\r\n\r\nX0 O4\r\n\r\n",
+        b"X5 O6 X4\rX0 O4\r",
+        b"move 1,move 2,move 3\n5,6,4\n,,\n0,4,\n",
+        b"sep=;\nx5;o6;x4\nx0;o4;\n",
+        b'game\n"X5 O6 X4"\n"X0 O4"\n',
+        b"1. X5 O6 2. X4\n# the second\n1. X0 O4\n",
+        "Parties d'été\nX5\u00a0O6 X4\nX0 O4\n".encode("cp1252"),
+        "X5\tO6\tX4\r\nX0\tO4\t\r\n".encode("utf-16"),
+    ],
+)
+def test_files_as_people_and_spreadsheets_save_them(content):
+    Path("games.csv").write_bytes(content)
+    games = read_games(Path("games.csv"))
+    assert [games[index].moves for index in range(len(games))] == [(5, 6, 4), (0, 4)]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"X5 O6\n\nX5 O5\n", r"games.txt: Line 3, move 2 .*taken"),
+        (b"X5 O6\nX5 X6\n", "Line 2, move 2 .*wrong turn"),
+        (b"X0 O3 X1 O4 X2 O5\n", "game is over"),
+        (b"X5 O6\nTotal: 1\n", "Line 2, .*not a move"),
+        (b"X4 O0 X1 O7 X2 O3 X5 O8 " * 126, "at most 1,000 moves"),
+        (b"X" * 30_000, "too long"),
+        (b"\n\n", "holds no games"),
+        (b"PK\x03\x04\x00\x00", "not a text file"),
+    ],
+)
+def test_a_bad_file_is_refused(content, message):
+    Path("games.txt").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read_games(Path("games.txt"))
+
+
+def test_a_file_over_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(game_file, "MAX_FILE_BYTES", 10)
+    Path("games.txt").write_text("X5 O6\n" * 3)
+    with pytest.raises(InputError, match="the limit is"):
+        read_games(Path("games.txt"))

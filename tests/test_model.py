@@ -1,0 +1,122 @@
+from dataclasses import replace
+
+import pytest
+import torch
+from support import LONG_GAME, MID_GAME
+
+from tictacformer import InputError, ModelConfig, encode, parse_game
+from tictacformer.data.generator import generate_games
+from tictacformer.model.config import PAD, VARIANTS
+from tictacformer.model.shortcut import logits_at
+from tictacformer.model.transformer import untrained
+
+TOKENS = torch.tensor([encode(MID_GAME)])
+SHAPES = {**VARIANTS, "deep": ModelConfig(depth=2, width=48, heads=4)}
+
+
+def scrambled(config):
+    """Random in every parameter, so that no bias or gain can be dropped unnoticed."""
+    model, generator = untrained(config), torch.Generator().manual_seed(1)
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter += 0.2 * torch.randn(parameter.shape, generator=generator)
+    return model
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_size_and_shape(variant):
+    model = untrained(VARIANTS[variant])
+    assert model.parameter_count < 15_000
+    assert model(torch.tensor([encode(LONG_GAME)] * 3)).shape == (3, 16, 20)
+
+
+def test_each_ablation_differs_from_one_head_in_one_field():
+    whole = vars(VARIANTS["1-head"]).items()
+    assert [len(vars(config).items() - whole) for config in VARIANTS.values()] == [0, 1, 1, 1, 1, 1]
+
+
+@pytest.mark.parametrize("variant", ["1-head", "2-head", "no-causal"])
+def test_attention_equals_torch_s_own(variant):
+    model = scrambled(VARIANTS[variant])
+    ours, cache = model.block(0).attention, model.run_with_cache(TOKENS)
+    theirs = torch.nn.MultiheadAttention(32, model.config.heads, batch_first=True)
+    projections = (ours.query, ours.key, ours.value)
+    theirs.in_proj_weight.data = torch.cat([layer.weight for layer in projections]).detach()
+    theirs.in_proj_bias.data = torch.cat([layer.bias for layer in projections]).detach()
+    theirs.out_proj.load_state_dict(ours.output.state_dict())
+    future = torch.ones(7, 7).triu(1).bool() if model.config.causal else None
+    x = cache["blocks.0.ln1"]
+    output, pattern = theirs(x, x, x, attn_mask=future, average_attn_weights=False)
+    torch.testing.assert_close(cache["blocks.0.attn_out"], output)
+    torch.testing.assert_close(cache["blocks.0.pattern"], pattern)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_only_no_causal_sees_the_future_and_none_sees_padding(variant):
+    model = scrambled(VARIANTS[variant])
+    alone, padded = model(TOKENS), model(torch.cat([TOKENS, torch.full((1, 5), PAD)], 1))
+    torch.testing.assert_close(padded[:, :7], alone)
+    unchanged = torch.allclose(model(TOKENS[:, :4]), alone[:, :4], atol=1e-5)
+    assert unchanged == (variant != "no-causal")
+    assert model(torch.full((1, 3), PAD)).isfinite().all()
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_only_no_pos_cannot_tell_two_orders_apart(variant):
+    games = torch.tensor([encode(parse_game(text)) for text in ("5 6 4 3 0", "4 3 5 6 0")])
+    first, second = scrambled(VARIANTS[variant])(games)[:, -1]
+    assert torch.allclose(first, second, atol=1e-5) == (variant == "no-pos")
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_only_no_mlp_leaves_the_stream_as_attention_left_it(variant):
+    cache = scrambled(VARIANTS[variant]).run_with_cache(TOKENS)
+    same = torch.equal(cache["blocks.0.resid_mid"], cache["blocks.0.resid_post"])
+    assert same == (variant == "no-MLP")
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_only_no_res_forgets_the_input_when_attention_says_nothing(variant):
+    def silence(name, tensor):
+        return tensor * 0 if name.endswith("attn_out") else tensor
+
+    logits = scrambled(VARIANTS[variant])(TOKENS, silence)[0]
+    assert torch.allclose(logits[1], logits[2], atol=1e-5) == (variant == "no-res")
+
+
+def test_the_cache_names_every_tensor_and_they_add_up():
+    model = scrambled(SHAPES["deep"])
+    cache = model.run_with_cache(TOKENS)
+    assert torch.equal(cache["logits"], model(TOKENS))
+    assert cache["blocks.1.q"].shape == (1, 4, 7, 12)
+    writes = [t for name, t in cache.items() if name.endswith(("embed", "attn_out", "mlp_out"))]
+    assert len(writes) == 6
+    torch.testing.assert_close(sum(writes), cache["blocks.1.resid_post"])
+
+
+@pytest.mark.parametrize("config", [*SHAPES.values(), ModelConfig(width=24, heads=3)])
+def test_the_shortcut_gives_the_full_pass_s_logits_and_gradients(config):
+    model, games = scrambled(config), generate_games(40)
+    examples = games.examples(games.turns)
+    windows, places = torch.from_numpy(examples.windows).long(), torch.from_numpy(examples.places)
+    full = model(windows)[torch.arange(len(places)), places]
+    short = logits_at(model, windows, places)
+    torch.testing.assert_close(short, full, atol=1e-4, rtol=0)
+    gradients = (
+        torch.autograd.grad(logits.square().mean(), model.parameters(), materialize_grads=True)
+        for logits in (short, full)
+    )
+    torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "fields", [{"heads": 3}, {"depth": 0}, {"width": 10**6}, {"width": 32.0}, {"mlp": "no"}]
+)
+def test_a_bad_config_is_refused(fields):
+    with pytest.raises(InputError, match=next(iter(fields))):
+        replace(ModelConfig(), **fields)
+
+
+def test_more_than_a_window_is_refused():
+    with pytest.raises(InputError, match="1 to 16"):
+        untrained(ModelConfig())(torch.zeros(1, 17, dtype=torch.int64))

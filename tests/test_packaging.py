@@ -1,0 +1,62 @@
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+from support import ROOT
+
+LINKED = ("model", "data", "checkpoints")
+USE_IT = """
+import importlib, pkgutil, sys, tictacformer
+assert tictacformer.__file__.startswith(sys.argv[1]), tictacformer.__file__
+for module in pkgutil.walk_packages(tictacformer.__path__, "tictacformer."):
+    assert importlib.import_module(module.name).__file__.startswith(sys.argv[1])
+from tictacformer.training.study import read_study
+from tictacformer.ultimate import load_agent
+read_study(), load_agent("champion").choose([40, 36])
+print(tictacformer.predict(tictacformer.load("imitation/2-head"), tictacformer.FadingGame()).top_move)
+"""
+
+
+def source_files():
+    for folder, inside in (
+        ("tictacformer", "tictacformer"),
+        *((n, f"tictacformer/{n}") for n in LINKED),
+    ):
+        for parent, _, names in os.walk(ROOT / folder):
+            if "__pycache__" not in parent:
+                relative = Path(inside, Path(parent).relative_to(ROOT / folder))
+                yield from ((relative / name).as_posix() for name in names if name[0] != ".")
+
+
+def test_a_wheel_built_from_the_sdist_is_whole_and_works_beside_a_user_s_own_model_and_data():
+    # Without the symlinks, as Windows checks the project out.
+    shutil.copytree(
+        ROOT / "tictacformer", "source/tictacformer", ignore=shutil.ignore_patterns(*LINKED)
+    )
+    for folder in LINKED:
+        shutil.copytree(ROOT / folder, Path("source", folder))
+    for file in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / file, "source")
+    build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", "source"]
+    subprocess.run(build, check=True, capture_output=True)
+
+    with zipfile.ZipFile(next(Path("dist").glob("*.whl"))) as wheel:
+        wheel.extractall("site")
+        packed = {name for name in wheel.namelist() if ".dist-info/" not in name}
+    assert packed == set(source_files()) - {f"tictacformer/{name}" for name in LINKED}
+
+    Path("mine/data").mkdir(parents=True)
+    for own in ("mine/model.py", "mine/data/__init__.py"):
+        Path(own).write_text("raise SystemExit('imported the user file')")
+    site = str(Path("site").resolve())
+    result = subprocess.run(
+        [sys.executable, "-c", USE_IT, site],
+        cwd="mine",
+        env={**os.environ, "PYTHONPATH": site},
+        capture_output=True,
+        text=True,
+    )
+    assert result.stdout.strip().isdigit(), result.stderr

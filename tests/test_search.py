@@ -1,0 +1,153 @@
+import random
+from collections import Counter
+from functools import cache
+
+import pytest
+from support import MID_GAME, PERFECT
+
+from tictacformer import ClassicGame, FadingGame, InputError, parse_game, solve
+from tictacformer.solvers.explain import find_cycle, opening_table, solved_by_round, tactics
+from tictacformer.solvers.outcome import Outcome
+from tictacformer.solvers.search import search
+from tictacformer.solvers.trees import (
+    MAX_LEAVES,
+    ORDERS,
+    ExplicitTree,
+    GameTree,
+    parse_tree,
+    search_game,
+    unfold,
+)
+from tictacformer.solvers.walkthrough import walk_through
+
+VALUES = {"win": 1, "draw": 0, "loss": -1}
+TEXTBOOK = parse_tree("2 2 2", "3 5 2 9 0 4 6 1")
+
+
+def classic(text):
+    return parse_game(text, ClassicGame)
+
+
+@pytest.fixture(scope="module")
+def classic_nodes():
+    nodes = {}
+    root = GameTree(ClassicGame(), "squares in order", nodes)
+    search(root, prune=False)
+    return [root, *nodes.values()]
+
+
+def test_known_classic_counts(classic_nodes):
+    @cache
+    def endings(node):
+        return sum(map(endings, node.children), Counter()) or Counter([node.game.winner])
+
+    assert len(classic_nodes) == 5_478
+    assert endings(classic_nodes[0]) == {"X": 131_184, "O": 77_904, None: 46_080}
+    assert search_game(ClassicGame(), prune=False).nodes == 549_946
+    assert search_game(ClassicGame(), prune=True).nodes == 18_297
+
+
+def test_both_searches_and_the_solver_agree_on_every_classic_position(classic_nodes):
+    for node in classic_nodes:
+        is_x = node.game.to_move == "X"
+        plain, pruned = (search(node, prune=prune, maximising=is_x) for prune in (False, True))
+        assert (plain.value, plain.choice) == (pruned.value, pruned.choice)
+        assert plain.value == VALUES[solve(node.game).outcome.result] * (1 if is_x else -1)
+
+
+@pytest.mark.parametrize("side", "XO")
+def test_minimax_never_loses_and_wins_as_soon_as_it_can(side):
+    seen, waiting = set(), [ClassicGame()]
+    while waiting:
+        game = waiting.pop()
+        assert game.winner in (side, None)
+        options = game.legal_moves
+        if game.to_move == side:
+            options = solve(game).best  # all that the player could pick
+            wins = [square for square in game.legal_moves if game.play(square).winner]
+            assert not wins or options == wins
+        waiting += (after for s in options if (after := game.play(s)).board not in seen)
+        seen.update(game.play(s).board for s in options)
+    assert len(seen) > 1_000
+
+
+def test_pruning_never_changes_a_random_tree_s_answer():
+    rng = random.Random(0)
+
+    def grow(levels):
+        width = rng.randint(0, 4) if levels else 0
+        return ExplicitTree(rng.randint(-5, 5), tuple(grow(levels - 1) for _ in range(width)))
+
+    saved = 0
+    for tree in (grow(5) for _ in range(300)):
+        plain, pruned = search(tree, prune=False), search(tree, prune=True)
+        assert (plain.value, plain.choice) == (pruned.value, pruned.choice)
+        saved += plain.nodes - pruned.nodes
+    assert saved > 0
+
+
+def test_the_textbook_tree_step_by_step():
+    plain, pruned = (walk_through(TEXTBOOK, prune=prune)[-1] for prune in (False, True))
+    inner = [plain.nodes[path].value for path in [(0, 0), (0, 1), (1, 0), (1, 1), (0,), (1,), ()]]
+    assert inner == [5, 9, 4, 6, 5, 4, 5]
+    assert (plain.cut, pruned.cut, pruned.choice) == (set(), {(1, 1)}, 0)
+    assert "having read 6 of the 8 leaves" in pruned.sentence
+    sentences = [frame.sentence for frame in walk_through(TEXTBOOK, prune=True)]
+    assert any(s.startswith("Min can get 4 here, but Max is sure of 5") for s in sentences)
+
+
+def test_a_fading_search_sees_a_win_exactly_when_it_is_deep_enough():
+    assert solve(MID_GAME).outcome == Outcome("win", 7)
+    for prune in (False, True):
+        assert [search_game(MID_GAME, prune=prune, depth=depth).value for depth in (6, 7)] == [0, 1]
+    assert search_game(FadingGame(), prune=False, depth=4).nodes == 1 + 9 + 72 + 504 + 3024
+    with pytest.raises(InputError, match="depth"):
+        search_game(FadingGame(), prune=True)
+
+
+def test_move_order_changes_the_work_and_not_the_value():
+    results = {order: search_game(classic("X1"), prune=True, order=order) for order in ORDERS}
+    assert {result.value for result in results.values()} == {0}
+    assert results["best first"].nodes < results["worst first"].nodes
+
+
+@pytest.mark.parametrize("game", [ClassicGame(), classic("0 4 8 2 6"), PERFECT, MID_GAME])
+def test_an_unfolded_tree_fits_and_has_the_position_s_value(game):
+    tree, _ = unfold(game)
+    assert 1 < tree.leaves <= MAX_LEAVES
+    assert search(tree, prune=True, maximising=game.to_move == "X").value == tree.score
+
+
+@pytest.mark.parametrize(
+    ("shape", "leaves", "message"),
+    [
+        ("2 2", "1 2 3", "needs 4 leaves"),
+        ("9 9", "1", "limit is 36"),
+        ("0", "", "whole numbers"),
+        ("1 1 1 1 1 1", "1", "1 to 5"),
+        ("2", "1 nan", "'nan' is not a number"),
+    ],
+)
+def test_a_bad_tree_is_refused(shape, leaves, message):
+    with pytest.raises(InputError, match=message):
+        parse_tree(shape, leaves)
+
+
+def test_opening_tables():
+    holds = {opening.square: opening.holding_replies for opening in opening_table(ClassicGame)}
+    assert holds == {4: [0, 2, 6, 8], 0: [4], 1: [0, 2, 4, 7]}
+    results = {opening.name: opening.outcome.result for opening in opening_table(FadingGame)}
+    assert results == {"centre": "draw", "corner": "draw", "edge": "win"}
+
+
+def test_threats_and_forks():
+    assert tactics(classic("X0 O3 X1 O4")) == {2: "win", 5: "block"}
+    assert tactics(classic("X0 O1 X4 O8")) == {3: "fork", 6: "fork"}
+
+
+def test_the_cycle_comes_round_and_the_rounds_cover_every_position():
+    game, length = find_cycle()
+    earlier = game.after(len(game.moves) - length)
+    assert length > 0
+    assert (earlier.marks, earlier.to_move) == (game.marks, game.to_move)
+    assert sum(solved_by_round().values()) == 128_170
