@@ -27,6 +27,7 @@ from tictacformer.ultimate.recipes import EXPLOITER
 from tictacformer.ultimate.results import EXPLOITS_FORMAT, exploit_fields
 from tictacformer.ultimate.trainer import has_fast_bfloat16
 
+START = "ddqn-refined"  # every exploiter begins with these weights
 DEVICE = choose_device("auto")
 BFLOAT16 = has_fast_bfloat16(DEVICE)
 # Narrower than the shipped agent, so that a study takes minutes.
@@ -79,10 +80,10 @@ def population(folder: Path, steps: int, seeds: int) -> None:
             recipe = replace(BASE, steps=steps, seed=seed, population=arm == "population")
             agents.append(agent := train(name, recipe, folder))
             attack = replace(EXPLOITER, seed=seed, bfloat16=BFLOAT16)
-            trainer = ExploitTrainer(agent, agent, attack, DEVICE)
+            trainer = ExploitTrainer(agent, load_agent(START), attack, DEVICE)
             run = Run(folder, f"exploiter-of-{name}")
             run_learner(trainer, run, resume=True)
-            exploits.append(exploit := trainer.judge(run, name, name))
+            exploits.append(exploit := trainer.judge(run, name, START))
             print(f"  its exploiter wins {exploit.win_rate:.1%}: {exploit.after}")
         score = match(agents[1], agents[0], 500)
         print(f"population against self-play: {score.share:.1%} of the points, {score}")
@@ -90,7 +91,7 @@ def population(folder: Path, steps: int, seeds: int) -> None:
 
 
 def main() -> None:
-    studies = {"ablation": (ablation, 1_000_000), "population": (population, 2_000_000)}
+    studies = {"ablation": (ablation, 500_000), "population": (population, 1_000_000)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("study", choices=studies)
     parser.add_argument("--steps", type=int, help="for each run")

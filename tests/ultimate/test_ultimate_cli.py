@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from tictacformer.cli import main
 from tictacformer.cli.ultimate import AGENTS
 from tictacformer.training.runs import Run
 from tictacformer.ultimate import AGENT_NAMES, NetworkConfig, exploits, load_agent
@@ -12,14 +11,8 @@ QUICK = "--steps 1 --width 8 --blocks 1 --device cpu --precision float32"
 
 
 @pytest.fixture
-def ultimate(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def run(line):
-        main(["ultimate", *line.split()])
-        return capsys.readouterr().out
-
-    return run
+def ultimate(cli):
+    return lambda line: cli("ultimate", *line.split())
 
 
 def test_help_lists_the_shipped_agents(ultimate):

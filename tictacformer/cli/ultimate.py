@@ -86,11 +86,14 @@ def add_parser(commands: Commands) -> None:
         run_exploit,
         "train a Double DQN to beat a frozen agent, and judge it on openings it never saw",
         "ultimate exploit champion",
-        "ultimate exploit ppo --start ddqn-refined --steps 2000000",
+        "ultimate exploit ppo --start ppo --steps 2000000",
     )
     exploit.add_argument("agents", nargs="+", metavar="AGENT", help=f"{AGENTS}, or a checkpoint")
     exploit.add_argument(
-        "--start", metavar="AGENT", help="whose weights it begins with (default: the target's)"
+        "--start",
+        default="ddqn-refined",
+        metavar="AGENT",
+        help="whose weights it begins with (default: ddqn-refined)",
     )
     _add_training_options(exploit)
     for parser in (tournament, exploit):
@@ -179,7 +182,7 @@ def run_exploit(args: argparse.Namespace) -> None:
     device = choose_device(args.device)
     recipe = _adjusted(EXPLOITER, args, device)
     targets = _load(args.agents)
-    starts = _load([] if args.start is None else [args.start])
+    ((start_name, start),) = _load([args.start]).items()
     runs = {name: Run(args.out, f"exploiter-of-{name}") for name in targets}
     if args.save:
         check_can_save(args.save, EXPLOITS_FORMAT)
@@ -189,7 +192,6 @@ def run_exploit(args: argparse.Namespace) -> None:
 
     exploits = []
     for name, target in targets.items():
-        start_name, start = next(iter(starts.items()), (name, target))
         trainer = ExploitTrainer(target, start, recipe, device)
         run_learner(trainer, runs[name], resume=args.resume, overwrite=args.overwrite)
         exploits.append(exploit := trainer.judge(runs[name], name, start_name))

@@ -11,7 +11,7 @@ from torch import Tensor
 from tictacformer.training.runs import Metrics
 from tictacformer.ultimate.arena import Arena
 from tictacformer.ultimate.network import Network, Output, evaluate
-from tictacformer.ultimate.optimizers import Optimizer, section, sections
+from tictacformer.ultimate.optimisers import Optimiser, section, sections
 from tictacformer.ultimate.recipes import Recipe
 from tictacformer.ultimate.rules import States
 
@@ -22,18 +22,18 @@ class Method(ABC):
     def __init__(self, network: Network, recipe: Recipe) -> None:
         self.network = network
         self.recipe = recipe
-        self.optimizer = Optimizer(network, recipe)
+        self.optimiser = Optimiser(network, recipe)
 
     @abstractmethod
     def train_round(self, arena: Arena, progress: float, rng: np.random.Generator) -> Metrics:
         """Play `recipe.horizon` moves in every game of the arena, and learn."""
 
     def state(self) -> dict[str, Tensor]:
-        return sections({"network": self.network.state_dict(), "optimizer": self.optimizer.state()})
+        return sections({"network": self.network.state_dict(), "optimiser": self.optimiser.state()})
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
         self.network.load_state_dict(section(state, "network"))
-        self.optimizer.restore(section(state, "optimizer"))
+        self.optimiser.restore(section(state, "optimiser"))
 
     def _evaluate(self, states: States) -> Output:
         return evaluate(self.network, states, bfloat16=self.recipe.bfloat16)

@@ -98,7 +98,7 @@ class PolicyGradient(Method):
         entropy = -(output.scores.softmax(1) * log_policy).sum(1).mean()
 
         loss = policy_loss + VALUE_WEIGHT * value_loss - recipe.exploration(progress) * entropy
-        self.optimizer.descend(loss, progress)
+        self.optimiser.descend(loss, progress)
         return {"value_loss": value_loss.item(), "entropy": entropy.item(), **metrics}
 
     @torch.no_grad()

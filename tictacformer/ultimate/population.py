@@ -10,7 +10,7 @@ from torch import Tensor
 from tictacformer.ultimate.algorithms import method_for
 from tictacformer.ultimate.arena import Arena
 from tictacformer.ultimate.network import Network, greedy_policy
-from tictacformer.ultimate.optimizers import section, sections
+from tictacformer.ultimate.optimisers import section, sections
 from tictacformer.ultimate.recipes import Recipe
 from tictacformer.ultimate.rules import Policy, States
 

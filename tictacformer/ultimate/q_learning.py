@@ -12,7 +12,7 @@ from tictacformer.ultimate import rules
 from tictacformer.ultimate.arena import Arena
 from tictacformer.ultimate.method import Method, average, of_moves
 from tictacformer.ultimate.network import Network, evaluate, greedy_moves
-from tictacformer.ultimate.optimizers import section, sections
+from tictacformer.ultimate.optimisers import section, sections
 from tictacformer.ultimate.recipes import Recipe
 from tictacformer.ultimate.replay import Replay, Transitions
 from tictacformer.ultimate.rules import Floats
@@ -76,7 +76,7 @@ class QLearning(Method):
             states, moves = augment(states, moves, rng)
         q = of_moves(self._evaluate(states).q_values(), self._tensor(moves))
         loss = (q - targets).square().mean()
-        self.optimizer.descend(loss, progress)
+        self.optimiser.descend(loss, progress)
 
         with torch.no_grad():
             for slow, fast in zip(self.target.parameters(), self.network.parameters(), strict=True):

@@ -130,5 +130,5 @@ AGENT_NAMES = tuple(RECIPES)
 
 # It starts from trained weights, and takes their network's shape.
 EXPLOITER = replace(
-    _REFINED, steps=500_000, augment=False, learning_rate=1.5e-3, first_exploration=0.05
+    _REFINED, steps=400_000, augment=False, learning_rate=1e-3, first_exploration=0.05
 )

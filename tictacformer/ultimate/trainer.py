@@ -18,7 +18,7 @@ from tictacformer.ultimate.algorithms import method_for
 from tictacformer.ultimate.arena import Arena, varied_starts
 from tictacformer.ultimate.method import average
 from tictacformer.ultimate.network import Network, greedy_policy
-from tictacformer.ultimate.optimizers import section, sections
+from tictacformer.ultimate.optimisers import section, sections
 from tictacformer.ultimate.population import Population
 from tictacformer.ultimate.quick_matches import quick_match, random_policy
 from tictacformer.ultimate.recipes import Recipe

@@ -80,9 +80,9 @@ def _exploits() -> Node:
     return section(
         "How easily each agent is exploited",
         prose(
-            f"A Double DQN starts as a copy of the agent, and trains against it for "
-            f"{exploits[0].steps:,} moves while the agent stays frozen. Then they play openings "
-            "that the exploiter never trained on. A longer search could only find more."
+            f"A Double DQN starts as a copy of {exploits[0].start}, and trains for "
+            f"{exploits[0].steps:,} moves against one frozen agent. Then they play openings that "
+            "it never trained on. A stronger exploiter might win more, so these are lower bounds."
         ),
         _exploit_table(exploits),
     )
@@ -95,7 +95,7 @@ def _population() -> Node:
         "Does training against a population help?",
         prose(
             "Small Double DQN agents were trained for equally many moves, by plain self-play or "
-            "also against past selves and their exploiters. A fresh exploiter then won "
+            "also against past selves and their exploiters. Such an exploiter then won "
             f"{alone:.1%} of its games against the first kind, and {together:.1%} against the "
             "second. Each row is one seed."
         ),

@@ -13,7 +13,7 @@ WEIGHT_DECAY = 0.02
 MAX_GRADIENT_NORM = 1.0
 
 
-class Optimizer:
+class Optimiser:
     def __init__(self, network: Network, recipe: Recipe) -> None:
         self._peak_rate = recipe.learning_rate
         self._weights = dict(network.named_parameters())
