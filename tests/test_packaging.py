@@ -16,7 +16,8 @@ for module in pkgutil.walk_packages(tictacformer.__path__, "tictacformer."):
 from tictacformer.training.study import read_study
 from tictacformer.ultimate import load_agent
 read_study(), load_agent("champion").choose([40, 36])
-print(tictacformer.predict(tictacformer.load("imitation/2-head"), tictacformer.FadingGame()).top_move)
+model = tictacformer.load("imitation/2-head")
+print(tictacformer.predict(model, tictacformer.FadingGame()).top_move)
 """
 
 

@@ -4,7 +4,7 @@ import pytest
 from browser_support import CHROMIUM, LAUNCH, serve, settle
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MS = 60_000
+PATIENCE_MS = 30_000
 expect.set_options(timeout=PATIENCE_MS)
 
 

@@ -73,7 +73,7 @@ def test_typing_stepping_undoing_and_verdicts(open_page):
     box.press("Enter")
     expect(square(page, 8)).to_have_accessible_name(re.compile("latest"))
     press(page, "Perfect play")
-    expect(page.get_by_role("button", name="a mistake")).to_have_text(["X0?", "O1?"])
+    expect(page.get_by_role("button", name="a mistake")).to_have_text(["X0?", "O1?", "X4?"])
     expect(square(page, 3)).to_contain_text(str(solve(game_in(page.url)).moves[3]))
     for button, length in (("Step back", 3), ("Step forward", 4), ("Undo", 2), ("New game", 0)):
         press(page, button)

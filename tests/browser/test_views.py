@@ -77,11 +77,11 @@ def test_train_stop_resume_and_play(open_page):
     press(page, "Start training")
     expect(page.get_by_text(re.compile(r"Step \d+ of 500"))).to_be_visible()
     page.reload()
-    press(page, "Stop")
+    press(page, "Stop training")
     expect(page.get_by_role("heading", name="Unfinished")).to_be_visible()
     press(page, "Resume")
     expect(page.get_by_role("heading", name="Training")).to_be_visible()
-    press(page, "Stop")
+    press(page, "Stop training")
     press(page, "Play it")
     expect(page.get_by_role("heading", name="What runs/mine/2-head is thinking")).to_be_visible()
 
@@ -102,13 +102,20 @@ def test_markup_stays_text(open_page, app_folder):
     save(untrained(ModelConfig()), folder / "m.safetensors", {"recipe": markup})
     (folder / "bad.safetensors").write_text(markup)
     try:
-        for path in ("/", "/inside", "/compare", "/train", "/lab"):
-            page = open_page(f"{path}?model=runs/{markup}/m&moves=<b>x</b>")
+        page = open_page(f"/?model=runs/{markup}/m&moves=<b>x</b>")
+        expect(page.get_by_role("alert")).to_contain_text("<b>x</b>")
+        for name, landmark in (
+            ("Inside", "1. Tokenizer"),
+            ("Compare", "One position, six models"),
+            ("Train", "Files in runs/ that do not open"),
+            ("Play", "is thinking"),
+        ):
+            page.get_by_role("link", name=name).click()
+            expect(page.get_by_text(landmark)).to_be_visible()
             expect(page.get_by_role("combobox", name="Model", exact=True)).to_have_value(
                 f"runs/{markup}/m"
             )
             assert page.locator("img[src$=x], a[href=b], b, strong").count() == 0
-        expect(page.get_by_role("alert")).to_contain_text("<b>x</b>")
     finally:
         shutil.rmtree(folder)
 

@@ -168,7 +168,7 @@ def _progress(visit: Visit, run: Run, history: History | None) -> Node:
 
     job, name = background.jobs().get(run), _model_name(run)
     if job and job.running:
-        state, control = "Training", button("Stop", Action(f"stop {name}", job.stop))
+        state, control = "Training", button("Stop training", Action(f"stop {name}", job.stop))
     elif history and not history.finished:
         action = Action(f"resume {name}", partial(_attempt, visit, "training outcome", resume))
         state, control = "Unfinished", button("Resume", action)

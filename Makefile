@@ -1,0 +1,42 @@
+# Needs Python 3.11 or newer. Everything installs into .venv, at the versions in constraints.txt.
+PYTHON ?= python3
+BIN := .venv/bin
+RUN := $(BIN)/tictacformer
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: app test lint retrain retrain-fading retrain-ultimate
+
+app: .venv/installed
+	$(RUN) app
+
+test: .venv/installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Replaces everything in checkpoints/. It goes on with whatever runs/shipped already holds.
+retrain: retrain-fading retrain-ultimate
+
+retrain-fading: .venv/installed
+	$(RUN) train --variant all --preset full --resume --out runs/shipped
+	$(RUN) train --variant all --preset full --resume --recipe imitation --out runs/shipped/imitation
+	rm -rf checkpoints/2-head.snapshots
+	cp -R runs/shipped/*.safetensors runs/shipped/*.json runs/shipped/2-head.snapshots checkpoints/
+	cp runs/shipped/imitation/*.safetensors runs/shipped/imitation/*.json checkpoints/imitation/
+	$(RUN) study --out runs/shipped/study
+	cp runs/shipped/study/study.json checkpoints/
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[dev]'
+	touch $@ .venv/installed
