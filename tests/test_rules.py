@@ -94,7 +94,7 @@ def test_spellings_of_one_game(text):
         ("X9", "no square 9"),
         ("X5 06", "one digit"),
         ("56", "one digit"),
-        ("5.0", "not a move"),
+        ("5.5", "not a move"),
         ("Z5 O6", "not a move"),
         ("-1", "not a move"),
         ("hello", "not a move"),

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import TypeVar, overload
 
 from tictacformer.errors import InputError, quote
@@ -20,11 +21,14 @@ _PIECE = re.compile(
       (?P<gap>[\s,;|/+>"'`‘’“”\[\]()\ufeff\u200b→–—]+|[.-]+(?!\d)|(?<=\d)-)
     | (?P<number>\d{1,4}[.)]+(?=\s*[XO]|\s+\d))      # the "1." of "1. X5 O6"
     | (?P<side>[XO])[ :]?(?P<square>\d+)
-    | (?P<bare>\d+(?![\d.]*\.\d))
+    | (?P<bare>\d+)(?:\.0+)?(?![\d.]*\d)             # tables often save 5 as 5.0
     | (?P<other>[^\s,;|]+)
     """,  # noqa: RUF001
     re.VERBOSE | re.IGNORECASE,
 )
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")  # but not a spreadsheet's #N/A or #REF!
+# Skipping an empty cell before a move without a side would hand that move to the other player.
+_EMPTY_CELL = re.compile(r"(?:^|[,;])\s?[,;]\s?\d")
 
 
 @overload
@@ -49,7 +53,7 @@ def move_lines(text: str) -> Iterator[tuple[int, str]]:
     title: tuple[int, str] | None = None
     started = False
     for number, raw in enumerate(text.splitlines(), 1):
-        line = unicodedata.normalize("NFKC", raw).partition("#")[0]
+        line = _COMMENT.sub("", unicodedata.normalize("NFKC", raw))
         if started and line[:1] in ("X", "O"):
             yield number, line
         elif not any(_pieces(line)):
@@ -90,16 +94,20 @@ def _pieces(line: str) -> Iterator[re.Match[str]]:
 
 
 def _is_title(line: str) -> bool:
-    """A title has words in it, and does not start like a game. `Z5 O6` is a typo, not a title."""
+    """A title neither starts with a move nor has two in a row. `Z5 O6` is a typo, not a title."""
     pieces = list(_pieces(line))
-    has_words = any(re.search(r"[^\W\d_]{2}|[=*_]{3}", piece["other"] or "") for piece in pieces)
-    starts_like_game = pieces[0]["side"] or all(piece["bare"] for piece in pieces[:2])
-    return has_words and not starts_like_game
+    is_move = [len(piece["square"] or piece["bare"] or "") == 1 for piece in pieces]
+    others = [piece["other"] for piece in pieces if piece["other"]]
+    has_words = any(re.search(r"[^\W\d_]{2}|[=*_]{3}", other) for other in others)
+    like_a_game = pieces[0]["side"] or any(map(all, pairwise(is_move)))
+    return (has_words or len(others) == len(pieces) > 1) and not like_a_game
 
 
 def _play_piece(game: AnyBoardGame, piece: re.Match[str]) -> AnyBoardGame:
     if piece["other"]:
         raise InputError("this is not a move: write a side and a square, such as X5, or just 5")
+    if piece["bare"] and _EMPTY_CELL.search(piece.string, 0, piece.end("bare")):
+        raise InputError("there is an empty cell before it: fill that in, or remove it")
     if len(game.moves) >= MAX_MOVES:
         raise InputError(f"a game may have at most {MAX_MOVES:,} moves")
     digits = piece["square"] or piece["bare"]
