@@ -87,6 +87,7 @@ def test_no_step_uses_a_stray_cpu_tensor(recipe, shape):
             return func(*args, **(kwargs or {}))
 
     learner = TransformerLearner(config, torch.device("meta"))
+    learner.take_steps(lessons)  # The first step also tries out the CPU's arithmetic.
     with Watch():
         assert learner.take_steps(lessons).is_meta
     on_the_cpu = [name for name, is_cpu in operations if is_cpu and "lift_fresh" not in name]
@@ -95,7 +96,7 @@ def test_no_step_uses_a_stray_cpu_tensor(recipe, shape):
 
 
 def test_the_solver_s_loss_accepts_any_best_move_and_prefers_them_even():
-    recipe = SolverLabels(None, CPU)
+    recipe = SolverLabels(None, 1, CPU)
 
     def losses(chances):
         logits = torch.full((1, 20), -30.0)

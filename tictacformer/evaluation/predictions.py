@@ -40,10 +40,10 @@ class Prediction:
         return int(self.logits.argmax())
 
     @property
-    def lead(self) -> float:
-        """How far the top logit stands above the next."""
-        second, first = np.sort(self.logits)[-2:]
-        return float(first - second)
+    def temperature_effect(self) -> float:
+        """The share of probability that moves between the default temperature and the highest."""
+        cool, hot = (softmax(self.logits, t) for t in (DEFAULT_TEMPERATURE, MAX_TEMPERATURE))
+        return float(np.abs(cool - hot).sum() / 2)
 
     @property
     def legal_tokens(self) -> list[int]:

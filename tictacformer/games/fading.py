@@ -13,7 +13,7 @@ class FadingGame(BoardGame):
     @property
     def fading_squares(self) -> tuple[int, ...]:
         """The marks that will go when their owner next moves, the first to go first."""
-        return self.marks[:-4]
+        return () if self.is_over else self.marks[:-4]
 
     def _why_blocked(self, square: int) -> str:
         if len(self.marks) == self.MARKS_KEPT and square == self.marks[0]:

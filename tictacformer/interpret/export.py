@@ -141,6 +141,6 @@ def _tokenizer() -> dict[str, Any]:
         "version": "1.0",
         "added_tokens": [],
         "pre_tokenizer": {"type": "WhitespaceSplit"},
-        # The unknown token is not in the vocabulary, so a typo is an error rather than a PAD.
-        "model": {"type": "WordLevel", "vocab": vocabulary, "unk_token": "[UNK]"},
+        # An unknown word becomes PAD. TransformerLens tries one, and cannot take an error.
+        "model": {"type": "WordLevel", "vocab": vocabulary, "unk_token": "PAD"},
     }

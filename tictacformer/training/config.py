@@ -9,6 +9,7 @@ from tictacformer.model.config import DEFAULT_VARIANT, VARIANTS, ModelConfig, va
 RECIPES = ("solver", "imitation")
 PRESET_STEPS = {"quick": 500, "default": 2_000, "full": 8_000}
 BATCH = 6_000  # labelled positions in one step
+DEEP_BATCH = 750  # for several blocks, where each position needs a whole forward pass
 MAX_STEPS = 1_000_000
 MAX_HOLDOUT = 0.9
 
@@ -41,6 +42,10 @@ class TrainConfig:
     @property
     def total_steps(self) -> int:
         return PRESET_STEPS[self.preset] if self.steps is None else self.steps
+
+    @property
+    def batch(self) -> int:
+        return BATCH if self.model_config().depth == 1 else DEEP_BATCH
 
     def model_config(self) -> ModelConfig:
         usual = VARIANTS[self.variant]

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import cache
 
 import torch
 
@@ -45,17 +46,33 @@ def repeatable(device: torch.device) -> Iterator[None]:
 
 @contextmanager
 def fast_arithmetic() -> Iterator[None]:
-    """Two CPU settings that suit gradient steps, and that no measurement is made under.
+    """Two CPU settings that speed up gradient steps, and that no measurement is made under.
 
-    Allowing bfloat16 products sends them to oneDNN, which is twice as fast as the default library
-    on AMD processors. Numbers too small to matter are slow to compute with, so they become zero.
+    Matrix products go to oneDNN, which is twice as fast as the default library on AMD processors.
+    Numbers too small to matter are slow to compute with, so they become zero.
     """
-    matmul = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
-    precision = matmul.fp32_precision
-    matmul.fp32_precision = "bf16"
     torch.set_flush_denormal(True)
+    try:
+        with _onednn_products() if _onednn_keeps_precision() else nullcontext():
+            yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@contextmanager
+def _onednn_products() -> Iterator[None]:
+    """The only way to ask for oneDNN is to allow it bfloat16, which few processors then use."""
+    matmul = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    precision, matmul.fp32_precision = matmul.fp32_precision, "bf16"
     try:
         yield
     finally:
-        torch.set_flush_denormal(False)
         matmul.fp32_precision = precision
+
+
+@cache
+def _onednn_keeps_precision() -> bool:
+    """Where it does round to bfloat16, logits near 100 would be off by half a unit."""
+    fine = torch.full((2048, 64), 1 + 2**-12)
+    with _onednn_products():
+        return torch.equal(fine @ torch.eye(64), fine)

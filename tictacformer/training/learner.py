@@ -16,7 +16,7 @@ from tictacformer.model.shortcut import logits_at
 from tictacformer.model.snapshots import keep_snapshot
 from tictacformer.model.transformer import untrained
 from tictacformer.solvers.positions import all_positions
-from tictacformer.training.config import BATCH, TrainConfig
+from tictacformer.training.config import TrainConfig
 from tictacformer.training.devices import fast_arithmetic
 from tictacformer.training.optimiser import Soap
 from tictacformer.training.recipes import Imitation, Lessons, Recipe, SolverLabels
@@ -39,9 +39,9 @@ class TransformerLearner:
         self.step, self.total_steps = 0, config.total_steps
         self.source = GameSource(config)
         self.recipe: Recipe = (
-            SolverLabels(self.source, device)
+            SolverLabels(self.source, config.batch, device)
             if config.recipe == "solver"
-            else Imitation(self.source)
+            else Imitation(self.source, config.batch)
         )
         self.model = untrained(config.model_config(), config.seed).to(device)
         self.optimiser = Soap(self.model)
@@ -80,7 +80,7 @@ class TransformerLearner:
             "recipe": config.recipe,
             "seed": config.seed,
             "steps": self.total_steps,
-            "batch": BATCH,
+            "batch": config.batch,
             "depth": shape.depth,
             "width": shape.width,
             "heads": shape.heads,

@@ -18,7 +18,6 @@ from tictacformer.games.base import SIDES
 from tictacformer.model.config import WINDOW
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.positions import Ints
-from tictacformer.training.config import BATCH
 from tictacformer.training.source import GameSource
 
 
@@ -47,11 +46,11 @@ class Recipe(Protocol):
 class Imitation:
     """How language models learn: predict the move that came next, good or bad."""
 
-    def __init__(self, source: GameSource) -> None:
-        self.source = source
+    def __init__(self, source: GameSource, batch: int) -> None:
+        self.source, self.batch = source, batch
 
     def lessons(self, model: Transformer, steps: int, rng: np.random.Generator) -> Lessons:
-        seen = self.source.examples(steps * BATCH, rng)
+        seen = self.source.examples(steps * self.batch, rng)
         return _in_batches(steps, (seen.windows, seen.places, seen.next_tokens.astype(np.int64)))
 
     def loss(self, logits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
@@ -72,27 +71,25 @@ class SolverLabels:
     has missed them, each with a fresh history; and the weakest contexts of the certificate's walk.
     """
 
-    FROM_GAMES = 600
-    FROM_WALK = 200
-    REPLAYED = BATCH - FROM_GAMES - FROM_WALK
-
     EVEN_SHARE = 0.3  # of the replay goes to all positions alike, so that none is forgotten
     SPREAD = 0.02  # the weight of the loss that shares probability evenly among the best moves
     WALK_LIMIT = 20_000  # contexts on each side
 
-    def __init__(self, source: GameSource, device: torch.device) -> None:
+    def __init__(self, source: GameSource, batch: int, device: torch.device) -> None:
         self.source = source
+        self.from_games, self.from_walk = batch // 10, batch // 30
+        self.replayed = batch - self.from_games - self.from_walk
         self.best = torch.from_numpy(token_labels().best).to(device)
         # For each position, the probability that the model has lately put on other moves.
         self.miss = np.ones(len(self.best), np.float32)
 
     def lessons(self, model: Transformer, steps: int, rng: np.random.Generator) -> Lessons:
-        seen = self.source.examples(steps * self.FROM_GAMES, rng)
+        seen = self.source.examples(steps * self.from_games, rng)
         return _in_batches(
             steps,
             (seen.windows, seen.places, seen.positions),
-            self._replay(steps * self.REPLAYED, rng),
-            self._weak_contexts(model, steps * self.FROM_WALK, rng),
+            self._replay(steps * self.replayed, rng),
+            self._weak_contexts(model, steps * self.from_walk, rng),
         )
 
     def loss(self, logits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:

@@ -20,7 +20,7 @@ torch.set_num_threads(1)
 
 def main() -> None:
     st.set_page_config(page_icon=_asset("icon.svg"), layout="wide")
-    st.logo(_asset("icon.svg"))
+    st.logo(_asset("logo.svg"))
     st.html(f"<style>{_asset('page.css')}</style>")
     pages = {
         name: st.Page(_view(name), title=name.title(), url_path=name, default=name == "play")

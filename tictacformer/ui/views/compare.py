@@ -175,7 +175,10 @@ def _failure(visit: Visit, name: str, failure: dict[str, Any] | None) -> Node:
         visit.setter("show verdicts")(True)
 
     buttons = [
-        button(f"Show {moves}", Action(f"show {name} {moves}", partial(show_on_board, moves)))
+        button(
+            f"Show {moves or 'the empty board'}",
+            Action(f"show {name} {moves}", partial(show_on_board, moves)),
+        )
         for moves in failure["games"]
     ]
     return section(

@@ -23,6 +23,7 @@ from tictacformer.ui.views.inside_stages import STAGES
 from tictacformer.ui.visit import Visit, current_visit
 
 EXAMPLE = parse_game("X5 O6 X4 O3 X0 O8 X2 O1")
+EXAMPLE_NOTE = f"The board is empty, so the tensors show an example: {format_game(EXAMPLE)}."
 
 
 def show() -> None:
@@ -35,9 +36,11 @@ def show() -> None:
             for index, (name, draw) in enumerate(STAGES.items())
             if stop in (-1, index)
         ]
-        example = f"The board is empty, so this shows an example: {format_game(EXAMPLE)}."
         scene(
-            "inside", _map(visit, seen, stop), notice("" if visit.game.moves else example), *stages
+            "inside",
+            _map(visit, seen, stop),
+            notice("" if visit.game.moves else EXAMPLE_NOTE),
+            *stages,
         )
         st.download_button(
             "Download every tensor and weight (NPZ)", seen.to_npz, "tensors.npz", on_click="ignore"

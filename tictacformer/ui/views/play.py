@@ -31,10 +31,11 @@ from tictacformer.ui.components.nodes import (
 )
 from tictacformer.ui.components.scene import scene
 from tictacformer.ui.remembered import remembered
+from tictacformer.ui.views.inside import EXAMPLE, EXAMPLE_NOTE
 from tictacformer.ui.visit import SOLVER, THIS_MODEL, Visit, current_visit
 
 HEADS_SHOWN = 2
-SURE_LEAD = 10  # in logits; even at temperature 2, the runner-up then has under 1%
+SLIGHT_EFFECT = 0.02
 MAP_HEIGHT = 165
 
 
@@ -59,17 +60,16 @@ def _thinking(visit: Visit) -> Node:
         else f"{_illegal(prediction)} on illegal tokens (red). The board shares the rest among "
         "the free squares."
     )
-    if not visit.game.is_over and prediction.lead > SURE_LEAD:
-        caption += (
-            f" Its top logit leads by {prediction.lead:.0f}: too far for temperature to matter."
-        )
+    if not visit.game.is_over and prediction.temperature_effect < SLIGHT_EFFECT:
+        caption += " It is too sure here for more temperature to matter; an imitation model is not."
     next_token = token_bars(
         f"Next token, at temperature {visit.temperature:g}", prediction, caption
     )
     return section(
         f"What {visit.model_name} is thinking",
         box("aside", next_token, _last_decision(visit)),
-        row(*_tensors(seen), css="tensors"),
+        row(*_tensors(seen if visit.game.moves else trace(visit.model, EXAMPLE)), css="tensors"),
+        None if visit.game.moves else note(EXAMPLE_NOTE),
     )
 
 
