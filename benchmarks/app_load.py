@@ -16,7 +16,7 @@ import psutil
 from playwright.async_api import Page, async_playwright
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-from browser_support import LAUNCH, game_in, serve
+from browser_support import IDLE, LAUNCH, game_in, serve
 
 from tictacformer.model.config import VARIANTS
 
@@ -40,6 +40,7 @@ async def visit(page: Page, seed: int, latencies: list[float], problems: list[st
             "button:text-is('New game')" if game.is_over else f"[data-digit='{expected.moves[-1]}']"
         )
         latencies.append(await page.locator(button).evaluate(CLICK))
+        await page.locator(IDLE).wait_for()
         now = game_in(await page.evaluate("location.href"))
         if now.after(len(expected.moves)) != expected or len(now.moves) > len(expected.moves) + 1:
             problems.append(f"expected {expected}, found {now}")

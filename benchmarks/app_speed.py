@@ -1,9 +1,10 @@
-"""From a click to the painted page, beside a bare Streamlit button: `python benchmarks/app_speed.py`.
+"""From a click to the painted page, beside a bare button: `python benchmarks/app_speed.py`.
 
 Times are taken in the browser, from the click to just after the first frame that shows the change.
 The pages take turns, so a busy machine slows them alike.
 """
 
+import shutil
 import sys
 import tempfile
 import time
@@ -14,9 +15,9 @@ from playwright.sync_api import Page, sync_playwright
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from browser_support import LAUNCH, game_in, press, serve, settle, square
+from support import ROOT
 
 from tictacformer import solve
-from tictacformer.ui.launch import SETTINGS
 
 MOVES = 40
 BARE_APP = """
@@ -42,7 +43,8 @@ TIME_BARE = f"""async (button) => {{ {TIMER}
 }}"""
 # The tensors may be in another scene than the board, so we wait for them and for the board.
 TIME_MOVE = f"""async ([square, tensor]) => {{ {TIMER}
-  const [before, scene, start] = [tensor.heatmap.signature, square.closest(".scene"), performance.now()];
+  const [before, scene] = [tensor.heatmap.signature, square.closest(".scene")];
+  const start = performance.now();
   const redrawn = until(tensor, () => tensor.heatmap.signature !== before);
   const answered = until(scene, () => scene.ariaBusy === "false");
   square.click();
@@ -69,16 +71,8 @@ def time_move(page: Page, tensor: str) -> list[float]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         Path(folder, "bare.py").write_text(BARE_APP)
-        flags = [f"--{name}={value}" for name, value in SETTINGS.items()]
-        bare_command = (
-            sys.executable,
-            "-m",
-            "streamlit",
-            "run",
-            "bare.py",
-            *flags,
-            "--server.port",
-        )
+        shutil.copytree(ROOT / ".streamlit", Path(folder, ".streamlit"))  # the same settings
+        bare_command = (sys.executable, "-m", "streamlit", "run", "bare.py", "--server.port")
         browser = playwright.chromium.launch(**LAUNCH)
         bare, play, inside = (
             browser.new_page(viewport={"width": 1280, "height": 800}) for _ in "123"

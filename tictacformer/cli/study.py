@@ -56,9 +56,8 @@ def run(options: argparse.Namespace) -> None:
     print(f"\n{holdout_lesson(study)}\n\nTypical failures of the shipped weights")
     for name, failure in study["failures"].items():
         if failure:
-            print(
-                f"\n{name}: {' | '.join(failure['games']) or 'the empty board'}\n  {failure['what']}"
-            )
+            games = " | ".join(failure["games"]) or "the empty board"
+            print(f"\n{name}: {games}\n  {failure['what']}")
             print(f"  {failure['why']}")
         else:
             print(f"\n{name}: no unsafe move on any short history")

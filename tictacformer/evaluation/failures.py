@@ -26,8 +26,8 @@ _WITHOUT_MLP = (
     "square free is an AND of several facts, and that is the MLP's work."
 )
 _WITHOUT_RESIDUAL = (
-    "Each sublayer overwrites the stream, so attention must spend some of its weight on carrying "
-    "the last move forward. With one block, that is all there is to lose."
+    "Each sublayer overwrites the stream, so the MLP knows only what attention carries forward, "
+    "the last move included. With one block, there is little else to lose."
 )
 
 

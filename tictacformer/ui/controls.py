@@ -27,7 +27,7 @@ from tictacformer.ui.components.nodes import (
 )
 from tictacformer.ui.components.scene import scene
 from tictacformer.ui.table import SEATS, Table
-from tictacformer.ui.visit import SOLVER, THIS_MODEL, Visit
+from tictacformer.ui.visit import SOLVER, THIS_MODEL, Visit, update_url
 
 AUTOPLAY_MS = 700
 MOVES_LISTED = 120
@@ -67,7 +67,7 @@ def opponent_picker(visit: Visit) -> None:
         "Against" if visit.table.seat != "Watch" else "The model is X. O is",
         [THIS_MODEL, SOLVER, *visit.catalogue.models],
         disabled=visit.table.seat == "Both",
-        width=170,
+        width=145,
         **bound("opponent", visit.opponent, partial(setattr, visit, "opponent")),
     )
 
@@ -96,6 +96,28 @@ def game_box(
         max_chars=MAX_GAME_CHARACTERS,
         width=width,
     )
+
+
+def game_page(visit: Visit, key: str, build: Callable[[], Node]) -> None:
+    """A row of widgets, and under it one scene. A move reruns the scene alone, which is quicker."""
+    with st.container(horizontal=True):  # On a phone, these widths go two to a row.
+        model_picker(visit, 190)
+        temperature_slider(visit, 155)
+        seat_picker(visit.table, "seat")
+        opponent_picker(visit)
+        game_box(visit.table, "typed_game", 360)
+
+    def widget_values() -> object:
+        return visit.model_name, visit.table.seat, visit.opponent, visit.temperature
+
+    @st.fragment
+    def redraw(on_show: object) -> None:
+        if widget_values() != on_show:
+            st.rerun()
+        update_url(visit)
+        scene(key, build())
+
+    redraw(widget_values())
 
 
 def beside_board(visit: Visit) -> DeltaGenerator:

@@ -142,10 +142,14 @@ def begin_visit() -> Visit:
     went_back = in_url and in_url != visit.url_state and visit.query() == visit.url_state
     if visit.url_state is None or went_back:
         visit.restore(in_url)
-    visit.url_state = visit.query()
-    if in_url != visit.url_state:
-        st.query_params.from_dict(visit.url_state)
+    update_url(visit)
     return visit
+
+
+def update_url(visit: Visit) -> None:
+    visit.url_state = visit.query()
+    if st.query_params.to_dict() != visit.url_state:
+        st.query_params.from_dict(visit.url_state)
 
 
 def current_visit() -> Visit:

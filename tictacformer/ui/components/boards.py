@@ -38,7 +38,7 @@ def board(
         if chances and square in chances:
             chance = chances[square]
             said.append(f"model {chance:.0%}")
-            parts.append(span("level", key="level", style=f"height:{chance:.1%}"))
+            parts.append(span("level", key="level", style=f"scale:1 {chance:.3f}"))
             parts.append(
                 span(f"chance {'slight' * (chance < 0.05)}", f"{chance:.0%}", key="chance")
             )

@@ -106,9 +106,7 @@ def token_bars(title: str, prediction: Prediction, caption: str | None = None) -
                 "g",
                 "",
                 element("rect", "fill-none", x=x, y=0, width=step, height=floor + 16),
-                element(
-                    "rect", f"bar {colour}", x=x + 3, y=floor - height, width=16, height=height
-                ),
+                element("rect", colour, x=x + 3, y=floor - height, width=16, height=height),
                 svg_text(f"tick middle {'in-use' * (token in legal)}", name[:2], x + 11, floor + 9),
                 svg_text("tick middle strong", f"{chance:.0%}", x + 11, floor - height - 7)
                 if chance >= 0.02

@@ -37,10 +37,20 @@ class Heatmap {
       this.draw();
     });
     this.observer.observe(host);
+    // A heatmap far off the screen waits to be redrawn until it comes near.
+    this.nearness = new IntersectionObserver(
+      (entries) => {
+        this.far = !entries.at(-1).isIntersecting;
+        if (this.stale && !this.far) this.draw();
+      },
+      { rootMargin: "300px", scrollMargin: "300px" },
+    );
+    this.nearness.observe(host);
   }
 
   stop() {
     this.observer.disconnect();
+    this.nearness.disconnect();
   }
 
   update(spec) {
@@ -57,7 +67,8 @@ class Heatmap {
     this.host.style.height = `${this.height}px`;
     this.host.style.cursor = spec.action ? "pointer" : "crosshair";
     this.host.setAttribute("aria-label", `${spec.description}. Arrow keys read the values.`);
-    this.draw();
+    this.stale = true;
+    if (!this.far) this.draw();
   }
 
   colour(shade) {
@@ -69,6 +80,7 @@ class Heatmap {
 
   draw() {
     if (!this.width) return;
+    this.stale = false;
     const { rows, columns, slots, square, height } = this.spec;
     this.cellHeight = height / Math.max(rows.length, slots);
     this.cellWidth = (this.width - this.left - 1) / Math.max(columns.length, square ? slots : 0);

@@ -15,7 +15,7 @@ function patchChildren(parent, nodes, scene) {
     return child;
   });
   for (const unused of old.values()) {
-    unused.heatmap?.stop();
+    for (const part of [unused, ...(unused.querySelectorAll?.("heat-map") ?? [])]) part.heatmap?.stop();
     unused.remove();
   }
   children.forEach((child, index) => {

@@ -77,7 +77,7 @@ def show() -> None:
         failures = {n: study["failures"][n] for n in names.values() if n in study["failures"]}
         scene(
             "failures",
-            row(*(_failure(visit, *item) for item in failures.items()), css="wide cards"),
+            row(*(_failure(visit, *item) for item in failures.items()), css="wide"),
         )
 
 
@@ -115,7 +115,9 @@ def _card(visit: Visit, name: str) -> Node:
         box("toolbar", element("h2", "", name), span("gap"), judgement),
         row(
             figure("Move", small_board(game, prediction.move_probabilities)),
-            figure("Attention", attention_board(game, *seen.by_square(seen.attention()))),
+            figure("Attention", attention_board(game, *seen.by_square(seen.attention())))
+            if game.moves
+            else note("There is only START to look at. Play a move to see its attention."),
             css="pair",
         ),
         aria_label=name,
@@ -166,7 +168,8 @@ def _failure(visit: Visit, name: str, failure: dict[str, Any] | None) -> Node:
         nothing = (
             "The search found none: on short histories, these weights never play an unsafe move."
         )
-        return section(f"How {name} fails", prose(nothing))
+        hint = note("Switch the recipe to see the same variant taught the other way.")
+        return section(f"How {name} fails", prose(nothing), hint)
 
     def show_on_board(moves: str) -> None:
         visit.table.load(parse_game(moves))

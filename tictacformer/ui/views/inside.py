@@ -17,8 +17,7 @@ from tictacformer.ui.components.nodes import (
     section,
     span,
 )
-from tictacformer.ui.components.scene import scene
-from tictacformer.ui.controls import beside_board, block_choices
+from tictacformer.ui.controls import block_choices, fading_panel, game_page
 from tictacformer.ui.views.inside_stages import STAGES
 from tictacformer.ui.visit import Visit, current_visit
 
@@ -28,23 +27,32 @@ EXAMPLE_NOTE = f"The board is empty, so the tensors show an example: {format_gam
 
 def show() -> None:
     visit = current_visit()
-    with beside_board(visit):
-        seen = trace(visit.model, visit.game if visit.game.moves else EXAMPLE)
-        stop = visit.get("tour stop", -1)  # -1 shows every stage
-        stages = [
-            section(f"{index + 1}. {name}", *draw(visit, seen), key=name, data_anchor=index)
-            for index, (name, draw) in enumerate(STAGES.items())
-            if stop in (-1, index)
-        ]
-        scene(
-            "inside",
-            _map(visit, seen, stop),
-            notice("" if visit.game.moves else EXAMPLE_NOTE),
-            *stages,
-        )
-        st.download_button(
-            "Download every tensor and weight (NPZ)", seen.to_npz, "tensors.npz", on_click="ignore"
-        )
+    game_page(visit, "inside", partial(_page, visit))
+    st.download_button(
+        "Download every tensor and weight (NPZ)",
+        lambda: _trace(visit).to_npz(),
+        "tensors.npz",
+        on_click="ignore",
+    )
+
+
+def _trace(visit: Visit) -> Trace:
+    return trace(visit.model, visit.game if visit.game.moves else EXAMPLE)
+
+
+def _page(visit: Visit) -> Node:
+    seen, stop = _trace(visit), visit.get("tour stop", -1)  # -1 shows every stage
+    stages = [
+        section(f"{index + 1}. {name}", *draw(visit, seen), key=name, data_anchor=index)
+        for index, (name, draw) in enumerate(STAGES.items())
+        if stop in (-1, index)
+    ]
+    example = notice("" if visit.game.moves else EXAMPLE_NOTE)
+    return box(
+        "split narrow",
+        box("stack", *fading_panel(visit)),
+        box("stack", _map(visit, seen, stop), example, *stages),
+    )
 
 
 def _map(visit: Visit, seen: Trace, stop: int) -> Node:

@@ -2,8 +2,6 @@
 
 from functools import partial
 
-import streamlit as st
-
 from tictacformer.evaluation.certificate import Counterexample, certify
 from tictacformer.evaluation.predictions import Prediction, predict
 from tictacformer.formatting import percent
@@ -29,7 +27,6 @@ from tictacformer.ui.components.nodes import (
     section,
     span,
 )
-from tictacformer.ui.components.scene import scene
 from tictacformer.ui.remembered import remembered
 from tictacformer.ui.views.inside import EXAMPLE, EXAMPLE_NOTE
 from tictacformer.ui.visit import SOLVER, THIS_MODEL, Visit, current_visit
@@ -41,14 +38,12 @@ MAP_HEIGHT = 165
 
 def show() -> None:
     visit = current_visit()
-    with st.container(horizontal=True, gap="medium", key="play_controls"):
-        controls.model_picker(visit, 190)
-        controls.seat_picker(visit.table, "seat")
-        controls.opponent_picker(visit)
-        controls.temperature_slider(visit, 190)
-        controls.game_box(visit.table, "typed_game", 220)
+    controls.game_page(visit, "play", partial(_page, visit))
+
+
+def _page(visit: Visit) -> Node:
     left = box("stack", *controls.fading_panel(visit), _rules())
-    scene("play", box("split", left, box("stack", _thinking(visit), _certificate(visit))))
+    return box("split", left, box("stack", _thinking(visit), _certificate(visit)))
 
 
 def _thinking(visit: Visit) -> Node:
@@ -61,7 +56,7 @@ def _thinking(visit: Visit) -> Node:
         "the free squares."
     )
     if not visit.game.is_over and prediction.temperature_effect < SLIGHT_EFFECT:
-        caption += " It is too sure here for more temperature to matter; an imitation model is not."
+        caption += " It is too sure here for temperature to matter much: try an imitation model."
     next_token = token_bars(
         f"Next token, at temperature {visit.temperature:g}", prediction, caption
     )
