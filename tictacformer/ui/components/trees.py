@@ -47,11 +47,8 @@ def tree_drawing(tree: ExplicitTree, frame: Frame, *, maximising: bool, bounds: 
     ]
     width, height = MARGIN + step_x * tree.leaves, step_y * levels + (90 if has_boards else 56)
     drawing = svg(width, height, f"Game tree. {frame.sentence}", *labels, *shapes, css="tree")
-    sized = box(
-        "",
-        drawing,
-        style=f"min-width:{(0.5 if tree.leaves < 10 else 0.72) * width:.0f}px;max-width:{1.3 * width:.0f}px",
-    )
+    smallest = 0.5 if tree.leaves < 10 else 0.72  # A small tree fits a phone; a large one scrolls.
+    sized = box("", drawing, style=f"min-width:{smallest * width}px;max-width:{1.3 * width}px")
     return box("scrolls", sized, tabindex=0)
 
 
