@@ -9,7 +9,7 @@ from tictacformer.ui.components.nodes import Action, Node, box, element, span, s
 from tictacformer.ultimate import Opinion, UltimateGame
 from tictacformer.ultimate.rules import MOVE_COUNT
 
-# Fainter cells are shaded but carry no number, or a free move would be a wall of digits.
+# On a free move, fainter cells carry no number, or the board would be a wall of digits.
 LABELLED_SHADE = 0.04
 
 
@@ -28,7 +28,7 @@ def ultimate_board(
         if opinion and move in shades:
             said.append(f"{opinion.kind} {preference_text(opinion, move)}")
             parts.append(span("shade", style=f"opacity:{0.4 * shades[move]:.3f}", key="shade"))
-            if shades[move] >= LABELLED_SHADE:
+            if len(shades) <= 9 or shades[move] >= LABELLED_SHADE:
                 css = "preference favourite" if move == opinion.move else "preference"
                 parts.append(span(css, _short(opinion, move), key="preference"))
         action = None

@@ -41,13 +41,14 @@ def show() -> None:
     visit = current_visit()
     ultimate = visit.ultimate
     ultimate.refresh_roster()
-    with st.container(horizontal=True, gap="medium"):
+    with st.container(horizontal=True):
         watching = ultimate.table.seat == "Watch"
         _agent_picker(ultimate, "agent", "Agent, as X" if watching else "Agent")
         controls.seat_picker(ultimate.table, "ultimate_seat")
-        _agent_picker(ultimate, "rival", "When you watch, O is", disabled=not watching)
+        if watching:
+            _agent_picker(ultimate, "rival", "Against, as O")
         controls.game_box(
-            ultimate.table, "ultimate_game", 220, parse=UltimateGame.parse, placeholder="40 36 4"
+            ultimate.table, "ultimate_game", 200, parse=UltimateGame.parse, placeholder="40 36 4"
         )
     game = ultimate.table.game
     mover = ultimate.computer_for(game.to_move)
@@ -57,10 +58,10 @@ def show() -> None:
     show_results(visit)
 
 
-def _agent_picker(ultimate: UltimateVisit, role: str, label: str, disabled: bool = False) -> None:
+def _agent_picker(ultimate: UltimateVisit, role: str, label: str) -> None:
     assign = partial(setattr, ultimate, role)
     chosen = controls.bound(f"ultimate_{role}", getattr(ultimate, role), assign)
-    st.selectbox(label, list(ultimate.roster), width=190, disabled=disabled, **chosen)
+    st.selectbox(label, list(ultimate.roster), width=145, **chosen)
 
 
 def _game_panel(visit: Visit, opinion: Opinion | None) -> Node:
@@ -103,11 +104,11 @@ def _thinking(ultimate: UltimateVisit, opinion: Opinion | None) -> Node:
     leads = {name: ultimate.roster[name].agent.x_leads(game) for name in names}
     styles = ("", "") if len(names) == 1 else (" (solid)", " (dashed)")
     estimates = " ".join(
-        f"{name}{style} expects {line[-1]:+.2f}."
+        f"{name}{style} expects {line[-1]:+.2f}." if opinion else f"As {name}{style} saw it."
         for (name, line), style in zip(leads.items(), styles, strict=False)
     )
     scale = "A sure win for X is +1, and for O -1."
-    ahead = figure("Who is ahead", lead_lines(leads), f"{estimates * bool(opinion)} {scale}")
+    ahead = figure("Who is ahead", lead_lines(leads), f"{estimates} {scale}")
     if opinion is None:
         return section("How the game went", ahead)
     rows = [

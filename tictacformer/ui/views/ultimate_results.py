@@ -46,7 +46,14 @@ def _curves(visit: Visit) -> None:
             if rows and all(metric in row for row in rows)
         }
         with column:
-            line_chart(title, curves, x_title="moves played", percent=is_share, log_x=True)
+            line_chart(
+                title,
+                curves,
+                x_title="moves played",
+                percent=is_share,
+                log_x=True,
+                log_y=not is_share,
+            )
     explanation = (
         "Random play is soon beaten, and the tournament shows how much is learned after that. The "
         "value loss need not fall, because an agent's opponent improves as fast as it does."
@@ -82,7 +89,8 @@ def _exploits() -> Node:
         prose(
             f"A Double DQN starts as a copy of {exploits[0].start}, and trains for "
             f"{exploits[0].steps:,} moves against one frozen agent. Then they play openings that "
-            "it never trained on. A stronger exploiter might win more, so these are lower bounds."
+            "it never trained on. A stronger exploiter might win more, so these are lower bounds. "
+            "The last column shows how much of the result it had before it trained."
         ),
         _exploit_table(exploits),
     )
