@@ -43,7 +43,6 @@ def ultimate_board(
             aria_disabled=None if action else "true",
             tabindex=None if action else -1,
             data_action=action,
-            data_tip=", ".join(said) if action else None,
             # Where one board is lit, the number keys are its cells.
             data_digit=move % 9 if action and len(game.allowed_boards) == 1 else None,
         )
