@@ -1,7 +1,8 @@
 """From a click to the painted page, beside a bare button: `python benchmarks/app_speed.py`.
 
 Times are taken in the browser, from the click to just after the first frame that shows the change.
-The pages take turns, so a busy machine slows them alike.
+The pages take turns, so a busy machine slows them alike. The reply is painted from a scene that the
+server prepared beforehand; the next move is possible once the server has confirmed this one.
 """
 
 import shutil
@@ -41,18 +42,20 @@ TIME_BARE = f"""async (button) => {{ {TIMER}
   await painted();
   return performance.now() - start;
 }}"""
-# The tensors may be in another scene than the board, so we wait for them and for the board.
 TIME_MOVE = f"""async ([square, tensor]) => {{ {TIMER}
-  const [before, scene] = [tensor.heatmap.signature, square.closest(".scene")];
-  const start = performance.now();
-  const redrawn = until(tensor, () => tensor.heatmap.signature !== before);
-  const answered = until(scene, () => scene.ariaBusy === "false");
+  const scene = square.closest(".scene");
+  const drawn = () => [...tensor.querySelectorAll("path")].map((p) => p.getAttribute("d")).join();
+  const latest = () => scene.querySelector(".square.latest")?.dataset.digit;
+  const [tensorBefore, latestBefore, start] = [drawn(), latest(), performance.now()];
+  const time = (event) => event.then(painted).then(() => performance.now() - start);
+  const replied = () => ![latestBefore, square.dataset.digit].includes(latest());
+  const times = [
+    time(until(scene, () => square.querySelector(".mark:not(.ghost, .gone)"))),
+    time(until(scene, () => replied() && drawn() !== tensorBefore)),
+    time(until(scene, () => scene.ariaBusy === "false")),
+  ];
   square.click();
-  await painted();
-  const ownMark = performance.now() - start;
-  await Promise.all([redrawn, answered]);
-  await painted();
-  return [ownMark, performance.now() - start, !tensor.isConnected || !square.isConnected];
+  return [...(await Promise.all(times)), !tensor.isConnected || !square.isConnected];
 }}"""
 
 
@@ -77,6 +80,7 @@ def main() -> None:
         bare, play, inside = (
             browser.new_page(viewport={"width": 1280, "height": 800}) for _ in "123"
         )
+        time.sleep(2)  # The browser is open already when someone launches the app.
         start = time.perf_counter()
         with serve(folder) as (address, _):
             play.goto(f"{address}/?temperature=0")
@@ -100,11 +104,11 @@ def main() -> None:
     baseline = median(bare_times)
     print(f"Bare button: {baseline:.0f} ms (median of {MOVES})")
     for (name, times), target in zip(moves.items(), (2, 3), strict=True):
-        own, reply, remounted = zip(*times, strict=True)
+        own, reply, confirmed, remounted = zip(*times, strict=True)
         print(
             f"{name}: own mark {median(own):.0f} ms (target 50), reply {median(reply):.0f} ms, "
             f"{median(reply) / baseline:.2f} times the bare button (target {target}), "
-            f"{sum(remounted)} blinks"
+            f"confirmed by the server after {median(confirmed):.0f} ms, {sum(remounted)} blinks"
         )
 
 

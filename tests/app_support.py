@@ -36,7 +36,7 @@ def nodes(app):
                 yield from walk(child)
 
     for scene in app.get("bidi_component"):
-        yield from walk(json.loads(json.loads(scene.proto.json)["tree"]))
+        yield from walk(json.loads(json.loads(scene.proto.json).get("tree", "null")))
 
 
 def text_of(app):

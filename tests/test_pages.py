@@ -1,4 +1,5 @@
 import io
+import json
 import shutil
 from pathlib import Path
 
@@ -120,6 +121,20 @@ def test_inside_draws_the_model_s_own_tensors(model, block, head):
     }
     for title, tensor in expected.items():
         np.testing.assert_allclose(drawn[title], tensor.numpy(), atol=1e-6, err_msg=title)
+
+
+@pytest.mark.parametrize("page", ["play", "inside"])
+@pytest.mark.parametrize("opponent", ["no-MLP", "perfect solver"])
+def test_the_scene_prepared_for_a_click_is_the_one_that_the_click_gives(page, opponent):
+    app = open_app(page, temperature="2", opponent=opponent)
+    visit = app.session_state["visit"]
+    for ply in (0, 2, 4):
+        prepared = json.loads(app.get("bidi_component")[1].proto.json)["ahead"]
+        assert (len(prepared), len(visit.game.moves)) == (9 - ply, ply)
+        square = visit.game.legal_moves[-1]
+        visit.table.play(square)
+        drawn = json.loads(rerun(app).get("bidi_component")[0].proto.json)["tree"]
+        assert drawn == prepared[f"move {ply} to {square}"]
 
 
 def test_the_npz_holds_the_tensors_and_the_weights():

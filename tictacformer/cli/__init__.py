@@ -38,6 +38,9 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Our tensors are too small to gain from threads, and on a busy machine threads that wait for
+    # each other are ten times slower than one.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     options = build_parser().parse_args(arguments)
     try:
         options.run(options)

@@ -12,7 +12,7 @@ from tictacformer.evaluation.predictions import predict
 from tictacformer.games.notation import MAX_GAME_CHARACTERS, move_name, parse_game
 from tictacformer.model.config import MAX_TEMPERATURE
 from tictacformer.solvers.perfect import review, solve
-from tictacformer.ui.components.boards import board
+from tictacformer.ui.components.boards import board, move_action_name
 from tictacformer.ui.components.nodes import (
     Action,
     Child,
@@ -98,7 +98,7 @@ def game_box(
     )
 
 
-def game_page(visit: Visit, key: str, build: Callable[[], Node]) -> None:
+def game_page(visit: Visit, key: str, build: Callable[[Visit], Node]) -> None:
     """A row of widgets, and under it one scene. A move reruns the scene alone, which is quicker."""
     with st.container(horizontal=True):  # On a phone, these widths go two to a row.
         model_picker(visit, 190)
@@ -110,12 +110,17 @@ def game_page(visit: Visit, key: str, build: Callable[[], Node]) -> None:
     def widget_values() -> object:
         return visit.model_name, visit.table.seat, visit.opponent, visit.temperature
 
+    def after_each_move() -> dict[str, Node]:
+        game, table = visit.game, visit.table
+        squares = game.legal_moves if table.can_move and not table.running else ()
+        return {move_action_name(game, s): build(visit.after_move(s)) for s in squares}
+
     @st.fragment
     def redraw(on_show: object) -> None:
         if widget_values() != on_show:
             st.rerun()
         update_url(visit)
-        scene(key, build())
+        scene(key, build(visit), ahead=after_each_move)
 
     redraw(widget_values())
 

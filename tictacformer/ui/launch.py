@@ -1,5 +1,6 @@
 """Start the app's server."""
 
+import gc
 import socket
 import threading
 import time
@@ -10,6 +11,7 @@ from importlib import import_module
 import streamlit as st
 
 from tictacformer.errors import InputError, check_whole
+from tictacformer.solvers.retrograde import solution
 
 FIRST_PORT = 8501
 # .streamlit/config.toml repeats these for `streamlit run app.py`.
@@ -38,12 +40,23 @@ SETTINGS = {
 def launch(host: str, port: int | None, *, open_browser: bool) -> None:
     port = _free_port(host, port)
     shown_host = "127.0.0.1" if host == "0.0.0.0" else host
-    # Torch loads while the server starts and the browser fetches the page.
-    threading.Thread(target=import_module, args=["tictacformer.ui.main"], daemon=True).start()
+    threading.Thread(target=_warm_up, daemon=True).start()
     if open_browser:
         threading.Thread(target=_open_when_ready, args=[shown_host, port], daemon=True).start()
     address = {"server.address": host, "server.port": port, "browser.serverAddress": shown_host}
     st.App(_run_page).run(config={**SETTINGS, **address})
+
+
+def _warm_up() -> None:
+    """Do the first page's slow work while the server starts and the browser loads its scripts."""
+    gc.disable()  # These imports make many objects and no garbage.
+    try:
+        import_module("tictacformer.ui.views.play")
+        solution()
+        import_module("pandas")  # Streamlit's widgets do, on first use.
+        gc.freeze()
+    finally:
+        gc.enable()
 
 
 def _run_page() -> None:

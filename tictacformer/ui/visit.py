@@ -1,6 +1,9 @@
 """One visitor's state, shared by all pages and mirrored in the URL."""
 
+import copy
+import secrets
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -33,7 +36,7 @@ class Visit:
         self.go_to: str | None = None  # a page to switch to
         self.url_state: dict[str, str] | None = None  # what we last put in the URL
         self._settings: dict[str, Any] = {}
-        self._rng = np.random.default_rng()
+        self._seed = secrets.randbits(63)  # decides the computer's next move
 
     @property
     def game(self) -> FadingGame:
@@ -52,6 +55,13 @@ class Visit:
         if self.opponent == THIS_MODEL or (self.table.seat == "Watch" and side == "X"):
             return self.model_name
         return self.opponent
+
+    def after_move(self, square: int) -> "Visit":
+        """A copy in which `square` has been played, with the very reply that would follow."""
+        later = copy.copy(self)
+        later.table = replace(self.table, computer_move=later._computer_move)
+        later.table.play(square)
+        return later
 
     def get(self, name: str, default: Value) -> Value:
         """A view's own small setting, such as which head is on show."""
@@ -126,10 +136,11 @@ class Visit:
         return name
 
     def _computer_move(self, game: FadingGame) -> int:
-        name = self.computer_for(game.to_move)
+        name, rng = self.computer_for(game.to_move), np.random.default_rng(self._seed)
+        self._seed = int(rng.integers(2**63))
         if name == SOLVER:
-            return PerfectPlayer().choose_moves([game])[0]
-        return predict(self.catalogue.models[name].load(), game, self.temperature).sample(self._rng)
+            return PerfectPlayer(self._seed).choose_moves([game])[0]
+        return predict(self.catalogue.models[name].load(), game, self.temperature).sample(rng)
 
 
 def begin_visit() -> Visit:

@@ -53,7 +53,7 @@ def board(
             parts.append(span("hint", hints[square], key="hint"))
         action = None
         if play and square in game.legal_moves:
-            action = Action(f"move {len(game.moves)} to {square}", partial(play, square))
+            action = Action(move_action_name(game, square), partial(play, square))
         squares.append(
             element(
                 "button",
@@ -76,6 +76,10 @@ def board(
         aria_label="Board",
         key="board",
     )
+
+
+def move_action_name(game: BoardGame, square: int) -> str:
+    return f"move {len(game.moves)} to {square}"
 
 
 def small_board(

@@ -43,7 +43,7 @@ class Heatmap {
         this.far = !entries.at(-1).isIntersecting;
         if (this.stale && !this.far) this.draw();
       },
-      { rootMargin: "300px", scrollMargin: "300px" },
+      { rootMargin: "100px", scrollMargin: "100px" },
     );
     this.nearness.observe(host);
   }
@@ -57,9 +57,8 @@ class Heatmap {
     const theme = this.scene.root.classList.contains("dark") ? "dark" : "light";
     const signature = theme + JSON.stringify(spec);
     if (signature === this.signature) return;
-    const bytes = Uint8Array.from(atob(spec.values), (character) => character.charCodeAt(0));
     Object.assign(this, { spec, signature, palette: PALETTES[theme], cursor: null });
-    this.values = new Float32Array(bytes.buffer);
+    this.decoded = null;
     const longest = Math.max(...spec.columns.map((label) => label.length));
     this.top = spec.numbered ? 14 : 8 + longest * CHARACTER_WIDTH;
     this.left = 8 + Math.max(5, ...spec.rows.map((label) => label.length)) * CHARACTER_WIDTH;
@@ -69,6 +68,15 @@ class Heatmap {
     this.host.setAttribute("aria-label", `${spec.description}. Arrow keys read the values.`);
     this.stale = true;
     if (!this.far) this.draw();
+  }
+
+  get values() {
+    if (!this.decoded) {
+      const text = atob(this.spec.values);
+      const bytes = new Uint8Array(text.length).map((_, at) => text.charCodeAt(at));
+      this.decoded = new Float32Array(bytes.buffer);
+    }
+    return this.decoded;
   }
 
   colour(shade) {

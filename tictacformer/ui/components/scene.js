@@ -4,6 +4,10 @@ const scenes = new WeakMap();
 const LOST_ANSWER_MS = 8000;
 
 export default function ({ data, parentElement, setTriggerValue }) {
+  if (data.ahead) {
+    window.tictacformerAhead = data; // Each element may get its own copy of this module.
+    return;
+  }
   if (!scenes.has(parentElement)) scenes.set(parentElement, new Scene(parentElement));
   const scene = scenes.get(parentElement);
   scene.update(data, setTriggerValue);
@@ -31,6 +35,7 @@ class Scene {
   }
 
   draw() {
+    if (this.waitingFor) this.tooltip.hide(); // What it spoke of may be gone.
     this.waitingFor = null;
     clearTimeout(this.timer);
     this.root.setAttribute("aria-busy", "false");
@@ -56,7 +61,9 @@ class Scene {
     this.timer = setTimeout(() => this.draw(), LOST_ANSWER_MS);
     this.waitingFor = `${Date.now()} ${Math.random()}`;
     this.root.setAttribute("aria-busy", "true");
-    this.trigger("click", { id: this.waitingFor, name, values });
+    const click = { id: this.waitingFor, name, values };
+    // After the next frame, so that Streamlit's work does not hold up what the click has drawn.
+    requestAnimationFrame(() => setTimeout(() => this.trigger("click", click)));
     return true;
   }
 
@@ -67,14 +74,23 @@ class Scene {
     if (!target) return;
     const { action, scrollTo } = target.dataset;
     if (scrollTo) {
-      this.root.querySelector(`[data-anchor="${scrollTo}"]`)?.scrollIntoView({ behavior: "smooth" });
+      this.root.querySelector(`[data-anchor="${scrollTo}"]`)?.scrollIntoView();
     } else if (!action) {
       openExportMenu(target);
     } else if (this.send(action)) {
-      if (target.matches(".square")) placeMarkAtOnce(target);
+      if (target.matches(".square")) this.showMoveAtOnce(target, action);
     } else if (target.matches(".button")) {
       this.queued = target; // Pause and Step should not be lost. A second move should.
     }
+  }
+
+  /** Do not wait for the server. Its answer will put right anything that is wrong here. */
+  showMoveAtOnce(square, action) {
+    const { version, ahead } = window.tictacformerAhead ?? {};
+    const prepared = version === this.data.version && ahead?.[action];
+    if (prepared) patchChildren(this.content, [JSON.parse(prepared)], this);
+    else placeOwnMark(square);
+    for (const other of this.root.querySelectorAll(".square")) other.ariaDisabled = "true";
   }
 
   key(event) {
@@ -86,14 +102,9 @@ class Scene {
   }
 }
 
-/** Show the player's own mark without waiting for the server. Its answer puts everything right. */
-function placeMarkAtOnce(square) {
+function placeOwnMark(square) {
   const board = square.closest(".board");
-  for (const other of board.querySelectorAll(".square")) {
-    other.classList.remove("latest");
-    other.setAttribute("aria-disabled", "true");
-  }
-  board.querySelector(".mark.latest")?.classList.remove("latest");
+  for (const latest of board.querySelectorAll(".latest")) latest.classList.remove("latest");
   board.querySelector(".mark.leaves-next")?.classList.add("gone");
   square.classList.add("latest", "placed");
   square.querySelector(".mark.ghost")?.classList.replace("ghost", "latest");

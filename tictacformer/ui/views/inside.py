@@ -27,7 +27,7 @@ EXAMPLE_NOTE = f"The board is empty, so the tensors show an example: {format_gam
 
 def show() -> None:
     visit = current_visit()
-    game_page(visit, "inside", partial(_page, visit))
+    game_page(visit, "inside", _page)
     st.download_button(
         "Download every tensor and weight (NPZ)",
         lambda: _trace(visit).to_npz(),

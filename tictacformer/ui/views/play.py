@@ -38,7 +38,7 @@ MAP_HEIGHT = 165
 
 def show() -> None:
     visit = current_visit()
-    controls.game_page(visit, "play", partial(_page, visit))
+    controls.game_page(visit, "play", _page)
 
 
 def _page(visit: Visit) -> Node:
