@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 RUN := $(BIN)/tictacformer
+AGENTS := dqn ddqn a2c ppo ddqn-refined champion
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 .PHONY: app test lint retrain retrain-fading retrain-ultimate
@@ -18,7 +19,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Replaces everything in checkpoints/. It goes on with whatever runs/shipped already holds.
+# Replaces everything in checkpoints/. It goes on with any runs that it made before.
 retrain: retrain-fading retrain-ultimate
 
 retrain-fading: .venv/installed
@@ -29,6 +30,15 @@ retrain-fading: .venv/installed
 	cp runs/shipped/imitation/*.safetensors runs/shipped/imitation/*.json checkpoints/imitation/
 	$(RUN) study --out runs/shipped/study
 	cp runs/shipped/study/study.json checkpoints/
+
+retrain-ultimate: .venv/installed
+	$(RUN) ultimate train --agent all --resume --out runs/shipped-ultimate
+	for agent in $(AGENTS); do cp runs/shipped-ultimate/$$agent.* checkpoints/ultimate/; done
+	$(RUN) ultimate tournament --save checkpoints/ultimate/tournament.json
+	$(RUN) ultimate exploit $(AGENTS) --resume --out runs/shipped-ultimate/exploiters \
+		--save checkpoints/ultimate/exploits.json
+	$(BIN)/python benchmarks/ultimate_studies.py population --out runs/shipped-ultimate/studies
+	cp runs/shipped-ultimate/studies/population.json checkpoints/ultimate/
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

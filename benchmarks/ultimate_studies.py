@@ -19,13 +19,13 @@ from tictacformer.evaluation.matches import Score
 from tictacformer.storage.files import write_json
 from tictacformer.training.devices import choose_device
 from tictacformer.training.runs import Run, run_learner
-from tictacformer.ultimate import RECIPES, Agent, NetworkConfig, Recipe, Trainer, load_agent
+from tictacformer.ultimate import Agent, load_agent
 from tictacformer.ultimate.exploits import ExploitTrainer, split_openings
 from tictacformer.ultimate.network import greedy_policy
 from tictacformer.ultimate.quick_matches import quick_match
-from tictacformer.ultimate.recipes import EXPLOITER
+from tictacformer.ultimate.recipes import EXPLOITER, RECIPES, NetworkConfig, Recipe
 from tictacformer.ultimate.results import EXPLOITS_FORMAT, exploit_fields
-from tictacformer.ultimate.trainer import has_fast_bfloat16
+from tictacformer.ultimate.trainer import Trainer, has_fast_bfloat16
 
 START = "ddqn-refined"  # every exploiter begins with these weights
 DEVICE = choose_device("auto")

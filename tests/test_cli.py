@@ -176,10 +176,10 @@ def test_light_commands_load_nothing_heavy(arguments, heavy):
 
 
 def test_every_public_name_exists_and_is_documented():
-    from tictacformer import interpret
+    from tictacformer import interpret, ultimate
 
     reference = (ROOT / "docs" / "reference.md").read_text("utf-8")
-    for package in (tictacformer, interpret):
+    for package in (tictacformer, interpret, ultimate):
         for name in package.__all__:
             assert getattr(package, name) is not None
             assert f"`{name}" in reference

@@ -18,11 +18,12 @@ from tictacformer.evaluation.matches import (
 )
 from tictacformer.storage.tensors import read_fields, read_tensors, write_tensors
 from tictacformer.training.runs import Run
-from tictacformer.ultimate import AGENT_NAMES, RECIPES, UltimateGame, load_agent, rules
+from tictacformer.ultimate import AGENT_NAMES, UltimateGame, load_agent, rules
 from tictacformer.ultimate.agents import AGENT_FORMAT, agents_folder
 from tictacformer.ultimate.game import states_of
 from tictacformer.ultimate.network import greedy_policy
 from tictacformer.ultimate.quick_matches import quick_match, random_policy
+from tictacformer.ultimate.recipes import RECIPES
 from tictacformer.ultimate.results import read_exploits, read_tournament
 from tictacformer.ultimate.roster import read_roster
 from tictacformer.ultimate.tournament import OPENING_PLIES

@@ -4,7 +4,8 @@ import pytest
 
 from tictacformer.cli.ultimate import AGENTS
 from tictacformer.training.runs import Run
-from tictacformer.ultimate import AGENT_NAMES, NetworkConfig, exploits, load_agent
+from tictacformer.ultimate import AGENT_NAMES, exploits, load_agent
+from tictacformer.ultimate.recipes import NetworkConfig
 from tictacformer.ultimate.results import read_exploits, read_tournament
 
 QUICK = "--steps 1 --width 8 --blocks 1 --device cpu --precision float32"

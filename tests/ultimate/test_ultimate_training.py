@@ -8,20 +8,13 @@ from tictacformer.errors import InputError
 from tictacformer.evaluation.matches import Score
 from tictacformer.training.devices import repeatable
 from tictacformer.training.runs import Run, run_learner
-from tictacformer.ultimate import (
-    RECIPES,
-    NetworkConfig,
-    Recipe,
-    Trainer,
-    load_agent,
-    rules,
-    trainer,
-)
+from tictacformer.ultimate import load_agent, rules, trainer
 from tictacformer.ultimate.arena import Arena, wander
 from tictacformer.ultimate.exploits import ExploitTrainer, split_openings
 from tictacformer.ultimate.network import greedy_moves
-from tictacformer.ultimate.recipes import EXPLOITER
+from tictacformer.ultimate.recipes import EXPLOITER, RECIPES, NetworkConfig, Recipe
 from tictacformer.ultimate.symmetries import symmetry_classes
+from tictacformer.ultimate.trainer import Trainer
 
 CPU = torch.device("cpu")
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

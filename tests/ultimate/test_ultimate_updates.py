@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from tictacformer.evaluation.matches import RandomPlayer, play_games
-from tictacformer.ultimate import NetworkConfig, Recipe, UltimateGame, rules
+from tictacformer.ultimate import UltimateGame, rules
 from tictacformer.ultimate.arena import Arena, varied_starts, wander
 from tictacformer.ultimate.network import ILLEGAL, Network, Output, evaluate
 from tictacformer.ultimate.policy_gradient import (
@@ -20,6 +20,7 @@ from tictacformer.ultimate.policy_gradient import (
     sample_moves,
 )
 from tictacformer.ultimate.q_learning import QLearning, double_dqn_targets, dqn_targets, look_ahead
+from tictacformer.ultimate.recipes import NetworkConfig, Recipe
 from tictacformer.ultimate.replay import Replay, Transitions
 from tictacformer.ultimate.symmetries import augment, transform_moves, transform_states
 

@@ -23,7 +23,8 @@ from tictacformer.errors import InputError, check_choice, quote
 if TYPE_CHECKING:
     import torch
 
-    from tictacformer.ultimate import Agent, Recipe, Tournament
+    from tictacformer.ultimate import Agent, Tournament
+    from tictacformer.ultimate.recipes import Recipe
 
 # Spelled out, because the recipes cannot be imported without torch, and --help should be quick.
 AGENTS = "dqn, ddqn, a2c, ppo, ddqn-refined, champion"
@@ -121,7 +122,8 @@ def _add_training_options(parser: argparse.ArgumentParser) -> None:
 def run_train(args: argparse.Namespace) -> None:
     from tictacformer.training.devices import choose_device
     from tictacformer.training.runs import Run, run_learner
-    from tictacformer.ultimate import RECIPES, Trainer
+    from tictacformer.ultimate.recipes import RECIPES
+    from tictacformer.ultimate.trainer import Trainer
 
     device = choose_device(args.device)
     check_choice("agent", args.agent.lower(), [*RECIPES, "all"])

@@ -6,19 +6,14 @@ Read in this order: `rules`, `observations`, `network`, `arena`, then `q_learnin
 
 from tictacformer.ultimate.agents import Agent, Opinion, load_agent
 from tictacformer.ultimate.game import UltimateGame
-from tictacformer.ultimate.recipes import AGENT_NAMES, RECIPES, NetworkConfig, Recipe
+from tictacformer.ultimate.recipes import AGENT_NAMES
 from tictacformer.ultimate.tournament import Tournament, hold_tournament
-from tictacformer.ultimate.trainer import Trainer
 
 __all__ = [
     "AGENT_NAMES",
-    "RECIPES",
     "Agent",
-    "NetworkConfig",
     "Opinion",
-    "Recipe",
     "Tournament",
-    "Trainer",
     "UltimateGame",
     "hold_tournament",
     "load_agent",
