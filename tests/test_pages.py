@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from app_support import heatmaps, open_app, rerun, set_view, squares, text_of
-from support import FINISHED, FIXTURES, LONG_GAME, MID_GAME
+from support import FINISHED, FIXTURES, LONG_GAME, MID_GAME, ROOT
 
 from tictacformer import (
     FadingGame,
@@ -183,7 +183,9 @@ def test_bad_files_in_runs_break_no_page():
     shutil.copytree(FIXTURES / "run-v1", "runs/old")
     Path("runs/old/2-head.history.json").write_text("{")
     Path("runs/cut.safetensors").write_bytes(b"12345678901")
+    shutil.copy(ROOT / "checkpoints/ultimate/ppo.safetensors", "runs")
     app = open_app("train")
+    assert "ppo" not in text_of(app)
     assert "runs/cut.safetensors cannot be opened" in text_of(app)
     assert "is damaged" in text_of(app)
     assert {OWN, "runs/old/2-head"} < set(app.selectbox("model_name").options)

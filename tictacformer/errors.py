@@ -1,4 +1,4 @@
-"""The one error that users are meant to see, and the range checks that raise it."""
+"""The error that users are meant to see, and the range checks that raise it."""
 
 from collections.abc import Collection
 
@@ -7,6 +7,10 @@ MAX_SEED = 2**32 - 1
 
 class InputError(ValueError):
     """Something a user supplied cannot be used. The message names the cause and the remedy."""
+
+
+class OtherFormatError(InputError):
+    """A sound file of ours, but of another kind than was asked for."""
 
 
 def check_whole(name: str, value: object, low: int, high: int) -> None:

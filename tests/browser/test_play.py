@@ -100,6 +100,8 @@ def test_the_url_survives_pages_refresh_and_back_and_visitors_stay_apart(open_pa
     page.get_by_role("link", name="Inside").click()
     expect(page.get_by_role("heading", name="no-res: 14,560 parameters")).to_be_visible()
     settle(page)
+    expect(page.get_by_role("combobox", name="Model", exact=True)).to_have_value("no-res")
+    expect(page.get_by_role("slider")).to_have_value("1.5")
     page.reload()
     expect(page.get_by_text("Probabilities at temperature 1.5")).to_be_attached()
     assert game_in(page.url) == MID_GAME

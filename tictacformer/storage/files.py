@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 from uuid import uuid4
 
-from tictacformer.errors import InputError, quote
+from tictacformer.errors import InputError, OtherFormatError, quote
 
 MAX_JSON_BYTES = 32_000_000
 
@@ -27,11 +27,12 @@ class Format:
 
     def check(self, fields: object, path: Path) -> None:
         """Refuse the fields read from `path` unless they carry a stamp that we understand."""
-        if not isinstance(fields, dict) or fields.get("format") != self.stamp()["format"]:
-            raise InputError(
-                f"{path} is not a tictacformer {self.name} file. "
-                "Choose a file that tictacformer wrote."
-            )
+        found = fields.get("format") if isinstance(fields, dict) else None
+        if not isinstance(fields, dict) or found != self.stamp()["format"]:
+            problem = f"{path} is not a tictacformer {self.name} file"
+            if str(found).startswith("tictacformer-"):
+                raise OtherFormatError(f"{problem} but a {quote(found)}. Choose another file.")
+            raise InputError(f"{problem}. Choose a file that tictacformer wrote.")
         version = fields.get("format_version")
         if version not in range(1, self.version + 1):
             raise InputError(

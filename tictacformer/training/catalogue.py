@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from tictacformer.errors import InputError, quote
+from tictacformer.errors import InputError, OtherFormatError, quote
 from tictacformer.model.checkpoint import SUFFIX, load, locate
 from tictacformer.model.config import SHIPPED
 from tictacformer.model.transformer import Transformer
@@ -51,10 +51,11 @@ def read_catalogue() -> Catalogue:
             entry = Entry.of(name, path)
         except OSError:  # It was removed a moment ago.
             continue
-        if problem := _problem(entry):
-            refused[name] = problem
-        else:
+        problem = _problem(entry)
+        if problem is None:
             models[name] = entry
+        elif problem:
+            refused[name] = problem
     return Catalogue(models, refused)
 
 
@@ -96,8 +97,11 @@ def _load(entry: Entry) -> Transformer:
 
 @lru_cache(maxsize=4096)
 def _problem(entry: Entry) -> str | None:
+    """Why the file does not open. That is empty if it is no fault, as with an Ultimate agent."""
     try:
         load(entry.path)
+    except OtherFormatError:
+        return ""
     except InputError as error:
         return str(error).replace(str(entry.path), entry.name + SUFFIX)
     return None

@@ -11,7 +11,7 @@ from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import predict
 from tictacformer.games.notation import MAX_GAME_CHARACTERS, move_name, parse_game
 from tictacformer.model.config import MAX_TEMPERATURE
-from tictacformer.solvers.perfect import review, solve
+from tictacformer.solvers.perfect import ReviewedMove, review, solve
 from tictacformer.ui.components.boards import board, move_action_name
 from tictacformer.ui.components.nodes import (
     Action,
@@ -35,8 +35,8 @@ MOVES_LISTED = 120
 
 def bound(key: str, value: object, assign: Callable[[Any], object]) -> dict[str, Any]:
     """The arguments that make a widget show `value`, and hand a new one to `assign`."""
-    if st.session_state.get(key) != value:
-        st.session_state[key] = value
+    # Even if it is unchanged: on another page the widget is new, and would show its default.
+    st.session_state[key] = value
     return {"key": key, "on_change": lambda: assign(st.session_state[key])}
 
 
@@ -192,7 +192,7 @@ def game_panel(
         notice(table.message, problem=table.message_is_problem),
         game_toolbar(table),
         box("toolbar", *toggles, key="toggles"),
-        _move_list(table, show_verdicts),
+        move_list(table, partial(_describe, review(table.line) if show_verdicts else [])),
         autoplay(table),
     ]
 
@@ -245,19 +245,25 @@ def game_toolbar(table: Table[Any]) -> Node:
     )
 
 
-def _move_list(table: Table[Any], show_verdicts: bool) -> Node:
-    reviewed = review(table.line) if show_verdicts else []
+def move_list(table: Table[Any], describe: Callable[[int, int], tuple[str, str, bool]]) -> Node:
+    """`describe(ply, move)` gives a move's short name, its long one, and whether it was wrong."""
     first = max(table.cursor - MOVES_LISTED + 10, 0)
     chips = []
-    for ply, square in list(enumerate(table.line.moves))[first : first + MOVES_LISTED]:
-        name, css = move_name(ply, square), "chip"
-        said = f"Move {ply + 1}, {name}"
-        if reviewed and (move := reviewed[ply]).is_mistake:
-            name, css = f"{name}?", "chip wrong"
-            said += f", a mistake: it {move.after}, where the best move {move.before}"
+    for ply, move in list(enumerate(table.line.moves))[first : first + MOVES_LISTED]:
+        name, said, wrong = describe(ply, move)
+        said = f"Move {ply + 1}: {said}"
+        css = "chip" + " wrong" * wrong
         css += " latest" * (ply + 1 == table.cursor) + " outside" * (ply >= table.cursor)
         action = Action(f"show {ply + 1}", partial(table.seek, ply + 1))
         chips.append(
             element("button", css, name, data_action=action, aria_label=said, data_tip=said)
         )
     return box("chips limited", *chips, role="group", aria_label="Moves", key="moves")
+
+
+def _describe(reviewed: list[ReviewedMove], ply: int, square: int) -> tuple[str, str, bool]:
+    name = move_name(ply, square)
+    if reviewed and (move := reviewed[ply]).is_mistake:
+        said = f"{name}, a mistake: it {move.after}, where the best move {move.before}"
+        return f"{name}?", said, True
+    return name, name, False

@@ -1,9 +1,10 @@
 """A game in progress: who sits where, the moves so far, and which of them is on show."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Generic, Protocol, Self, TypeVar
 
+from tictacformer.errors import InputError
 from tictacformer.evaluation.matches import MOVE_CAP
 from tictacformer.games.base import SIDES, Game
 from tictacformer.games.notation import MAX_MOVES
@@ -63,6 +64,16 @@ class Table(Generic[TableGame]):
 
     def say(self, message: str, *, problem: bool = False) -> None:
         self.message, self.message_is_problem = message, problem
+
+    def follow_link(self, query: Mapping[str, str], take: Callable[[str, str], None]) -> None:
+        """Hand a URL's parameters to `take`. Bad ones are reported, and the rest still count."""
+        problems = []
+        for name, text in query.items():
+            try:
+                take(name, text)
+            except InputError as error:
+                problems.append(f"The link's {name} could not be used. {error}")
+        self.say(" ".join(problems), problem=True)
 
     def new_game(self) -> None:
         self.load(self.line.after(0))

@@ -45,16 +45,11 @@ class UltimateVisit:
         return {name: value for name, value in state.items() if value != DEFAULTS[name]}
 
     def restore(self, query: Mapping[str, str]) -> None:
-        """Take up a URL. Whatever is wrong with it is reported, and the rest still counts."""
         self.table = Table(UltimateGame(), self._computer_move)
         self.agent, self.rival = DEFAULTS["agent"], DEFAULTS["rival"]
-        problems = []
-        for name in (name for name in DEFAULTS if name in query):
-            try:
-                self._restore_one(name, query[name])
-            except InputError as error:
-                problems.append(f"The link's {name} could not be used. {error}")
-        self.table.say(" ".join(problems), problem=True)
+        self.table.follow_link(
+            {name: query[name] for name in DEFAULTS if name in query}, self._restore_one
+        )
 
     def _restore_one(self, name: str, text: str) -> None:
         if name == "ultimate":

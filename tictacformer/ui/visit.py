@@ -87,17 +87,10 @@ class Visit:
         return {name: value for name, value in state.items() if value}
 
     def restore(self, query: Mapping[str, str]) -> None:
-        """Take up a URL. Whatever is wrong with it is reported, and the rest still counts."""
         self.table.load(FadingGame())
         self.table.seat, self.opponent = "X", THIS_MODEL
         self.ultimate.restore(query)
-        problems = []
-        for name, text in query.items():
-            try:
-                self._restore_one(name, text)
-            except InputError as error:
-                problems.append(f"The link's {name} could not be used. {error}")
-        self.table.say(" ".join(problems), problem=True)
+        self.table.follow_link(query, self._restore_one)
 
     def refresh_catalogue(self) -> None:
         self.catalogue = read_catalogue()

@@ -28,7 +28,8 @@ class Member:
 def read_roster(folder: Path = RUNS_FOLDER) -> dict[str, Member]:
     """Agents from `folder` are called runs/NAME. Files that cannot be opened are left out."""
     runs = {name: Run(agents_folder(), name) for name in AGENT_NAMES}
-    runs |= {f"runs/{p.stem}": Run(folder, p.stem) for p in sorted(folder.glob("*.safetensors"))}
+    own = (path for path in sorted(folder.glob("*.safetensors")) if not path.is_symlink())
+    runs |= {f"runs/{path.stem}": Run(folder, path.stem) for path in own}
     roster = {}
     for name, run in runs.items():
         with suppress(InputError, OSError):

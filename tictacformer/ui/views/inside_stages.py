@@ -1,10 +1,11 @@
 """The seven stages of the Inside page."""
 
 from collections.abc import Callable
+from functools import partial
 
 from tictacformer.data.tokenizer import TOKEN_NAMES, all_tokens
 from tictacformer.interpret.tracing import Trace, projection, similarity, stream_stages, weights
-from tictacformer.model.config import START, WINDOW
+from tictacformer.model.config import DEFAULT_TEMPERATURE, MAX_TEMPERATURE, START, WINDOW
 from tictacformer.solvers.perfect import solve
 from tictacformer.ui.components.boards import small_board, verdict_board
 from tictacformer.ui.components.figures import heatmap, scatter, token_bars
@@ -12,6 +13,7 @@ from tictacformer.ui.components.nodes import (
     Action,
     Child,
     box,
+    choices,
     disclosure,
     element,
     figure,
@@ -190,6 +192,13 @@ def unembedding(visit: Visit, seen: Trace) -> list[Child]:
             " + ".join(f"({a:.2f} × {b:.2f})" for a, b, _ in terms.T[:3].tolist())
             + f" + … = {logit:.3f}\nsoftmax(logits / {visit.temperature:g}) gives "
             f"{TOKEN_NAMES[token]} a probability of {prediction.token_probabilities[token]:.4f}"
+        ),
+        choices(
+            "Set the temperature",
+            (0.0, DEFAULT_TEMPERATURE, 1.0, MAX_TEMPERATURE),
+            visit.temperature,
+            partial(setattr, visit, "temperature"),
+            "Temperature {:g}".format,
         ),
         row(
             token_bars(f"Probabilities at temperature {visit.temperature:g}", prediction),

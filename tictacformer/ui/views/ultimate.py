@@ -13,7 +13,6 @@ from tictacformer.ui.components.nodes import (
     box,
     button,
     disclosure,
-    element,
     figure,
     note,
     notice,
@@ -81,21 +80,13 @@ def _game_panel(visit: Visit, opinion: Opinion | None) -> Node:
             button("Random opening", Action("random opening", ultimate.deal_opening)),
             key="toggles",
         ),
-        _move_list(ultimate),
+        controls.move_list(seated, _describe),
         controls.autoplay(seated),
     )
 
 
-def _move_list(ultimate: UltimateVisit) -> Node:
-    seated, chips = ultimate.table, []
-    for ply, move in enumerate(seated.line.moves):
-        css = "chip" + " latest" * (ply + 1 == seated.cursor) + " outside" * (ply >= seated.cursor)
-        said = f"Move {ply + 1}: {side_of(ply)} in board {move // 9}, cell {move % 9}"
-        action = Action(f"show {ply + 1}", partial(seated.seek, ply + 1))
-        chips.append(
-            element("button", css, str(move), data_action=action, aria_label=said, data_tip=said)
-        )
-    return box("chips limited", *chips, role="group", aria_label="Moves", key="moves")
+def _describe(ply: int, move: int) -> tuple[str, str, bool]:
+    return str(move), f"{side_of(ply)} in board {move // 9}, cell {move % 9}", False
 
 
 def _thinking(ultimate: UltimateVisit, opinion: Opinion | None) -> Node:
