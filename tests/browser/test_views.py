@@ -71,9 +71,10 @@ def test_a_typical_failure_is_one_click_from_the_board(open_page):
     assert f"moves={moves.replace(' ', '')}" in page.url
 
 
-def test_train_stop_resume_and_play(open_page):
+def test_train_stop_resume_and_play(open_page, app_folder):
     page = open_page("/train")
     page.get_by_label("Name", exact=True).fill("mine")
+    page.get_by_role("spinbutton", name="Blocks").fill("2")  # slow enough to be stopped
     press(page, "Start training")
     expect(page.get_by_text(re.compile(r"Step \d+ of 500"))).to_be_visible()
     page.reload()
@@ -84,6 +85,7 @@ def test_train_stop_resume_and_play(open_page):
     press(page, "Stop training")
     press(page, "Play it")
     expect(page.get_by_role("heading", name="What runs/mine/2-head is thinking")).to_be_visible()
+    assert load(app_folder / "runs/mine/2-head.safetensors").config.depth == 2
 
 
 def test_a_checkpoint_goes_up_and_comes_down(open_page):

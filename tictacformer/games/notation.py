@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import TypeVar, overload
 
 from tictacformer.errors import InputError, quote
@@ -21,7 +21,7 @@ _PIECE = re.compile(
       (?P<gap>[\s,;|/+>"'`‘’“”\[\]()\ufeff\u200b→–—]+|[.-]+(?!\d)|(?<=\d)-)
     | (?P<number>\d{1,4}[.)]+(?=\s*[XO]|\s+\d))      # the "1." of "1. X5 O6"
     | (?P<side>[XO])[ :]?(?P<square>\d+)
-    | (?P<bare>\d+)(?:\.0+)?(?![\d.]*\d)             # tables often save 5 as 5.0
+    | (?P<bare>\d++)(?:\.0+)?(?![\d.]*\d)            # tables often save 5 as 5.0
     | (?P<other>[^\s,;|]+)
     """,  # noqa: RUF001
     re.VERBOSE | re.IGNORECASE,
@@ -95,7 +95,7 @@ def _pieces(line: str) -> Iterator[re.Match[str]]:
 
 def _is_title(line: str) -> bool:
     """A title neither starts with a move nor has two in a row. `Z5 O6` is a typo, not a title."""
-    pieces = list(_pieces(line))
+    pieces = list(islice(_pieces(line), MAX_MOVES))
     is_move = [len(piece["square"] or piece["bare"] or "") == 1 for piece in pieces]
     others = [piece["other"] for piece in pieces if piece["other"]]
     has_words = any(re.search(r"[^\W\d_]{2}|[=*_]{3}", other) for other in others)
