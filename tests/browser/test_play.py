@@ -88,8 +88,10 @@ def test_watching_the_model_play_the_solver(open_page):
 
 def test_show_me_how_to_beat_it(open_page):
     expect(open_page().get_by_label("Certificate")).to_contain_text("Certified")
-    page, example = open_page("/?model=no-MLP"), certify(load("no-MLP")).counterexample
+    page = open_page("/?model=no-MLP", viewport={"width": 390, "height": 800})
+    example = certify(load("no-MLP")).counterexample
     press(page, "Show me how to beat it")
+    expect(square(page, 4)).to_be_in_viewport()
     expect(page.locator(".notice")).to_contain_text(example.explanation)
     expect(page.get_by_role("button", name="Pause")).to_have_count(0)
     assert game_in(page.url) == parse_game(f"{example.moves} {example.token}")

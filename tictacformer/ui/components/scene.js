@@ -73,11 +73,10 @@ class Scene {
     const target = clicked.closest("[data-action], [data-export], [data-scroll-to]");
     if (!target) return;
     const { action, scrollTo } = target.dataset;
-    if (scrollTo) {
-      this.root.querySelector(`[data-anchor="${scrollTo}"]`)?.scrollIntoView();
-    } else if (!action) {
-      openExportMenu(target);
-    } else if (this.send(action)) {
+    if (scrollTo) this.root.querySelector(`[data-anchor="${scrollTo}"]`)?.scrollIntoView();
+    if (target.dataset.export) openExportMenu(target);
+    if (!action) return;
+    if (this.send(action)) {
       if (target.matches(".square")) this.showMoveAtOnce(target, action);
     } else if (target.matches(".button")) {
       this.queued = target; // Pause and Step should not be lost. A second move should.

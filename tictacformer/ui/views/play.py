@@ -42,7 +42,7 @@ def show() -> None:
 
 
 def _page(visit: Visit) -> Node:
-    left = box("stack", *controls.fading_panel(visit), _rules())
+    left = box("stack", *controls.fading_panel(visit), _rules(), data_anchor="board")
     return box("split", left, box("stack", _thinking(visit), _certificate(visit)))
 
 
@@ -118,7 +118,10 @@ def _certificate(visit: Visit) -> Node:
     certificate = remembered(certify, visit.entry)
     if example := certificate.counterexample:
         action = Action("beat it", partial(_replay, visit, example))
-        heading = [span("badge wrong", str(certificate)), button("Show me how to beat it", action)]
+        heading = [
+            span("badge wrong", str(certificate)),
+            button("Show me how to beat it", action, data_scroll_to="board"),
+        ]
         meaning = "We tried every opponent against it at temperature 0, and it can be outplayed."
     elif certificate.certified:
         heading = [span("badge", "✓ Certified")]
