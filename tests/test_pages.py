@@ -75,6 +75,16 @@ def test_every_lab_tool_works_or_says_why_not(model):
             assert any(part in shown for part in reasons.get((model, tool), title).split("|"))
 
 
+def test_a_push_is_measured_afresh_for_each_strength():
+    app = set_view(open_app("lab"), "Tool", "Probes")
+    entry = app.session_state["visit"].entry
+    for strength in (2.0, 0.0):
+        next(slider for slider in app.slider if slider.label == "Strength").set_value(strength)
+        shown = text_of(set_view(app, "measured push", (entry, "owner", "attention", strength)))
+        assert "changes its move in" in shown
+        assert ("changes its move in 0.0%" in shown) == (strength == 0)
+
+
 def test_an_intervention_chosen_on_the_page_changes_the_move_shown():
     app = set_view(open_app("lab", moves=format_game(MID_GAME)), "Tool", "Intervene")
     before = text_of(app)

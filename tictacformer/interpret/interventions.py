@@ -21,7 +21,7 @@ from tictacformer.evaluation.rates import Rates, measure_rates
 from tictacformer.games.fading import FadingGame
 from tictacformer.interpret.tracing import trace
 from tictacformer.model.config import WINDOW
-from tictacformer.model.transformer import Hook, Transformer
+from tictacformer.model.transformer import Hook, Transformer, no_hook
 
 # A tensor's name, and a function that changes a copy of it in place.
 Edit = tuple[str, Callable[[Tensor], object]]
@@ -119,6 +119,8 @@ class Push:
 
 def intervene(model: Transformer, *interventions: Intervention) -> Hook:
     """The hook that makes all these changes. The model's weights stay as they are."""
+    if not interventions:
+        return no_hook  # which lets `predictor` take its shortcut
     edits = [intervention.edit(model) for intervention in interventions]
 
     def hook(name: str, tensor: Tensor) -> Tensor:
@@ -135,8 +137,7 @@ def rates_with(
     model: Transformer, *interventions: Intervention, history: HistoryKind = "short"
 ) -> Rates:
     """The safe, best and legal rates over all positions, with these changes made."""
-    changed = predictor(model, intervene(model, *interventions)) if interventions else None
-    return measure_rates(changed or predictor(model), history)
+    return measure_rates(predictor(model, intervene(model, *interventions)), history)
 
 
 def patchable(model: Transformer) -> list[str]:

@@ -11,7 +11,7 @@ from tictacformer.interpret.interventions import Intervention, intervene
 from tictacformer.interpret.sample import lab_sample
 from tictacformer.model.checkpoint import load
 from tictacformer.model.snapshots import list_snapshots
-from tictacformer.model.transformer import Transformer, no_hook
+from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.retrograde import WIN, solution
 
 
@@ -36,7 +36,7 @@ def learning_timeline(model: str | os.PathLike[str]) -> list[Moment]:
 def measure_skills(model: Transformer, *interventions: Intervention) -> dict[str, float]:
     """For each skill, the share of the sampled positions needing it where the top token has it."""
     sample, solved, labels = lab_sample(), solution(), token_labels()
-    hook = intervene(model, *interventions) if interventions else no_hook
+    hook = intervene(model, *interventions)
     at, token = sample.positions, predictor(model, hook)(sample.windows).argmax(1)
     best, plies, won = labels.best[at, token], solved.plies[at], solved.value[at] == WIN
     outcomes = {

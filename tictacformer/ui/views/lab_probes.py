@@ -71,12 +71,16 @@ def _readings(visit: Visit, target: str, probes: dict[str, Probe]) -> Node:
 def _push(
     visit: Visit, stage: str, probe: Probe, square: int, towards: str, strength: float
 ) -> Node:
+    def measure(model: Transformer, *_which: object) -> dict[str, float]:
+        """The other arguments only tell one remembered answer from another."""
+        return steering_effect(model, probe, strength)
+
     model, game = visit.model, visit.game
     now = probe.truth(game)[square]
     hook = intervene(model, probe.push(square, now, towards, strength))
     request = (visit.entry, probe.target, stage, strength)
     if visit.get("measured push", None) == request:
-        effect = remembered(_steering_effect, *request)
+        effect = remembered(measure, *request)
         overall = prose(
             "Over the held-out positions, making the square that it wants look taken changes its "
             f"move in {effect['probe']:.1%}. A random push does so in {effect['random']:.1%}."
@@ -94,9 +98,3 @@ def _push(
         ),
         overall,
     )
-
-
-def _steering_effect(
-    model: Transformer, target: str, stage: str, strength: float
-) -> dict[str, float]:
-    return steering_effect(model, fit_probes(model, target)[stage], strength)
