@@ -19,8 +19,8 @@ from tictacformer.data.tokenizer import last_places
 from tictacformer.evaluation.predictions import predictor
 from tictacformer.evaluation.rates import measure_rates
 from tictacformer.model.config import PAD, START, VOCAB_SIZE, WINDOW
+from tictacformer.runs.devices import choose_device, repeatable
 from tictacformer.training.config import BATCH, TrainConfig
-from tictacformer.training.devices import choose_device, repeatable
 from tictacformer.training.learner import TransformerLearner
 
 WINDOWS, STEPS_PER_TURN = 128, 100

@@ -16,9 +16,10 @@ import torch
 
 from tictacformer.evaluation.elo import elo_ratings
 from tictacformer.evaluation.matches import Score
+from tictacformer.runs.devices import choose_device
+from tictacformer.runs.folder import Run
+from tictacformer.runs.keeper import run_learner
 from tictacformer.storage.files import write_json
-from tictacformer.training.devices import choose_device
-from tictacformer.training.runs import Run, run_learner
 from tictacformer.ultimate import Agent, load_agent
 from tictacformer.ultimate.exploits import ExploitTrainer, split_openings
 from tictacformer.ultimate.network import greedy_policy

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tictacformer.data.games import Games
-from tictacformer.data.tokenizer import TOKEN_NAMES, all_tokens
+from tictacformer.data.tokenizer import TOKEN_NAMES, all_tokens, square_of
 from tictacformer.errors import InputError, quote
 from tictacformer.games.fading import FadingGame
 from tictacformer.games.notation import MAX_GAME_CHARACTERS, MAX_MOVES, move_lines, play_line
@@ -73,7 +73,11 @@ def _known_good(line: str) -> bytes | None:
     tokens, position = [START], EMPTY_BOARD
     for ply, word in enumerate(words):
         token = ids[ply % 2].get(word)
-        if token is None or ply == MAX_MOVES or (position := children[position, token % 9]) < 0:
+        if (
+            token is None
+            or ply == MAX_MOVES
+            or (position := children[position, square_of(token)]) < 0
+        ):
             return None
         tokens.append(token)
     return bytes(tokens)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tictacformer.data.tokenizer import Tokens
+from tictacformer.data.tokenizer import Tokens, square_of
 from tictacformer.games.fading import FadingGame
 from tictacformer.model.config import PAD, START, WINDOW
 from tictacformer.solvers.positions import EMPTY_BOARD, Ints, all_positions
@@ -41,7 +41,7 @@ class Games:
 
     def __getitem__(self, index: int) -> FadingGame:
         moves = self.tokens[self.starts[index] + 1 :][: self.lengths[index]]
-        return FadingGame(tuple((moves % 9).tolist()))
+        return FadingGame(tuple(square_of(moves).tolist()))
 
     @cached_property
     def starts(self) -> Ints:
@@ -59,7 +59,7 @@ class Games:
         positions = np.full(len(self.tokens), EMPTY_BOARD)
         at, left = self.starts, self.lengths
         while len(at := at[left > 0] + 1):
-            positions[at] = children[positions[at - 1], self.tokens[at] % 9]
+            positions[at] = children[positions[at - 1], square_of(self.tokens[at])]
             left = left[left > 0] - 1
         return positions
 

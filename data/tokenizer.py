@@ -1,6 +1,7 @@
 """Moves to tokens: X0..X8 are 0..8, O0..O8 are 9..17, then START and PAD."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +11,18 @@ from tictacformer.games.fading import FadingGame
 from tictacformer.model.config import PAD, START, WINDOW
 
 Tokens = NDArray[np.uint8]
+OneOrMany = TypeVar("OneOrMany", int, Tokens, NDArray[np.int64])
 
 TOKEN_NAMES = (*(f"{side}{square}" for side in SIDES for square in SQUARES), "START", "PAD")
 
 
 def token_of(side: Side, square: int) -> int:
     return 9 * SIDES.index(side) + square
+
+
+def square_of(token: OneOrMany) -> OneOrMany:
+    """The square of a move's token, or of each in an array. START and PAD are not moves."""
+    return token % 9
 
 
 def all_tokens(game: FadingGame) -> list[int]:

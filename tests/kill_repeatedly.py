@@ -9,8 +9,8 @@ from pathlib import Path
 import torch
 
 from tictacformer import TrainConfig, load, train
+from tictacformer.runs.folder import Run
 from tictacformer.training import learner
-from tictacformer.training.runs import Run
 
 # A save after every step, so that many of the kills land in the middle of one.
 learner.FIRST_INTERVAL = learner.LONGEST_INTERVAL = 1

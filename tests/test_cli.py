@@ -12,8 +12,8 @@ import torch
 from support import COMMAND, FIXTURES, ROOT
 
 import tictacformer
-from tictacformer.training.study import read_study
-from tictacformer.training.study_summary import summary_rows
+from tictacformer.study.conduct import read_study
+from tictacformer.study.summary import summary_rows
 from tictacformer.ui.launch import SETTINGS
 
 COMMANDS = "app train generate solve predict evaluate compare study play export ultimate"
@@ -74,7 +74,7 @@ def test_generate_then_train_then_evaluate(cli):
 
 def test_a_small_study_runs_from_one_command(cli, monkeypatch):
     monkeypatch.setattr("tictacformer.training.launch._cores", lambda: 1)
-    monkeypatch.setattr("tictacformer.training.study.shipped_failures", dict)
+    monkeypatch.setattr("tictacformer.study.conduct.shipped_failures", dict)
     printed = cli("study", "--out", "study", "--seeds", 1, "--steps", 1, "--openings", 2)
     study = read_study(Path("study/study.json"))
     assert "imitation/no-res" in printed

@@ -13,7 +13,7 @@ import importlib, pkgutil, sys, tictacformer
 assert tictacformer.__file__.startswith(sys.argv[1]), tictacformer.__file__
 for module in pkgutil.walk_packages(tictacformer.__path__, "tictacformer."):
     assert importlib.import_module(module.name).__file__.startswith(sys.argv[1])
-from tictacformer.training.study import read_study
+from tictacformer.study.conduct import read_study
 from tictacformer.ultimate import load_agent
 read_study(), load_agent("champion").choose([40, 36])
 model = tictacformer.load("imitation/2-head")

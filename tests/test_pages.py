@@ -19,14 +19,14 @@ from tictacformer import (
     predict,
     save,
 )
+from tictacformer.catalogue import add_upload, read_catalogue
 from tictacformer.interpret import trace
 from tictacformer.model.config import VARIANTS
 from tictacformer.model.transformer import untrained
-from tictacformer.training import background
-from tictacformer.training.catalogue import add_upload, read_catalogue
 from tictacformer.training.config import TrainConfig
+from tictacformer.ui import background
 from tictacformer.ui.main import PAGES
-from tictacformer.ui.views.lab import TOOLS
+from tictacformer.ui.views.lab.page import TOOLS
 
 OWN = "runs/big/model"
 MODELS = [*VARIANTS, OWN]

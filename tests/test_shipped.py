@@ -8,8 +8,8 @@ from tictacformer import evaluate, load, parse_game, predict, solve
 from tictacformer.evaluation.failures import loss_with_and_without_future
 from tictacformer.model.checkpoint import read_info
 from tictacformer.model.config import SHIPPED, VARIANTS
+from tictacformer.study.conduct import read_study, shipped_failures
 from tictacformer.training.config import PRESET_STEPS
-from tictacformer.training.study import read_study, shipped_failures
 
 
 @pytest.mark.parametrize(

@@ -18,12 +18,13 @@ from tictacformer.data.labels import held_out
 from tictacformer.model.checkpoint import read_info
 from tictacformer.model.config import VARIANTS
 from tictacformer.model.snapshots import list_snapshots
+from tictacformer.runs.folder import Run
+from tictacformer.runs.keeper import run_learner
 from tictacformer.solvers.positions import all_positions
 from tictacformer.training.config import RECIPES
 from tictacformer.training.learner import TransformerLearner
 from tictacformer.training.optimiser import Soap
 from tictacformer.training.recipes import SolverLabels
-from tictacformer.training.runs import Run, run_learner
 
 CPU = torch.device("cpu")
 TINY = TrainConfig(width=8, steps=12)

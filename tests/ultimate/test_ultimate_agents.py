@@ -16,8 +16,8 @@ from tictacformer.evaluation.matches import (
     play_match,
     random_openings,
 )
+from tictacformer.runs.folder import Run
 from tictacformer.storage.tensors import read_fields, read_tensors, write_tensors
-from tictacformer.training.runs import Run
 from tictacformer.ultimate import AGENT_NAMES, UltimateGame, load_agent, rules
 from tictacformer.ultimate.agents import AGENT_FORMAT, agents_folder
 from tictacformer.ultimate.game import states_of

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tictacformer.cli.ultimate import AGENTS
-from tictacformer.training.runs import Run
+from tictacformer.runs.folder import Run
 from tictacformer.ultimate import AGENT_NAMES, exploits, load_agent
 from tictacformer.ultimate.recipes import NetworkConfig
 from tictacformer.ultimate.results import read_exploits, read_tournament

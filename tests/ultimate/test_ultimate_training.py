@@ -6,8 +6,9 @@ import torch
 
 from tictacformer.errors import InputError
 from tictacformer.evaluation.matches import Score
-from tictacformer.training.devices import repeatable
-from tictacformer.training.runs import Run, run_learner
+from tictacformer.runs.devices import repeatable
+from tictacformer.runs.folder import Run
+from tictacformer.runs.keeper import run_learner
 from tictacformer.ultimate import load_agent, rules, trainer
 from tictacformer.ultimate.arena import Arena, wander
 from tictacformer.ultimate.exploits import ExploitTrainer, split_openings

@@ -34,8 +34,8 @@ def add_parser(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from tictacformer.training.study import read_study, run_study
-    from tictacformer.training.study_summary import (
+    from tictacformer.study.conduct import read_study, run_study
+    from tictacformer.study.summary import (
         future_lesson,
         holdout_lesson,
         summary_rows,

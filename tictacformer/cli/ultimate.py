@@ -120,8 +120,9 @@ def _add_training_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run_train(args: argparse.Namespace) -> None:
-    from tictacformer.training.devices import choose_device
-    from tictacformer.training.runs import Run, run_learner
+    from tictacformer.runs.devices import choose_device
+    from tictacformer.runs.folder import Run
+    from tictacformer.runs.keeper import run_learner
     from tictacformer.ultimate.recipes import RECIPES
     from tictacformer.ultimate.trainer import Trainer
 
@@ -174,9 +175,10 @@ def run_tournament(args: argparse.Namespace) -> None:
 
 
 def run_exploit(args: argparse.Namespace) -> None:
+    from tictacformer.runs.devices import choose_device
+    from tictacformer.runs.folder import Run
+    from tictacformer.runs.keeper import run_learner
     from tictacformer.storage.files import write_json
-    from tictacformer.training.devices import choose_device
-    from tictacformer.training.runs import Run, run_learner
     from tictacformer.ultimate.exploits import ExploitTrainer
     from tictacformer.ultimate.recipes import EXPLOITER
     from tictacformer.ultimate.results import EXPLOITS_FORMAT, check_can_save, exploit_fields

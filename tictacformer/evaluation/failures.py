@@ -10,7 +10,7 @@ import torch
 from tictacformer.data.games import Examples
 from tictacformer.data.generator import generate_games
 from tictacformer.data.labels import token_labels
-from tictacformer.data.tokenizer import TOKEN_NAMES
+from tictacformer.data.tokenizer import TOKEN_NAMES, square_of
 from tictacformer.evaluation.mistakes import MISTAKE_KINDS, describe_choice, find_mistakes
 from tictacformer.evaluation.predictions import predict
 from tictacformer.games.fading import FadingGame
@@ -98,7 +98,7 @@ def _needs_the_future(model: Transformer) -> Failure | None:
         return None
     row = int((((seeing - blind) * safe).sum(1) * flips).argmax())
     place = examples.places[row]
-    game = FadingGame(tuple((examples.windows[row, 1 : place + 1] % 9).tolist()))
+    game = FadingGame(tuple(square_of(examples.windows[row, 1 : place + 1]).tolist()))
     future = " ".join(TOKEN_NAMES[t] for t in examples.windows[row, place + 1 :] if t != PAD)
     return Failure(
         [format_game(game)],

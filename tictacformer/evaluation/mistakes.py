@@ -7,7 +7,7 @@ import torch
 
 from tictacformer.data.histories import HISTORY_MOVES, HistoryKind, games_reaching
 from tictacformer.data.labels import token_labels
-from tictacformer.data.tokenizer import TOKEN_NAMES
+from tictacformer.data.tokenizer import TOKEN_NAMES, square_of
 from tictacformer.errors import check_choice
 from tictacformer.evaluation.predictions import predictor
 from tictacformer.games.fading import FadingGame
@@ -59,7 +59,7 @@ def find_mistakes(
         [
             ~labels.legal[positions, token],
             unsafe & (solved.plies[positions] == 1),
-            unsafe & (solved.plies[solved.positions.children[positions, token % 9]] == 1),
+            unsafe & (solved.plies[solved.positions.children[positions, square_of(token)]] == 1),
             unsafe & won,
             unsafe,
             ~labels.best[positions, token],
@@ -83,8 +83,8 @@ def describe_choice(game: FadingGame, token: int) -> str:
     """One sentence that sets the model's token beside perfect play."""
     verdict, name = solve(game), TOKEN_NAMES[token]
     better = f"{game.to_move}{verdict.best[0]} {verdict.outcome}"
-    if name[0] != game.to_move or token % 9 not in verdict.moves:
+    if name[0] != game.to_move or square_of(token) not in verdict.moves:
         return f"Its top token is {name}, which is not a legal move; {better}."
-    if token % 9 in verdict.best:
+    if square_of(token) in verdict.best:
         return f"It plays {name}, a best move, which {verdict.outcome}."
-    return f"It plays {name}, which {verdict.moves[token % 9]}; {better}."
+    return f"It plays {name}, which {verdict.moves[square_of(token)]}; {better}."

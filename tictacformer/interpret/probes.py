@@ -7,6 +7,7 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from tictacformer.data.labels import held_out
+from tictacformer.data.tokenizer import square_of
 from tictacformer.errors import check_choice, check_whole
 from tictacformer.evaluation.predictions import Floats, predictor
 from tictacformer.games.base import SQUARES
@@ -101,7 +102,7 @@ def steering_effect(model: Transformer, probe: Probe, strength: float = 1.0) -> 
     wanted = predictor(model)(windows).argmax(1)
     rng, changed = np.random.default_rng(0), {"probe": 0, "random": 0}
     for square in SQUARES:
-        rows = (wanted % 9 == square) & (wanted < 18)
+        rows = (square_of(wanted) == square) & (wanted < 18)
         push = probe.push(square, "empty", CLASSES[probe.target][1], strength)
         noise = rng.normal(size=len(push.vector))
         noise *= np.linalg.norm(push.vector) / np.linalg.norm(noise)

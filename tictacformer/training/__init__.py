@@ -1,1 +1,1 @@
-"""Recipes, the training loop, run folders and the ablation study."""
+"""How the transformer is trained. Read loop.py first."""

@@ -14,10 +14,11 @@ from typing import Any
 from tqdm import tqdm
 
 from tictacformer.errors import InputError
+from tictacformer.runs.devices import choose_device
+from tictacformer.runs.folder import Run
+from tictacformer.runs.keeper import run_learner
 from tictacformer.training.config import TrainConfig
-from tictacformer.training.devices import choose_device
 from tictacformer.training.learner import TransformerLearner
-from tictacformer.training.runs import Run, run_learner
 
 Job = tuple[TrainConfig, Path]  # what to train, and into which folder
 

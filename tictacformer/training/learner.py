@@ -15,12 +15,12 @@ from tictacformer.model.checkpoint import save
 from tictacformer.model.shortcut import logits_at
 from tictacformer.model.snapshots import keep_snapshot
 from tictacformer.model.transformer import untrained
+from tictacformer.runs.devices import fast_arithmetic
+from tictacformer.runs.folder import Metrics
 from tictacformer.solvers.positions import all_positions
 from tictacformer.training.config import TrainConfig
-from tictacformer.training.devices import fast_arithmetic
 from tictacformer.training.optimiser import Soap
 from tictacformer.training.recipes import Imitation, Lessons, Recipe, SolverLabels
-from tictacformer.training.runs import Metrics
 from tictacformer.training.source import GameSource
 
 LEARNING_RATE = 0.02  # at a width of 32; wider models take smaller steps

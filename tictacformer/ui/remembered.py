@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from tictacformer.training.catalogue import Entry
+from tictacformer.catalogue import Entry
 
 Result = TypeVar("Result")
 

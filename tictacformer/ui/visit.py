@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 import numpy as np
 import streamlit as st
 
+from tictacformer.catalogue import Entry, read_catalogue
 from tictacformer.errors import InputError, check_choice, check_number, quote
 from tictacformer.evaluation.players import PerfectPlayer
 from tictacformer.evaluation.predictions import predict
 from tictacformer.games import FadingGame, format_game, parse_game
 from tictacformer.model.config import DEFAULT_TEMPERATURE, DEFAULT_VARIANT, MAX_TEMPERATURE
 from tictacformer.model.transformer import Transformer
-from tictacformer.training.catalogue import Entry, read_catalogue
 from tictacformer.ui.table import SEATS, Table
 from tictacformer.ui.ultimate_visit import UltimateVisit
 

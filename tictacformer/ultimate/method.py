@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from tictacformer.training.runs import Metrics
+from tictacformer.runs.folder import Metrics
 from tictacformer.ultimate.arena import Arena
 from tictacformer.ultimate.network import Network, Output, evaluate
 from tictacformer.ultimate.optimisers import Optimiser, section, sections

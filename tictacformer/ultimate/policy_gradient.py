@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tictacformer.training.runs import Metrics
+from tictacformer.runs.folder import Metrics
 from tictacformer.ultimate.arena import Arena
 from tictacformer.ultimate.method import Method, average, of_moves
 from tictacformer.ultimate.rules import Floats, Moves, States

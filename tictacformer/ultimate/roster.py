@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from tictacformer.errors import InputError
-from tictacformer.training.runs import Metrics, Run
+from tictacformer.runs.folder import Metrics, Run
 from tictacformer.ultimate.agents import Agent, agents_folder, load_agent
 from tictacformer.ultimate.recipes import AGENT_NAMES
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from tictacformer.errors import InputError
 from tictacformer.evaluation.matches import Score
-from tictacformer.training.runs import Metrics
+from tictacformer.runs.folder import Metrics
 from tictacformer.ultimate import rules
 from tictacformer.ultimate.agents import save_agent
 from tictacformer.ultimate.algorithms import method_for

@@ -28,7 +28,7 @@ from tictacformer.ui.components.nodes import (
     span,
 )
 from tictacformer.ui.remembered import remembered
-from tictacformer.ui.views.inside import EXAMPLE, EXAMPLE_NOTE
+from tictacformer.ui.views.inside.page import EXAMPLE, EXAMPLE_NOTE
 from tictacformer.ui.visit import SOLVER, THIS_MODEL, Visit, current_visit
 
 HEADS_SHOWN = 2

@@ -10,11 +10,11 @@ import threading
 from dataclasses import dataclass
 from typing import IO
 
+from tictacformer.catalogue import RUNS
 from tictacformer.errors import InputError
-from tictacformer.training.catalogue import RUNS
+from tictacformer.runs.devices import choose_device
+from tictacformer.runs.folder import Run
 from tictacformer.training.config import TrainConfig
-from tictacformer.training.devices import choose_device
-from tictacformer.training.runs import Run
 
 # One core stays free for play.
 MAX_RUNNING = min(max((os.cpu_count() or 1) - 1, 1), 3)

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from tictacformer.data.histories import HISTORY_MOVES
-from tictacformer.data.tokenizer import TOKEN_NAMES
+from tictacformer.data.tokenizer import TOKEN_NAMES, square_of
 from tictacformer.evaluation.mistakes import Mistake
 from tictacformer.interpret import find_mistakes, learning_timeline, trace
 from tictacformer.interpret.export import gpt2_zip
@@ -81,7 +81,7 @@ def _mistake(visit: Visit, mistake: Mistake) -> Node:
         visit.table.load(mistake.game)
         visit.table.say(str(mistake))
 
-    ringed = mistake.token % 9 if mistake.token < 18 else None
+    ringed = square_of(mistake.token) if mistake.token < 18 else None
     return box(
         "stack",
         figure(

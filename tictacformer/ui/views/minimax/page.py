@@ -15,8 +15,8 @@ from tictacformer.ui.components.figures import bars
 from tictacformer.ui.components.nodes import Node, note, prose, row, section, toggle
 from tictacformer.ui.components.scene import scene
 from tictacformer.ui.table import Table
-from tictacformer.ui.views.minimax_openings import show_openings
-from tictacformer.ui.views.minimax_tree import show_walkthrough
+from tictacformer.ui.views.minimax.openings import show_openings
+from tictacformer.ui.views.minimax.tree import show_walkthrough
 from tictacformer.ui.visit import Visit, current_visit
 
 RESULTS = {1: "X can force a win", 0: "neither side can force a win", -1: "O can force a win"}

@@ -23,7 +23,7 @@ from tictacformer.ui.components.nodes import (
     row,
     span,
 )
-from tictacformer.ui.views.inside_attention import attention
+from tictacformer.ui.views.inside.attention import attention
 from tictacformer.ui.visit import Visit
 
 SLID_OUT_SHOWN = 8

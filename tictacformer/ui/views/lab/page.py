@@ -6,18 +6,18 @@ from tictacformer.errors import InputError
 from tictacformer.ui.components.nodes import notice
 from tictacformer.ui.components.scene import scene
 from tictacformer.ui.controls import beside_board, pick_one
-from tictacformer.ui.views import lab_changes, lab_lens, lab_parts, lab_probes, lab_record
+from tictacformer.ui.views.lab import changes, lens, parts, probes, record
 from tictacformer.ui.visit import Visit, current_visit
 
 TOOLS: dict[str, Callable[[Visit], None]] = {
-    "Lens": lab_lens.show,
-    "Intervene": lab_changes.show,
-    "Probes": lab_probes.show,
-    "Neurons": lab_parts.show_neurons,
-    "Heads": lab_parts.show_heads,
-    "Mistakes": lab_record.show_mistakes,
-    "Over time": lab_record.show_timeline,
-    "Export": lab_record.show_export,
+    "Lens": lens.show,
+    "Intervene": changes.show,
+    "Probes": probes.show,
+    "Neurons": parts.show_neurons,
+    "Heads": parts.show_heads,
+    "Mistakes": record.show_mistakes,
+    "Over time": record.show_timeline,
+    "Export": record.show_export,
 }
 
 

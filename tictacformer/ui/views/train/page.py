@@ -6,13 +6,13 @@ from functools import partial
 import streamlit as st
 import torch
 
+from tictacformer.catalogue import RUNS, add_upload
 from tictacformer.errors import MAX_SEED, InputError
 from tictacformer.formatting import percent
 from tictacformer.model.config import DEFAULT_VARIANT, MAX_DEPTH, MAX_WIDTH, SHIPPED, VARIANTS
-from tictacformer.training import background
-from tictacformer.training.catalogue import RUNS, add_upload
+from tictacformer.runs.folder import History, Run
 from tictacformer.training.config import PRESET_STEPS, RECIPES, TrainConfig
-from tictacformer.training.runs import History, Run
+from tictacformer.ui import background
 from tictacformer.ui.charts import COLOURS
 from tictacformer.ui.components.nodes import (
     Action,

@@ -18,7 +18,7 @@ from tictacformer.ui.components.nodes import (
     span,
 )
 from tictacformer.ui.controls import block_choices, fading_panel, game_page
-from tictacformer.ui.views.inside_stages import STAGES
+from tictacformer.ui.views.inside.stages import STAGES
 from tictacformer.ui.visit import Visit, current_visit
 
 EXAMPLE = parse_game("X5 O6 X4 O3 X0 O8 X2 O1")

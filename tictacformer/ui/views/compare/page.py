@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from tictacformer.data.tokenizer import TOKEN_NAMES
+from tictacformer.data.tokenizer import TOKEN_NAMES, square_of
 from tictacformer.games import parse_game
 from tictacformer.interpret.tracing import trace
 from tictacformer.model.config import VARIANTS
 from tictacformer.solvers.perfect import solve
-from tictacformer.training.config import RECIPES, shipped_name
-from tictacformer.training.study import read_study
-from tictacformer.training.study_summary import (
+from tictacformer.study.conduct import read_study
+from tictacformer.study.summary import (
     Study,
     curve,
     future_lesson,
@@ -21,6 +20,7 @@ from tictacformer.training.study_summary import (
     summary_rows,
     worth_of_parts,
 )
+from tictacformer.training.config import RECIPES, shipped_name
 from tictacformer.ui.charts import elo_chart, line_chart
 from tictacformer.ui.components.boards import attention_board, small_board, verdict_board
 from tictacformer.ui.components.figures import heatmap
@@ -105,10 +105,10 @@ def _card(visit: Visit, name: str) -> Node:
         judgement = span("note", "The game is over.")
     elif token not in prediction.legal_tokens:
         judgement = span("wrong", f"✗ {top} is not legal")
-    elif token % 9 in verdict.safe:
-        judgement = span("", f"✓ {top} {verdict.moves[token % 9]}")
+    elif square_of(token) in verdict.safe:
+        judgement = span("", f"✓ {top} {verdict.moves[square_of(token)]}")
     else:
-        judgement = span("wrong", f"✗ {top} {verdict.moves[token % 9]}")
+        judgement = span("wrong", f"✗ {top} {verdict.moves[square_of(token)]}")
     return element(
         "section",
         "card",

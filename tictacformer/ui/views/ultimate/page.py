@@ -24,7 +24,7 @@ from tictacformer.ui.components.nodes import (
 from tictacformer.ui.components.scene import scene
 from tictacformer.ui.components.ultimate import lead_lines, preference_text, ultimate_board
 from tictacformer.ui.ultimate_visit import UltimateVisit
-from tictacformer.ui.views.ultimate_results import show_results
+from tictacformer.ui.views.ultimate.results import show_results
 from tictacformer.ui.visit import Visit, current_visit
 from tictacformer.ultimate import Opinion, UltimateGame
 

@@ -20,10 +20,10 @@ from tictacformer.evaluation.report import evaluate
 from tictacformer.games.fading import FadingGame
 from tictacformer.model.checkpoint import load
 from tictacformer.model.config import ABLATIONS, DEFAULT_VARIANT, VARIANTS
+from tictacformer.runs.folder import Run
 from tictacformer.storage.files import Format, read_json, shipped_folder, write_json
 from tictacformer.training.config import RECIPES, TrainConfig, shipped_name
 from tictacformer.training.launch import train_many
-from tictacformer.training.runs import Run
 
 STUDY_FORMAT = Format("study", 1)
 STUDY_FILE = "study.json"

@@ -1,36 +1,27 @@
-"""A run on disk, and the loop that keeps it there: progress, history, checkpoints and resume.
+"""What stands round any learner: saving after each interval, resuming, and the progress bar."""
 
-A run called NAME in a folder is these files:
-
-    NAME.safetensors    the weights after the last finished interval
-    NAME.history.json   the settings, and one row of metrics for each interval
-    NAME.resume         all that is needed to go on; removed when the run finishes
-    NAME.snapshots/     a transformer's weights at some earlier steps
-    .NAME.lock          held by the process that is training
-"""
-
-import math
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Protocol
 
-import filelock
 import torch
 from torch import Tensor
 from tqdm import tqdm
 
 from tictacformer.errors import InputError, quote
-from tictacformer.storage.files import Format, explain_write_errors, read_json, write_json
+from tictacformer.runs.devices import repeatable
+from tictacformer.runs.folder import (
+    HISTORY_FORMAT,
+    RESUME_FORMAT,
+    History,
+    Metrics,
+    Run,
+    history_from,
+)
+from tictacformer.storage.files import write_json
 from tictacformer.storage.tensors import damaged, read_fields, read_tensors, write_tensors
-from tictacformer.training.devices import repeatable
-
-HISTORY_FORMAT = Format("history", 1)
-RESUME_FORMAT = Format("resume", 1)
-
-Metrics = dict[str, float]
 
 
 class Learner(Protocol):
@@ -53,79 +44,6 @@ class Learner(Protocol):
         """Take up a saved state. `step` is set already."""
 
     def save_checkpoint(self, path: Path) -> None: ...
-
-
-@dataclass(frozen=True)
-class History:
-    """Each row holds the `step`, the `cpu_seconds` so far and the learner's own metrics."""
-
-    settings: dict[str, Any]
-    total_steps: int
-    rows: list[Metrics]
-
-    @property
-    def step(self) -> int:
-        return int(self.rows[-1]["step"]) if self.rows else 0
-
-    def column(self, metric: str) -> list[float]:
-        return [row.get(metric, math.nan) for row in self.rows]
-
-    @property
-    def finished(self) -> bool:
-        return self.step >= self.total_steps
-
-
-@dataclass(frozen=True)
-class Run:
-    folder: Path
-    name: str
-
-    @property
-    def checkpoint(self) -> Path:
-        return self.folder / f"{self.name}.safetensors"
-
-    @property
-    def history_file(self) -> Path:
-        return self.folder / f"{self.name}.history.json"
-
-    @property
-    def resume_file(self) -> Path:
-        return self.folder / f"{self.name}.resume"
-
-    def history(self) -> History:
-        return _history_from(read_json(self.history_file, HISTORY_FORMAT), self.history_file)
-
-    @property
-    def exists(self) -> bool:
-        with explain_write_errors(self.checkpoint):
-            return any(p.exists() for p in (self.checkpoint, self.history_file, self.resume_file))
-
-    def refuse_overwrite(self) -> None:
-        if self.exists:
-            raise InputError(
-                f"The run {self.checkpoint} exists. Add --resume to go on with it, --overwrite to "
-                "replace it, or choose another --out folder."
-            )
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keep other processes out. The system frees the lock if this one is killed."""
-        lock = filelock.FileLock(self.folder / f".{self.name}.lock")
-        with explain_write_errors(self.checkpoint):
-            self.folder.mkdir(parents=True, exist_ok=True)
-            try:
-                lock.acquire(timeout=0)
-            except filelock.Timeout:
-                raise InputError(
-                    f"Another process is training {self.checkpoint}. "
-                    "Wait for it, or choose another --out folder."
-                ) from None
-        try:
-            for leftover in self.folder.glob(f".{self.name}.*.partial"):  # from a killed write
-                leftover.unlink()
-            yield
-        finally:
-            lock.release()
 
 
 def run_learner(
@@ -185,7 +103,7 @@ def _publish(learner: Learner, run: Run, history: History) -> None:
 def _take_up(learner: Learner, run: Run, fresh: History) -> History:
     """Bring `learner` to where the run stopped, and return the history up to there."""
     if run.resume_file.exists():
-        saved = _history_from(read_fields(run.resume_file, RESUME_FORMAT), run.resume_file)
+        saved = history_from(read_fields(run.resume_file, RESUME_FORMAT), run.resume_file)
         _check_same_settings(saved, fresh, run)
         learner.step = saved.step
         state = read_tensors(run.resume_file)
@@ -213,17 +131,3 @@ def _check_same_settings(saved: History, fresh: History, run: Run) -> None:
                 f"{run.checkpoint} was started with {name} {quote(saved.settings.get(name))}, "
                 f"not {quote(value)}. Resume it with the options that started it."
             )
-
-
-def _history_from(fields: Mapping[str, Any], path: Path) -> History:
-    settings, total_steps, rows = (fields.get(key) for key in ("settings", "total_steps", "rows"))
-    if not (
-        isinstance(settings, dict)
-        and isinstance(total_steps, int)
-        and total_steps > 0
-        and isinstance(rows, list)
-        and all(isinstance(row, dict) and {"step", "cpu_seconds"} <= row.keys() for row in rows)
-        and all(isinstance(n, int | float) and abs(n) < 1e30 for row in rows for n in row.values())
-    ):
-        raise damaged(path, "its history is not a table of numbers")
-    return History(settings, total_steps, rows)

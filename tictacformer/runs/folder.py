@@ -1,0 +1,115 @@
+"""A run on disk.
+
+A run called NAME in a folder is these files:
+
+    NAME.safetensors    the weights after the last finished interval
+    NAME.history.json   the settings, and one row of metrics for each interval
+    NAME.resume         all that is needed to go on; removed when the run finishes
+    NAME.snapshots/     a transformer's weights at some earlier steps
+    .NAME.lock          held by the process that is training
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from tictacformer.errors import InputError
+from tictacformer.storage.files import Format, explain_write_errors, read_json
+from tictacformer.storage.tensors import damaged
+
+HISTORY_FORMAT = Format("history", 1)
+RESUME_FORMAT = Format("resume", 1)
+
+Metrics = dict[str, float]
+
+
+@dataclass(frozen=True)
+class History:
+    """Each row holds the `step`, the `cpu_seconds` so far and the learner's own metrics."""
+
+    settings: dict[str, Any]
+    total_steps: int
+    rows: list[Metrics]
+
+    @property
+    def step(self) -> int:
+        return int(self.rows[-1]["step"]) if self.rows else 0
+
+    def column(self, metric: str) -> list[float]:
+        return [row.get(metric, math.nan) for row in self.rows]
+
+    @property
+    def finished(self) -> bool:
+        return self.step >= self.total_steps
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    name: str
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.folder / f"{self.name}.safetensors"
+
+    @property
+    def history_file(self) -> Path:
+        return self.folder / f"{self.name}.history.json"
+
+    @property
+    def resume_file(self) -> Path:
+        return self.folder / f"{self.name}.resume"
+
+    def history(self) -> History:
+        return history_from(read_json(self.history_file, HISTORY_FORMAT), self.history_file)
+
+    @property
+    def exists(self) -> bool:
+        with explain_write_errors(self.checkpoint):
+            return any(p.exists() for p in (self.checkpoint, self.history_file, self.resume_file))
+
+    def refuse_overwrite(self) -> None:
+        if self.exists:
+            raise InputError(
+                f"The run {self.checkpoint} exists. Add --resume to go on with it, --overwrite to "
+                "replace it, or choose another --out folder."
+            )
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other processes out. The system frees the lock if this one is killed."""
+        lock = filelock.FileLock(self.folder / f".{self.name}.lock")
+        with explain_write_errors(self.checkpoint):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire(timeout=0)
+            except filelock.Timeout:
+                raise InputError(
+                    f"Another process is training {self.checkpoint}. "
+                    "Wait for it, or choose another --out folder."
+                ) from None
+        try:
+            for leftover in self.folder.glob(f".{self.name}.*.partial"):  # from a killed write
+                leftover.unlink()
+            yield
+        finally:
+            lock.release()
+
+
+def history_from(fields: Mapping[str, Any], path: Path) -> History:
+    settings, total_steps, rows = (fields.get(key) for key in ("settings", "total_steps", "rows"))
+    if not (
+        isinstance(settings, dict)
+        and isinstance(total_steps, int)
+        and total_steps > 0
+        and isinstance(rows, list)
+        and all(isinstance(row, dict) and {"step", "cpu_seconds"} <= row.keys() for row in rows)
+        and all(isinstance(n, int | float) and abs(n) < 1e30 for row in rows for n in row.values())
+    ):
+        raise damaged(path, "its history is not a table of numbers")
+    return History(settings, total_steps, rows)

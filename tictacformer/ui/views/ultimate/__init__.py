@@ -1,0 +1,5 @@
+"""The Ultimate page."""
+
+from tictacformer.ui.views.ultimate.page import show
+
+__all__ = ["show"]
