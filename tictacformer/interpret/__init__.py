@@ -17,7 +17,7 @@ from tictacformer.interpret.interventions import (
 from tictacformer.interpret.neurons import survey_neurons
 from tictacformer.interpret.probes import fit_probes, steering_effect
 from tictacformer.interpret.timeline import learning_timeline, measure_skills
-from tictacformer.interpret.tracing import trace
+from tictacformer.interpret.tracing import gradients, trace
 
 __all__ = [
     "EdgeOff",
@@ -31,6 +31,7 @@ __all__ = [
     "export_gpt2",
     "find_mistakes",
     "fit_probes",
+    "gradients",
     "intervene",
     "learning_timeline",
     "logit_lens",

@@ -1,15 +1,27 @@
 """One game's way through a model: every tensor, labelled by move."""
 
 import io
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from tictacformer.data.tokenizer import TOKEN_NAMES, encode, encode_batch
+from tictacformer.errors import InputError, check_whole
 from tictacformer.evaluation.predictions import Floats, Prediction
 from tictacformer.games.fading import FadingGame
+from tictacformer.model.config import VOCAB_SIZE
 from tictacformer.model.transformer import Hook, Transformer, causal_mask, no_hook, padding_mask
+
+
+class NamedTensors(dict[str, Floats]):
+    """A dict that prints its names and shapes, rather than thousands of numbers."""
+
+    def __repr__(self) -> str:
+        width = max(map(len, self), default=0)
+        return "\n".join(f"{name:{width}}  {list(array.shape)}" for name, array in self.items())
 
 
 @dataclass(frozen=True)
@@ -21,6 +33,9 @@ class Trace:
 
     def __getitem__(self, name: str) -> Floats:
         return self.tensors[name]
+
+    def __repr__(self) -> str:
+        return f"Trace of {' '.join(self.labels)}\n{NamedTensors(self.tensors)}"
 
     @property
     def labels(self) -> list[str]:
@@ -75,7 +90,44 @@ def trace(model: Transformer, game: FadingGame, hook: Hook = no_hook) -> Trace:
     tokens = encode(game)
     with torch.no_grad():
         cache = model.run_with_cache(torch.tensor([tokens], device=model.device), hook)
-    return Trace(model, game, tokens, {name: t[0].cpu().numpy() for name, t in cache.items()})
+    return Trace(model, game, tokens, _unbatched(cache))
+
+
+def gradients(
+    model: Transformer,
+    game: FadingGame,
+    of: int | Callable[[Tensor], Tensor],
+    hook: Hook = no_hook,
+) -> NamedTensors:
+    """How one number changes with each tensor of `trace`, under the same names and shapes.
+
+    `of` is a token, for its logit at the last place, or a function from the logits [seq, 20] to
+    one number, such as a loss. The weights and their `grad` stay as they are.
+    """
+    if not callable(of):
+        check_whole("token", of, 0, VOCAB_SIZE - 1)
+    nudges: dict[str, Tensor] = {}
+
+    def nudge(name: str, tensor: Tensor) -> Tensor:
+        # Adding a zero of our own gives every tensor a gradient, even one that no weight feeds.
+        tensor = hook(name, tensor)
+        nudges[name] = torch.zeros_like(tensor, requires_grad=True)
+        return tensor + nudges[name]
+
+    with torch.enable_grad():
+        logits = model(torch.tensor([encode(game)], device=model.device), nudge)[0]
+        number = of(logits) if callable(of) else logits[-1, of]
+        if not isinstance(number, Tensor) or number.numel() != 1 or not number.requires_grad:
+            raise InputError(
+                "A gradient is of one number. Return a single value, computed from the logits "
+                "with torch, as `lambda logits: logits[-1, 3] - logits[-1, 5]` does."
+            )
+        found = torch.autograd.grad(number, list(nudges.values()), materialize_grads=True)
+    return _unbatched(dict(zip(nudges, found, strict=True)))
+
+
+def _unbatched(tensors: dict[str, Tensor]) -> NamedTensors:
+    return NamedTensors({name: tensor[0].cpu().numpy() for name, tensor in tensors.items()})
 
 
 def stream_stages(model: Transformer) -> dict[str, str]:

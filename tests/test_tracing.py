@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+import torch
+from support import LONG_GAME, MID_GAME
+
+from tictacformer import InputError, ModelConfig, load
+from tictacformer.interpret import gradients, trace
+from tictacformer.model.transformer import untrained
+
+
+def test_the_arithmetic_on_show_adds_up():
+    seen = trace(load("2-head"), LONG_GAME)
+    assert seen.score_terms(0, 1, 9, 4)[2].sum() == pytest.approx(
+        seen["blocks.0.scores"][1, 9, 4], abs=1e-4
+    )
+    assert seen.logit_terms(7)[2].sum() == pytest.approx(seen["logits"][-1, 7], abs=1e-3)
+    present, faded = seen.by_square(seen.attention(0))
+    assert set(present) == set(LONG_GAME.marks)
+    assert sum(present.values()) + sum(faded.values()) == pytest.approx(1)
+
+
+def test_the_two_masks_are_told_apart():
+    causal, blind = (trace(load(name), MID_GAME).masks() for name in ("1-head", "no-causal"))
+    assert np.isinf(causal["causal"]).sum() == 120
+    assert not np.isinf(blind["causal"]).any()
+    assert np.isinf(blind["padding"][0]).tolist() == [False] * 7 + [True] * 9
+
+
+def test_a_trace_prints_as_its_names_and_shapes():
+    seen = trace(load("2-head"), MID_GAME)
+    lines = [" ".join(line.split()) for line in repr(seen).splitlines()]
+    assert lines[0] == "Trace of START X5 O6 X4 O3 X0 O8"
+    assert "blocks.0.pattern [2, 7, 7]" in lines
+    assert len(lines) == 1 + len(seen.tensors)
+
+
+def test_every_gradient_foretells_what_a_small_change_does():
+    model, rng = untrained(ModelConfig(depth=2, heads=2)).double(), np.random.default_rng(0)
+
+    def loss(logits):
+        return -logits[-1].log_softmax(0)[2]
+
+    with torch.no_grad():
+        found = gradients(model, MID_GAME, loss)
+    seen = trace(model, MID_GAME)
+    assert list(found) == list(seen.tensors)
+    for name, gradient in found.items():
+        change = 1e-6 * torch.from_numpy(rng.normal(size=seen[name].shape))
+
+        def nudge(at, tensor, name=name, change=change):
+            return tensor + change if at == name else tensor
+
+        before, after = (
+            loss(torch.from_numpy(each["logits"])) for each in (seen, trace(model, MID_GAME, nudge))
+        )
+        assert float(after - before) == pytest.approx((gradient * change.numpy()).sum(), rel=0.01)
+    assert all(weight.grad is None for weight in model.parameters())
+
+
+def test_a_token_stands_for_its_last_logit():
+    model = load("2-head")
+    found = gradients(model, MID_GAME, 2)
+    assert found["ln_final"][-1] == pytest.approx(model.unembed.weight[2].detach().numpy())
+    assert not found["ln_final"][:-1].any()
+
+
+@pytest.mark.parametrize("of", [20, "X5", lambda logits: logits[-1], lambda logits: 1.0])
+def test_a_gradient_is_of_one_number(of):
+    with pytest.raises(InputError, match=r"token must be|one number"):
+        gradients(load("2-head"), MID_GAME, of)
