@@ -1,6 +1,8 @@
-"""The error that users are meant to see, and the range checks that raise it."""
+"""The error that users are meant to see, and the checks that raise it."""
 
+import os
 from collections.abc import Collection
+from pathlib import Path
 
 MAX_SEED = 2**32 - 1
 
@@ -13,23 +15,52 @@ class OtherFormatError(InputError):
     """A sound file of ours, but of another kind than was asked for."""
 
 
-def check_whole(name: str, value: object, low: int, high: int) -> None:
-    """Refuse anything but a whole number from `low` to `high`."""
+def plain(value: object) -> object:
+    """The Python value inside a NumPy scalar, or a 0-d array or tensor. Anything else as it is."""
+    if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
+        return value.item()
+    return value
+
+
+def check_whole(name: str, value: object, low: int, high: int) -> int:
+    """`value` as an int. Refuse anything but a whole number from `low` to `high`."""
+    value = plain(value)
     if not isinstance(value, int) or isinstance(value, bool) or not low <= value <= high:
         raise InputError(
             f"{name} must be a whole number from {low:,} to {high:,}, not {quote(value)}."
         )
+    return value
 
 
-def check_number(name: str, value: object, low: float, high: float) -> None:
-    """Refuse anything but a number from `low` to `high`. NaN is in no range."""
+def check_number(name: str, value: object, low: float, high: float) -> float:
+    """`value` as a Python number. Refuse anything outside `low` to `high`. NaN is in no range."""
+    value = plain(value)
     if not isinstance(value, int | float) or isinstance(value, bool) or not low <= value <= high:
         raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {quote(value)}.")
+    return value
 
 
-def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+def check_flag(name: str, value: object) -> bool:
+    """`value` as a bool. Refuse anything else: the text "False" would count as true."""
+    value = plain(value)
+    if not isinstance(value, bool):
+        raise InputError(f"{name} must be True or False, not {quote(value)}.")
+    return value
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> str:
+    """`value` as a str. Refuse anything but one of `choices`."""
+    value = plain(value)
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"Unknown {name} {quote(value)}. Choose from {', '.join(choices)}.")
+    return value
+
+
+def check_path(name: str, value: object) -> Path:
+    """`value` as a Path. Refuse anything but a path or its text."""
+    if not isinstance(value, str | os.PathLike) or "\0" in str(value):
+        raise InputError(f"{name} must be the path of a file or folder, not {quote(value)}.")
+    return Path(value)
 
 
 def quote(value: object, limit: int = 40) -> str:

@@ -2,6 +2,6 @@
 
 from tictacformer.games.classic import ClassicGame
 from tictacformer.games.fading import FadingGame
-from tictacformer.games.notation import format_game, parse_game
+from tictacformer.games.notation import as_game, format_game, parse_game
 
-__all__ = ["ClassicGame", "FadingGame", "format_game", "parse_game"]
+__all__ = ["ClassicGame", "FadingGame", "as_game", "format_game", "parse_game"]

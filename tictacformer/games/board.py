@@ -1,10 +1,11 @@
 """The rules that classic and fading tic-tac-toe share: they differ only in how many marks stay."""
 
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
-from tictacformer.errors import InputError, quote
+from tictacformer.errors import InputError, plain, quote
 from tictacformer.games.base import LINES, SQUARES, Side, side_of
 
 
@@ -15,6 +16,22 @@ class BoardGame:
     MARKS_KEPT: ClassVar[int]
 
     moves: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        game = self._trusted(())
+        for move in in_order(self.moves):
+            try:
+                game = game.play(move)
+            except InputError as error:
+                raise InputError(f"Move {len(game.moves) + 1}: {error}.") from None
+        object.__setattr__(self, "moves", game.moves)
+
+    @classmethod
+    def _trusted(cls, moves: tuple[int, ...]) -> Self:
+        """A game whose moves are known to be legal, without the cost of playing them again."""
+        game = object.__new__(cls)
+        object.__setattr__(game, "moves", moves)
+        return game
 
     @property
     def to_move(self) -> Side:
@@ -54,15 +71,35 @@ class BoardGame:
         if self.is_over:
             ending = f"{self.winner} has won" if self.winner else "the board is full"
             raise InputError(f"the game is over: {ending}")
-        if move not in SQUARES:
-            raise InputError(f"there is no square {quote(move)}: squares run from 0 to 8")
-        if move in self.marks:
-            raise InputError(self._why_blocked(move))
-        return type(self)((*self.moves, int(move)))
+        square = move if type(move) is int and move in SQUARES else _as_square(move)
+        if square in self.marks:
+            raise InputError(self._why_blocked(square))
+        return self._trusted((*self.moves, square))
 
     def after(self, plies: int) -> Self:
         """The same game as it stood after its first `plies` moves."""
-        return type(self)(self.moves[:plies])
+        try:
+            return self._trusted(self.moves[:plies])
+        except TypeError:
+            raise InputError(f"plies must be a whole number, not {quote(plies)}.") from None
 
     def _why_blocked(self, square: int) -> str:
         return f"square {square} is taken by {self.board[square]}"
+
+
+def in_order(moves: object) -> list[Any]:
+    """The items of a list, array or tensor of moves. A set has no order, so it is refused."""
+    moves = plain(moves)
+    if isinstance(moves, str | bytes | Set | Mapping) or not isinstance(moves, Iterable):
+        raise InputError(
+            f"{quote(moves)} is not a game. Use parse_game('X5 O6'), or give the squares in the "
+            "order of play, such as [5, 6]."
+        )
+    return [plain(move) for move in moves]
+
+
+def _as_square(move: object) -> int:
+    move = plain(move)
+    if not isinstance(move, int | float) or isinstance(move, bool) or move not in SQUARES:
+        raise InputError(f"there is no square {quote(move)}: squares run from 0 to 8")
+    return int(move)

@@ -2,19 +2,22 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
-from typing import TypeVar, overload
+from typing import Any, TypeVar, overload
 
-from tictacformer.errors import InputError, quote
+from tictacformer.errors import InputError, check_choice, quote
 from tictacformer.games.base import side_of
-from tictacformer.games.board import BoardGame
+from tictacformer.games.board import BoardGame, in_order
+from tictacformer.games.classic import ClassicGame
 from tictacformer.games.fading import FadingGame
 
 MAX_MOVES = 1_000
 MAX_GAME_CHARACTERS = 20 * MAX_MOVES
 
 AnyBoardGame = TypeVar("AnyBoardGame", bound=BoardGame)
+Moves = str | Iterable[int] | Iterable[str] | BoardGame
+RULES: dict[str, type[BoardGame]] = {"fading": FadingGame, "classic": ClassicGame}
 
 _PIECE = re.compile(
     r"""
@@ -32,20 +35,49 @@ _EMPTY_CELL = re.compile(r"(?:^|[,;])\s?[,;]\s?\d")
 
 
 @overload
-def parse_game(text: str) -> FadingGame: ...
+def parse_game(text: Moves) -> FadingGame: ...
 @overload
-def parse_game(text: str, rules: type[AnyBoardGame]) -> AnyBoardGame: ...
-def parse_game(text: str, rules: type[BoardGame] = FadingGame) -> BoardGame:
+def parse_game(text: Moves, rules: type[AnyBoardGame]) -> AnyBoardGame: ...
+@overload
+def parse_game(text: Moves, rules: str) -> BoardGame: ...
+def parse_game(text: Moves, rules: type[BoardGame] | str = FadingGame) -> BoardGame:
     """The one game in `text`, which may run over several lines and have a title above it.
 
-    `X5 O6`, `x5,o6`, `X5O6`, `5 6` and `1. X5 O6` are all the same game.
+    `X5 O6`, `x5,o6`, `X5O6`, `5 6`, `1. X5 O6` and the list `[5, 6]` are all the same game.
     """
+    kind = _rules_named(rules)
+    if isinstance(text, BoardGame):
+        return kind(text.moves)
+    if not isinstance(text, str):
+        moves = in_order(text)
+        if moves and all(isinstance(move, str) for move in moves):
+            return parse_game(",".join(moves), kind)
+        return kind(tuple(moves))
     if len(text) > MAX_GAME_CHARACTERS:
         raise InputError(f"That text is too long for one game of at most {MAX_MOVES:,} moves.")
-    game = rules()
+    game = kind()
     for number, line in move_lines(text):
         game = play_line(game, line, number)
     return game
+
+
+@overload
+def as_game(value: object) -> FadingGame: ...
+@overload
+def as_game(value: object, rules: type[AnyBoardGame]) -> AnyBoardGame: ...
+def as_game(value: Any, rules: type[BoardGame] = FadingGame) -> BoardGame:
+    """A function's `game` argument: a game under `rules`, its text, or its squares in order."""
+    if isinstance(value, rules):
+        return value
+    if isinstance(value, BoardGame):
+        raise InputError(f"This needs a {rules.__name__}, not a {type(value).__name__}.")
+    return parse_game(value, rules)
+
+
+def _rules_named(rules: object) -> type[BoardGame]:
+    if isinstance(rules, type) and issubclass(rules, BoardGame):
+        return rules
+    return RULES[check_choice("rules", rules.lower() if isinstance(rules, str) else rules, RULES)]
 
 
 def move_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -84,9 +116,10 @@ def move_name(ply: int, square: int) -> str:
     return f"{side_of(ply)}{square}"
 
 
-def format_game(game: BoardGame) -> str:
+def format_game(game: Moves) -> str:
     """The usual spelling, such as `X5 O6 X4`."""
-    return " ".join(move_name(ply, square) for ply, square in enumerate(game.moves))
+    moves = game.moves if isinstance(game, BoardGame) else parse_game(game).moves
+    return " ".join(move_name(ply, square) for ply, square in enumerate(moves))
 
 
 def _pieces(line: str) -> Iterator[re.Match[str]]:

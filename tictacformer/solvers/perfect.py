@@ -5,19 +5,17 @@ from dataclasses import dataclass
 from tictacformer.games.base import Side, side_of
 from tictacformer.games.board import BoardGame
 from tictacformer.games.classic import ClassicGame
-from tictacformer.games.fading import FadingGame
+from tictacformer.games.notation import Moves, as_game
 from tictacformer.solvers.classic import classic_verdict
 from tictacformer.solvers.outcome import Outcome, Verdict
 from tictacformer.solvers.retrograde import solution
 
 
-def solve(game: BoardGame) -> Verdict:
+def solve(game: Moves) -> Verdict:
     """What perfect play makes of the position, and of each legal move."""
     if isinstance(game, ClassicGame):
         return classic_verdict(game)
-    if isinstance(game, FadingGame):
-        return solution().verdict(game)
-    raise TypeError(f"solve takes a game, such as parse_game('X5 O6'), not {type(game).__name__}")
+    return solution().verdict(as_game(game))
 
 
 @dataclass(frozen=True)
