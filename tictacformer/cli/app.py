@@ -7,7 +7,13 @@ from tictacformer.cli.common import Commands, add_command
 
 def add_parser(commands: Commands) -> None:
     parser = add_command(
-        commands, "app", run, "open the app in a browser", "app", "app --port 8600 --no-browser"
+        commands,
+        "app",
+        run,
+        "open the app in a browser",
+        "app",
+        "app --port 8600 --no-browser",
+        "app --host 0.0.0.0 --read-only",
     )
     add = parser.add_argument
     add("--port", type=int, metavar="N", help="by default, the first free one from 8501")
@@ -16,11 +22,13 @@ def add_parser(commands: Commands) -> None:
         "--host",
         default="127.0.0.1",
         metavar="ADDRESS",
-        help="where to listen (%(default)s); whoever can reach it can train and upload",
+        help="where to listen (%(default)s); 0.0.0.0 opens the app to your network",
     )
+    add("--read-only", action="store_true", help="visitors cannot start or stop runs, or upload")
 
 
 def run(options: argparse.Namespace) -> None:
     from tictacformer.ui.launch import launch
 
-    launch(options.host, options.port, open_browser=not options.no_browser)
+    browser = not options.no_browser
+    launch(options.host, options.port, open_browser=browser, read_only=options.read_only)

@@ -1,19 +1,28 @@
 """Start the app's server."""
 
 import gc
+import ipaddress
 import socket
+import sys
 import threading
 import time
 import webbrowser
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from importlib import import_module
 
 import streamlit as st
+from starlette.middleware import Middleware
 
 from tictacformer.errors import InputError, check_whole
 from tictacformer.solvers.retrograde import solution
+from tictacformer.ui.hosting import become_read_only, refuse_writes
 
 FIRST_PORT = 8501
+NETWORK_WARNING = (
+    "warning: the app listens on {host} and has no login. Whoever can reach it can start and "
+    "stop runs, and write files under runs/. Add --read-only to host a class."
+)
 # .streamlit/config.toml repeats these for `streamlit run app.py`.
 SETTINGS = {
     "server.address": "127.0.0.1",  # Streamlit's default is every interface.
@@ -37,14 +46,33 @@ SETTINGS = {
 }
 
 
-def launch(host: str, port: int | None, *, open_browser: bool) -> None:
+def launch(host: str, port: int | None, *, open_browser: bool, read_only: bool = False) -> None:
     port = _free_port(host, port)
-    shown_host = "127.0.0.1" if host == "0.0.0.0" else host
+    if read_only:
+        become_read_only()
+    elif reaches_the_network(host):
+        print(NETWORK_WARNING.format(host=host), file=sys.stderr)
+    own_host = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
+    shown_host = f"[{own_host}]" if ":" in own_host else own_host
     threading.Thread(target=_warm_up, daemon=True).start()
     if open_browser:
-        threading.Thread(target=_open_when_ready, args=[shown_host, port], daemon=True).start()
+        opening = [own_host, port, shown_host]
+        threading.Thread(target=_open_when_ready, args=opening, daemon=True).start()
     address = {"server.address": host, "server.port": port, "browser.serverAddress": shown_host}
-    st.App(_run_page).run(config={**SETTINGS, **address})
+    app = st.App(_run_page, middleware=[Middleware(refuse_writes)], lifespan=_stop_runs_at_the_end)
+    app.run(config={**SETTINGS, **address})
+
+
+def reaches_the_network(host: str) -> bool:
+    found = socket.getaddrinfo(host or "0.0.0.0", None)
+    return not all(ipaddress.ip_address(address[0]).is_loopback for *_, address in found)
+
+
+@asynccontextmanager
+async def _stop_runs_at_the_end(app: object) -> AsyncIterator[None]:
+    """After SIGTERM the server winds down, but Python's exit handlers never run."""
+    yield
+    import_module("tictacformer.ui.background").stop_all()
 
 
 def _warm_up() -> None:
@@ -78,9 +106,12 @@ def _free_port(host: str, wanted: int | None) -> int:
     raise InputError(f"Cannot listen on {host}, port {port}: {reason}. Try another --port.")
 
 
-def _open_when_ready(host: str, port: int) -> None:
+def _open_when_ready(host: str, port: int, shown_host: str) -> None:
     for _ in range(300):
         with suppress(OSError), socket.create_connection((host, port), timeout=1):
-            webbrowser.open(f"http://{f'[{host}]' if ':' in host else host}:{port}")
+            # Only now has Streamlit read its settings from files and from the environment.
+            scheme = "https" if st.get_option("server.sslCertFile") else "http"
+            path = st.get_option("server.baseUrlPath").strip("/")
+            webbrowser.open(f"{scheme}://{shown_host}:{port}/{path}")
             return
         time.sleep(0.1)
