@@ -4,6 +4,7 @@ A model reads moves, not boards, and many games end in the same position. To ask
 position we first pick one of them, by walking backwards from it to the empty board.
 """
 
+from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
@@ -17,7 +18,7 @@ from tictacformer.solvers.positions import EMPTY_BOARD, Ints, all_positions
 
 HistoryKind = Literal["short", "long"]
 # The least number of moves that each kind of history asks for.
-HISTORY_MOVES: dict[HistoryKind, int] = {"short": 0, "long": WINDOW}
+HISTORY_MOVES: dict[str, int] = {"short": 0, "long": WINDOW}
 
 # The move that just faded was on one of three squares, or none has faded yet.
 _MAX_PARENTS = 4
@@ -34,25 +35,44 @@ def games_reaching(
     With 0 it is a shortest game. Where no game is that long, it is a longest one.
     """
     rng = np.random.default_rng(seed)
-    parents, slices = _ways_back()
-    last_token, size = _last_tokens(), len(all_positions())
-    wanted = (np.broadcast_to(min_moves, positions.shape) * size).astype(np.int32)
+    ways, last_token, size = _ways_back(), _last_tokens(), len(all_positions())
     rows = []
     # A few thousand games at a time, so that the arrays stay in the processor's cache.
     for start in range(0, len(positions), _CHUNK):
-        at, left = positions[start : start + _CHUNK].astype(np.int32), wanted[start:][:_CHUNK]
+        at = positions[start : start + _CHUNK]
+        wanted = np.broadcast_to(min_moves, positions.shape)[start : start + _CHUNK]
         columns = np.full((_LONGEST_GAME + 1, len(at)), PAD, np.uint8)
         columns[0] = START
-        for column in columns[:0:-1]:
+        for column in columns[:0:-1]:  # from the last move to the first
             if not at.any():  # Every game is back at the empty board.
                 break
             column[:] = last_token.take(at)
-            options = slices.take(left + at)
+            case = wanted * size + at
+            # Sixteen random bits for each game, scaled to a whole number below its count.
             dice = rng.bit_generator.random_raw(len(at) // 4 + 1).view(np.uint16)[: len(at)]
-            at = parents.take((options >> 3) + (dice * (options & 7) >> 16))
-            left = np.maximum(left - size, 0)
+            pick = dice * ways.count.take(case).astype(np.int32) >> 16
+            at = ways.parents.take(ways.first.take(case) + pick)
+            wanted = np.maximum(wanted - 1, 0)
         rows.append(Games.from_rows(np.ascontiguousarray(columns.T)).tokens)
     return Games(np.concatenate(rows))
+
+
+def mixed_histories(positions: Ints, rng: np.random.Generator) -> Games:
+    """For training: about a third are shortest games, and a third fill the window."""
+    return games_reaching(positions, rng.integers(0, 24, len(positions)).clip(max=WINDOW), rng)
+
+
+@dataclass(frozen=True)
+class _WaysBack:
+    """The positions that a game may have come from, if it is to be long enough.
+
+    With `wanted` moves still to find, those of `position` are `count[wanted, position]` entries of
+    `parents`, from index `first[wanted, position]` on.
+    """
+
+    parents: NDArray[np.int32]
+    first: NDArray[np.int32]  # [17, positions]
+    count: NDArray[np.uint8]  # [17, positions]
 
 
 @cache
@@ -64,11 +84,7 @@ def _last_tokens() -> Tokens:
 
 
 @cache
-def _ways_back() -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """A list of parents, and for each (moves wanted, position) the slice of it that will do.
-
-    A slice is stored as 8 × its start + its length, so that one lookup finds both.
-    """
+def _ways_back() -> _WaysBack:
     table = all_positions()
     size = len(table)
     parent, square = np.nonzero(table.legal)
@@ -89,14 +105,11 @@ def _ways_back() -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     shortest_first = np.take_along_axis(parents, np.argsort(-on_shortest, kind="stable"), 1)
     longest_first = np.take_along_axis(parents, np.argsort(-longest[parents], kind="stable"), 1)
     shortest_count, parent_longest = on_shortest.sum(1), longest[by_slot]
-    slices = []
+    first, count = (np.empty((WINDOW + 1, size), kind) for kind in (np.int32, np.uint8))
     for wanted in range(WINDOW + 1):
         needed = np.minimum(wanted, longest[:-1])
         detour = needed > table.depth
-        first = (np.arange(size) + size * detour) * _MAX_PARENTS
-        count = np.where(detour, (parent_longest >= needed - 1).sum(0), shortest_count)
-        slices.append((8 * first + count).astype(np.int32))
-    return (
-        np.concatenate([shortest_first, longest_first]).ravel().clip(EMPTY_BOARD).astype(np.int32),
-        np.concatenate(slices),
-    )
+        first[wanted] = (np.arange(size) + size * detour) * _MAX_PARENTS
+        count[wanted] = np.where(detour, (parent_longest >= needed - 1).sum(0), shortest_count)
+    both_orders = np.concatenate([shortest_first, longest_first]).ravel()
+    return _WaysBack(both_orders.clip(EMPTY_BOARD).astype(np.int32), first, count)

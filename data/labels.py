@@ -4,11 +4,16 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from tictacformer.data.tokenizer import Tokens, square_of
 from tictacformer.errors import check_number
-from tictacformer.model.config import VOCAB_SIZE
-from tictacformer.solvers.positions import Flags, all_positions
+from tictacformer.games.fading import FadingGame
+from tictacformer.model.config import PAD, START, VOCAB_SIZE
+from tictacformer.solvers.positions import Flags, Ints, all_positions
 from tictacformer.solvers.retrograde import solution
+
+UNKNOWN = -1  # in place of a position's number
 
 
 @dataclass(frozen=True)
@@ -33,11 +38,34 @@ def token_labels() -> TokenLabels:
     return TokenLabels(*map(as_tokens, (solved.positions.legal, solved.safe, solved.best)))
 
 
-def held_out(share: float, seed: int) -> Flags:
-    """[positions] a random `share` of the positions, each with its turned and mirrored twins."""
-    check_number("holdout", share, 0, 1)
-    table = all_positions()
+def positions_in(windows: Tokens) -> Ints:
+    """[n, 16] the position at each place of each window.
+
+    It is `UNKNOWN` at PAD, and at the first five places of a window that has lost its START, since
+    those do not show the whole board.
+    """
+    before = FadingGame.MARKS_KEPT - 1
+    squares = np.where(windows < START, square_of(windows), -1).astype(np.int8)
+    padded = np.pad(squares, ((0, 0), (before, 0)), constant_values=-1)
+    marks = sliding_window_view(padded, FadingGame.MARKS_KEPT, axis=1)
+    x_has_moved = windows < 9
+    whole_board = (windows[:, :1] == START) | (np.arange(windows.shape[1]) >= before)
+    known = whole_board & (windows != PAD)
+    return np.where(known, all_positions().numbers_of(marks, x_has_moved), UNKNOWN)
+
+
+def held_out(share: float, seed: int, *, swapped_twins: bool = True) -> Flags:
+    """[positions] a random `share` of the positions, each with all its twins.
+
+    A twin is the position turned or mirrored, or with X and O swapped. Runs begun by 1.0 did not
+    count that last kind.
+    """
+    share, table = check_number("holdout", share, 0, 1), all_positions()
     if share == 0:
         return np.zeros(len(table), bool)
+    family = table.symmetry_class
+    if swapped_twins:
+        swapped = table.numbers_of(table.marks, ~table.o_to_move)
+        family = np.where(swapped >= 0, np.minimum(family, family[swapped]), family)
     chosen = np.random.default_rng(seed).random(len(table)) < share
-    return chosen[table.symmetry_class]
+    return chosen[family]

@@ -1,8 +1,8 @@
-"""The shape of a model, and the six variants that we compare."""
+"""The shape of a model, and the variants that we compare."""
 
 from dataclasses import dataclass
 
-from tictacformer.errors import InputError, check_whole, quote
+from tictacformer.errors import InputError, check_choice, check_whole, quote
 
 # Tokens 0 to 8 are X's moves, and 9 to 17 are O's.
 START = 18
@@ -16,6 +16,16 @@ MAX_TEMPERATURE = 2.0
 MAX_DEPTH = 6
 MAX_WIDTH = 128
 MAX_HEADS = 16
+MAX_MLP_WIDTH = 1024
+
+# The first of each is the usual one. alternatives.py has the others.
+ACTIVATIONS = ("relu", "gelu", "tanh", "none")
+POSITIONS = ("learned", "sinusoidal", "rotary", "none")
+NORMS = ("before", "after", "none")
+
+
+class _UsualWidth(int):
+    """An MLP's width that nobody chose, so that `replace(config, width=64)` may change it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,33 +35,66 @@ class ModelConfig:
     heads: int = 1
 
     # Each of these is one part that an ablation takes away.
-    positions: bool = True
+    positions: bool | str = True  # learned; or else "sinusoidal" or "rotary"
     causal: bool = True
     mlp: bool = True
     residual: bool = True
 
+    mlp_width: int = _UsualWidth()  # neurons; usually four times the width
+    activation: str = "relu"
+    norm: str = "before"  # where LayerNorm stands: "before" each part, "after" it, or "none"
+
     def __post_init__(self) -> None:
-        check_whole("depth", self.depth, 1, MAX_DEPTH)
-        check_whole("width", self.width, 2, MAX_WIDTH)
-        check_whole("heads", self.heads, 1, MAX_HEADS)
+        settled: dict[str, object] = {
+            "depth": check_whole("depth", self.depth, 1, MAX_DEPTH),
+            "width": check_whole("width", self.width, 2, MAX_WIDTH),
+            "heads": check_whole("heads", self.heads, 1, MAX_HEADS),
+        }
+        if isinstance(self.mlp_width, _UsualWidth | None):
+            settled["mlp_width"] = _UsualWidth(4 * self.width)
+        else:
+            settled["mlp_width"] = check_whole("mlp_width", self.mlp_width, 1, MAX_MLP_WIDTH)
+        if not isinstance(self.positions, bool):
+            kind = _choice("positions", self.positions, POSITIONS)
+            settled["positions"] = {"learned": True, "none": False}.get(kind, kind)
+        settled["activation"] = _choice("activation", self.activation, ACTIVATIONS)
+        settled["norm"] = _choice("norm", self.norm, NORMS)
+        for name, value in settled.items():
+            object.__setattr__(self, name, value)
+
+        for part in ("causal", "mlp", "residual"):
+            if not isinstance(getattr(self, part), bool):
+                raise InputError(f"{part} must be true or false.")
         if self.width % self.heads:
             raise InputError(
                 f"{self.heads} heads do not divide a width of {self.width}. "
                 "Choose a width that is a multiple of the heads."
             )
-        for part in ("positions", "causal", "mlp", "residual"):
-            if not isinstance(getattr(self, part), bool):
-                raise InputError(f"{part} must be true or false.")
+        if self.positions == "rotary" and self.head_width % 2:
+            raise InputError(
+                f"Rotary positions turn a head's numbers in pairs, and these heads have "
+                f"{self.head_width}. Choose a width that is a multiple of twice the heads."
+            )
 
     @property
     def head_width(self) -> int:
         return self.width // self.heads
 
     @property
-    def mlp_width(self) -> int:
-        return 4 * self.width
+    def position_kind(self) -> str:
+        """One of `POSITIONS`."""
+        if isinstance(self.positions, str):
+            return self.positions
+        return "learned" if self.positions else "none"
 
 
+def _choice(name: str, value: object, choices: tuple[str, ...]) -> str:
+    spelled = value.lower() if isinstance(value, str) else value
+    check_choice(name, spelled, choices)
+    return str(spelled)
+
+
+# Add a line, and `python train.py --variant NAME` trains it.
 VARIANTS = {
     "1-head": ModelConfig(),
     "2-head": ModelConfig(heads=2),
@@ -60,15 +103,51 @@ VARIANTS = {
     "no-MLP": ModelConfig(mlp=False),
     "no-res": ModelConfig(residual=False),
 }
-ABLATIONS = tuple(name for name in VARIANTS if name.startswith("no-"))
 DEFAULT_VARIANT = "2-head"
-# Each variant ships twice: taught by the solver, and by plain next-move prediction.
-SHIPPED = (*VARIANTS, *(f"imitation/{variant}" for variant in VARIANTS))
+
+# The other halves of the fair pairs. They train by name too, but `--variant all` leaves them out.
+EXPERIMENTS = {
+    "no-MLP-wide": ModelConfig(mlp=False, width=53),
+    "no-norm": ModelConfig(norm="none"),
+    "4-block": ModelConfig(depth=4),
+    "4-block-no-res": ModelConfig(depth=4, residual=False),
+    "4-block-no-norm": ModelConfig(depth=4, norm="none"),
+    "smallest": ModelConfig(heads=2, width=16, mlp_width=48),
+}
+
+_THE_SIX = {
+    "1-head": "every part, with one attention head",
+    "2-head": "every part, with two attention heads",
+    "no-pos": "no positions: it cannot tell the order of the moves",
+    "no-causal": "no causal mask: in training it can see later moves",
+    "no-MLP": "no MLP: attention alone",
+    "no-res": "no residual connections: each part overwrites the stream",
+}
+# The weights that come with the package, by group, each with a line about it.
+SHIPPED_GROUPS = {
+    "Taught by the solver": _THE_SIX,
+    "Taught by imitation": {f"imitation/{name}": line for name, line in _THE_SIX.items()},
+    "Experiments": {
+        "no-MLP-wide": "no MLP, but widened to as many parameters as 1-head",
+        "no-norm": "no LayerNorm",
+        "4-block": "four blocks, briefly trained",
+        "4-block-no-res": "four blocks without residual connections, as briefly trained",
+        "4-block-no-norm": "four blocks without LayerNorm, as briefly trained",
+        "smallest": "the smallest model that we could certify",
+    },
+}
+SHIPPED = tuple(name for group in SHIPPED_GROUPS.values() for name in group)
+ABLATIONS = tuple(name for name in _THE_SIX if name.startswith("no-"))
 
 
 def variant_name(name: str) -> str:
     """The variant's own spelling of `name`, which may be in any letter case."""
-    for variant in VARIANTS:
-        if variant.lower() == name.lower():
+    known = [*VARIANTS, *EXPERIMENTS]
+    for variant in known:
+        if variant.lower() == str(name).lower():
             return variant
-    raise InputError(f"Unknown variant {quote(name)}. Choose from {', '.join(VARIANTS)}.")
+    raise InputError(f"Unknown variant {quote(name)}. Choose from {', '.join(known)}.")
+
+
+def variant_config(name: str) -> ModelConfig:
+    return (EXPERIMENTS | VARIANTS)[variant_name(name)]

@@ -71,6 +71,9 @@ def logits_at(model: Transformer, windows: Tensor, places: Tensor) -> Tensor:
     attn_out = torch.addmm(output_bias, weights.T, outputs.flatten(0, 1))
 
     resid_pre = inputs.gather(0, own_row[:, None].expand(-1, config.width))
-    stream = block.apply_mlp(block.write(resid_pre, attn_out))
+    stream = resid_pre + attn_out if config.residual else attn_out
+    if block.mlp is not None and block.ln2 is not None:
+        mlp_out = block.mlp(block.ln2(stream))
+        stream = stream + mlp_out if config.residual else mlp_out
     logits: Tensor = model.unembed(model.ln_final(stream))
     return logits

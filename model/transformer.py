@@ -7,6 +7,8 @@ it and add their answers back. Attention alone moves information between places.
 
 Every intermediate tensor passes through `hook(name, tensor)`, which normally hands it straight
 back. A different hook can record it or swap it, and that is all the app and the lab need.
+
+Change anything here: training, every measure and the app run what this file says.
 """
 
 import math
@@ -15,8 +17,9 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from tictacformer.errors import InputError
-from tictacformer.model.config import PAD, VOCAB_SIZE, WINDOW, ModelConfig
+from tictacformer.model.alternatives import activation, layer_norm, position_table, rotation
+from tictacformer.model.config import PAD, VOCAB_SIZE, ModelConfig
+from tictacformer.model.modules import check_tokens
 
 Hook = Callable[[str, Tensor], Tensor]
 
@@ -30,23 +33,19 @@ class Transformer(nn.Module):
         super().__init__()
         self.config = config
         self.embed = nn.Embedding(VOCAB_SIZE, config.width)
-        self.pos_embed = nn.Embedding(WINDOW, config.width) if config.positions else None
+        self.pos_embed = position_table(config)  # nn.Embedding(WINDOW, width), or None
         self.blocks = nn.ModuleList(Block(config) for _ in range(config.depth))
-        self.ln_final = nn.LayerNorm(config.width)
+        self.ln_final = layer_norm(config)  # nn.LayerNorm(width)
         self.unembed = nn.Linear(config.width, VOCAB_SIZE, bias=False)
 
     def forward(self, tokens: Tensor, hook: Hook = no_hook) -> Tensor:
         """Token ids [batch, seq] -> at each place, a score for each next token [batch, seq, 20]."""
-        if tokens.ndim != 2 or not 1 <= tokens.shape[1] <= WINDOW:
-            raise InputError(
-                f"A model reads tokens of shape [batch, 1 to {WINDOW}], not {list(tokens.shape)}."
-            )
+        check_tokens(tokens)
         # What each token is...
         stream: Tensor = hook("embed", self.embed(tokens))  # [batch, seq, width]
         # ...and where it stands. Without this, attention sees the moves as an unordered bag.
         if self.pos_embed is not None:
-            places = self.pos_embed.weight[: tokens.shape[1]]
-            stream = stream + hook("pos_embed", places.expand_as(stream))
+            stream = stream + hook("pos_embed", self.pos_embed(places_of(tokens)))
 
         mask = hook("mask", self.attention_mask(tokens))  # [batch, 1, seq, seq]
         for index, block in enumerate(self.blocks):
@@ -68,7 +67,7 @@ class Transformer(nn.Module):
 
         def record(name: str, tensor: Tensor) -> Tensor:
             tensor = hook(name, tensor)
-            cache[name] = tensor.detach()
+            cache[name] = tensor.detach().clone()
             return tensor
 
         self(tokens, record)
@@ -95,25 +94,29 @@ class Block(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.residual = config.residual
-        self.ln1 = nn.LayerNorm(config.width)
+        self.ln1 = layer_norm(config)
         self.attention = Attention(config)
-        self.ln2 = nn.LayerNorm(config.width) if config.mlp else None
+        self.ln2 = layer_norm(config) if config.mlp else None
         self.mlp = MLP(config) if config.mlp else None
+        # These two do nothing, unless the config moves LayerNorm to after each part.
+        self.ln1_after = layer_norm(config, "after")
+        self.ln2_after = layer_norm(config, "after") if config.mlp else nn.Identity()
 
     def forward(self, stream: Tensor, mask: Tensor, hook: Hook = no_hook) -> Tensor:
         stream = hook("resid_pre", stream)  # [batch, seq, width], as are all in this class
-        attn_out = self.attention(hook("ln1", self.ln1(stream)), mask, hook)
-        stream = hook("resid_mid", self.write(stream, attn_out))
-        return hook("resid_post", self.apply_mlp(stream, hook))
 
-    def apply_mlp(self, stream: Tensor, hook: Hook = no_hook) -> Tensor:
-        if self.ln2 is None or self.mlp is None:
-            return stream
-        return self.write(stream, self.mlp(hook("ln2", self.ln2(stream)), hook))
+        if self.residual:
+            stream = stream + self.attention(hook("ln1", self.ln1(stream)), mask, hook)
+        else:  # Without the `stream +`, a part's answer is all that survives it.
+            stream = self.attention(hook("ln1", self.ln1(stream)), mask, hook)
+        stream = hook("resid_mid", self.ln1_after(stream))
 
-    def write(self, stream: Tensor, output: Tensor) -> Tensor:
-        """The residual connection. Without it, a sublayer's output is all that survives."""
-        return stream + output if self.residual else output
+        if self.mlp is not None and self.ln2 is not None:
+            if self.residual:
+                stream = stream + self.mlp(hook("ln2", self.ln2(stream)), hook)
+            else:
+                stream = self.mlp(hook("ln2", self.ln2(stream)), hook)
+        return hook("resid_post", self.ln2_after(stream))
 
 
 class Attention(nn.Module):
@@ -126,11 +129,12 @@ class Attention(nn.Module):
         self.key = nn.Linear(config.width, config.width)
         self.value = nn.Linear(config.width, config.width)
         self.output = nn.Linear(config.width, config.width)
+        self.rotate = rotation(config)  # does nothing, unless the positions are rotary
 
     def forward(self, x: Tensor, mask: Tensor, hook: Hook = no_hook) -> Tensor:
         # Each of these is [batch, head, seq, d], where d = width / heads.
-        q = hook("q", self.split_heads(self.query(x)))  # what this place is looking for
-        k = hook("k", self.split_heads(self.key(x)))  # what this place can be found by
+        q = hook("q", self.rotate(self.split_heads(self.query(x))))  # what this place looks for
+        k = hook("k", self.rotate(self.split_heads(self.key(x))))  # what it can be found by
         v = hook("v", self.split_heads(self.value(x)))  # what it hands over when found
         d = q.shape[-1]
 
@@ -157,11 +161,12 @@ class MLP(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.expand = nn.Linear(config.width, config.mlp_width)
+        self.activation = activation(config)  # nn.ReLU()
         self.contract = nn.Linear(config.mlp_width, config.width)
 
     def forward(self, x: Tensor, hook: Hook = no_hook) -> Tensor:
-        before = hook("mlp_pre", self.expand(x))  # [batch, seq, 4 * width]
-        after = hook("mlp_post", before.relu())  # a neuron fires, or stays at zero
+        before = hook("mlp_pre", self.expand(x))  # [batch, seq, neurons]
+        after = hook("mlp_post", self.activation(before))  # a neuron fires, or stays at zero
         return hook("mlp_out", self.contract(after))  # [batch, seq, width]
 
 
@@ -177,9 +182,18 @@ def padding_mask(tokens: Tensor) -> Tensor:
     return (tokens == PAD)[:, None, :] & ~itself
 
 
+def places_of(tokens: Tensor) -> Tensor:
+    """[batch, seq] 0, 1, 2... along each row. Padding in front of a token takes up no place."""
+    is_real = tokens != PAD
+    columns = torch.arange(tokens.shape[1], device=tokens.device)
+    return torch.where(is_real, is_real.cumsum(1) - 1, columns)
+
+
 def untrained(config: ModelConfig, seed: int = 0) -> Transformer:
     """A model as training first meets it: random weights, drawn from `seed` alone."""
-    model = Transformer(config)
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)  # for any parameter that you add
+        model = Transformer(config)
     generator = torch.Generator().manual_seed(seed)
     for module in model.modules():
         if isinstance(module, nn.Embedding):

@@ -7,9 +7,10 @@ The names below are the public interface, with those of `tictacformer.interpret`
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 if TYPE_CHECKING:
+    from tictacformer.data.batches import labelled_batch
     from tictacformer.data.tokenizer import TOKEN_NAMES, encode
     from tictacformer.errors import InputError
     from tictacformer.evaluation.certificate import certify
@@ -35,6 +36,7 @@ __all__ = [
     "encode",
     "evaluate",
     "format_game",
+    "labelled_batch",
     "load",
     "parse_game",
     "predict",
@@ -44,6 +46,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "data.batches": ("labelled_batch",),
     "data.tokenizer": ("TOKEN_NAMES", "encode"),
     "errors": ("InputError",),
     "evaluation.certificate": ("certify",),

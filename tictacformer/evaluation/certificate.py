@@ -9,17 +9,23 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from torch import nn
 
+from tictacformer.data.histories import games_reaching
 from tictacformer.data.labels import token_labels
 from tictacformer.data.tokenizer import TOKEN_NAMES
+from tictacformer.errors import InputError
 from tictacformer.evaluation.mistakes import describe_choice
 from tictacformer.evaluation.predictions import Predictor, predictor
 from tictacformer.evaluation.walk import TIE, Walk, walk
 from tictacformer.games.base import SIDES, Side
 from tictacformer.games.fading import FadingGame
 from tictacformer.games.notation import format_game, move_name
-from tictacformer.model.transformer import Transformer
-from tictacformer.solvers.positions import Flags
+from tictacformer.model.checkpoint import ModelName, as_model
+from tictacformer.model.config import WINDOW
+from tictacformer.model.modules import count_parameters
+from tictacformer.model.transformer import Hook, no_hook
+from tictacformer.solvers.positions import Flags, all_positions
 
 # The walk on each side stops at this many contexts, or fewer where each costs more.
 MAX_CONTEXTS = 1_500_000
@@ -57,12 +63,18 @@ class Certificate:
         return "certified" if self.complete else "undecided"
 
 
-def certify(model: Transformer) -> Certificate:
-    limit = min(MAX_CONTEXTS, MAX_CONTEXTS_TIMES_PARAMETERS // model.parameter_count)
-    return certify_predictor(predictor(model), limit)
+def certify(model: nn.Module | ModelName, hook: Hook = no_hook) -> Certificate:
+    """Examine any module from tokens to logits, through its own `forward`, in eval mode."""
+    network = as_model(model)
+    return certify_predictor(predictor(network, hook), context_limit(network))
+
+
+def context_limit(model: nn.Module, budget: int = MAX_CONTEXTS_TIMES_PARAMETERS) -> int:
+    return min(MAX_CONTEXTS, budget // max(count_parameters(model), 1))
 
 
 def certify_predictor(predict: Predictor, max_contexts: int = MAX_CONTEXTS) -> Certificate:
+    _check_steady(predict)
     contexts, mistakes, complete, examples = 0, 0, True, []
     for side in SIDES:
         reached = walk(predict, side, max_contexts)
@@ -81,6 +93,19 @@ def certify_predictor(predict: Predictor, max_contexts: int = MAX_CONTEXTS) -> C
 def failing_contexts(reached: Walk) -> Flags:
     """[n] the contexts that stand between the model and a certificate."""
     return np.asarray(reached.unsafe.any(1) | _dawdles(reached, reached.endless()))
+
+
+def _check_steady(predict: Predictor) -> None:
+    """The walk asks about each context once, among others. That must be the only answer to it."""
+    windows = games_reaching(all_positions().unfinished[::10_000], WINDOW).last_windows()
+    together, alone = predict(windows), np.concatenate([predict(row[None]) for row in windows])
+    rounding = TIE + 1e-4 * np.abs(together[np.isfinite(together)]).max(initial=0)
+    if not np.allclose(together, alone, rtol=0, atol=rounding, equal_nan=True):
+        raise InputError(
+            "This model gives different logits for the same tokens, so no walk can certify it. "
+            "Make its forward repeatable in eval mode: dropout off, and nothing shared between "
+            "the rows of a batch."
+        )
 
 
 def _dawdles(reached: Walk, endless: Flags) -> Flags:

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import nn
 
 from tictacformer.data.histories import HISTORY_MOVES, HistoryKind, games_reaching
 from tictacformer.data.labels import token_labels
 from tictacformer.data.tokenizer import TOKEN_NAMES, square_of
-from tictacformer.errors import check_choice
+from tictacformer.errors import MAX_SEED, check_choice, check_whole
 from tictacformer.evaluation.predictions import predictor
 from tictacformer.games.fading import FadingGame
-from tictacformer.model.transformer import Transformer
+from tictacformer.model.checkpoint import ModelName
 from tictacformer.solvers.perfect import solve
 from tictacformer.solvers.retrograde import WIN, solution
 
@@ -44,10 +45,11 @@ class Mistakes:
 
 
 def find_mistakes(
-    model: Transformer, history: HistoryKind = "short", *, limit: int = 200, seed: int = 0
+    model: nn.Module | ModelName, history: HistoryKind = "short", *, limit: int = 200, seed: int = 0
 ) -> Mistakes:
     """Ask about every position once. Of each kind, keep `limit` spread from sure to unsure."""
     check_choice("history", history, HISTORY_MOVES)
+    limit, seed = check_whole("limit", limit, 0, 10**6), check_whole("seed", seed, 0, MAX_SEED)
     solved, labels = solution(), token_labels()
     positions = solved.positions.unfinished
     games = games_reaching(positions, HISTORY_MOVES[history], seed)

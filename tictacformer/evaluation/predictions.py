@@ -1,18 +1,22 @@
 """Asking a model for its next move: in one game, or in a great many at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import nn
 
-from tictacformer.data.tokenizer import Tokens, encode, last_places, token_of
-from tictacformer.errors import InputError, check_number
-from tictacformer.games.fading import FadingGame
-from tictacformer.model.config import DEFAULT_TEMPERATURE, MAX_TEMPERATURE, VOCAB_SIZE, WINDOW
-from tictacformer.model.shortcut import logits_at
-from tictacformer.model.transformer import Hook, Transformer, no_hook
+from tictacformer.data.tokenizer import Tokens, encode_batch, last_places, token_of
+from tictacformer.errors import InputError, check_number, quote
+from tictacformer.games import FadingGame, as_game
+from tictacformer.model.checkpoint import ModelName, as_model
+from tictacformer.model.config import DEFAULT_TEMPERATURE, MAX_TEMPERATURE, VOCAB_SIZE
+from tictacformer.model.modules import answering, device_of, logits_of
+from tictacformer.model.transformer import Hook, no_hook
+
+TOKENS_AT_ONCE = 4_096  # few enough that a forward pass stays in the processor's cache
 
 Floats = NDArray[np.float32]
 # Windows [n, 16] -> the logits for the next token [n, 20]. Tests measure hand-made ones too.
@@ -28,7 +32,8 @@ class Prediction:
     temperature: float
 
     def __post_init__(self) -> None:
-        check_number("temperature", self.temperature, 0, MAX_TEMPERATURE)
+        temperature = check_number("temperature", self.temperature, 0, MAX_TEMPERATURE)
+        object.__setattr__(self, "temperature", temperature)
 
     @property
     def token_probabilities(self) -> NDArray[np.float64]:
@@ -76,14 +81,13 @@ class Prediction:
 
 
 def predict(
-    model: Transformer,
-    game: FadingGame,
+    model: nn.Module | ModelName,
+    game: FadingGame | str | Sequence[int],
     temperature: float = DEFAULT_TEMPERATURE,
     hook: Hook = no_hook,
 ) -> Prediction:
-    with torch.no_grad():
-        logits = model(torch.tensor([encode(game)], device=model.device), hook)
-    return Prediction(game, logits[0, -1].cpu().numpy(), temperature)
+    game = as_game(game)
+    return Prediction(game, predictor(model, hook)(encode_batch([game]))[0], temperature)
 
 
 def softmax(logits: Floats, temperature: float) -> NDArray[np.float64]:
@@ -95,25 +99,30 @@ def softmax(logits: Floats, temperature: float) -> NDArray[np.float64]:
     return np.asarray(weights / weights.sum())
 
 
-def predictor(model: Transformer, hook: Hook = no_hook) -> Predictor:
-    """The model as a function from windows to logits, in batches that stay small in memory."""
+def predictor(model: nn.Module | ModelName, hook: Hook = no_hook) -> Predictor:
+    """The model's own `forward`, in eval mode, as a function from windows to the next logits.
 
-    @torch.no_grad()
+    Every measure asks a model through this. No window is padded, so a model sees just what it
+    would in a game.
+    """
+    network = as_model(model)
+    if not callable(hook):
+        raise InputError(f"A hook is a function of a name and a tensor, not {quote(hook)}.")
+    hooks = () if hook is no_hook else (hook,)
+
     def next_logits(windows: Tokens) -> Floats:
-        tokens = torch.from_numpy(windows).to(model.device)
-        places = torch.from_numpy(last_places(windows)).to(model.device)
-        logits = torch.empty(len(windows), VOCAB_SIZE, device=model.device)
-        if hook is no_hook and model.config.depth == 1:
-            for start in range(0, len(windows), 4096):
-                batch = slice(start, start + 4096)
-                logits[batch] = logits_at(model, tokens[batch], places[batch])
-        else:
-            # Windows of one length go together, so that no time is spent on padding.
-            for place in range(WINDOW):
-                same_length = (places == place).nonzero()[:, 0]
-                for start in range(0, len(same_length), 512):
-                    rows = same_length[start : start + 512]
-                    logits[rows] = model(tokens[rows, : place + 1].long(), hook)[:, -1]
-        return logits.cpu().numpy()
+        lengths, device = last_places(windows) + 1, device_of(network)
+        logits = np.empty((len(windows), VOCAB_SIZE), np.float32)
+        at_once = TOKENS_AT_ONCE * (1 if device.type == "cpu" else 32)
+        with answering(network):
+            for length in np.unique(lengths).tolist():
+                rows = np.flatnonzero(lengths == length)
+                tokens = torch.from_numpy(windows[rows, :length]).to(device)
+                last = [
+                    logits_of(network, batch.long(), *hooks)[:, -1].clone()
+                    for batch in tokens.split(at_once // length)
+                ]
+                logits[rows] = torch.cat(last).float().cpu().numpy()
+        return logits
 
     return next_logits

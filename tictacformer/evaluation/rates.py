@@ -6,7 +6,8 @@ import numpy as np
 
 from tictacformer.data.histories import HISTORY_MOVES, HistoryKind, games_reaching
 from tictacformer.data.labels import token_labels
-from tictacformer.evaluation.predictions import Predictor
+from tictacformer.errors import check_choice
+from tictacformer.evaluation.predictions import Floats, Predictor
 from tictacformer.solvers.positions import Ints, all_positions
 from tictacformer.solvers.retrograde import solution
 
@@ -38,5 +39,16 @@ def measure_rates(
     """Ask once about each position (by default, every unfinished one), by a random history."""
     if positions is None:
         positions = all_positions().unfinished
-    windows = games_reaching(positions, HISTORY_MOVES[history], seed).last_windows()
-    return Rates.of(positions, predict(windows).argmax(1))
+    return Rates.of(positions, ask_about(predict, history, seed, positions).argmax(1))
+
+
+def ask_about(
+    predict: Predictor,
+    history: HistoryKind,
+    seed: int | np.random.Generator,
+    positions: Ints | None = None,
+) -> Floats:
+    """[positions, 20] the logits behind `measure_rates`."""
+    moves = HISTORY_MOVES[check_choice("history", history, HISTORY_MOVES)]
+    asked = all_positions().unfinished if positions is None else positions
+    return predict(games_reaching(asked, moves, seed).last_windows())

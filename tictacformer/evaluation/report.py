@@ -1,10 +1,10 @@
 """Everything that `evaluate` measures about one model."""
 
-import os
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+from torch import nn
 
 from tictacformer.data.labels import held_out
 from tictacformer.errors import MAX_SEED, check_whole
@@ -12,10 +12,11 @@ from tictacformer.evaluation.certificate import Certificate, certify
 from tictacformer.evaluation.matches import Player, RandomPlayer, Score, play_games
 from tictacformer.evaluation.players import PerfectPlayer, RefereedGame, TopTokenPlayer
 from tictacformer.evaluation.predictions import Predictor, predict, predictor
-from tictacformer.evaluation.rates import Rates, measure_rates
+from tictacformer.evaluation.rates import Rates, ask_about, measure_rates
+from tictacformer.evaluation.temperature import TemperatureFigures, temperature_figures
 from tictacformer.games.fading import FadingGame
-from tictacformer.model.checkpoint import load, read_info
-from tictacformer.model.transformer import Transformer
+from tictacformer.model.checkpoint import ModelName, as_model, read_info
+from tictacformer.model.modules import count_parameters
 from tictacformer.solvers.perfect import solve
 from tictacformer.solvers.positions import all_positions
 
@@ -31,6 +32,8 @@ class Report:
     certificate: Certificate
     matches: dict[str, dict[str, Score]]  # opponent -> the model's side -> its score
     openings: dict[int, float]  # the probability of each winning first move at temperature 1
+    temperature: TemperatureFigures  # on the short histories
+    unfinished: str | None  # such as "step 80 of 2,000", if the checkpoint's run has not ended
 
     def as_json(self) -> dict[str, Any]:
         fields = asdict(self)
@@ -38,16 +41,20 @@ class Report:
         return fields
 
 
-def evaluate(model: Transformer | str | os.PathLike[str], seed: int = 0) -> Report:
-    """Measure a model, a shipped name or a checkpoint. `seed` picks histories and opponents."""
-    check_whole("seed", seed, 0, MAX_SEED)
-    training = {} if isinstance(model, Transformer) else read_info(model).training
-    network = model if isinstance(model, Transformer) else load(model)
+def evaluate(model: nn.Module | ModelName, seed: int = 0) -> Report:
+    """Measure any module from tokens to logits, a shipped name or a checkpoint.
+
+    `seed` picks the histories and the opponents' moves.
+    """
+    seed = check_whole("seed", seed, 0, MAX_SEED)
+    network = as_model(model)
+    training = {} if isinstance(model, nn.Module) else read_info(model).training
     next_logits = predictor(network)
     first_move = predict(network, FadingGame(), temperature=1).token_probabilities
+    on_short = ask_about(next_logits, "short", seed)
     return Report(
-        parameters=network.parameter_count,
-        short=measure_rates(next_logits, "short", seed),
+        parameters=count_parameters(network),
+        short=Rates.of(all_positions().unfinished, on_short.argmax(1)),
         long=measure_rates(next_logits, "long", seed),
         holdout=_holdout_rates(next_logits, training, seed),
         certificate=certify(network),
@@ -56,15 +63,24 @@ def evaluate(model: Transformer | str | os.PathLike[str], seed: int = 0) -> Repo
             "perfect": _both_sides(next_logits, PerfectPlayer(seed)),
         },
         openings={square: float(first_move[square]) for square in solve(FadingGame()).best},
+        temperature=temperature_figures(on_short),
+        unfinished=_unfinished(training),
     )
+
+
+def _unfinished(training: dict[str, Any]) -> str | None:
+    step, planned = training.get("steps"), training.get("planned_steps")
+    if isinstance(step, int) and isinstance(planned, int) and step < planned:
+        return f"step {step:,} of {planned:,}"
+    return None
 
 
 def _holdout_rates(next_logits: Predictor, training: dict[str, Any], seed: int) -> Rates | None:
     if not training.get("holdout"):
         return None
-    run_seed = training.get("seed", 0)
-    check_whole("the checkpoint's seed", run_seed, 0, MAX_SEED)
-    unseen = np.flatnonzero(held_out(training["holdout"], run_seed) & all_positions().legal.any(1))
+    run_seed = check_whole("the checkpoint's seed", training.get("seed", 0), 0, MAX_SEED)
+    kept_out = held_out(training["holdout"], run_seed, swapped_twins="edition" in training)
+    unseen = np.flatnonzero(kept_out & all_positions().legal.any(1))
     return measure_rates(next_logits, "short", seed, unseen) if len(unseen) else None
 
 

@@ -60,8 +60,11 @@ class Positions:
 
     def images(self, symmetry: Ints) -> Ints:
         """[n] what each position becomes when the board is turned or mirrored."""
-        digits = np.append(symmetry + 1, 0)[self.marks]
-        codes = digits @ _PLACE_VALUES + self.o_to_move * _O_TO_MOVE
+        return self.numbers_of(np.append(symmetry, -1)[self.marks], self.o_to_move)
+
+    def numbers_of(self, marks: NDArray[np.signedinteger], o_to_move: Flags) -> Ints:
+        """The position with each row of `marks` [..., 6], or -1 if no game reaches it."""
+        codes = (marks + 1) @ _PLACE_VALUES + o_to_move * _O_TO_MOVE
         return np.asarray(self._numbers[codes], np.int64)
 
     def number_of(self, game: FadingGame) -> int:
