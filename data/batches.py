@@ -52,11 +52,8 @@ def labelled_batch(
 
 
 def _checked(among: Tensor | Ints) -> Ints:
-    pool, legal = np.asarray(among).ravel(), all_positions().legal
-    is_numbers = (
-        len(pool) and pool.dtype.kind in "iu" and 0 <= pool.min() <= pool.max() < len(legal)
-    )
-    if not is_numbers or not legal[pool].any(1).all():
+    pool, unfinished = np.asarray(among).ravel(), all_positions().unfinished
+    if not len(pool) or pool.dtype.kind not in "iu" or not np.isin(pool, unfinished).all():
         raise InputError(
             "`among` takes one or more positions from a batch, such as "
             "batch.positions[batch.labelled]."
