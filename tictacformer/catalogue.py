@@ -6,17 +6,25 @@ The app opens a model only by its name in this list, so no page or URL can name 
 import os
 import re
 import tempfile
-from dataclasses import dataclass
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
 from tictacformer.errors import InputError, OtherFormatError, quote
-from tictacformer.model.checkpoint import SUFFIX, load, locate
-from tictacformer.model.config import SHIPPED
+from tictacformer.model.checkpoint import SUFFIX, load_checked, locate, read_info
+from tictacformer.model.config import SHIPPED_GROUPS, ModelConfig
+from tictacformer.model.snapshots import list_snapshots
 from tictacformer.model.transformer import Transformer
+from tictacformer.runs.folder import Run
 from tictacformer.storage.files import write_bytes
 
 RUNS = Path("runs")
+UPLOADS = RUNS / "uploads"
+OWN_GROUP, UPLOADED_GROUP, SNAPSHOT_GROUP = "Your runs", "Uploaded", "Earlier in training"
+
+Groups = dict[str, dict[str, str]]  # a title -> a model's name -> one line about it
 
 
 @dataclass(frozen=True)
@@ -26,29 +34,81 @@ class Entry:
     name: str
     path: Path
     version: tuple[int, int]  # when it was written, and its size
+    group: str = field(default=OWN_GROUP, compare=False, repr=False)
 
     @classmethod
-    def of(cls, name: str, path: Path) -> "Entry":
+    def of(cls, name: str, path: Path, group: str = OWN_GROUP) -> "Entry":
         status = path.stat()
-        return cls(name, path.absolute(), (status.st_mtime_ns, status.st_size))
+        return cls(name, path.absolute(), (status.st_mtime_ns, status.st_size), group)
 
     def load(self) -> Transformer:
         """Everyone who asks gets the same object, so leave its weights alone."""
-        return _load(self)
+        return _load(self)[0]
+
+    @property
+    def warning(self) -> str | None:
+        """What to tell the visitor if the code no longer computes what it did in training."""
+        return _load(self)[1]
+
+    @property
+    def description(self) -> str:
+        return SHIPPED_GROUPS.get(self.group, {}).get(self.name) or _describe(self)
+
+    @property
+    def run_name(self) -> str:
+        """For a snapshot, the model that it went on to be."""
+        return self.name.rpartition("@")[0] if self.group == SNAPSHOT_GROUP else self.name
+
+    @property
+    def file_name(self) -> str:
+        return file_stem(self.name) + SUFFIX
 
 
 @dataclass(frozen=True)
 class Catalogue:
-    models: dict[str, Entry]
+    models: dict[str, Entry]  # snapshots too: `2-head@400` is `2-head` after 400 steps
     refused: dict[str, str]  # the files that do not open, and why
+
+    @property
+    def groups(self) -> Groups:
+        """In the order to show them, and without snapshots."""
+        return _grouped(entry for entry in self.models.values() if entry.group != SNAPSHOT_GROUP)
+
+    @property
+    def own(self) -> list[str]:
+        return [n for n, e in self.models.items() if e.group in (OWN_GROUP, UPLOADED_GROUP)]
+
+    def grouped(self, chosen: str) -> Groups:
+        """What a picker offers: every group, and then the snapshots of the chosen model."""
+        run = self.models[chosen].run_name if chosen in self.models else None
+        return _grouped(
+            entry
+            for entry in self.models.values()
+            if entry.group != SNAPSHOT_GROUP or entry.run_name == run
+        )
+
+    def listed(self, chosen: str) -> list[str]:
+        return [name for names in self.grouped(chosen).values() for name in names]
+
+    def find(self, name: str) -> Entry:
+        """The entry of a name in any letter case."""
+        alike = (entry for other, entry in self.models.items() if other.lower() == name.lower())
+        entry = self.models.get(name) or next(alike, None)
+        if entry is None:
+            raise InputError(
+                self.refused.get(name)
+                or f"There is no model {quote(name)} here. Choose one from the list."
+            )
+        return entry
 
 
 def read_catalogue() -> Catalogue:
-    models, refused = {name: _shipped(name) for name in SHIPPED}, {}
-    for path in _checkpoint_files():
+    """Cheap enough for every click: a file is opened again only once it has changed."""
+    models, refused = {entry.name: entry for entry in _shipped()}, {}
+    for path in sorted(_files_under_runs(SUFFIX), key=lambda path: path.parent == UPLOADS):
         name = path.with_suffix("").as_posix()
         try:
-            entry = Entry.of(name, path)
+            entry = Entry.of(name, path, UPLOADED_GROUP if path.parent == UPLOADS else OWN_GROUP)
         except OSError:  # It was removed a moment ago.
             continue
         problem = _problem(entry)
@@ -56,7 +116,44 @@ def read_catalogue() -> Catalogue:
             models[name] = entry
         elif problem:
             refused[name] = problem
+    for entry in list(models.values()):
+        for snapshot in _snapshots(entry):
+            models.setdefault(snapshot.name, snapshot)
     return Catalogue(models, refused)
+
+
+def stored_runs() -> list[Run]:
+    """The runs under `runs/`, whether or not their checkpoints open."""
+    return list(
+        dict.fromkeys(
+            Run(path.parent, path.name.removesuffix(suffix))
+            for suffix in (".history.json", ".resume")
+            for path in _files_under_runs(suffix)
+        )
+    )
+
+
+def describe_shape(config: ModelConfig) -> str:
+    """Its size, and then whatever is unusual about it."""
+    positions, norm = config.position_kind, config.norm
+    unusual = {
+        "no positions": positions == "none",
+        f"{positions} positions": positions not in ("learned", "none"),
+        "no causal mask": not config.causal,
+        "no MLP": not config.mlp,
+        _counted(config.mlp_width, "neuron"): config.mlp and config.mlp_width != 4 * config.width,
+        f"activation {config.activation}": config.mlp and config.activation != "relu",
+        "no residual connections": not config.residual,
+        "no LayerNorm": norm == "none",
+        "LayerNorm after each part": norm == "after",
+    }
+    size = _counted(config.depth, "block"), f"width {config.width}", _counted(config.heads, "head")
+    return ", ".join([*size, *(text for text, applies in unusual.items() if applies)])
+
+
+def file_stem(name: str) -> str:
+    """For a download. That of `runs/mine/2-head` must not pass for the shipped `2-head`."""
+    return re.sub(r"[^\w.=-]+", "-", name)
 
 
 def add_upload(file_name: str, content: bytes) -> str:
@@ -66,10 +163,10 @@ def add_upload(file_name: str, content: bytes) -> str:
         trial = Path(folder, f"upload{SUFFIX}")
         write_bytes(trial, content)
         try:
-            load(trial)
+            load_checked(trial)
         except InputError as error:
             raise InputError(str(error).replace(str(trial), quote(file_name, 80))) from None
-    path, copies = RUNS / "uploads" / f"{stem or 'model'}{SUFFIX}", 1
+    path, copies = UPLOADS / f"{stem or 'model'}{SUFFIX}", 1
     while path.exists() and path.read_bytes() != content:
         copies += 1
         path = path.with_name(f"{stem or 'model'}-{copies}{SUFFIX}")
@@ -77,31 +174,85 @@ def add_upload(file_name: str, content: bytes) -> str:
     return path.with_suffix("").as_posix()
 
 
-def _checkpoint_files() -> list[Path]:
+def _grouped(entries: Iterable[Entry]) -> Groups:
+    groups: Groups = {}
+    for entry in entries:
+        groups.setdefault(entry.group, {})[entry.name] = entry.description
+    return groups
+
+
+def _files_under_runs(suffix: str) -> list[Path]:
     found: list[Path] = []
     for folder, subfolders, files in os.walk(RUNS):
         subfolders[:] = [name for name in subfolders if not name.endswith(".snapshots")]
-        found += (Path(folder, name) for name in files if name.endswith(SUFFIX))
-    return sorted(path for path in found if not path.is_symlink())
+        found += (Path(folder, name) for name in files if name.endswith(suffix))
+    return sorted((path for path in found if not path.is_symlink()), key=_numbers_in_order)
+
+
+def _numbers_in_order(path: Path) -> list[str]:
+    """So that a sweep reads width-8, width-16, width-32."""
+    return [re.sub(r"\d+", lambda digits: digits[0].zfill(12), part) for part in path.parts]
 
 
 @lru_cache
-def _shipped(name: str) -> Entry:
-    return Entry.of(name, locate(name))
+def _shipped() -> list[Entry]:
+    entries = []
+    for group, names in SHIPPED_GROUPS.items():
+        for name in names:
+            with suppress(InputError, OSError):  # A variant that a user added has no weights.
+                entries.append(Entry.of(name, locate(name), group))
+    return entries
+
+
+@lru_cache(maxsize=4096)
+def _snapshots(entry: Entry) -> list[Entry]:
+    """A run saves a snapshot before its checkpoint, so an entry's are there from the start."""
+    snapshots = []
+    with suppress(InputError, OSError):
+        for step, path in list_snapshots(entry.path).items():
+            if not (path.is_symlink() or path.parent.is_symlink()):
+                snapshots.append(Entry.of(f"{entry.name}@{step}", path, SNAPSHOT_GROUP))
+    return snapshots
 
 
 @lru_cache(maxsize=32)
-def _load(entry: Entry) -> Transformer:
-    return load(entry.path)
+def _load(entry: Entry) -> tuple[Transformer, str | None]:
+    try:
+        model, warning = load_checked(entry.path)
+    except InputError as error:
+        raise type(error)(_by_name(str(error), entry)) from None
+    return model, warning and _by_name(warning, entry)
+
+
+def _by_name(message: str, entry: Entry) -> str:
+    """Visitors know a model by its name, and need not learn where the server keeps it."""
+    return message.replace(str(entry.path), entry.name + SUFFIX)
 
 
 @lru_cache(maxsize=4096)
 def _problem(entry: Entry) -> str | None:
     """Why the file does not open. That is empty if it is no fault, as with an Ultimate agent."""
     try:
-        load(entry.path)
+        _load.__wrapped__(entry)  # A sweep's many files would crowd out the models in use.
     except OtherFormatError:
         return ""
     except InputError as error:
-        return str(error).replace(str(entry.path), entry.name + SUFFIX)
+        return str(error)
     return None
+
+
+@lru_cache(maxsize=4096)
+def _describe(entry: Entry) -> str:
+    try:
+        info = read_info(entry.path)
+    except InputError:
+        return "does not open"
+    steps = info.training.get("steps")
+    if not isinstance(steps, int):
+        return describe_shape(info.config)
+    trained = f"after {_counted(steps, 'step')}"
+    return trained if entry.group == SNAPSHOT_GROUP else f"{describe_shape(info.config)}; {trained}"
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

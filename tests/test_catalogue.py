@@ -1,0 +1,93 @@
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from support import FIXTURES
+
+from tictacformer import InputError, ModelConfig, catalogue, load, save
+from tictacformer.catalogue import add_upload, read_catalogue, stored_runs
+from tictacformer.model.config import SHIPPED, SHIPPED_GROUPS, VARIANTS
+from tictacformer.model.snapshots import keep_snapshot, list_snapshots
+from tictacformer.model.transformer import MLP, untrained
+
+
+def save_own(name, config=None, seed=0, steps=40):
+    path = Path(f"{name}.safetensors")
+    save(untrained(config or ModelConfig(), seed), path, {"steps": steps})
+    return path
+
+
+def test_models_are_grouped_and_described_with_the_six_in_front():
+    config = ModelConfig(depth=2, heads=4, positions="rotary", residual=False, mlp_width=20)
+    add_upload("a.safetensors", save_own("runs/z/odd", config).read_bytes())
+    for width in (16, 8):
+        save_own(f"runs/sweep/width-{width}", ModelConfig(width=width), steps=1)
+    groups = read_catalogue().groups
+    assert list(groups) == [*SHIPPED_GROUPS, "Your runs", "Uploaded"]
+    assert list(next(iter(groups.values()))) == list(VARIANTS)
+    assert list(groups["Your runs"].items()) == [
+        ("runs/sweep/width-8", "1 block, width 8, 1 head; after 1 step"),
+        ("runs/sweep/width-16", "1 block, width 16, 1 head; after 1 step"),
+        (
+            "runs/z/odd",
+            "2 blocks, width 32, 4 heads, rotary positions, 20 neurons, no residual connections; "
+            "after 40 steps",
+        ),
+    ]
+
+
+def test_a_picker_offers_the_snapshots_of_the_chosen_model_only():
+    early = untrained(ModelConfig(), 7)
+    keep_snapshot(early, Path("runs/a/m.safetensors"), {"steps": 5})
+    save_own("runs/a/m")
+    found = read_catalogue()
+    assert torch.equal(found.find("RUNS/a/m@5").load().embed.weight, early.embed.weight)
+    for chosen in ("runs/a/m", "runs/a/m@5"):
+        assert found.listed(chosen) == [*SHIPPED, "runs/a/m", "runs/a/m@5"]
+    shipped = [f"2-head@{step}" for step in list_snapshots("2-head")]
+    assert shipped and found.listed("2-head") == [*SHIPPED, "runs/a/m", *shipped]
+    assert found.own == ["runs/a/m"]
+
+
+def test_a_snapshot_that_links_elsewhere_is_not_offered():
+    Path("runs/m.snapshots").mkdir(parents=True)
+    Path("runs/m.snapshots/5.safetensors").symlink_to(save_own("outside").absolute())
+    save_own("runs/m")
+    with pytest.raises(InputError, match="There is no model"):
+        read_catalogue().find("runs/m@5")
+
+
+def test_a_variant_without_weights_is_left_out(monkeypatch):
+    monkeypatch.setitem(VARIANTS, "mine", ModelConfig(heads=4))
+    monkeypatch.setitem(SHIPPED_GROUPS["Experiments"], "mine", "four heads")
+    catalogue._shipped.cache_clear()
+    assert list(read_catalogue().groups["Experiments"])[-1] != "mine"
+
+
+def test_an_entry_warns_once_the_code_has_changed(monkeypatch):
+    save_own("runs/same")
+    assert read_catalogue().models["runs/same"].warning is None
+    save_own("runs/m")
+    monkeypatch.setattr(MLP, "forward", lambda self, x, hook=None: x)
+    warning = read_catalogue().models["runs/m"].warning
+    assert warning.startswith("runs/m.safetensors ")
+
+
+def test_a_run_is_found_by_its_resume_file_when_all_else_is_damaged():
+    shutil.copytree(FIXTURES / "run-v1", "runs/old")
+    Path("runs/old/2-head.safetensors").write_bytes(b"cut")
+    Path("runs/old/2-head.history.json").unlink()
+    assert [run.checkpoint for run in stored_runs()] == [Path("runs/old/2-head.safetensors")]
+    assert list(read_catalogue().refused) == ["runs/old/2-head"]
+
+
+def test_an_upload_is_checked_stays_in_its_folder_and_replaces_nothing():
+    first, second = (save_own(f"m{seed}", seed=seed).read_bytes() for seed in (0, 1))
+    names = [add_upload("../../<b>x.safetensors", content) for content in (first, first, second)]
+    assert names == ["runs/uploads/b-x", "runs/uploads/b-x", "runs/uploads/b-x-2"]
+    with pytest.raises(InputError, match=r"^'notes\.txt' cannot be opened"):
+        add_upload("notes.txt", b"not a checkpoint")
+    assert set(read_catalogue().own) == set(names)
+    assert len(list(Path("runs/uploads").iterdir())) == 2
+    assert torch.equal(load(names[2]).embed.weight, load("m1").embed.weight)
