@@ -1,0 +1,98 @@
+"""The picture of a transformer: a lane for each token, drawn from the config and real tensors.
+
+This file gathers the numbers. The drawing is done in the browser, starting from element.js.
+"""
+
+import base64
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tictacformer.data.tokenizer import token_of
+from tictacformer.evaluation.predictions import Floats
+from tictacformer.games.fading import FadingGame
+from tictacformer.interpret.tracing import trace
+from tictacformer.model.transformer import Transformer
+from tictacformer.solvers.perfect import solve
+from tictacformer.ui.components.nodes import Action, Node, figure
+
+PARTS = ("tokens", "embedding", "position", "attention", "mlp", "residual", "norm", "scores")
+
+# The tensors that each form draws, by the last word of their names. No others are sent.
+_COMPACT = {"embed", "pattern", "resid_mid", "mlp_post", "resid_post", "logits"}
+_FULL = _COMPACT | {"pos_embed", "resid_pre", "attn_out", "mlp_out"}
+_GRADIENTS = _FULL - {"pattern"} | {"ln1", "z", "ln2"}
+
+
+def picture(
+    name: str,
+    model: Transformer,
+    game: FadingGame,
+    temperature: float,
+    *,
+    full: bool = False,
+    gradients: Mapping[str, Floats] | None = None,
+    labels: Mapping[int, str] | None = None,
+    lane: int | None = None,
+    part: str | None = None,
+    block: int = 0,
+    on_open: Callable[[str, int], object] | None = None,
+    caption: str | None = None,
+) -> Node:
+    """`game` on its way through `model`, or with `gradients`, those on their way back.
+
+    `labels` stand, by place, where the solver's moves would. `lane` is held lit, and the lanes
+    that the mask hides from it are dimmed.
+    `part`, one of `PARTS`, is outlined in `block`. A click on a part calls `on_open(part, block)`.
+    """
+    seen, config = trace(model, game), model.config
+    plies = range(len(game.moves) + 1)[-len(seen.tokens) :]
+    drawn = {"pattern", "logits"} if gradients else _FULL if full else _COMPACT
+    spec = {
+        "name": name,
+        "config": {**asdict(config), "positions": config.position_kind},
+        "tokens": seen.tokens,
+        "temperature": temperature,
+        "tensors": _packed(seen.tensors, drawn),
+        "gradients": _packed(gradients, _GRADIENTS) if gradients else None,
+        "truths": [_truth(game.after(ply)) for ply in plies],
+        "labels": labels,
+        "lane": lane,
+        "full": full,
+        "part": part,
+        "block": block,
+        "actions": _actions(on_open, config.depth) if on_open else {},
+    }
+    title = f"Gradients in {name}" if gradients else f"Inside {name}"
+    return figure(
+        f"{title}, at temperature {temperature:g}", ["transformer-picture", spec], caption
+    )
+
+
+def _packed(tensors: Mapping[str, Floats], wanted: set[str]) -> dict[str, Any]:
+    return {
+        name: {
+            "shape": tensor.shape,
+            "values": base64.b64encode(np.asarray(tensor, "<f4").tobytes()).decode(),
+        }
+        for name, tensor in tensors.items()
+        if name.rpartition(".")[2] in wanted
+    }
+
+
+def _truth(game: FadingGame) -> dict[str, list[int]]:
+    """The tokens that the solver calls legal, safe and best. There are none in a finished game."""
+    verdict = solve(game)
+    kinds = {"legal": list(verdict.moves), "safe": verdict.safe, "best": verdict.best}
+    return {kind: [token_of(game.to_move, s) for s in squares] for kind, squares in kinds.items()}
+
+
+def _actions(on_open: Callable[[str, int], object], depth: int) -> dict[str, Action]:
+    return {
+        f"{part} {block}": Action(f"open {part} {block}", partial(on_open, part, block))
+        for part in PARTS
+        for block in range(depth)
+    }

@@ -1,0 +1,268 @@
+// <transformer-picture>: give `update` a config and named tensors, and it draws the model.
+// docs/picture.md lists the fields. The page round it acts on data-action and data-tip.
+/* global patchChildren, showNumber */
+
+import { drawFooter, drawHeadings, drawPanels } from "./frame.js";
+import { drawEnds, drawFittings, drawRoutes, px } from "./lanes.js";
+import { layOutPicture } from "./layout.js";
+import { largestOf, lengthOf, readLanes, rowOf, TOKEN_NAMES, unpackTensors } from "./numbers.js";
+import { cellAt, drawRibbons, drawStrips } from "./tensors.js";
+import { describeLane, describeLooks, describeModel, explainPart, headingOf } from "./words.js";
+
+const PULSE_MS = 1300;
+
+class TransformerPicture extends HTMLElement {
+  pointedAt = null; // the lane that the visitor has lit
+  step = null; // how far a stepped pulse has come
+
+  connectedCallback() {
+    this.observer = new ResizeObserver(([{ contentRect }]) => {
+      if (Math.floor(contentRect.width) === this.room) return;
+      this.room = Math.floor(contentRect.width);
+      this.draw();
+    });
+    this.observer.observe(this);
+    this.listening = new AbortController();
+    const on = (target, type, act) => target?.addEventListener(type, act, this.listening);
+    this.scene = this.closest(".scene");
+    for (const type of ["pointermove", "pointerdown"]) on(this, type, (event) => this.point(event));
+    on(this, "pointerleave", (event) => event.pointerType === "mouse" && this.light(null));
+    on(this, "keydown", (event) => this.key(event));
+    on(this, "click", (event) => this.command(event.target.closest("[data-pulse]")?.dataset.pulse));
+    for (const type of ["pointerover", "focusin", "pointerout", "focusout"]) {
+      on(this.scene, type, (event) => this.followBoard(event));
+    }
+  }
+
+  disconnectedCallback() {
+    this.observer.disconnect();
+    this.listening.abort();
+  }
+
+  update(given) {
+    const gradients = given.gradients && unpackTensors(given.gradients);
+    this.spec = { ...given, tensors: unpackTensors(given.tensors), gradients };
+    if (gradients) Object.assign(this.spec, gradientScales(gradients));
+    this.lanes = readLanes(this.spec);
+    const story = [given.name, given.tokens, this.spec.longestGradient].join();
+    if (story !== this.story) Object.assign(this, { story, pointedAt: null, step: null, due: true });
+    this.draw();
+  }
+
+  /** The parts that the pulse stops at, in the order that it reaches them. */
+  get stops() {
+    const backwards = Boolean(this.spec.gradients);
+    const stops = this.layout.zones.filter((zone) => explainPart(zone, this.spec, backwards));
+    return backwards ? stops.reverse() : stops;
+  }
+
+  draw() {
+    if (!this.spec || !this.room) return;
+    const { spec } = this;
+    const layout = (this.layout = layOutPicture(spec, this.lanes, this.room));
+    const footer = drawFooter(spec, layout);
+    const drawing = [
+      "svg",
+      {
+        class: `drawing picture${spec.gradients ? " backwards" : ""}`,
+        viewBox: `0 0 ${layout.width} ${footer.bottom}`,
+        role: "img",
+        tabindex: 0,
+        "aria-label": `${describeModel(spec)} Up and down choose a lane; left and right step through.`,
+      },
+      drawPanels(spec, layout),
+      drawRoutes(spec, layout),
+      drawRibbons(spec, layout),
+      drawStrips(spec, layout),
+      drawFittings(spec, layout),
+      drawEnds(spec, layout),
+      drawHeadings(spec, layout),
+      footer.node,
+    ];
+    const sheet = ["div", { class: "sheet", style: `width:${layout.width}px` }, drawing];
+    sheet.push(this.pulseNode(), ...this.openers(footer.links));
+    patchChildren(this, [["div", { class: "scrolls" }, sheet], this.controls(), this.inWords()]);
+    this.showState();
+    if (this.due) this.pulse();
+  }
+
+  /** Real buttons, laid over the headings and the legend. */
+  openers(links) {
+    const { actions = {}, config, part, block, full } = this.spec;
+    const { zones, top, bottom } = this.layout;
+    const headings = zones.map((zone) => ({
+      ...zone,
+      label: headingOf(zone, config).titles[0],
+      top: top - 38,
+      height: full ? bottom - top + 38 : 36,
+    }));
+    const legend = links.map((link) => ({ ...link, top: link.y - 10, height: 20 }));
+    return [...headings, ...legend].flatMap((place) => {
+      const action = actions[`${place.part} ${place.block}`];
+      if (!action) return [];
+      const inBlocks = config.depth > 1 && ["attention", "mlp"].includes(place.part);
+      const size = `width:${px(place.right - place.left)}px;height:${px(place.height)}px`;
+      const button = {
+        class: "opener",
+        style: `left:${px(place.left)}px;top:${px(place.top)}px;${size}`,
+        "aria-label": `Open ${place.label}${inBlocks ? `, block ${place.block}` : ""}`,
+        "aria-current": place.part === part && (!inBlocks || place.block === block),
+        "data-action": action,
+        "data-scroll-to": "close-up",
+      };
+      return [["button", button]];
+    });
+  }
+
+  pulseNode() {
+    const { top, bottom, lanes } = this.layout;
+    const sparks = lanes.map(({ y, old }) => ["i", { class: old ? "old" : "", style: `top:${px(y - top)}px` }]);
+    const style = `top:${top}px;height:${px(bottom - top)}px`;
+    return ["div", { class: "track", style }, ["div", { class: "pulse" }, ...sparks]];
+  }
+
+  controls() {
+    const button = (command, label, text) => [
+      "button",
+      { class: "button", "data-pulse": command, "aria-label": label },
+      text,
+    ];
+    return [
+      "div",
+      { class: "narration" },
+      ["p", { role: "status" }],
+      [
+        "div",
+        { class: "toolbar", role: "group", "aria-label": "Pulse" },
+        button("back", "Previous part", "‹"),
+        button("on", "Step through", "Step through ›"),
+      ],
+    ];
+  }
+
+  inWords() {
+    const { spec, lanes } = this;
+    const blocks = Array.from({ length: spec.config.depth }, (_, block) => block);
+    const items = lanes.map((lane) => {
+      const looks = blocks.map((block) => {
+        const where = blocks.length > 1 ? `In block ${block}, ` : "";
+        return where + describeLooks(lane, lanes, spec, block);
+      });
+      const reaching = spec.gradients?.embed && lengthOf(rowOf(spec.gradients.embed, lane.place));
+      const gradient = spec.gradients ? `Its embedding gets a gradient of ${showNumber(reaching ?? 0, 2)}.` : "";
+      return ["li", {}, [...looks, describeLane(lane), gradient].join(" ")];
+    });
+    const list = ["ol", { start: 0 }, ...items];
+    return ["details", {}, ["summary", {}, "The picture in words"], ["p", {}, describeModel(spec)], list];
+  }
+
+  /** Light a lane and place the pulse. This happens often, so nothing is drawn again. */
+  showState() {
+    const lane = this.lanes[this.pointedAt ?? this.spec.lane] ?? this.lanes.at(-1);
+    for (const part of this.querySelectorAll("[data-lane]")) {
+      part.toggleAttribute("data-lit", Number(part.dataset.lane) === lane.place);
+    }
+    this.toggleAttribute("data-pointing", (this.pointedAt ?? this.spec.lane ?? null) !== null);
+    const onBoard = this.pointedAt !== null && !lane.faded ? String(lane.square) : null;
+    for (const square of this.scene?.querySelectorAll(".square[data-digit]") ?? []) {
+      square.toggleAttribute("data-lit", square.dataset.digit === onBoard);
+    }
+
+    const { stops, step, spec } = this;
+    const [stop, pulse] = [stops[step], this.querySelector(".pulse")];
+    const backwards = Boolean(spec.gradients);
+    pulse.className = `pulse${backwards ? " backwards" : ""}${stop ? " stepped" : ""}`;
+    if (stop) pulse.style.translate = `${px(backwards ? stop.left : stop.right)}px`;
+    this.querySelector('[data-pulse="back"]').ariaDisabled = stop ? null : "true";
+    const said = stop
+      ? `${step + 1} of ${stops.length}. ${explainPart(stop, spec, backwards)}`
+      : describeLane(lane);
+    const status = this.querySelector(".narration p");
+    if (status.textContent !== said) patchChildren(status, [said]);
+  }
+
+  light(place) {
+    if (place === this.pointedAt || !this.layout) return;
+    this.pointedAt = place;
+    this.showState();
+  }
+
+  pulse() {
+    this.due = false;
+    if (matchMedia("(prefers-reduced-motion: reduce)").matches) return;
+    const ends = [this.layout.slots[0].right, this.layout.slots.at(-2).left];
+    const [from, to] = this.spec.gradients ? ends.reverse() : ends;
+    const frames = { translate: [`${from}px`, `${to}px`], opacity: [0, 1, 1, 1, 1, 1, 0] };
+    this.running?.cancel();
+    this.running = this.querySelector(".pulse").animate(frames, PULSE_MS);
+  }
+
+  command(name) {
+    if (!name) return;
+    const next = (this.step ?? -1) + (name === "on" ? 1 : -1);
+    this.step = next in this.stops ? next : null;
+    this.running?.cancel();
+    this.showState();
+    const stop = this.stops[this.step];
+    if (stop) this.querySelector(".scrolls").scrollLeft = (stop.left + stop.right - this.room) / 2;
+  }
+
+  key(event) {
+    if (!event.target.matches("svg")) return;
+    const last = this.lanes.length - 1;
+    const [on, back] = this.spec.gradients ? ["ArrowLeft", "ArrowRight"] : ["ArrowRight", "ArrowLeft"];
+    const act = {
+      ArrowUp: () => this.light(Math.max((this.pointedAt ?? last) - 1, 0)),
+      ArrowDown: () => this.light(Math.min((this.pointedAt ?? last) + 1, last)),
+      [on]: () => this.command("on"),
+      [back]: () => this.command("back"),
+      Escape: () => Object.assign(this, { pointedAt: null, step: null }).showState(),
+    }[event.key];
+    if (!act) return;
+    event.preventDefault();
+    act();
+  }
+
+  point(event) {
+    if (!this.layout) return;
+    const { spec, layout } = this;
+    const { left, top } = this.querySelector("svg").getBoundingClientRect();
+    const [x, y] = [event.clientX - left, event.clientY - top];
+    const lane = layout.lanes.find((each) => each.top <= y && y < each.top + each.pitch);
+    const zone = layout.zones.find((each) => each.left <= x && x < each.right);
+    const cell = lane && cellAt(spec, layout, lane, x, y);
+    this.light(lane?.place ?? null);
+    if (cell) {
+      const index = cell.tensor === "logits" ? TOKEN_NAMES[cell.index] : cell.index;
+      const what = `${spec.gradients ? "gradient of " : ""}${cell.tensor}`;
+      this.dataset.tip = `${lane.name}, ${what}[${index}]: ${showNumber(cell.value)}`;
+    } else if (lane && zone?.part === "attention") {
+      this.dataset.tip = describeLooks(lane, this.lanes, spec, zone.block);
+    } else {
+      this.dataset.tip = (zone && y < layout.top && explainPart(zone, spec, false)) || "";
+    }
+  }
+
+  followBoard({ target, type }) {
+    const square = target.closest(".square[data-digit]")?.dataset.digit;
+    if (!square || !this.lanes) return;
+    const lane = this.lanes.find((each) => !each.faded && each.square === Number(square));
+    this.light(type.endsWith("out") ? null : (lane?.place ?? null));
+  }
+}
+
+/** One scale for every cell, and one for every lane's vector, so that depths can be compared. */
+function gradientScales(gradients) {
+  const tensors = Object.values(gradients);
+  const lengths = tensors.flatMap(({ shape, values }) =>
+    Array.from({ length: values.length / shape.at(-1) }, (_, row) => lengthOf(rowOf({ shape, values }, row))),
+  );
+  return {
+    largestGradient: largestOf(tensors.map(({ values }) => largestOf(values))),
+    longestGradient: largestOf(lengths),
+  };
+}
+
+if (!customElements.get("transformer-picture")) {
+  customElements.define("transformer-picture", TransformerPicture);
+}

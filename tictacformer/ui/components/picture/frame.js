@@ -1,0 +1,127 @@
+// What stands round the lanes: a panel and a heading for each part, and the legend.
+/* global showNumber */
+
+import { px, svgLabel } from "./lanes.js";
+import { lengthOf } from "./numbers.js";
+import { headColour } from "./tensors.js";
+import { headingOf } from "./words.js";
+
+const TITLE_LETTER = 6.3; // px, a generous mean
+const SMALL_LETTER = 5.3;
+
+export function drawPanels({ part, block }, layout) {
+  const top = layout.top - 38;
+  const panels = layout.zones.map((zone) => {
+    const missing = zone.slots[0].kind === "missing";
+    const inBlocks = ["attention", "mlp"].includes(zone.part);
+    const chosen = zone.part === part && (!inBlocks || zone.block === block);
+    const css = `panel ${zone.part}${missing ? " missing" : ""}${chosen ? " chosen" : ""}`;
+    const area = { x: px(zone.left + 1), y: top, width: px(zone.right - zone.left - 2) };
+    return ["rect", { class: css, ...area, height: px(layout.bottom - top), rx: 9 }];
+  });
+  const rows = layout.lanes.map((lane) => {
+    const area = { x: 0, y: px(lane.top - 1), width: layout.width, height: px(lane.pitch + 1) };
+    return ["rect", { class: "row-light", ...area, rx: 8, "data-lane": lane.place }];
+  });
+  return ["g", {}, ["g", {}, ...panels], ["g", {}, ...rows]];
+}
+
+export function drawHeadings({ config, labels }, layout) {
+  const [titleY, detailY] = [layout.top - 25, layout.top - 10];
+  const fitting = (wordings, room, letter) => wordings.find((text) => text.length * letter <= room);
+  const headings = layout.zones.flatMap((zone) => {
+    const { titles, details, lacks, warns } = headingOf(zone, config);
+    const [x, room] = [(zone.left + zone.right) / 2, zone.right - zone.left];
+    const title = fitting(titles, room - 2, TITLE_LETTER);
+    const detail = fitting(details, room - 5, SMALL_LETTER) ?? "";
+    const css = `heading middle${lacks ? " wrong" : ""}${title ? "" : " tight"}`;
+    const stacked = lacks && !title && titles[0].split(" ");
+    if (stacked) return [titleY, detailY].map((y, line) => svgLabel(css, stacked[line].slice(0, 3), x, y));
+    return [
+      svgLabel(css, title ?? titles.at(-1), x, zone.part === "embedding" && room < 22 ? detailY : titleY),
+      svgLabel(`detail middle${lacks || warns ? " wrong" : ""}`, detail, x, detailY),
+    ];
+  });
+  const truth = labels ? "label" : layout.wide ? "solver" : "";
+  const columns = { strip: "20 scores", guess: "next move", truth };
+  for (const { kind, left, right } of layout.zones.at(-1).slots) {
+    const x = (left + right) / 2 - (kind === "truth" ? 5 : 0);
+    headings.push(svgLabel("detail middle", columns[kind] ?? "", x, detailY));
+  }
+  for (let block = 0; config.depth > 1 && block < config.depth; block++) {
+    const own = layout.zones.filter((z) => z.block === block && ["attention", "mlp"].includes(z.part));
+    const [left, right] = [own[0].left + 3, own.at(-1).right - 3];
+    headings.push(["path", { class: "bracket", d: `M${px(left)} 18v-3H${px(right)}v3` }]);
+    headings.push(svgLabel("detail middle", `Block ${block}`, (left + right) / 2, 7));
+  }
+  const [spare] = layout.spareLanes;
+  if (spare && layout.lanes.length === 1) {
+    const { left, right } = layout.zones.find((zone) => zone.part === "attention");
+    const middle = (left + right) / 2;
+    headings.push(svgLabel("detail middle", "each move adds a lane", middle, spare.y + 14));
+  }
+  return ["g", {}, ...headings];
+}
+
+/** The line under the lanes, and the legend. Gives its node, its bottom, and what can be opened. */
+export function drawFooter(spec, layout) {
+  const under = spec.gradients ? gradientSizes(spec, layout) : [lastLaneNote(spec, layout)];
+  const links = [];
+  let [x, y] = [4, layout.bottom + 30];
+  const entries = legendOf(spec).map(({ label, sign, part, wrong }) => {
+    const width = 24 + label.length * SMALL_LETTER + 6;
+    if (x + width > Math.min(layout.width, layout.room) + 10) [x, y] = [4, y + 18];
+    if (part) links.push({ part, block: 0, label, left: x - 3, right: x + width - 6, y });
+    const text = svgLabel(wrong ? "detail wrong" : "detail", label, 23, 0);
+    const entry = ["g", { transform: `translate(${px(x)} ${px(y)})` }, ...sign, text];
+    x += width;
+    return entry;
+  });
+  return { node: ["g", {}, ["g", {}, ...under], ...entries], bottom: Math.ceil(y + 10), links };
+}
+
+function lastLaneNote({ temperature }, layout) {
+  const how = temperature ? `scores ÷ ${temperature} → softmax → the board` : "the top score wins";
+  const note = layout.wide ? `Only the last lane plays: ${how}` : "Only the last lane plays";
+  return svgLabel("detail end plays-note", note, layout.width - 4, layout.bottom + 11);
+}
+
+/** The length of the whole gradient, over all lanes, at each depth of the stream. */
+function gradientSizes({ gradients }, layout) {
+  const stops = [{ name: "embed", x: (layout.zones[1].left + layout.zones[1].right) / 2 }];
+  for (const { sum, right } of layout.slots) if (sum) stops.push({ name: sum, x: right });
+  stops.push({ name: "logits", x: layout.slots.at(-2).left + 24 });
+  let taken = 0;
+  const sizes = stops.flatMap(({ name, x }) => {
+    if (!gradients[name] || x - taken < 44) return [];
+    taken = x;
+    const size = lengthOf(gradients[name].values);
+    const text = size && size < 0.001 ? size.toExponential(0) : showNumber(size, 2);
+    return [svgLabel("size middle", text, x, layout.bottom + 11)];
+  });
+  return [svgLabel("size", "size", 4, layout.bottom + 11), ...sizes];
+}
+
+function legendOf({ config, gradients }) {
+  const line = (css, width) => [["path", { class: css, d: "M1 0H18", "stroke-width": width }]];
+  const round = (d) => [["g", { class: "sum" }, ["circle", { cx: 11, r: 6 }], ["path", { d }]]];
+  const swatch = (css, x) => ["rect", { class: css, x, y: -5, width: 8, height: 10 }];
+  const heads = Array.from({ length: Math.min(config.heads, 4) }, (_, head) => ({
+    label: config.heads > 1 ? `head ${head}${config.heads > head + 4 ? `, ${head + 4}…` : ""}` : "attention",
+    sign: line(`ribbon ${headColour(head)}`, 4),
+  }));
+  const flows = [{ label: "gradient (cube-root scale)", sign: line("flow", 5) }];
+  return [
+    config.residual
+      ? { label: "residual stream", sign: line("band", 7), part: "residual" }
+      : { label: "no residual stream", sign: line("gap", 1), part: "residual", wrong: true },
+    config.residual && { label: "add", sign: round("M7.5 0h7M11 -3.5v7") },
+    config.norm === "none"
+      ? { label: "no LayerNorm", sign: line("gap", 1), part: "norm", wrong: true }
+      : { label: "LayerNorm", sign: [["path", { class: "norm", d: "M14 -5v10" }]], part: "norm" },
+    config.positions === "rotary" && { label: "rotary position", sign: round("M11 0l3 -4"), part: "position" },
+    ...(gradients ? flows : heads),
+    !config.causal && !gradients && { label: "from the future", sign: line("ribbon future", 4) },
+    { label: "below, above 0", sign: [swatch("fill-down", 2), swatch("fill-up", 10)] },
+  ].filter(Boolean);
+}

@@ -1,0 +1,181 @@
+// The lanes themselves: tokens, the stream and its branches, and the prediction at the end.
+
+import { lengthOf, rowOf } from "./numbers.js";
+import { sharePercent } from "./words.js";
+
+const GRADE_SIGNS = { best: "✓", safe: "≈", legal: "✗", illegal: "✗", broken: "✗", over: "" };
+
+export const px = (length) => Math.round(length * 100) / 100;
+
+export function svgLabel(css, text, x, y) {
+  return ["text", { class: css, x: px(x), y: px(y) }, text];
+}
+
+function laneGroup(lane, ...children) {
+  const css = `lane${lane.faded ? " faded" : ""}${lane.old ? " old" : ""}${lane.masked ? " masked" : ""}`;
+  return ["g", { class: css, "data-lane": lane.place }, ...children];
+}
+
+/** From 0 to 1. Gradients differ by thousands of times, so their cube roots are drawn. */
+export function gradientStrength(size, largest) {
+  return Math.min(Math.cbrt(size / largest), 1) || 0;
+}
+
+/** A lane's route in pieces, each with the name of the tensor that travels along it. */
+function routeOf(lane, { zones, slots }, config) {
+  const [y, side] = [px(lane.y), px(lane.sideY)];
+  const pieces = [];
+  let [x, flow] = [slots[0].right - 6, "embed"];
+  const bandTo = (end, kind = "band") => {
+    pieces.push({ kind, flow, d: `M${px(x)} ${y}H${px(end)}` });
+    x = end;
+  };
+  for (const zone of zones) {
+    const [first, join] = [zone.slots[0], zone.slots.find((slot) => slot.kind === "join")];
+    if (!join) continue;
+    const sum = sumX(join);
+    const rise = `H${px(join.left)}Q${px(sum)} ${side} ${px(sum)} ${y}`;
+    if (zone.part === "position") {
+      bandTo(sum);
+      pieces.push({ kind: "branch", flow: join.flow, d: `M${px(first.right - 4)} ${side}${rise}` });
+      flow = "blocks.0.resid_pre";
+      continue;
+    }
+    const body = zone.slots.find((slot) => ["ribbons", "neurons"].includes(slot.kind));
+    const [fork, turn] = [first.left + 2, px((first.left + first.right) / 2)];
+    const dip = `M${px(fork)} ${y}C${turn} ${y} ${turn} ${side} ${px(first.right)} ${side}`;
+    const kind = config.residual ? "branch" : "detour";
+    if (zone.block && zone.part === "attention") flow = `blocks.${zone.block}.resid_pre`;
+    bandTo(fork);
+    pieces.push({ kind, flow: first.flow, d: `${dip}H${px(body.left)}` });
+    pieces.push({ kind, flow: join.flow, d: `M${px(body.right)} ${side}${rise}` });
+    flow = join.flow; // A sum hands the same gradient to both of its terms.
+    bandTo(sum, config.residual ? "band" : "gap");
+    flow = join.sum;
+  }
+  bandTo(slots.at(-2).left + 8);
+  return pieces;
+}
+
+function sumX(join) {
+  return join.right - (join.right - join.left) * 0.42;
+}
+
+export function drawRoutes({ config, gradients, longestGradient }, layout) {
+  const routes = layout.lanes.map((lane) => {
+    const pieces = routeOf(lane, layout, config);
+    const widths = { gap: 1, band: lane.band, detour: lane.band * 0.6, branch: lane.old ? 1 : 1.6 };
+    const paths = Object.entries(widths).map(([kind, width]) => {
+      const d = pieces.map((piece) => (piece.kind === kind ? piece.d : "")).join("");
+      return ["path", { class: kind, d, "stroke-width": px(width) }];
+    });
+    const flows = pieces
+      .filter(({ kind, flow }) => kind !== "gap" && gradients?.[flow])
+      .map(({ kind, flow, d }) => {
+        const size = lengthOf(rowOf(gradients[flow], lane.place));
+        const width = gradientStrength(size, longestGradient) * (kind === "band" ? 11 : 6);
+        const data = { "data-tensor": flow, "data-gradient": size };
+        return ["path", { class: "flow", d, "stroke-width": px(width), ...data }];
+      });
+    return laneGroup(lane, ...paths, ...flows);
+  });
+  const [from, to] = [layout.slots[0].right, layout.slots.at(-2).left];
+  const spare = layout.spareLanes.map(({ y }) => `M${px(from)} ${px(y)}H${px(to)}`).join("");
+  return ["g", {}, ["path", { class: "spare", d: spare }], ...routes];
+}
+
+/** The small things along a lane: sums, LayerNorms and the stamp of position. */
+export function drawFittings({ config }, layout) {
+  const fitting = (lane, slot) => {
+    const middle = (slot.left + slot.right) / 2;
+    if (slot.kind === "join" && (config.residual || slot.part === "position")) {
+      const [x, y] = [px(sumX(slot)), px(lane.y)];
+      const r = px(Math.min(lane.band / 2 + 2.2, (slot.right - slot.left) * 0.42, 7));
+      const arm = px(r * 0.55);
+      const cross = `M${px(x - arm)} ${y}h${2 * arm}M${x} ${px(y - arm)}v${2 * arm}`;
+      return [["g", { class: "sum" }, ["circle", { cx: x, cy: y, r }], ["path", { d: cross }]]];
+    }
+    if (slot.kind.endsWith("norm")) {
+      const [y, half] = slot.kind === "norm" ? [lane.y, lane.band * 0.8] : [lane.sideY, lane.band / 2];
+      return [["path", { class: "norm", d: `M${px(middle - 1)} ${px(y - half)}v${px(2 * half)}` }]];
+    }
+    if (slot.kind === "stamp" && !lane.old) {
+      const [x, y] = [slot.right - 10, lane.sideY];
+      const frame = { class: "stamp", x: px(x - 8), y: px(y - 6.5), width: 16, height: 13, rx: 4 };
+      return [["rect", frame], svgLabel("tick middle", String(lane.place), x, y)];
+    }
+    if (slot.kind === "stamp") {
+      return [["circle", { class: "stamp", cx: px(slot.right - 6), cy: px(lane.sideY), r: 2 }]];
+    }
+    if (slot.kind === "ribbons" && config.positions === "rotary" && !lane.old) {
+      // The first pair of numbers in a query or a key is turned by one radian for each place.
+      const [cx, cy] = [px(slot.left), px(lane.sideY)];
+      const hand = `M${cx} ${cy}l${px(5 * Math.sin(lane.place))} ${px(-5 * Math.cos(lane.place))}`;
+      return [["g", { class: "sum dial" }, ["circle", { cx, cy, r: 5.5 }], ["path", { d: hand }]]];
+    }
+    return [];
+  };
+  const along = (lane) => laneGroup(lane, ...layout.slots.flatMap((slot) => fitting(lane, slot)));
+  return ["g", {}, ...layout.lanes.map(along)];
+}
+
+/** Each lane's token on the left, and on the right its prediction beside the solver's. */
+export function drawEnds({ labels }, layout) {
+  const [token, guess, truth] = [layout.slots[0], ...layout.slots.slice(-2)];
+  const pill = (css, lane, left, width) => {
+    const height = Math.min(lane.pitch - 1.5, 24);
+    const y = px(lane.y - height / 2);
+    return ["rect", { class: css, x: px(left), y, width: px(width), height: px(height), rx: 6 }];
+  };
+  const ends = layout.lanes.map((lane) => {
+    const last = lane === layout.lanes.at(-1);
+    const [left, width] = [guess.left + 4, guess.right - guess.left - 6];
+    const mapped = layout.wide && lane.square !== null;
+    const group = laneGroup(
+      lane,
+      pill(last && lane.square !== null ? "token latest" : "token", lane, 1, token.right - 5),
+      ...(mapped ? squareGlyph(lane, 16) : []),
+      svgLabel("name middle", lane.name, token.right / 2 + (mapped ? 9 : -1.5), lane.y),
+      pill(last ? "guess plays" : "guess", lane, left, width),
+      pill("chance", lane, left, width * (lane.chance || 0)),
+      ...guessLabels(lane, left, width),
+      labels
+        ? svgLabel("name answer", lane.label ?? "", truth.left + 3, lane.y)
+        : svgLabel(`grade ${lane.grade}`, truthLabel(lane, layout.wide), truth.left + 3, lane.y),
+    );
+    Object.assign(group[1], { "data-guess": lane.guess ?? "", "data-grade": lane.grade });
+    if (lane.blind) group[1].class += " blind";
+    return group;
+  });
+  const spare = layout.spareLanes.map((lane) => pill("spare", lane, 1, token.right - 5));
+  return ["g", {}, ...spare, ...ends];
+}
+
+function guessLabels({ guess, chance, y }, left, width) {
+  if (!guess) return [svgLabel("name middle", "NaN", left + width / 2, y)];
+  const name = guess.length > 3 ? guess.slice(0, 2) : guess;
+  return [
+    svgLabel("name", name, left + 5, y),
+    svgLabel("share end", sharePercent(chance), left + width - 4, y),
+  ];
+}
+
+function truthLabel({ grade, best, blind }, wide) {
+  const sign = blind && grade !== "best" ? "?" : GRADE_SIGNS[grade];
+  if (!wide) return sign;
+  return grade === "over" ? "over" : `${sign} ${grade === "best" ? "best" : best[0]}`;
+}
+
+/** A board the size of a letter, with the token's square filled in. */
+function squareGlyph(lane, x) {
+  const step = lane.old ? 3.2 : 4.6;
+  const cell = (square) => {
+    const [left, top] = [x + ((square % 3) - 1.5) * step, lane.y + (Math.floor(square / 3) - 1.5) * step];
+    return `M${px(left)} ${px(top + 0.4)}h${px(step - 1)}v${px(step - 1)}h${px(1 - step)}z`;
+  };
+  const all = Array.from({ length: 9 }, (_, square) => cell(square)).join("");
+  return [
+    ["path", { class: "glyph", d: all }],
+    ["path", { class: "glyph own", d: cell(lane.square) }],
+  ];
+}

@@ -1,0 +1,121 @@
+// Everything that the picture says: headings, a sentence for each part, and one for each lane.
+
+import { rowOf } from "./numbers.js";
+
+const ACTIVATION_NAMES = { relu: "ReLU", gelu: "GELU", tanh: "tanh", none: "linear" };
+
+const counted = (count, thing) => `${count} ${thing}${count === 1 ? "" : "s"}`;
+
+/** Never rounded to all or nothing, which would claim a certainty that is not there. */
+export function sharePercent(share) {
+  if (share > 0.99 && share < 1) return share < 0.995 ? "99%" : ">99%";
+  return share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
+}
+
+/** A part's title and the line under it, each from its longest wording to its shortest. */
+export function headingOf({ part }, config) {
+  const heads = counted(config.heads, "head");
+  const neurons = `${config.mlp_width} ${ACTIVATION_NAMES[config.activation]}`;
+  const lacking = (...titles) => ({ titles, details: ["removed"], lacks: true });
+  const headings = {
+    tokens: { titles: ["Tokens"], details: ["the moves"] },
+    embedding: { titles: ["Embedding", "Embed", "Emb"], details: [`${config.width} numbers`] },
+    position:
+      config.positions === "none"
+        ? lacking("No position", "No pos")
+        : { titles: ["Position", "Pos"], details: [config.positions === "learned" ? "learned" : "waves"] },
+    attention: config.causal
+      ? { titles: ["Attention", "Attn"], details: [`${heads} · lanes meet only here`, heads] }
+      : { titles: ["Attention", "Attn"], details: ["no causal mask", "no mask", "open"], warns: true },
+    mlp: config.mlp
+      ? { titles: ["MLP"], details: [`${neurons} neurons`, `${config.mlp_width} neurons`] }
+      : lacking("No MLP"),
+    residual: config.residual
+      ? { titles: ["Stream"], details: ["the sum"] }
+      : { titles: ["Stream"], details: ["replaced"], warns: true },
+    scores: { titles: ["Prediction"], details: [] },
+  };
+  return headings[part];
+}
+
+/** What happens in a part, on the way forwards or, with `backwards`, to the gradient. */
+export function explainPart({ part }, { config, temperature }, backwards) {
+  const writes = config.residual ? "is added to the stream" : "replaces the stream";
+  const passes = config.residual
+    ? "At ⊕ the gradient goes both ways, so the stream hands it on whole."
+    : "With no stream to go round by, all of the gradient must pass through here.";
+  if (backwards) {
+    return {
+      scores: "The gradient starts at the scores: it says how a change in each would change the loss.",
+      mlp: config.mlp ? `It goes back through the MLP, each lane by itself. ${passes}` : "There is no MLP.",
+      attention: `It goes back along the ribbons, to the lanes that were read. ${passes}`,
+      position: config.positions === "none" ? "There is no position to learn." : "It reaches the places.",
+      embedding: "It ends in the embeddings. Every weight on the way now knows which way to move.",
+    }[part];
+  }
+  return {
+    tokens: "Each move is a token, and each token gets a lane. The model never sees the board.",
+    embedding: `Each token looks up its ${config.width} learned numbers. They start the lane's stream.`,
+    position:
+      config.positions === "none"
+        ? "Nothing marks a token's place, so the model is not told which move came first."
+        : "Numbers for the token's place are added, so that the order of the moves counts.",
+    attention: config.causal
+      ? `Each lane reads from itself and earlier lanes: a thicker ribbon, a larger share. The mix ${writes}.`
+      : `With no causal mask, a lane also reads later moves (red). The mix ${writes}.`,
+    mlp: config.mlp
+      ? `In each lane by itself, neurons respond to patterns in the stream. Their answer ${writes}.`
+      : "There is no MLP, so what attention gathered goes on as it is.",
+    scores:
+      "Each lane scores all 20 tokens as the next move. " +
+      (temperature
+        ? `Divided by the temperature, ${temperature}, the scores become chances (a softmax).`
+        : "At temperature 0 the top score takes all."),
+  }[part];
+}
+
+export function describeModel({ name, config, tokens, gradients }) {
+  const parts = [
+    counted(config.depth, "block"),
+    counted(config.heads, "head"),
+    config.positions === "none" ? "no positions" : `${config.positions} positions`,
+    config.causal ? "a causal mask" : "no causal mask",
+    config.mlp ? "an MLP" : "no MLP",
+    config.residual ? "a residual stream" : "no residual stream",
+    { before: "LayerNorm before each part", after: "LayerNorm after each part" }[config.norm] ??
+      "no LayerNorm",
+  ];
+  const flow = gradients ? ", with gradients flowing back" : "";
+  return `Transformer diagram of ${name}${flow}: ${counted(tokens.length, "lane")}, ${parts.join(", ")}.`;
+}
+
+/** Whom a lane reads most in one block, head by head. */
+export function describeLooks(lane, lanes, { tensors }, block) {
+  const pattern = tensors[`blocks.${block}.pattern`];
+  if (!pattern) return "";
+  const heads = Array.from({ length: pattern.shape[0] }, (_, head) => {
+    const most = Array.from(rowOf(pattern, head, lane.place), (weight, key) => ({ weight, key }))
+      .filter(({ weight }) => weight >= 0.05)
+      .sort((a, b) => b.weight - a.weight)
+      .slice(0, 3)
+      .map(({ weight, key }) => `${lanes[key].name} ${sharePercent(weight)}`);
+    return `${most.join(", ") || "nothing"}${pattern.shape[0] > 1 ? ` (head ${head})` : ""}`;
+  });
+  return `${lane.name} reads ${heads.join("; ")}.`;
+}
+
+export function describeLane({ name, faded, guess, chance, grade, best, blind, label }) {
+  const after = `After ${name}${faded ? ", since faded," : ""}`;
+  if (grade === "over") return `${after} the game is over.`;
+  if (grade === "broken") return `${after} there is no prediction: the numbers have blown up.`;
+  const better = `The solver plays ${best.join(" or ")}.`;
+  const verdict = {
+    best: "a best move.",
+    safe: `which keeps the result. ${better}`,
+    legal: `a mistake. ${better}`,
+    illegal: `which is not legal. ${better}`,
+  }[grade];
+  const answer = label ? ` The label is ${label}.` : "";
+  const excuse = blind ? " Marks that this lane needs have slid out of the window." : "";
+  return `${after} it predicts ${guess} (${sharePercent(chance)}), ${verdict}${excuse}${answer}`;
+}
