@@ -2,8 +2,10 @@
 
 import base64
 import json
+from urllib.parse import parse_qsl
 
 import numpy as np
+from streamlit.runtime.state.common import user_key_from_element_id
 from streamlit.testing.v1 import AppTest
 from streamlit.util import calc_hash
 from support import ROOT
@@ -23,9 +25,32 @@ def rerun(app):
 
 
 def set_view(app, name, value):
-    """Change what a button inside a scene would change: AppTest cannot click those."""
+    """Change one of a page's settings."""
     app.session_state["visit"].setter(name)(value)
     return rerun(app)
+
+
+def act(app, name, *values):
+    """Run the action of this name, as a click or an edit in a scene would."""
+    offered = {}
+    for element in app.get("bidi_component"):
+        if (key := f"{user_key_from_element_id(element.proto.id)} actions") in app.session_state:
+            offered |= app.session_state[key]
+    assert name in offered, f"{name!r} is not among {list(offered)}"
+    offered[name].run(*values)
+    if page := app.session_state["visit"].go_to:
+        app._page_hash = calc_hash(page)
+    return rerun(app)
+
+
+def address(app):
+    """The query that the browser would show."""
+    (query,) = (data["query"] for data in _data(app) if "query" in data)
+    return dict(parse_qsl(query, keep_blank_values=True))
+
+
+def _data(app):
+    return (json.loads(element.proto.json) for element in app.get("bidi_component"))
 
 
 def nodes(app):
@@ -35,8 +60,8 @@ def nodes(app):
             for child in node[2:]:
                 yield from walk(child)
 
-    for scene in app.get("bidi_component"):
-        yield from walk(json.loads(json.loads(scene.proto.json).get("tree", "null")))
+    for data in _data(app):
+        yield from walk(json.loads(data.get("tree", "null")))
 
 
 def text_of(app):

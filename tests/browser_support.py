@@ -55,6 +55,7 @@ def press(page, name):
 def settle(page):
     page.locator('.scene[aria-busy="true"]').first.wait_for(state="detached")
     page.locator(IDLE).wait_for()
+    page.evaluate("() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
 
 
 def game_in(url):

@@ -6,3 +6,21 @@ def percent(share: float, decimals: int = 2) -> str:
     if share == 1:
         return "100%"
     return f"{min(share, 1 - 10 ** -(decimals + 2)):.{decimals}%}"
+
+
+def small_percent(share: float, decimals: int = 2) -> str:
+    """As `percent`, and never rounded down to 0% either. It reads well after "in" or "is"."""
+    least = 10 ** -(decimals + 2)
+    if share == 0:
+        return "0%"
+    return f"under {percent(least, decimals)}" if share < least else percent(share, decimals)
+
+
+def signed(number: float, decimals: int = 2) -> str:
+    """With its sign, unless it rounds to zero."""
+    return f"{number:+.{decimals}f}" if round(number, decimals) else f"{0:.{decimals}f}"
+
+
+def count(number: int, noun: str) -> str:
+    """Such as "1 node" and "18,297 nodes"."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,4 +1,4 @@
-"""The board with its buttons and move list, and the widgets that choose who plays."""
+"""The board with its buttons and move list, and the fields that choose who plays."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -9,10 +9,11 @@ from streamlit.delta_generator import DeltaGenerator
 
 from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import predict
-from tictacformer.games.notation import MAX_GAME_CHARACTERS, move_name, parse_game
+from tictacformer.games.notation import MAX_GAME_CHARACTERS, MAX_MOVES, move_name, parse_game
 from tictacformer.model.config import MAX_TEMPERATURE
 from tictacformer.solvers.perfect import ReviewedMove, review, solve
-from tictacformer.ui.components.boards import board, move_action_name
+from tictacformer.ui.components.boards import board
+from tictacformer.ui.components.fields import field, select, slider, text_field
 from tictacformer.ui.components.nodes import (
     Action,
     Child,
@@ -26,8 +27,8 @@ from tictacformer.ui.components.nodes import (
     toggle,
 )
 from tictacformer.ui.components.scene import scene
-from tictacformer.ui.table import SEATS, Table
-from tictacformer.ui.visit import SOLVER, THIS_MODEL, Visit, update_url
+from tictacformer.ui.table import SEATS, VISITOR, Table
+from tictacformer.ui.visit import SOLVER, THIS_MODEL, Visit
 
 AUTOPLAY_MS = 700
 MOVES_LISTED = 120
@@ -40,89 +41,65 @@ def bound(key: str, value: object, assign: Callable[[Any], object]) -> dict[str,
     return {"key": key, "on_change": lambda: assign(st.session_state[key])}
 
 
-def model_picker(visit: Visit, width: Any = "stretch") -> None:
-    chosen = bound("model_name", visit.model_name, partial(setattr, visit, "model_name"))
-    st.selectbox("Model", list(visit.catalogue.models), width=width, **chosen)
+def model_picker(visit: Visit) -> Node:
+    choose = partial(setattr, visit, "model_name")
+    return select("Model", list(visit.catalogue.models), visit.model_name, choose)
 
 
-def temperature_slider(visit: Visit, width: Any = "stretch") -> None:
-    st.slider(
-        "Temperature",
-        0.0,
-        MAX_TEMPERATURE,
-        step=0.01,
-        width=width,
-        **bound("temperature", visit.temperature, partial(setattr, visit, "temperature")),
-    )
+def temperature_slider(visit: Visit) -> Node:
+    choose = partial(setattr, visit, "temperature")
+    return slider("Temperature", visit.temperature, 0.0, MAX_TEMPERATURE, 0.01, choose)
 
 
-def seat_picker(table: Table[Any], key: str, seats: tuple[str, ...] = SEATS) -> None:
-    st.segmented_control(
-        "You play", seats, required=True, **bound(key, table.seat, table.take_seat)
-    )
+def seat_picker(table: Table[Any], seats: tuple[str, ...] = SEATS) -> Node:
+    return field("You play", choices("You play", seats, table.seat, table.take_seat))
 
 
-def opponent_picker(visit: Visit) -> None:
-    st.selectbox(
+def opponent_picker(visit: Visit) -> Node | None:
+    if visit.table.seat == "Both":
+        return None
+    return select(
         "Against" if visit.table.seat != "Watch" else "The model is X. O is",
         [THIS_MODEL, SOLVER, *visit.catalogue.models],
-        disabled=visit.table.seat == "Both",
-        width=145,
-        **bound("opponent", visit.opponent, partial(setattr, visit, "opponent")),
+        visit.opponent,
+        partial(setattr, visit, "opponent"),
     )
 
 
 def game_box(
-    table: Table[Any],
-    key: str,
-    width: Any = "stretch",
-    *,
-    parse: Callable[[str], Any] | None = None,
-    placeholder: str = "X5 O6 X4",
-) -> None:
-    def load() -> None:
-        if text := st.session_state[key]:
-            try:
-                table.load(parse(text) if parse else parse_game(text, type(table.line)))
-                st.session_state[key] = ""
-            except InputError as error:
-                table.say(str(error), problem=True)
+    table: Table[Any], *, parse: Callable[[str], Any] | None = None, placeholder: str = "X5 O6 X4"
+) -> Node:
+    def load(text: str) -> None:
+        if not text.strip():
+            table.seek(table.cursor)
+            return
+        try:
+            table.load(parse(text) if parse else parse_game(text, type(table.line)))
+        except InputError as error:
+            table.say(str(error), problem=True)
+            table.refused_text = text[:MAX_GAME_CHARACTERS]
 
-    st.text_input(
-        "Type or paste a game",
-        placeholder=placeholder,
-        key=key,
-        on_change=load,
-        max_chars=MAX_GAME_CHARACTERS,
-        width=width,
+    return text_field(
+        "Type or paste a game", table.refused_text, load, placeholder=placeholder, needs_enter=True
+    )
+
+
+def players(visit: Visit) -> Node:
+    """Every field that sets up the fading game."""
+    return box(
+        "fields",
+        model_picker(visit),
+        temperature_slider(visit),
+        seat_picker(visit.table),
+        opponent_picker(visit),
+        game_box(visit.table),
+        key="players",
     )
 
 
 def game_page(visit: Visit, key: str, build: Callable[[Visit], Node]) -> None:
-    """A row of widgets, and under it one scene. A move reruns the scene alone, which is quicker."""
-    with st.container(horizontal=True):  # On a phone, these widths go two to a row.
-        model_picker(visit, 190)
-        temperature_slider(visit, 155)
-        seat_picker(visit.table, "seat")
-        opponent_picker(visit)
-        game_box(visit.table, "typed_game", 360)
-
-    def widget_values() -> object:
-        return visit.model_name, visit.table.seat, visit.opponent, visit.temperature
-
-    def after_each_move() -> dict[str, Node]:
-        game, table = visit.game, visit.table
-        squares = game.legal_moves if table.can_move and not table.running else ()
-        return {move_action_name(game, s): build(visit.after_move(s)) for s in squares}
-
-    @st.fragment
-    def redraw(on_show: object) -> None:
-        if widget_values() != on_show:
-            st.rerun()
-        update_url(visit)
-        scene(key, build(visit), ahead=after_each_move)
-
-    redraw(widget_values())
+    """One scene: a row of fields, and a page that begins with the board."""
+    scene(key, players(visit), build(visit))
 
 
 def beside_board(visit: Visit) -> DeltaGenerator:
@@ -134,19 +111,13 @@ def beside_board(visit: Visit) -> DeltaGenerator:
 
 
 def side_board(visit: Visit) -> None:
-    with st.container(horizontal=True):
-        model_picker(visit)
-        temperature_slider(visit)
-    scene("side_board", *fading_panel(visit))
-    seat_picker(visit.table, "seat")
-    game_box(visit.table, "typed_game")
+    scene("side_board", *fading_panel(visit), players(visit))
 
 
 def pick_one(visit: Visit, name: str, options: tuple[str, ...]) -> str:
     """A switch between a page's parts. Only the chosen one is computed."""
-    chosen = visit.get(name, options[0])
-    state = bound(name, chosen, visit.setter(name))
-    st.segmented_control(name, options, required=True, label_visibility="collapsed", **state)
+    chosen = visit.choice(name.lower(), options)
+    scene(f"pick_{name}", box("tabs", choices(name, options, chosen, visit.setter(name.lower()))))
     return chosen
 
 
@@ -157,14 +128,12 @@ def block_choices(visit: Visit) -> Node | None:
 
 
 def fading_panel(visit: Visit) -> list[Child]:
-    game, show_model = visit.game, visit.get("show model", True)
-    show_verdicts = visit.get("show verdicts", False)
-    chances = predict(visit.model, game, visit.temperature).move_probabilities
+    show_model, show_verdicts = visit.flag("probabilities", True), visit.flag("verdicts")
+    chances = predict(visit.model, visit.game, visit.temperature).move_probabilities
     return game_panel(
         visit.table,
-        visit.computer_for,
-        toggle("Probabilities", show_model, visit.setter("show model")),
-        toggle("Perfect play", show_verdicts, visit.setter("show verdicts")),
+        toggle("Probabilities", show_model, visit.setter("probabilities")),
+        toggle("Perfect play", show_verdicts, visit.setter("verdicts")),
         chances=chances if show_model else None,
         show_verdicts=show_verdicts,
     )
@@ -172,7 +141,6 @@ def fading_panel(visit: Visit) -> list[Child]:
 
 def game_panel(
     table: Table[Any],
-    computer_for: Callable[[str], str],
     *toggles: Node,
     show_verdicts: bool,
     chances: Mapping[int, float] | None = None,
@@ -180,7 +148,7 @@ def game_panel(
 ) -> list[Child]:
     game = table.game
     return [
-        box("status", game_status(table, computer_for), role="status", key="status"),
+        box("status", game_status(table), role="status", key="status"),
         board(
             game,
             table.play if table.can_move and not table.running else None,
@@ -207,15 +175,20 @@ def autoplay(table: Table[Any]) -> Node | None:
     )
 
 
-def game_status(table: Table[Any], computer_for: Callable[[str], str]) -> str:
-    game = table.game
-    side = game.winner or game.to_move
-    if game.is_over and not game.winner:
+def game_status(table: Table[Any]) -> str:
+    game, mover = table.game, table.last_mover
+    if game.winner and mover == VISITOR:
+        return f"{game.winner} wins. Well played!"
+    if game.winner:
+        return f"{game.winner} wins" + (f" ({mover})" if mover else "")
+    if game.is_over:
         return "A draw"
-    if table.seat == side:
-        return f"{side} wins. Well played!" if game.winner else f"Your move, as {side}"
-    who = "" if table.seat == "Both" else f" ({computer_for(side)})"
-    return f"{side} wins{who}" if game.winner else f"{side} to move{who}"
+    if not table.can_move:
+        return f"Stopped at the limit of {MAX_MOVES:,} moves"
+    if table.seat == game.to_move and not table.running:
+        return f"Your move, as {game.to_move}"
+    who = f" ({table.computer_for(game.to_move)})" if table.computers_turn else ""
+    return f"{game.to_move} to move{who}"
 
 
 def game_toolbar(table: Table[Any]) -> Node:
@@ -227,9 +200,9 @@ def game_toolbar(table: Table[Any]) -> Node:
 
     if table.running:
         run = button("Pause", Action("pause", table.pause))
-    elif table.seat == "Watch" and table.can_advance:
+    elif at < len(table.line.moves) or (table.seat == "Watch" and table.can_advance):
         run = button("Play on", Action("run", table.run), "primary")
-    elif table.computers_turn and at == len(table.line.moves):
+    elif table.computers_turn:
         run = button("Let it move", Action(f"reply to {at}", table.advance), "primary")
     else:
         can_undo = at > (table.seat == "O")

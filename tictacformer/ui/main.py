@@ -1,18 +1,18 @@
-"""What runs for every page: the navigation, and the visitor's state in and out of the URL."""
+"""What runs for every page: the menu, the visitor's view in and out of the address, the foot."""
 
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module, resources
+from importlib.util import find_spec
 
 import streamlit as st
 import torch
 
 from tictacformer.errors import InputError
 from tictacformer.ui.components.nodes import notice
-from tictacformer.ui.components.scene import scene
-from tictacformer.ui.visit import begin_visit
-
-PAGES = ("play", "inside", "compare", "train", "lab", "minimax", "ultimate")
+from tictacformer.ui.components.scene import load_scenes, newly_opened, scene, write_address
+from tictacformer.ui.links import FURTHER_READING, PAGES, PATH, next_step
+from tictacformer.ui.visit import Visit, current_visit
 
 # Our tensors are too small to gain from threads, and visitors run side by side anyway.
 torch.set_num_threads(1)
@@ -23,24 +23,55 @@ def main() -> None:
     st.logo(_asset("logo.svg"))
     st.html(f"<style>{_asset('page.css')}</style>")
     pages = {
-        name: st.Page(_view(name), title=name.title(), url_path=name, default=name == "play")
-        for name in PAGES
+        name: st.Page(_view(name), title=page.title, url_path=name, default=name == "play")
+        for name, page in PAGES.items()
     }
-    page = st.navigation(list(pages.values()), position="top")
+    menu = {"": PATH, "Further reading": FURTHER_READING}
+    page = st.navigation(
+        {group: [pages[name] for name in names] for group, names in menu.items()}, position="top"
+    )
     st.set_page_config(page_title=f"{page.title} · tictacformer")
-    visit = begin_visit()
-    if destination := visit.go_to:
-        visit.go_to = None
-        st.switch_page(pages[destination], query_params=visit.query())
-    try:
-        page.run()
-    except InputError as error:  # such as a checkpoint that was damaged while we looked at it
-        scene("problem", notice(str(error), problem=True))
+    visit = _begin_run(page.url_path or "play")
+    destination, visit.go_to = visit.go_to, None
+    if destination not in (None, visit.page):
+        # Any other query would add an entry for the old page to the browser's history.
+        st.switch_page(pages[destination], query_params=visit.address)
+
+    load_scenes()
+    top, body = st.container(key="top"), st.container(key="page")
+    problems = []
+    with body:
+        try:
+            page.run()
+        except InputError as error:  # such as a checkpoint that was damaged while we looked at it
+            problems.append(str(error))
+    # Only now is it known which settings the page has read, and what was wrong with them.
+    with top:
+        visit.address = visit.query() | visit.on_show
+        write_address(visit.id, visit.page, visit.address)
+        if problems := [*visit.link_problems, *problems]:
+            scene("problems", notice(" ".join(problems), problem=True))
+    visit.link_problems = []
+    scene("next_step", next_step(visit))
+
+
+def _begin_run(page: str) -> Visit:
+    """The address is read when a visit begins, and again after Back or Forward."""
+    if "visit" not in st.session_state:
+        st.session_state["visit"] = Visit()
+        current_visit().open(st.query_params.to_dict())
+    visit = current_visit()
+    visit.refresh_catalogue()
+    if (query := newly_opened()) is not None:
+        visit.open(query)
+    visit.page, visit.on_show = page, {}
+    return visit
 
 
 def _view(name: str) -> Callable[[], None]:
     """A page's code is imported when someone first opens it."""
-    return lambda: import_module(f"tictacformer.ui.views.{name}").show()
+    module = f"tictacformer.ui.views.{name.replace('-', '_')}"
+    return lambda: import_module(module).show() if find_spec(module) else None
 
 
 @cache

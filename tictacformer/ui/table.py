@@ -1,16 +1,18 @@
 """A game in progress: who sits where, the moves so far, and which of them is on show."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Generic, Protocol, Self, TypeVar
 
-from tictacformer.errors import InputError
+from tictacformer.errors import InputError, check_choice, quote
 from tictacformer.evaluation.matches import MOVE_CAP
 from tictacformer.games.base import SIDES, Game
 from tictacformer.games.notation import MAX_MOVES
 
 # The visitor plays one side, both sides, or neither.
 SEATS = ("X", "O", "Both", "Watch")
+VISITOR = "you"
 
 
 class Rewindable(Game, Protocol):
@@ -25,12 +27,15 @@ TableGame = TypeVar("TableGame", bound=Rewindable)
 class Table(Generic[TableGame]):
     line: TableGame  # with any moves that have been stepped back over
     computer_move: Callable[[TableGame], int]
+    computer_for: Callable[[str], str] = lambda side: "the computer"  # its name, by side
     seat: str = "X"
     cursor: int = 0  # how many moves of the line are on show
     run_until: int = 0  # the game plays itself while the cursor is below this
     message: str = ""  # shown until the game changes
     message_is_problem: bool = False
+    refused_text: str = ""  # a typed game that is wrong, kept to be mended
     computer_moved_last: bool = False
+    _movers: dict[int, str] = field(default_factory=dict)  # by ply
 
     @property
     def game(self) -> TableGame:
@@ -52,28 +57,23 @@ class Table(Generic[TableGame]):
     def running(self) -> bool:
         return self.cursor < self.run_until and self.can_advance
 
+    @property
+    def last_mover(self) -> str | None:
+        """Who made the latest move, if it was made here: VISITOR, or a computer's name."""
+        return self._movers.get(self.cursor - 1)
+
     def load(self, game: TableGame) -> None:
         """Show a game just as it is. Nobody moves until asked."""
-        self.line = game
+        self.line, self._movers = game, {}
         self.seek(len(game.moves))
 
     def seek(self, cursor: int) -> None:
         self.cursor, self.run_until = cursor, 0
-        self.computer_moved_last = False
+        self.computer_moved_last, self.refused_text = False, ""
         self.say("")
 
     def say(self, message: str, *, problem: bool = False) -> None:
         self.message, self.message_is_problem = message, problem
-
-    def follow_link(self, query: Mapping[str, str], take: Callable[[str, str], None]) -> None:
-        """Hand a URL's parameters to `take`. Bad ones are reported, and the rest still count."""
-        problems = []
-        for name, text in query.items():
-            try:
-                take(name, text)
-            except InputError as error:
-                problems.append(f"The link's {name} could not be used. {error}")
-        self.say(" ".join(problems), problem=True)
 
     def new_game(self) -> None:
         self.load(self.line.after(0))
@@ -91,14 +91,15 @@ class Table(Generic[TableGame]):
         """The visitor's move, and the reply. Moving on the computer's turn takes over its side."""
         if self.seat in SIDES:
             self.seat = self.game.to_move
-        self.load(self.game.play(square))
+        self._move(square, VISITOR)
         if self.seat in SIDES and self.computers_turn:
             self._reply()
 
     def undo(self) -> None:
         """Take back the visitor's last move, and any reply to it."""
         plies = 2 if self.seat == self.game.to_move else 1
-        self.load(self.line.after(max(self.cursor - plies, 0)))
+        self.seek(max(self.cursor - plies, 0))
+        self.line = self.game
         if self.seat in SIDES and self.computers_turn:
             self._reply()
 
@@ -118,5 +119,53 @@ class Table(Generic[TableGame]):
         self.run_until = 0
 
     def _reply(self) -> None:
-        self.load(self.game.play(self.computer_move(self.game)))
+        self._move(self.computer_move(self.game), self.computer_for(self.game.to_move))
         self.computer_moved_last = True
+
+    def _move(self, move: int, mover: str) -> None:
+        self.line = self.game.play(move)
+        self._movers[self.cursor] = mover
+        self.seek(self.cursor + 1)
+
+
+@dataclass(frozen=True)
+class Spelling(Generic[TableGame]):
+    """How the address holds a table: three parameters, and the game's notation."""
+
+    moves: str  # those on show
+    later: str  # those stepped back over, as plain numbers
+    seat: str
+    parse: Callable[[str], TableGame]
+    write: Callable[[TableGame], str]
+
+    def query(self, table: Table[TableGame]) -> dict[str, str]:
+        state = {
+            self.moves: self.write(table.game),
+            self.later: " ".join(map(str, table.line.moves[table.cursor :])),
+            self.seat: "" if table.seat == "X" else table.seat,
+        }
+        return {name: text for name, text in state.items() if text}
+
+    def readers(self, table: Table[TableGame]) -> dict[str, Callable[[str], object]]:
+        return {
+            self.moves: lambda text: table.load(self.parse(text)),
+            self.later: partial(_read_later, table),
+            self.seat: partial(_read_seat, table),
+        }
+
+
+def _read_later(table: Table[TableGame], text: str) -> None:
+    line = table.game
+    for move in text.split()[: MAX_MOVES - table.cursor]:
+        if not move.isdecimal() or len(move) > 2:
+            raise InputError(f"{quote(move)} is not the number of a square.")
+        try:
+            line = line.play(int(move))
+        except InputError as error:
+            raise InputError(f"Move {len(line.moves) + 1}: {error}.") from None
+    table.line = line
+
+
+def _read_seat(table: Table[TableGame], text: str) -> None:
+    check_choice("seat", text, SEATS)
+    table.seat = text

@@ -1,20 +1,28 @@
 """One visitor's game of Ultimate, and its part of the URL."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
+from functools import partial
 
 from tictacformer.errors import InputError, check_choice
 from tictacformer.evaluation.matches import random_openings
-from tictacformer.ui.table import SEATS, Table
+from tictacformer.ui.table import Spelling, Table
 from tictacformer.ultimate import UltimateGame
 from tictacformer.ultimate.roster import Member, read_roster
 from tictacformer.ultimate.tournament import OPENING_PLIES
 
-DEFAULTS = {"ultimate": "", "agent": "champion", "rival": "ddqn-refined", "side": "X"}
+DEFAULTS = {"agent": "champion", "rival": "ddqn-refined"}
+SPELLING = Spelling(
+    "ultimate",
+    "ultimate_later",
+    "side",
+    UltimateGame.parse,
+    lambda game: " ".join(map(str, game.moves)),
+)
 
 
 class UltimateVisit:
     def __init__(self) -> None:
-        self.table = Table(UltimateGame(), self._computer_move)
+        self.table = Table(UltimateGame(), self._computer_move, self.computer_for)
         self.agent, self.rival = DEFAULTS["agent"], DEFAULTS["rival"]
         self.roster: dict[str, Member] = {}  # read when the page is first opened
         self._openings_dealt = 0
@@ -39,29 +47,19 @@ class UltimateVisit:
         self.table.take_seat(self.table.seat)
 
     def query(self) -> dict[str, str]:
-        moves = " ".join(map(str, self.table.game.moves))
-        state = {"ultimate": moves, "agent": self.agent, "rival": self.rival}
-        state["side"] = self.table.seat
-        return {name: value for name, value in state.items() if value != DEFAULTS[name]}
+        agents = {"agent": self.agent, "rival": self.rival}
+        chosen = {role: name for role, name in agents.items() if name != DEFAULTS[role]}
+        return {**SPELLING.query(self.table), **chosen}
 
-    def restore(self, query: Mapping[str, str]) -> None:
-        self.table = Table(UltimateGame(), self._computer_move)
-        self.agent, self.rival = DEFAULTS["agent"], DEFAULTS["rival"]
-        self.table.follow_link(
-            {name: query[name] for name in DEFAULTS if name in query}, self._restore_one
-        )
+    def readers(self) -> dict[str, Callable[[str], object]]:
+        agents = {role: partial(self._read_agent, role) for role in DEFAULTS}
+        return {**SPELLING.readers(self.table), **agents}
 
-    def _restore_one(self, name: str, text: str) -> None:
-        if name == "ultimate":
-            self.table.load(UltimateGame.parse(text))
-        elif name == "side":
-            check_choice("side", text, SEATS)
-            self.table.seat = text
-        else:
-            roster = read_roster()
-            text = text if text in roster else text.lower()
-            check_choice("agent", text, roster)
-            setattr(self, name, text)
+    def _read_agent(self, role: str, text: str) -> None:
+        roster = read_roster()
+        text = text if text in roster else text.lower()
+        check_choice("agent", text, roster)
+        setattr(self, role, text)
 
     def _computer_move(self, game: UltimateGame) -> int:
         return self.roster[self.computer_for(game.to_move)].agent.choose_moves([game])[0]

@@ -1,46 +1,62 @@
-"""One visitor's state, shared by all pages and mirrored in the URL."""
+"""One visitor's state, shared by all pages. `query` describes it, and `open` brings it back."""
 
-import copy
 import secrets
 from collections.abc import Callable, Mapping
-from dataclasses import replace
-from typing import Any, TypeVar
+from functools import partial
 
 import numpy as np
 import streamlit as st
 
 from tictacformer.catalogue import Entry, read_catalogue
-from tictacformer.errors import InputError, check_choice, check_number, quote
+from tictacformer.errors import InputError, quote
 from tictacformer.evaluation.players import PerfectPlayer
 from tictacformer.evaluation.predictions import predict
-from tictacformer.games import FadingGame, format_game, parse_game
+from tictacformer.games import ClassicGame, FadingGame, format_game, parse_game
+from tictacformer.games.board import BoardGame
 from tictacformer.model.config import DEFAULT_TEMPERATURE, DEFAULT_VARIANT, MAX_TEMPERATURE
 from tictacformer.model.transformer import Transformer
-from tictacformer.ui.table import SEATS, Table
+from tictacformer.ui.settings import Settings, parse_number, spell
+from tictacformer.ui.table import Spelling, Table
 from tictacformer.ui.ultimate_visit import UltimateVisit
-
-Value = TypeVar("Value")
 
 # The opponent is one of these two, or a model's name.
 THIS_MODEL, SOLVER = "this model", "perfect solver"
 
 
-class Visit:
+def _write_moves(game: BoardGame) -> str:
+    return format_game(game).replace(" ", "")
+
+
+FADING = Spelling("moves", "later", "seat", parse_game, _write_moves)
+CLASSIC = Spelling(
+    "classic", "classic_later", "classic_seat", partial(parse_game, rules=ClassicGame), _write_moves
+)
+
+
+class Visit(Settings):
     def __init__(self) -> None:
+        super().__init__()
+        self.id = secrets.token_hex(8)
         self.catalogue = read_catalogue()
-        self.table = Table(FadingGame(), self._computer_move)
-        self.model_name = DEFAULT_VARIANT
-        self.temperature = DEFAULT_TEMPERATURE
-        self.opponent = THIS_MODEL
-        self.ultimate = UltimateVisit()
+        self.page = ""  # the one on show
+        self.address: dict[str, str] = {}  # the query that the browser shows
         self.go_to: str | None = None  # a page to switch to
-        self.url_state: dict[str, str] | None = None  # what we last put in the URL
-        self._settings: dict[str, Any] = {}
-        self._seed = secrets.randbits(63)  # decides the computer's next move
+        self._rng = np.random.default_rng()
+        self.open({})
 
     @property
     def game(self) -> FadingGame:
         return self.table.game
+
+    @property
+    def model_name(self) -> str:
+        return self._model_name
+
+    @model_name.setter
+    def model_name(self, name: str) -> None:
+        if name != self._model_name:
+            self.table.say("")  # That was said of the other model.
+        self._model_name: str = name
 
     @property
     def entry(self) -> Entry:
@@ -56,67 +72,67 @@ class Visit:
             return self.model_name
         return self.opponent
 
-    def after_move(self, square: int) -> "Visit":
-        """A copy in which `square` has been played, with the very reply that would follow."""
-        later = copy.copy(self)
-        later.table = replace(self.table, computer_move=later._computer_move)
-        later.table.play(square)
-        return later
-
-    def get(self, name: str, default: Value) -> Value:
-        """A view's own small setting, such as which head is on show."""
-        value: Value = self._settings.get(name, default)
-        return value
-
-    def setter(self, name: str) -> Callable[[Any], None]:
-        return lambda value: self._settings.update({name: value})
-
-    def index(self, name: str, count: int) -> int:
-        """A setting that counts from 0, kept in range when a smaller model takes over."""
-        return min(self.get(name, 0), count - 1)
-
     def query(self) -> dict[str, str]:
-        state = {
-            "moves": format_game(self.game).replace(" ", ""),
+        """What every page's address holds: the games, and who plays them."""
+        return {
+            **FADING.query(self.table),
             "model": self.model_name,
-            "temperature": f"{self.temperature:g}",
-            "seat": self.table.seat if self.table.seat != "X" else "",
-            "opponent": self.opponent if self.opponent != THIS_MODEL else "",
+            "temperature": spell(self.temperature),
+            **({} if self.opponent == THIS_MODEL else {"opponent": self.opponent}),
+            **CLASSIC.query(self.classic),
             **self.ultimate.query(),
         }
-        return {name: value for name, value in state.items() if value}
 
-    def restore(self, query: Mapping[str, str]) -> None:
-        self.table.load(FadingGame())
-        self.table.seat, self.opponent = "X", THIS_MODEL
-        self.ultimate.restore(query)
-        self.table.follow_link(query, self._restore_one)
+    def open(self, query: Mapping[str, str]) -> None:
+        """Show what an address holds. Whatever it leaves out is at its default."""
+        self.table = Table(FadingGame(), self._computer_move, self.computer_for)
+        self.classic = Table(ClassicGame(), self._perfect_move, lambda side: "minimax")
+        self.ultimate = UltimateVisit()
+        self._model_name, self.temperature = DEFAULT_VARIANT, DEFAULT_TEMPERATURE
+        self.opponent = THIS_MODEL
+        self._forget_view()
+        self.change(query)
+
+    def change(self, query: Mapping[str, str]) -> None:
+        """Take what `query` names, and keep the rest. A bad value is reported, and skipped."""
+        readers: dict[str, Callable[[str], object]] = {
+            "model": self._read_model,
+            "opponent": self._read_opponent,
+            "temperature": self._read_temperature,
+            **FADING.readers(self.table),
+            **CLASSIC.readers(self.classic),
+            **self.ultimate.readers(),
+        }
+        self.link_problems = []
+        for name in (*readers, *(query.keys() - readers)):
+            try:
+                if name in query:
+                    readers.get(name, partial(self._take_from_link, name))(query[name])
+            except InputError as error:
+                self.report(name, error)
+
+    def jump(self, page: str, **view: object) -> None:
+        """Go to `page`, with `view` changed as in an address."""
+        self.refresh_catalogue()
+        self.change({name: spell(value) for name, value in view.items()})
+        self.go_to = page
 
     def refresh_catalogue(self) -> None:
         self.catalogue = read_catalogue()
-        if self.model_name not in self.catalogue.models:
-            self.table.say(f"{self.model_name} can no longer be opened.", problem=True)
+        if (lost := self.model_name) not in self.catalogue.models:
             self.model_name = DEFAULT_VARIANT
+            self.table.say(f"{lost} can no longer be opened.", problem=True)
         if self.opponent not in (THIS_MODEL, SOLVER, *self.catalogue.models):
             self.opponent = THIS_MODEL
 
-    def _restore_one(self, name: str, text: str) -> None:
-        if name == "moves":
-            self.table.load(parse_game(text))
-        elif name == "model":
-            self.model_name = self._known_model(text)
-        elif name == "opponent":
-            self.opponent = text if text == SOLVER else self._known_model(text)
-        elif name == "seat":
-            check_choice("seat", text, SEATS)
-            self.table.seat = text
-        elif name == "temperature":
-            try:
-                temperature = float(text.replace(",", "."))
-            except ValueError:
-                raise InputError(f"{quote(text)} is not a number from 0 to 2.") from None
-            check_number("It", temperature, 0, MAX_TEMPERATURE)
-            self.temperature = temperature
+    def _read_model(self, text: str) -> None:
+        self.model_name = self._known_model(text)
+
+    def _read_opponent(self, text: str) -> None:
+        self.opponent = text if text in (THIS_MODEL, SOLVER) else self._known_model(text)
+
+    def _read_temperature(self, text: str) -> None:
+        self.temperature = parse_number(text, DEFAULT_TEMPERATURE, 0.0, MAX_TEMPERATURE)
 
     def _known_model(self, text: str) -> str:
         by_lower_case = {name.lower(): name for name in self.catalogue.models}
@@ -128,32 +144,14 @@ class Visit:
             )
         return name
 
+    def _perfect_move(self, game: BoardGame) -> int:
+        return PerfectPlayer(int(self._rng.integers(2**32))).choose_moves([game])[0]
+
     def _computer_move(self, game: FadingGame) -> int:
-        name, rng = self.computer_for(game.to_move), np.random.default_rng(self._seed)
-        self._seed = int(rng.integers(2**63))
+        name = self.computer_for(game.to_move)
         if name == SOLVER:
-            return PerfectPlayer(self._seed).choose_moves([game])[0]
-        return predict(self.catalogue.models[name].load(), game, self.temperature).sample(rng)
-
-
-def begin_visit() -> Visit:
-    """At the start of each run: follow the URL if the visitor changed it, or else update it."""
-    if "visit" not in st.session_state:
-        st.session_state["visit"] = Visit()
-    visit, in_url = current_visit(), st.query_params.to_dict()
-    visit.refresh_catalogue()
-    # A page switch empties the URL, and a click may arrive with the URL of a moment ago.
-    went_back = in_url and in_url != visit.url_state and visit.query() == visit.url_state
-    if visit.url_state is None or went_back:
-        visit.restore(in_url)
-    update_url(visit)
-    return visit
-
-
-def update_url(visit: Visit) -> None:
-    visit.url_state = visit.query()
-    if st.query_params.to_dict() != visit.url_state:
-        st.query_params.from_dict(visit.url_state)
+            return self._perfect_move(game)
+        return predict(self.catalogue.models[name].load(), game, self.temperature).sample(self._rng)
 
 
 def current_visit() -> Visit:

@@ -5,6 +5,7 @@ from functools import partial
 
 from tictacformer.evaluation.mistakes import describe_choice
 from tictacformer.evaluation.predictions import Prediction
+from tictacformer.formatting import percent
 from tictacformer.games.base import SQUARES, Side, side_of
 from tictacformer.games.board import BoardGame
 from tictacformer.games.fading import FadingGame
@@ -37,10 +38,10 @@ def board(
             parts.append(span("tag", "latest" if state == "latest" else "fading", key="tag"))
         if chances and square in chances:
             chance = chances[square]
-            said.append(f"model {chance:.0%}")
+            said.append(f"model {percent(chance, 0)}")
             parts.append(span("level", key="level", style=f"scale:1 {chance:.3f}"))
             parts.append(
-                span(f"chance {'slight' * (chance < 0.05)}", f"{chance:.0%}", key="chance")
+                span(f"chance {'slight' * (chance < 0.05)}", percent(chance, 0), key="chance")
             )
         if verdict and (outcome := verdict.moves.get(square)):
             quality = "best" if square in verdict.best else "wrong" * (square not in verdict.safe)
@@ -53,7 +54,7 @@ def board(
             parts.append(span("hint", hints[square], key="hint"))
         action = None
         if play and square in game.legal_moves:
-            action = Action(move_action_name(game, square), partial(play, square))
+            action = Action(f"move {len(game.moves)} to {square}", partial(play, square))
         squares.append(
             element(
                 "button",
@@ -78,10 +79,6 @@ def board(
     )
 
 
-def move_action_name(game: BoardGame, square: int) -> str:
-    return f"move {len(game.moves)} to {square}"
-
-
 def small_board(
     game: BoardGame,
     amounts: Mapping[int, float] | None = None,
@@ -97,7 +94,7 @@ def small_board(
     """
     amounts = amounts or {}
     if texts is None:
-        texts = {s: f"{a:+.1f}" if limit else f"{a:.0%}" for s, a in amounts.items()}
+        texts = {s: f"{a:+.1f}" if limit else percent(a, 0) for s, a in amounts.items()}
     cells, wordy = [], any(len(text) > 4 for text in texts.values())
     for square in SQUARES:
         amount, owner, text = amounts.get(square, 0.0), game.board[square], texts.get(square)
@@ -137,11 +134,11 @@ def small_board(
     return svg(300, 300, description, *cells, _winning_line(game), css="mini")
 
 
-def prediction_figure(title: str, prediction: Prediction) -> Node:
+def prediction_figure(title: str, prediction: Prediction, *, about: str = "") -> Node:
     """A model's probabilities on a small board, with its top token beside perfect play."""
     game, token = prediction.game, prediction.top_token
     caption = "The game is over." if game.is_over else describe_choice(game, token)
-    return figure(title, small_board(game, prediction.move_probabilities), caption)
+    return figure(title, small_board(game, prediction.move_probabilities), caption, about=about)
 
 
 def attention_board(game: BoardGame, present: dict[int, float], faded: dict[int, float]) -> Node:

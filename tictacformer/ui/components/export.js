@@ -9,7 +9,8 @@ const PNG_SCALE = 3;
 
 function openExportMenu(button) {
   const figure = button.closest("figure");
-  const title = button.dataset.export;
+  const about = figure.closest("[data-about]")?.dataset.about;
+  const title = button.dataset.export + (about ? ` (${about})` : "");
   const heatmap = figure.querySelector("heat-map")?.heatmap;
   const formats = {
     SVG: () => new Blob([standaloneSvg(figure, title)], { type: "image/svg+xml" }),
@@ -24,7 +25,7 @@ function openExportMenu(button) {
     item.onclick = async () => {
       const link = document.createElement("a");
       link.href = URL.createObjectURL(await make());
-      link.download = `${title.replace(/[^\w-]+/g, "-")}.${format.toLowerCase()}`;
+      link.download = `${title.replace(/[^\w-]+/g, "-").replace(/-$/, "")}.${format.toLowerCase()}`;
       link.click();
       setTimeout(() => URL.revokeObjectURL(link.href), 10000);
       menu.remove();

@@ -1,7 +1,7 @@
 """Drawings of numbers: heatmaps, bars and a scatter of labels."""
 
 import base64
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -9,9 +9,15 @@ from numpy.typing import ArrayLike
 
 from tictacformer.data.tokenizer import TOKEN_NAMES
 from tictacformer.evaluation.predictions import Floats, Prediction
+from tictacformer.formatting import percent, signed
 from tictacformer.ui.components.nodes import Action, Node, element, figure, svg, svg_text
 
 ROW_HEIGHT = 13
+SPELLINGS: dict[str, Callable[[float], str]] = {
+    "signed": signed,
+    "shares": lambda share: percent(share, 1),
+    "counts": "{:,.0f}".format,
+}
 
 
 def heatmap(
@@ -29,6 +35,7 @@ def heatmap(
     picked: tuple[int, int] | None = None,
     on_pick: Action | None = None,
     percents: bool = False,
+    about: str = "",
 ) -> Node:
     """A matrix. A signed one is centred on zero, and -inf is drawn as a hidden cell.
 
@@ -53,7 +60,7 @@ def heatmap(
         "action": on_pick,
         "percents": percents,
     }
-    return figure(title, ["heat-map", spec], caption, "×".join(map(str, matrix.shape)))
+    return figure(title, ["heat-map", spec], caption, "×".join(map(str, matrix.shape)), about=about)
 
 
 def bars(
@@ -63,10 +70,11 @@ def bars(
     *,
     kind: Literal["signed", "shares", "counts"] = "signed",
     dimmed: Collection[str] = (),
+    about: str = "",
 ) -> Node:
     """Labelled bars. Signed amounts go to either side of zero, and shares from 0 to 100%."""
     amounts = {name: float(amount) for name, amount in amounts.items()}
-    spelling = {"signed": "+.2f", "shares": ".1%", "counts": ",.0f"}[kind]
+    spell = SPELLINGS[kind]
     left = 10 + 6.2 * max(map(len, amounts))
     room, step = 305 - left, 19
     low = min(0.0, *amounts.values())
@@ -85,15 +93,17 @@ def bars(
             height=12,
             rx=2,
         )
-        shown = format(amount, spelling)
+        shown = spell(amount)
         texts = svg_text("label end", name, left - 6, y), svg_text("label end", shown, 356, y)
         parts.append(element("g", "", bar, *texts, data_tip=f"{name}: {amount:.6g}"))
-    described = ", ".join(f"{name} {amount:{spelling}}" for name, amount in amounts.items())
+    described = ", ".join(f"{name} {spell(amount)}" for name, amount in amounts.items())
     drawing = svg(360, step * len(amounts), f"{title}: {described}", *parts, css="bars")
-    return figure(title, drawing, caption)
+    return figure(title, drawing, caption, about=about)
 
 
-def token_bars(title: str, prediction: Prediction, caption: str | None = None) -> Node:
+def token_bars(
+    title: str, prediction: Prediction, caption: str | None = None, *, about: str = ""
+) -> Node:
     """The probability of each of the 20 tokens. Illegal ones are red, under a grey name."""
     step, top, floor = 22, 14, 84
     parts = [element("line", "rule", x1=0, x2=step * len(TOKEN_NAMES), y1=floor, y2=floor)]
@@ -108,23 +118,29 @@ def token_bars(title: str, prediction: Prediction, caption: str | None = None) -
                 element("rect", "fill-none", x=x, y=0, width=step, height=floor + 16),
                 element("rect", colour, x=x + 3, y=floor - height, width=16, height=height),
                 svg_text(f"tick middle {'in-use' * (token in legal)}", name[:2], x + 11, floor + 9),
-                svg_text("tick middle strong", f"{chance:.0%}", x + 11, floor - height - 7)
+                svg_text("tick middle strong", percent(chance, 0), x + 11, floor - height - 7)
                 if chance >= 0.02
                 else None,
                 data_tip=f"{name}{' (not legal)' * (token not in legal)}: {chance:.4g}",
             )
         )
     described = ", ".join(
-        f"{n} {c:.0%}" for n, c in zip(TOKEN_NAMES, chances, strict=True) if c > 0.01
+        f"{n} {percent(c, 0)}" for n, c in zip(TOKEN_NAMES, chances, strict=True) if c > 0.01
     )
     drawing = svg(
         step * len(TOKEN_NAMES), floor + 16, f"{title}: {described}", *parts, css="tokens"
     )
-    return figure(title, drawing, caption)
+    return figure(title, drawing, caption, about=about)
 
 
 def scatter(
-    title: str, points: Floats, labels: Sequence[str], marked: Collection[int], caption: str
+    title: str,
+    points: Floats,
+    labels: Sequence[str],
+    marked: Collection[int],
+    caption: str,
+    *,
+    about: str = "",
 ) -> Node:
     """Each label stands at its point. Both axes have one scale."""
     size = 280
@@ -141,4 +157,4 @@ def scatter(
         for i, (label, (x, y)) in enumerate(zip(labels, spots.tolist(), strict=True))
     ]
     frame = element("rect", "frame", width=size, height=size, rx=6)
-    return figure(title, svg(size, size, title, frame, *parts, css="scatter"), caption)
+    return figure(title, svg(size, size, title, frame, *parts, css="scatter"), caption, about=about)

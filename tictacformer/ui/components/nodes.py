@@ -14,7 +14,7 @@ class Action:
     """What a click does. The browser learns only the name.
 
     A click whose name is gone by the time it arrives is dropped. So a move's name holds its ply,
-    and a double click cannot play twice.
+    and a late one cannot land in another position.
     """
 
     name: str
@@ -57,8 +57,23 @@ def notice(text: str | None, *, problem: bool = False) -> Node | None:
     )
 
 
-def section(title: str, *children: Child, **attributes: Any) -> Node:
-    return element("section", "card", element("h2", "", title), *children, **attributes)
+def about(
+    model: str,
+    *,
+    block: int | None = None,
+    head: int | None = None,
+    temperature: float | None = None,
+) -> str:
+    """Whose numbers a figure or a section shows. Its exports say so too."""
+    details = {"block": block, "head": head, "temperature": temperature}
+    return ", ".join([model, *(f"{name} {n:g}" for name, n in details.items() if n is not None)])
+
+
+def section(title: str, *children: Child, about: str = "", **attributes: Any) -> Node:
+    heading = element("h2", "", title)
+    if about:
+        heading = box("heading", heading, span("about", about))
+    return element("section", "card", heading, *children, data_about=about or None, **attributes)
 
 
 def disclosure(summary: str, *children: Child) -> Node:
@@ -71,7 +86,10 @@ def row(*children: Child, css: str = "") -> Node:
 
 
 def button(label: str, action: Action | None, css: str = "", **attributes: Any) -> Node:
-    """Without an action it is greyed out, but keeps the keyboard's focus."""
+    """Without an action it is greyed out, but keeps the keyboard's focus.
+
+    With `data_once=""`, a double click counts as one.
+    """
     return element(
         "button",
         f"button {css}",
@@ -110,11 +128,20 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Child]]) -> Node:
     return box("scrolls", grid, tabindex=0)
 
 
-def figure(title: str, drawing: Node, caption: str | None = None, shape: str = "") -> Node:
+def figure(
+    title: str, drawing: Node, caption: str | None = None, shape: str = "", *, about: str = ""
+) -> Node:
     """A titled drawing, with a button that exports it."""
     export = element("button", "export", data_export=title, aria_label=f"Export {title}")
-    heading = element("figcaption", "", span("title", title), span("shape", shape), export)
-    return element("figure", "", heading, drawing, note(caption) if caption else None)
+    return element(
+        "figure",
+        "",
+        element("figcaption", "", span("title", title), span("shape", shape), export),
+        box("about", about) if about else None,
+        drawing,
+        note(caption) if caption else None,
+        data_about=about or None,
+    )
 
 
 def svg(width: float, height: float, description: str, *children: Child, css: str = "") -> Node:

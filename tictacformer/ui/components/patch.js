@@ -35,6 +35,7 @@ function patchElement(element, [tag, { key, ...attributes }, ...children], scene
     element.heatmap.update(attributes);
     return;
   }
+  if (tag.includes("-")) return element.update(attributes); // a custom element draws itself
   for (const name of element.getAttributeNames()) {
     // Whether a <details> is open is the reader's business.
     if (!(name in attributes) && name !== "open") element.removeAttribute(name);

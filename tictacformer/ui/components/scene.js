@@ -1,110 +1,136 @@
-// The component's entry point. The .js files of this folder are joined into one module.
+// The entry point. All the app's .js files are joined into one module, which a page loads once.
 
-const scenes = new WeakMap();
-const LOST_ANSWER_MS = 8000;
+const scenes = new Map(); // by the element that each one draws in
+const styleSheet = new CSSStyleSheet();
 
-export default function ({ data, parentElement, setTriggerValue }) {
-  if (data.ahead) {
-    window.tictacformerAhead = data; // Each element may get its own copy of this module.
-    return;
-  }
-  if (!scenes.has(parentElement)) scenes.set(parentElement, new Scene(parentElement));
-  const scene = scenes.get(parentElement);
-  scene.update(data, setTriggerValue);
-  return () => scene.stop();
+export default function ({ data }) {
+  const loaded = (window.tictacformer ??= Promise.withResolvers());
+  if (loaded.started) return;
+  loaded.started = true;
+  styleSheet.replaceSync(data.styles);
+  const [inputs, address] = [new Inputs(), new Address()];
+  inputs.onDeliberate = () => address.allowNewEntry();
+  address.onOpen = () => inputs.clear();
+  document.addEventListener("keydown", (event) => pressKey(event, inputs));
+
+  loaded.resolve(({ data, parentElement, setStateValue, setTriggerValue }) => {
+    if (!data.tree) return address.update(data, setStateValue);
+    if (!scenes.has(parentElement)) scenes.set(parentElement, new Scene(parentElement, inputs));
+    const scene = scenes.get(parentElement);
+    scene.update(data, setTriggerValue);
+    return () => {
+      scenes.delete(parentElement);
+      scene.remove();
+    };
+  });
+}
+
+function findInScenes(selector) {
+  return [...scenes.values()].map((scene) => scene.root.querySelector(selector)).find(Boolean);
+}
+
+function sceneOf(element) {
+  return scenes.get(element.getRootNode());
+}
+
+/** A digit plays that square, unless it is being typed into something. */
+function pressKey(event, inputs) {
+  if (event.key === "Escape") findInScenes(".menu")?.remove();
+  const typing = event.composedPath()[0].closest?.("input:not([type=range]), textarea");
+  if (typing || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+  if (!/^\d$/.test(event.key) || !findInScenes(".board")) return;
+  event.preventDefault(); // or a list with the focus would jump to "1-head"
+  inputs.add({ find: () => findInScenes(`[data-digit="${event.key}"]`) });
 }
 
 class Scene {
-  constructor(parent) {
+  constructor(parent, inputs) {
+    this.inputs = inputs;
+    parent.adoptedStyleSheets = [styleSheet];
     this.root = parent.appendChild(document.createElement("div"));
     this.content = this.root.appendChild(document.createElement("div"));
     this.root.className = "scene";
     this.tooltip = new Tooltip(this.root);
-    this.root.onclick = (event) => this.click(event.target);
-    this.onKey = (event) => this.key(event);
+    this.root.onclick = (event) => this.click(event);
+    this.root.oninput = this.root.onchange = this.root.onkeydown = (event) => this.edit(event);
+    this.root.addEventListener("action", ({ detail }) => this.send(detail.name, detail.values));
   }
 
   update(data, trigger) {
-    this.trigger = trigger;
-    this.data = data;
-    document.addEventListener("keydown", this.onKey);
+    Object.assign(this, { data, trigger });
     const background = getComputedStyle(this.root).getPropertyValue("--st-background-color");
     this.root.classList.toggle("dark", toRgb(background)[1] < 128);
+    const { sent } = this.inputs;
     // While a click is on its way, the drawing is ahead of the server's. Leave it be.
-    if (!this.waitingFor || this.waitingFor === data.answered) this.draw();
+    if (sent?.scene !== this) this.draw();
+    else if (sent.id === data.answered) this.inputs.finish();
   }
 
   draw() {
-    if (this.waitingFor) this.tooltip.hide(); // What it spoke of may be gone.
-    this.waitingFor = null;
-    clearTimeout(this.timer);
-    this.root.setAttribute("aria-busy", "false");
     patchChildren(this.content, [JSON.parse(this.data.tree)], this);
+    for (const field of this.root.querySelectorAll("[data-value]")) {
+      const settled = !field.beingTyped && !this.inputs.holds(field);
+      if (settled && field.value !== field.dataset.value) field.value = field.dataset.value;
+    }
+    for (const box of this.root.querySelectorAll(".scrolls:has(.current)")) keepCurrentInView(box);
+    clearTimeout(this.timer);
     const automatic = this.root.querySelector("[data-after-ms]");
     if (automatic) {
-      const { action, afterMs } = automatic.dataset;
-      this.timer = setTimeout(() => this.send(action), Number(afterMs));
+      const find = () => automatic.hasAttribute("data-after-ms") && automatic;
+      const playOn = () => this.inputs.add({ element: automatic, find, quiet: true });
+      this.timer = setTimeout(playOn, Number(automatic.dataset.afterMs));
     }
-    const queued = this.queued;
-    this.queued = null;
-    if (queued?.isConnected) this.click(queued);
   }
 
-  stop() {
+  remove() {
     clearTimeout(this.timer);
-    document.removeEventListener("keydown", this.onKey);
+    patchChildren(this.content, [], this);
+    this.root.remove();
+    if (this.inputs.sent?.scene === this) this.inputs.finish();
   }
 
+  /** For a heatmap or a custom element, which names its action itself. */
   send(name, values = []) {
-    if (this.waitingFor) return false;
-    clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.draw(), LOST_ANSWER_MS);
-    this.waitingFor = `${Date.now()} ${Math.random()}`;
-    this.root.setAttribute("aria-busy", "true");
-    const click = { id: this.waitingFor, name, values };
-    // After the next frame, so that Streamlit's work does not hold up what the click has drawn.
-    requestAnimationFrame(() => setTimeout(() => this.trigger("click", click)));
-    return true;
+    this.inputs.add({ find: () => this.root, name, values });
   }
 
-  click(clicked) {
-    if (clicked.closest(".menu")) return;
+  click(event) {
+    if (event.target.closest(".menu, input, select")) return;
     this.root.querySelector(".menu")?.remove();
-    const target = clicked.closest("[data-action], [data-export], [data-scroll-to]");
+    const target = event.target.closest("[data-action], [data-export], [data-scroll-to], .square");
     if (!target) return;
-    const { action, scrollTo } = target.dataset;
-    if (scrollTo) this.root.querySelector(`[data-anchor="${scrollTo}"]`)?.scrollIntoView();
-    if (target.dataset.export) openExportMenu(target);
-    if (!action) return;
-    if (this.send(action)) {
-      if (target.matches(".square")) this.showMoveAtOnce(target, action);
-    } else if (target.matches(".button")) {
-      this.queued = target; // Pause and Step should not be lost. A second move should.
-    }
+    if (target.href && (event.ctrlKey || event.metaKey || event.shiftKey)) return; // a new tab
+    if (target.href && target.dataset.action) event.preventDefault();
+    if (target.dataset.export) return openExportMenu(target);
+    const { scrollTo, once } = target.dataset;
+    if (scrollTo) findInScenes(`[data-anchor="${scrollTo}"]`)?.scrollIntoView();
+    if (target.matches(".square")) return this.inputs.add({ find: () => target });
+
+    // A click was meant for what the button said then. Stop must not turn into Resume.
+    const said = () => target.getAttribute("aria-label") ?? target.textContent;
+    const meant = event.detail > 1 ? this.lastMeant : said();
+    this.lastMeant = meant;
+    if (once !== undefined && (event.detail > 1 || this.inputs.holds(target))) return;
+    this.inputs.add({ element: target, find: () => said() === meant && target });
   }
 
-  /** Do not wait for the server. Its answer will put right anything that is wrong here. */
-  showMoveAtOnce(square, action) {
-    const { version, ahead } = window.tictacformerAhead ?? {};
-    const prepared = version === this.data.version && ahead?.[action];
-    if (prepared) patchChildren(this.content, [JSON.parse(prepared)], this);
-    else placeOwnMark(square);
-    for (const other of this.root.querySelectorAll(".square")) other.ariaDisabled = "true";
-  }
-
-  key(event) {
-    const focused = event.composedPath()[0];
-    const typing = focused.closest?.("input:not([type=range]), textarea, [role=listbox]");
-    if (event.key === "Escape") this.root.querySelector(".menu")?.remove();
-    if (typing || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-    if (/^\d$/.test(event.key)) this.root.querySelector(`[data-digit="${event.key}"]`)?.click();
+  edit({ type, key, target: field }) {
+    if (!field.matches("[data-value]")) return;
+    if (field.type === "text") {
+      if (type === "input") field.beingTyped = true;
+      const needsEnter = field.hasAttribute("data-needs-enter");
+      if (key !== "Enter" && (type !== "change" || needsEnter || !field.beingTyped)) return;
+      field.beingTyped = false;
+      if (needsEnter) field.blur(); // The next digit is a move.
+    } else if (type !== "input") return;
+    const quiet = field.type === "range";
+    this.inputs.add({ element: field, find: () => field, values: [field.value], quiet });
   }
 }
 
-function placeOwnMark(square) {
-  const board = square.closest(".board");
-  for (const latest of board.querySelectorAll(".latest")) latest.classList.remove("latest");
-  board.querySelector(".mark.leaves-next")?.classList.add("gone");
-  square.classList.add("latest", "placed");
-  square.querySelector(".mark.ghost")?.classList.replace("ghost", "latest");
+function keepCurrentInView(box) {
+  const [frame, current] = [box, box.querySelector(".current")].map((e) => e.getBoundingClientRect());
+  if (current.left < frame.left + 30 || current.right > frame.right - 30) {
+    box.scrollLeft += current.x + current.width / 2 - frame.x - frame.width / 2;
+  }
 }

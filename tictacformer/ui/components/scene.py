@@ -1,25 +1,40 @@
 """Put a tree of nodes on the page, and run the actions that come back."""
 
 import json
-import time
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Mapping
 from functools import cache
-from importlib import resources
-from uuid import uuid4
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 import streamlit as st
 
-from tictacformer.ui.components.nodes import Action, Child, Node, box
+from tictacformer.ui.components.nodes import Action, Child, box
+
+# Streamlit sends a component's code with each of its elements. So ours goes once, with
+# `load_scenes`, and every other element only hands itself over to that.
+_HAND_OVER = """export default (element) => {
+  const { promise } = (window.tictacformer ??= Promise.withResolvers());
+  const mounted = promise.then((mount) => mount(element));
+  return () => mounted.then((unmount) => unmount?.());
+};"""
 
 
-def scene(key: str, *children: Child, ahead: Callable[[], dict[str, Node]] | None = None) -> None:
-    """Draw `children`. `key` must be unique on the page.
+def load_scenes() -> None:
+    """Once on each page, before its scenes."""
+    mount = st.components.v2.component("tictacformer_scenes", js=_source(".js"))
+    mount(key="scenes", data={"styles": _source(".css")})
 
-    `ahead` gives, by an action's name, what the scene will be after that action. It is worked out
-    while the visitor thinks, so that the browser can answer the click without waiting for us.
-    """
+
+def scene(key: str, *children: Child) -> None:
+    """Draw `children`. `key` must be unique on the page."""
     actions: dict[str, Action] = {}
     answered = f"{key} answered"
+
+    def name_of(action: Action) -> str:
+        actions[action.name] = action
+        return action.name
 
     def on_click() -> None:
         click = st.session_state[key].get("click")
@@ -30,30 +45,40 @@ def scene(key: str, *children: Child, ahead: Callable[[], dict[str, Node]] | Non
         if action := actions.get(click["name"]):
             action.run(*click["values"])
 
-    tree = _as_json(children, actions)
-    version = uuid4().hex if ahead else None
+    tree = json.dumps(box("stack", *children), default=name_of, separators=(",", ":"))
+    st.session_state[f"{key} actions"] = actions  # for tests, which cannot click
+    _mount(
+        key, {"tree": tree, "answered": st.session_state.get(answered)}, on_click_change=on_click
+    )
+
+
+def write_address(visit: str, page: str, query: Mapping[str, str]) -> None:
+    """`st.query_params` would add to the browser's history on every change, so we do this."""
+    data = {"visit": visit, "page": page, "query": urlencode(query)}
+    data["answered"] = st.session_state.get("address answered", "")
+    _mount("address", data, on_opened_change=lambda: None)
+
+
+def newly_opened() -> dict[str, str] | None:
+    """The query that Back or Forward has led to, if they were pressed since the last run."""
+    opened = st.session_state.get("address", {}).get("opened")
+    if not opened or opened["id"] == st.session_state.get("address answered"):
+        return None
+    st.session_state["address answered"] = opened["id"]
+    return dict(parse_qsl(opened["query"], keep_blank_values=True))
+
+
+def _mount(key: str, data: Mapping[str, Any], **callbacks: Any) -> None:
     # Registering again is cheap, and holds for whichever Streamlit runtime is in charge.
-    mount = st.components.v2.component("tictacformer_scene", js=_source(".js"), css=_source(".css"))
-    data = {"tree": tree, "version": version, "answered": st.session_state.get(answered)}
-    mount(key=key, data=data, on_click_change=on_click)
-    if ahead:  # A second, invisible element, so that the first is not kept waiting.
-        time.sleep(0.02)  # Let the server's own thread send it.
-        trees = {name: _as_json([node], {}) for name, node in ahead().items()}
-        mount(key=f"{key} ahead", data={"ahead": trees, "version": version})
-
-
-def _as_json(children: Sequence[Child], actions: dict[str, Action]) -> str:
-    """The tree with each action replaced by its name, under which `actions` then holds it."""
-
-    def name_of(action: Action) -> str:
-        actions[action.name] = action
-        return action.name
-
-    return json.dumps(box("stack", *children), default=name_of, separators=(",", ":"))
+    mount = st.components.v2.component("tictacformer_scene", js=_HAND_OVER)
+    mount(key=key, data=data, **callbacks)
 
 
 @cache
 def _source(suffix: str) -> str:
-    """A component is one module and one stylesheet, so this folder's files are joined."""
-    files = sorted(resources.files(__package__).iterdir(), key=lambda file: file.name)
-    return "\n".join(file.read_text("utf-8") for file in files if file.name.endswith(suffix))
+    """A component is one module and one stylesheet, so the files are joined, without imports."""
+    ui = Path(__file__).parents[1]
+    files = [file for part in ("components", "views") for file in (ui / part).rglob(f"*{suffix}")]
+    in_order = sorted(files, key=lambda file: (len(file.parts), file))
+    text = "\n".join(file.read_text("utf-8") for file in in_order)
+    return re.sub(r'^import [^;]*"[^"]+\.js";$', "", text, flags=re.MULTILINE)

@@ -148,7 +148,7 @@ def _replay(visit: Visit, example: Counterexample) -> None:
     elif example.kind == "illegal":
         ending = " That forfeits a match, though here it falls back on a legal move."
     visit.temperature, visit.opponent = 0.0, THIS_MODEL
-    visit.setter("show verdicts")(True)
+    visit.setter("verdicts")(True)
     table.seat = "O" if example.side == "X" else "X"
     table.load(game)
     table.cursor, table.run_until = 0, len(game.moves)

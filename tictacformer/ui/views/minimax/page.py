@@ -4,17 +4,17 @@ from functools import lru_cache
 
 import streamlit as st
 
-from tictacformer.evaluation.players import PerfectPlayer
+from tictacformer.formatting import count
 from tictacformer.games import ClassicGame, FadingGame
 from tictacformer.games.board import BoardGame
 from tictacformer.solvers.explain import tactics
 from tictacformer.solvers.search import SearchResult
 from tictacformer.solvers.trees import MAX_FADING_DEPTH, ORDERS, search_game
 from tictacformer.ui import controls
+from tictacformer.ui.components.fields import slider
 from tictacformer.ui.components.figures import bars
-from tictacformer.ui.components.nodes import Node, note, prose, row, section, toggle
+from tictacformer.ui.components.nodes import Node, box, note, prose, row, section, toggle
 from tictacformer.ui.components.scene import scene
-from tictacformer.ui.table import Table
 from tictacformer.ui.views.minimax.openings import show_openings
 from tictacformer.ui.views.minimax.tree import show_walkthrough
 from tictacformer.ui.visit import Visit, current_visit
@@ -38,39 +38,33 @@ def show() -> None:
         if topic == "Openings":
             show_openings()
         elif topic == "Count the work":
-            _show_work(game)
+            _show_work(visit, game)
         else:
             show_walkthrough(visit, game)
 
 
 def _classic_board(visit: Visit) -> ClassicGame:
-    fresh = Table(ClassicGame(), lambda game: PerfectPlayer().choose_moves([game])[0])
-    table, hints = visit.get("classic table", fresh), visit.get("classic hints", False)
-    visit.setter("classic table")(table)
+    table, hints = visit.classic, visit.flag("hints")
     panel = controls.game_panel(
         table,
-        lambda side: "minimax",
-        toggle("Hints", hints, visit.setter("classic hints")),
+        toggle("Hints", hints, visit.setter("hints")),
         show_verdicts=hints,
         hints=tactics(table.game) if hints else None,
     )
     legend = note("Block stops a threat. A fork makes two threats at once.") if hints else None
-    scene("side_board_classic", *panel, legend)
-    controls.seat_picker(table, "classic_seat", ("X", "O", "Both"))
-    controls.game_box(table, "typed_classic_game")
+    fields = box("fields", controls.seat_picker(table), controls.game_box(table), key="players")
+    scene("side_board_classic", *panel, legend, fields)
     return table.game
 
 
-def _show_work(game: BoardGame) -> None:
-    depth = None
+def _show_work(visit: Visit, game: BoardGame) -> None:
+    depth, field = None, None
     if isinstance(game, FadingGame):
-        depth = st.slider(
-            "Moves to look ahead", 1, MAX_FADING_DEPTH, 5, key="depth", persist_state="session"
-        )
-    with st.spinner("Searching…"):
-        plain = _search(game, False, depth, next(iter(ORDERS)))
-        pruned = {order: _search(game, True, depth, order) for order in ORDERS}
-    scene("work", _work(plain, pruned, depth))
+        depth = visit.number("depth", 5, 1, MAX_FADING_DEPTH)
+        field = slider("Moves to look ahead", depth, 1, MAX_FADING_DEPTH, 1, visit.setter("depth"))
+    plain = _search(game, False, depth, next(iter(ORDERS)))
+    pruned = {order: _search(game, True, depth, order) for order in ORDERS}
+    scene("work", box("fields", field), _work(plain, pruned, depth))
 
 
 @lru_cache(maxsize=256)
@@ -79,13 +73,13 @@ def _search(game: BoardGame, prune: bool, depth: int | None, order: str) -> Sear
 
 
 def _work(plain: SearchResult, pruned: dict[str, SearchResult], depth: int | None) -> Node:
-    usual, horizon = next(iter(pruned.values())), f" within {depth} moves" if depth else ""
+    usual, horizon = next(iter(pruned.values())), f" within {count(depth, 'move')}" if depth else ""
     return section(
         "The same answer, for less work",
         prose(
-            f"Minimax visits {plain.nodes:,} nodes from this position and finds that "
+            f"Minimax visits {count(plain.nodes, 'node')} from this position and finds that "
             f"{RESULTS[int(plain.value)]}{horizon}. Alpha-beta visits {usual.nodes:,} and finds "
-            f"that {RESULTS[int(usual.value)]}."
+            f"that {RESULTS[int(usual.value)]}{horizon}."
         ),
         row(
             bars(

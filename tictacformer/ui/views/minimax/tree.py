@@ -2,12 +2,11 @@
 
 from functools import partial
 
-import streamlit as st
-
 from tictacformer.errors import InputError
 from tictacformer.games.board import BoardGame
 from tictacformer.solvers.trees import MAX_LEAVES, MAX_LEVELS, ExplicitTree, parse_tree, unfold
 from tictacformer.solvers.walkthrough import walk_through
+from tictacformer.ui.components.fields import text_field
 from tictacformer.ui.components.nodes import (
     Action,
     Child,
@@ -30,17 +29,20 @@ SOURCES = ("Your numbers", "Under the board")
 
 
 def show_walkthrough(visit: Visit, game: BoardGame) -> None:
-    source, drawing = visit.get("tree source", SOURCES[0]), st.container()
+    source = visit.choice("tree", SOURCES)
     if source == SOURCES[0]:
-        with st.container(horizontal=True):
-            kept = partial(st.text_input, max_chars=400, persist_state="session")
-            shape = kept("Children at each level", "2 2 2", key="tree_shape", width=180)
-            leaves = kept("Leaves, left to right", "3 5 2 9 0 4 6 1", key="tree_leaves")
-        st.caption(f"Up to {MAX_LEVELS} levels and {MAX_LEAVES} leaves.")
+        shape, leaves = visit.text("shape", "2 2 2"), visit.text("leaves", "3 5 2 9 0 4 6 1")
         try:
             parts = _steps(visit, parse_tree(shape, leaves), maximising=True)
         except InputError as error:
             parts = [notice(str(error), problem=True)]
+        fields = box(
+            "fields",
+            text_field("Children at each level", shape, visit.setter("shape")),
+            text_field("Leaves, left to right", leaves, visit.setter("leaves")),
+            key="numbers",
+        )
+        parts += [fields, note(f"Up to {MAX_LEVELS} levels and {MAX_LEAVES} leaves.")]
     else:
         tree, ends = unfold(game)
         cut_short = " The tree goes on below them, so their values come from the solver."
@@ -50,23 +52,21 @@ def show_walkthrough(visit: Visit, game: BoardGame) -> None:
         )
     switches = box(
         "toolbar",
-        choices("Tree", SOURCES, source, visit.setter("tree source")),
+        choices("Tree", SOURCES, source, visit.setter("tree")),
         span("gap"),
-        toggle("Alpha-beta", visit.get("prune", True), visit.setter("prune")),
+        toggle("Alpha-beta", visit.flag("prune", True), visit.setter("prune")),
     )
-    with drawing:
-        scene("tree", element("section", "card", switches, *parts))
+    scene("tree", element("section", "card", switches, *parts))
 
 
 def _steps(visit: Visit, tree: ExplicitTree, *, maximising: bool) -> list[Child]:
-    prune = visit.get("prune", True)
+    prune = visit.flag("prune", True)
     frames = walk_through(tree, prune=prune, maximising=maximising)
-    # A step belongs to one search. Any other starts from its beginning.
-    stepping, at = visit.get("tree step", ((tree, prune), 0))
-    at, last = at if stepping == (tree, prune) else 0, len(frames) - 1
+    last = len(frames) - 1
+    at = visit.index("step", last + 1, scope=(tree, prune, maximising))
 
     def go(label: str, target: int, css: str = "") -> Node:
-        move = partial(visit.setter("tree step"), ((tree, prune), target))
+        move = partial(visit.setter("step"), target)
         possible = target != at and 0 <= target <= last
         return button(label, Action(f"{label} {target}", move) if possible else None, css)
 

@@ -3,10 +3,9 @@
 from functools import partial
 from itertools import islice
 
-import streamlit as st
-
 from tictacformer.games.base import side_of
 from tictacformer.ui import controls
+from tictacformer.ui.components.fields import select
 from tictacformer.ui.components.nodes import (
     Action,
     Node,
@@ -40,34 +39,35 @@ def show() -> None:
     visit = current_visit()
     ultimate = visit.ultimate
     ultimate.refresh_roster()
-    with st.container(horizontal=True):
-        watching = ultimate.table.seat == "Watch"
-        _agent_picker(ultimate, "agent", "Agent, as X" if watching else "Agent")
-        controls.seat_picker(ultimate.table, "ultimate_seat")
-        if watching:
-            _agent_picker(ultimate, "rival", "Against, as O")
-        controls.game_box(
-            ultimate.table, "ultimate_game", 200, parse=UltimateGame.parse, placeholder="40 36 4"
-        )
     game = ultimate.table.game
     mover = ultimate.computer_for(game.to_move)
     opinion = None if game.is_over else ultimate.roster[mover].agent.opinion(game)
-    right = box("stack", _thinking(ultimate, opinion), _rules())
+    right = box("stack", _players(ultimate), _thinking(ultimate, opinion), _rules())
     scene("ultimate", box("split ultimate", _game_panel(visit, opinion), right))
     show_results(visit)
 
 
-def _agent_picker(ultimate: UltimateVisit, role: str, label: str) -> None:
-    assign = partial(setattr, ultimate, role)
-    chosen = controls.bound(f"ultimate_{role}", getattr(ultimate, role), assign)
-    st.selectbox(label, list(ultimate.roster), width=145, **chosen)
+def _players(ultimate: UltimateVisit) -> Node:
+    def agent_picker(role: str, label: str) -> Node:
+        choose = partial(setattr, ultimate, role)
+        return select(label, list(ultimate.roster), getattr(ultimate, role), choose)
+
+    watching = ultimate.table.seat == "Watch"
+    return box(
+        "fields",
+        agent_picker("agent", "Agent, as X" if watching else "Agent"),
+        agent_picker("rival", "Against, as O") if watching else None,
+        controls.seat_picker(ultimate.table),
+        controls.game_box(ultimate.table, parse=UltimateGame.parse, placeholder="40 36 4"),
+        key="players",
+    )
 
 
 def _game_panel(visit: Visit, opinion: Opinion | None) -> Node:
-    ultimate, shown = visit.ultimate, visit.get("show preferences", True)
+    ultimate, shown = visit.ultimate, visit.flag("preferences", True)
     seated = ultimate.table
     play = seated.play if seated.can_move and not seated.running else None
-    status = controls.game_status(seated, ultimate.computer_for)
+    status = controls.game_status(seated)
     return box(
         "stack",
         box("status", status, role="status", key="status"),
@@ -76,7 +76,7 @@ def _game_panel(visit: Visit, opinion: Opinion | None) -> Node:
         controls.game_toolbar(seated),
         box(
             "toolbar",
-            toggle("Preferences", shown, visit.setter("show preferences")),
+            toggle("Preferences", shown, visit.setter("preferences")),
             button("Random opening", Action("random opening", ultimate.deal_opening)),
             key="toggles",
         ),

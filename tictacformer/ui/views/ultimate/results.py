@@ -22,8 +22,8 @@ METRICS = {
 
 def show_results(visit: Visit) -> None:
     """One topic at a time, since every chart on the page slows down a move."""
-    topic = visit.get("ultimate topic", TOPICS[0])
-    scene("ultimate_topics", choices("Results", TOPICS, topic, visit.setter("ultimate topic")))
+    topic = visit.choice("results", TOPICS)
+    scene("ultimate_topics", choices("Results", TOPICS, topic, visit.setter("results")))
     if topic == "Learning curves":
         _curves(visit)
     elif topic == "Tournament":

@@ -1,0 +1,71 @@
+// The page's one queue of keys, clicks and edits. Each goes to the server once the one before it
+// has been answered and drawn, so none is lost, and each meets the page that it was meant for.
+
+/* global scenes, sceneOf */
+
+const LOST_ANSWER_MS = 8000;
+
+export class Inputs {
+  waiting = [];
+  sent = null;
+
+  /**
+   * `find()` gives, when its turn comes, the element whose action it runs. A `quiet` input, such
+   * as a step of a dragged slider, replaces the last one of its `element` and makes no history.
+   */
+  add(input) {
+    if (input.quiet && this.waiting.at(-1)?.element === input.element) this.waiting.pop();
+    this.waiting.push(input);
+    this.sendNext();
+  }
+
+  holds(element) {
+    return [this.sent, ...this.waiting].some((input) => input?.element === element);
+  }
+
+  clear() {
+    this.waiting = [];
+  }
+
+  sendNext() {
+    while (!this.sent && this.waiting.length) {
+      const input = this.waiting.shift();
+      const target = input.find();
+      const name = target?.isConnected && (input.name ?? target.dataset.action);
+      if (name) this.send(input, target, name);
+    }
+    for (const scene of scenes.values()) {
+      scene.root.setAttribute("aria-busy", this.sent?.scene === scene);
+    }
+  }
+
+  send({ element, values = [], quiet }, target, name) {
+    const [scene, id] = [sceneOf(target), `${Date.now()} ${Math.random()}`];
+    this.sent = { scene, id, element };
+    this.timer = setTimeout(() => this.finish(), LOST_ANSWER_MS);
+    if (!quiet) {
+      this.onDeliberate();
+      scene.tooltip.hide(); // What it spoke of may be gone.
+    }
+    if (target.matches(".square")) placeOwnMark(target);
+    // After the next frame, so that Streamlit's work does not hold up what the click has drawn.
+    requestAnimationFrame(() => setTimeout(() => scene.trigger("click", { id, name, values })));
+  }
+
+  finish() {
+    const { scene } = this.sent;
+    clearTimeout(this.timer);
+    this.sent = null;
+    if (scene.root.isConnected) scene.draw();
+    this.sendNext();
+  }
+}
+
+/** Do not wait for the server. Its answer will put right anything that is wrong here. */
+function placeOwnMark(square) {
+  const board = square.closest(".board");
+  for (const latest of board.querySelectorAll(".latest")) latest.classList.remove("latest");
+  board.querySelector(".mark.leaves-next")?.classList.add("gone");
+  square.classList.add("latest", "placed");
+  square.querySelector(".mark.ghost")?.classList.replace("ghost", "latest");
+}
