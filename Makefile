@@ -1,19 +1,15 @@
-# Needs Python 3.11 or newer. Everything installs into .venv, at the versions in constraints.txt.
+# Needs Python 3.11 to 3.14. make.py installs into .venv, at the versions in constraints.txt.
 PYTHON ?= python3
 BIN := .venv/bin
 RUN := $(BIN)/tictacformer
 AGENTS := dqn ddqn a2c ppo ddqn-refined champion
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: app test lint retrain retrain-fading retrain-ultimate
+.PHONY: app test install install-dev lint retrain retrain-fading retrain-ultimate
 
-app: .venv/installed
-	$(RUN) app
+app test install install-dev:
+	@$(PYTHON) make.py $@
 
-test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
-
-lint: .venv/installed-dev
+lint: install-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -22,7 +18,7 @@ lint: .venv/installed-dev
 # Replaces everything in checkpoints/. It goes on with any runs that it made before.
 retrain: retrain-fading retrain-ultimate
 
-retrain-fading: .venv/installed
+retrain-fading: install
 	$(RUN) train --variant all --preset full --resume --out runs/shipped
 	$(RUN) train --variant all --preset full --resume --recipe imitation --out runs/shipped/imitation
 	rm -rf checkpoints/2-head.snapshots
@@ -31,7 +27,7 @@ retrain-fading: .venv/installed
 	$(RUN) study --out runs/shipped/study
 	cp runs/shipped/study/study.json checkpoints/
 
-retrain-ultimate: .venv/installed
+retrain-ultimate: install
 	$(RUN) ultimate train --agent all --resume --out runs/shipped-ultimate
 	for agent in $(AGENTS); do cp runs/shipped-ultimate/$$agent.* checkpoints/ultimate/; done
 	$(RUN) ultimate tournament --save checkpoints/ultimate/tournament.json
@@ -39,14 +35,3 @@ retrain-ultimate: .venv/installed
 		--save checkpoints/ultimate/exploits.json
 	$(BIN)/python benchmarks/ultimate_studies.py population --out runs/shipped-ultimate/studies
 	cp runs/shipped-ultimate/studies/population.json checkpoints/ultimate/
-
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
-
-.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable .
-	touch $@
-
-.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[dev]'
-	touch $@ .venv/installed

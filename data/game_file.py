@@ -14,7 +14,7 @@ from tictacformer.games.fading import FadingGame
 from tictacformer.games.notation import MAX_GAME_CHARACTERS, MAX_MOVES, move_lines, play_line
 from tictacformer.model.config import START
 from tictacformer.solvers.positions import EMPTY_BOARD, all_positions
-from tictacformer.storage.files import open_atomically, read_bytes
+from tictacformer.storage.files import read_bytes, write_chunks
 
 MAX_FILE_BYTES = 100_000_000
 
@@ -22,11 +22,13 @@ MAX_FILE_BYTES = 100_000_000
 def write_games(path: Path, batches: Iterable[Games]) -> None:
     """Write the games as `X5 O6 X4`, with no header, so that line n is game n."""
     spelled = np.array([list(f"{name} ".encode()) for name in TOKEN_NAMES[:START]], np.uint8)
-    with open_atomically(path) as file:
-        for games in batches:
-            text = spelled[games.tokens[games.tokens != START]]
-            text[np.cumsum(games.lengths) - 1, -1] = ord("\n")
-            file.write(text.tobytes())
+
+    def lines(games: Games) -> bytes:
+        text = spelled[games.tokens[games.tokens != START]]
+        text[np.cumsum(games.lengths) - 1, -1] = ord("\n")
+        return bytes(text.tobytes())
+
+    write_chunks(path, map(lines, batches))
 
 
 def read_games(path: Path) -> Games:

@@ -5,6 +5,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
 from support import ROOT
 
 LINKED = ("model", "data", "checkpoints")
@@ -32,16 +33,36 @@ def source_files():
                 yield from ((relative / name).as_posix() for name in names if name[0] != ".")
 
 
-def test_a_wheel_built_from_the_sdist_is_whole_and_works_beside_a_user_s_own_model_and_data():
-    # Without the symlinks, as Windows checks the project out.
-    shutil.copytree(
-        ROOT / "tictacformer", "source/tictacformer", ignore=shutil.ignore_patterns(*LINKED)
-    )
-    for folder in LINKED:
-        shutil.copytree(ROOT / folder, Path("source", folder))
-    for file in ("pyproject.toml", "README.md", "LICENSE"):
+@pytest.fixture
+def clone():
+    """The project as Git checks it out on Windows: each symlink is a file with its target in it."""
+    shutil.copytree(ROOT / "tictacformer", "source/tictacformer", symlinks=True)
+    for name in LINKED:
+        Path("source/tictacformer", name).unlink()
+        Path("source/tictacformer", name).write_text(f"../{name}")
+        shutil.copytree(ROOT / name, Path("source", name))
+    for file in ("pyproject.toml", "README.md", "LICENSE", "train.py", "app.py"):
         shutil.copy(ROOT / file, "source")
-    build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", "source"]
+    return Path("source").resolve()
+
+
+def test_a_clone_without_symlinks_runs_its_own_files(clone):
+    def python(*arguments):
+        result = subprocess.run([sys.executable, *arguments], cwd=clone, capture_output=True)
+        assert result.returncode == 0, result.stderr.decode()
+        return result.stdout.decode()
+
+    # An installed copy of the project must not be what makes this pass.
+    for name in LINKED:
+        with (clone / name / "__init__.py").open("a") as file:
+            file.write(f"print('own {name}')\n")
+    assert "own model" in python("train.py", "--help")
+    printed = python("-m", "tictacformer", "predict", "X5")
+    assert all(f"own {name}" in printed for name in LINKED)
+
+
+def test_a_wheel_built_from_the_sdist_is_whole_and_works_beside_a_user_s_own_files(clone):
+    build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", clone]
     subprocess.run(build, check=True, capture_output=True)
 
     with zipfile.ZipFile(next(Path("dist").glob("*.whl"))) as wheel:

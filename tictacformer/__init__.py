@@ -7,6 +7,10 @@ The names below are the public interface, with those of `tictacformer.interpret`
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from tictacformer import links
+
+links.stand_in()
+
 __version__ = "1.1.0"
 
 if TYPE_CHECKING:

@@ -6,10 +6,17 @@ A command imports what it needs only when it runs, so that `--help` answers at o
 import argparse
 import os
 import sys
+import time
 from collections.abc import Sequence
 
 from tictacformer import __version__
 from tictacformer.cli import app, export, generate, measure, play, position, study, train, ultimate
+from tictacformer.cli.endings import (
+    abandon_output,
+    explain_system_error,
+    how_to_go_on,
+    survive_any_encoding,
+)
 from tictacformer.errors import InputError
 
 EXAMPLES = """examples:
@@ -41,18 +48,22 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # Our tensors are too small to gain from threads, and on a busy machine threads that wait for
     # each other are ten times slower than one.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
-    options = build_parser().parse_args(arguments)
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    options, started = argparse.Namespace(), time.time()
+    survive_any_encoding()
     try:
-        options.run(options)
-        sys.stdout.flush()
+        try:
+            build_parser().parse_args(arguments, options)
+            options.run(options)
+        finally:
+            print(end="", flush=True)  # Whatever is wrong with the output shows now, not at exit.
     except InputError as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
-        resumable = hasattr(options, "resume")
-        print(
-            "\nStopped." + " Add --resume to go on from the last save." * resumable, file=sys.stderr
-        )
+        print(f"\nStopped.{how_to_go_on(arguments, options, started)}", file=sys.stderr)
         sys.exit(130)
     except BrokenPipeError:  # as under `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        abandon_output()
         sys.exit(1)
+    except OSError as error:
+        sys.exit(f"error: {explain_system_error(error)}")

@@ -1,8 +1,12 @@
 """Atomic writes, bounded reads and versioned JSON."""
 
+import glob
 import json
 import os
-from collections.abc import Iterator, Mapping
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib import resources
@@ -13,6 +17,7 @@ from uuid import uuid4
 from tictacformer.errors import InputError, OtherFormatError, quote
 
 MAX_JSON_BYTES = 32_000_000
+RETRY_PAUSES = [0.01 * 2**attempt for attempt in range(9)]  # five seconds in all
 
 
 @dataclass(frozen=True)
@@ -58,18 +63,28 @@ def explain_write_errors(path: Path) -> Iterator[None]:
         ) from error
 
 
+def patiently(action: Callable[[], object]) -> None:
+    """Try again for a while. Windows will not replace or remove a file that someone is reading."""
+    for pause in RETRY_PAUSES:
+        with suppress(PermissionError):
+            action()
+            return
+        time.sleep(pause)
+    action()
+
+
 @contextmanager
 def open_atomically(path: Path) -> Iterator[BinaryIO]:
     """Write to a neighbour of `path`, which takes its place only once it is complete."""
     partial = path.parent / f".{path.name}.{uuid4().hex[:8]}.partial"
     try:
         with explain_write_errors(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
+            _make_room(path)
             with partial.open("wb") as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
+            patiently(lambda: partial.replace(path))
     finally:
         with suppress(OSError):
             partial.unlink()
@@ -80,6 +95,26 @@ def write_bytes(path: Path, content: bytes) -> None:
         file.write(content)
 
 
+def write_chunks(path: Path, chunks: Iterable[bytes]) -> None:
+    """Write a file that is slow to make. It grows without a name, so a kill leaves none of it."""
+    with explain_write_errors(path):
+        _make_room(path)
+        for leftover in path.parent.glob(f".{glob.escape(path.name)}.????????.partial"):
+            with suppress(OSError):
+                leftover.unlink()
+        with tempfile.TemporaryFile(dir=path.parent) as nameless:
+            nameless.writelines(chunks)
+            nameless.seek(0)
+            with open_atomically(path) as file:
+                shutil.copyfileobj(nameless, file)
+
+
+def _make_room(path: Path) -> None:
+    if path.exists() and not path.is_file():
+        raise InputError(f"Cannot write {path}: it is a folder or a device. Give a file's path.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+
+
 def read_bytes(path: Path, limit: int) -> bytes:
     """Read a whole file, unless it is larger than `limit` bytes."""
     try:
@@ -88,8 +123,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
         size = path.stat().st_size
         if size > limit:
             raise InputError(
-                f"{path} holds {size / 1e6:,.0f} MB, and the limit is {limit / 1e6:,.0f} MB. "
-                "Use a smaller file."
+                f"{path} holds {size:,} bytes, and the limit is {limit:,}. Use a smaller file."
             )
         return path.read_bytes()
     except OSError as error:

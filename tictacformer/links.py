@@ -1,0 +1,23 @@
+"""Stands in for the three symlinks, in a clone that has none.
+
+`model/`, `data/` and `checkpoints/` are at the top of a clone, and linked into this package. Git on
+Windows checks a symlink out as a small text file, which Python cannot import.
+"""
+
+import sys
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+
+PACKAGE = Path(__file__).parent
+LINKED = ("tictacformer.model", "tictacformer.data", "tictacformer.checkpoints")
+
+
+class BesideThePackage:
+    @staticmethod
+    def find_spec(name: str, *_: object) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, [str(PACKAGE.parent)]) if name in LINKED else None
+
+
+def stand_in() -> None:
+    if not (PACKAGE / "model").is_dir():
+        sys.meta_path.insert(0, BesideThePackage())
