@@ -4,9 +4,9 @@ import time
 
 import numpy as np
 
-from tictacformer.ultimate import rules
-from tictacformer.ultimate.arena import Arena
-from tictacformer.ultimate.observations import observe
+from tictacformer.ultimate.game import rules
+from tictacformer.ultimate.learners.arena import Arena
+from tictacformer.ultimate.network.observations import observe
 
 GAMES = 2048
 PLIES = 500

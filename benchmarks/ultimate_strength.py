@@ -24,7 +24,7 @@ def main() -> None:
     starts = [UltimateGame()] * ((options.games or (200 if options.mcts else 1000)) // 2)
     for name in options.agents:
         if options.mcts:
-            from tictacformer.ultimate.openspiel import MctsPlayer
+            from tictacformer.ultimate.game.openspiel import MctsPlayer
 
             score = play_match(load_agent(name), MctsPlayer(options.mcts, options.seed), starts)
         else:

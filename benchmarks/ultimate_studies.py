@@ -1,4 +1,4 @@
-"""Two experiments on the `ddqn-refined` recipe, at equal steps and with several seeds.
+"""Two experiments on the `ddqn-refined` config, at equal steps and with several seeds.
 
     python benchmarks/ultimate_studies.py ablation      the residual network and the augmentation
     python benchmarks/ultimate_studies.py population    is it harder to exploit than self-play?
@@ -21,27 +21,27 @@ from tictacformer.runs.folder import Run
 from tictacformer.runs.keeper import run_learner
 from tictacformer.storage.files import write_json
 from tictacformer.ultimate import Agent, load_agent
-from tictacformer.ultimate.exploits import ExploitTrainer, split_openings
-from tictacformer.ultimate.network import greedy_policy
-from tictacformer.ultimate.quick_matches import quick_match
-from tictacformer.ultimate.recipes import EXPLOITER, RECIPES, NetworkConfig, Recipe
-from tictacformer.ultimate.results import EXPLOITS_FORMAT, exploit_fields
-from tictacformer.ultimate.trainer import Trainer, has_fast_bfloat16
+from tictacformer.ultimate.game.quick_matches import quick_match
+from tictacformer.ultimate.learners.configs import AGENT_CONFIGS, EXPLOITER, AgentConfig
+from tictacformer.ultimate.learners.trainer import Trainer, has_fast_bfloat16
+from tictacformer.ultimate.measures.exploits import ExploitTrainer, split_openings
+from tictacformer.ultimate.measures.results import EXPLOITS_FORMAT, exploit_fields
+from tictacformer.ultimate.network.layers import NetworkConfig, greedy_policy
 
 START = "ddqn-refined"  # every exploiter begins with these weights
 DEVICE = choose_device("auto")
 BFLOAT16 = has_fast_bfloat16(DEVICE)
 # Narrower than the shipped agent, so that a study takes minutes.
 BASE = replace(
-    RECIPES["ddqn-refined"],
+    AGENT_CONFIGS["ddqn-refined"],
     network=NetworkConfig(width=32, blocks=3, residual=True),
     bfloat16=BFLOAT16,
 )
 
 
-def train(name: str, recipe: Recipe, folder: Path) -> Agent:
+def train(name: str, config: AgentConfig, folder: Path) -> Agent:
     run = Run(folder, name)
-    history = run_learner(Trainer(recipe, DEVICE), run, resume=True)
+    history = run_learner(Trainer(config, DEVICE), run, resume=True)
     print(f"{name}: {history.rows[-1]['cpu_seconds']:.0f} CPU seconds", flush=True)
     return load_agent(run.checkpoint)
 
@@ -61,8 +61,8 @@ def ablation(folder: Path, steps: int, seeds: int) -> None:
     agents = {}
     for seed, (arm, (residual, augment)) in product(range(seeds), arms.items()):
         network = replace(BASE.network, residual=residual)
-        recipe = replace(BASE, steps=steps, seed=seed, network=network, augment=augment)
-        agents[f"{arm}-{seed}"] = train(f"{arm}-{seed}", recipe, folder)
+        config = replace(BASE, steps=steps, seed=seed, network=network, augment=augment)
+        agents[f"{arm}-{seed}"] = train(f"{arm}-{seed}", config, folder)
     scores = {(a, b): match(agents[a], agents[b], 200) for a, b in combinations(agents, 2)}
     ratings = elo_ratings(scores, "plain-0")
     elos = {arm: np.array([ratings[f"{arm}-{s}"].elo for s in range(seeds)]) for arm in arms}
@@ -78,8 +78,8 @@ def population(folder: Path, steps: int, seeds: int) -> None:
         agents = []
         for arm in ("self-play", "population"):
             name = f"{arm}-{seed}"
-            recipe = replace(BASE, steps=steps, seed=seed, population=arm == "population")
-            agents.append(agent := train(name, recipe, folder))
+            config = replace(BASE, steps=steps, seed=seed, population=arm == "population")
+            agents.append(agent := train(name, config, folder))
             attack = replace(EXPLOITER, seed=seed, bfloat16=BFLOAT16)
             trainer = ExploitTrainer(agent, load_agent(START), attack, DEVICE)
             run = Run(folder, f"exploiter-of-{name}")

@@ -18,15 +18,16 @@ from tictacformer.evaluation.matches import (
 )
 from tictacformer.runs.folder import Run
 from tictacformer.storage.tensors import read_fields, read_tensors, write_tensors
-from tictacformer.ultimate import AGENT_NAMES, UltimateGame, load_agent, rules
+from tictacformer.ultimate import AGENT_NAMES, UltimateGame, hold_tournament, load_agent
 from tictacformer.ultimate.agents import AGENT_FORMAT, agents_folder
-from tictacformer.ultimate.game import states_of
-from tictacformer.ultimate.network import greedy_policy
-from tictacformer.ultimate.quick_matches import quick_match, random_policy
-from tictacformer.ultimate.recipes import RECIPES
-from tictacformer.ultimate.results import read_exploits, read_tournament
+from tictacformer.ultimate.game import rules
+from tictacformer.ultimate.game.checked import states_of
+from tictacformer.ultimate.game.quick_matches import quick_match, random_policy
+from tictacformer.ultimate.learners.configs import AGENT_CONFIGS
+from tictacformer.ultimate.measures.results import read_exploits, read_tournament, tournament_fields
+from tictacformer.ultimate.measures.tournament import OPENING_PLIES
+from tictacformer.ultimate.network.layers import greedy_policy
 from tictacformer.ultimate.roster import read_roster
-from tictacformer.ultimate.tournament import OPENING_PLIES
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 AGENT_V1 = FIXTURES / "ultimate-agent-v1.safetensors"
@@ -40,10 +41,10 @@ def test_each_shipped_agent_meets_its_floor_against_random_play(name):
 
 
 @pytest.mark.parametrize("name", AGENT_NAMES)
-def test_each_shipped_agent_came_from_its_recipe_within_an_hour(name):
-    recipe = asdict(replace(RECIPES[name], bfloat16=True))
+def test_each_shipped_agent_came_from_its_config_within_an_hour(name):
+    config = asdict(replace(AGENT_CONFIGS[name], bfloat16=True))
     training, history = load_agent(name).training, Run(agents_folder(), name).history()
-    assert training["recipe"] == history.settings == recipe
+    assert training["recipe"] == history.settings == config
     assert history.finished and training["steps"] == history.step
     assert history.rows[-1]["cpu_seconds"] < 3600
 
@@ -86,6 +87,42 @@ def test_an_opinion_explains_the_move_and_knows_who_is_winning(name):
         assert abs(leads[0]) < 0.5 < leads[-3:].min() and leads[-1] == 1
         with pytest.raises(InputError, match="game is over"):
             agent.choose(won.moves)
+
+
+def test_a_game_may_be_given_in_any_form():
+    agent, game = load_agent("ppo"), UltimateGame([40, 36])
+    for given in (game, "40 36", np.array([40, 36])):
+        assert agent.choose(given, np.int64(0)) == agent.opinion(game).move
+        assert agent.opinion(given) == agent.opinion(game)
+        assert agent.x_leads(given) == agent.x_leads(game)
+
+
+def test_a_tournament_takes_names_and_numpy_numbers():
+    by_name = hold_tournament(["ppo"], np.int64(2), np.int64(1))
+    assert by_name == hold_tournament({"ppo": load_agent("ppo")}, 2, 1)
+    assert json.loads(json.dumps(tournament_fields(by_name)))["seed"] == 1
+    with pytest.raises(InputError, match="Unknown player 'dqn'"):
+        by_name.total("dqn")
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        lambda _: load_agent(None),
+        lambda agent: agent.choose(40),
+        lambda agent: agent.choose([40], simulations=-1),
+        lambda agent: agent.choose_moves(UltimateGame()),
+        lambda agent: agent.search([40], 0),
+        lambda agent: agent.with_search("400"),
+        lambda agent: agent.x_leads(None),
+        lambda agent: hold_tournament([agent]),
+        lambda _: hold_tournament({"mine": 3}),
+        lambda _: UltimateGame().after("1"),
+    ],
+)
+def test_a_slip_raises_an_input_error(slip):
+    with pytest.raises(InputError):
+        slip(load_agent(AGENT_V1))
 
 
 def test_the_roster_lists_the_agents_in_a_folder_that_can_be_opened(tmp_path):

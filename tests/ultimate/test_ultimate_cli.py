@@ -1,13 +1,18 @@
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
 from tictacformer.cli.ultimate import AGENTS
 from tictacformer.runs.folder import Run
-from tictacformer.ultimate import AGENT_NAMES, exploits, load_agent
-from tictacformer.ultimate.recipes import NetworkConfig
-from tictacformer.ultimate.results import read_exploits, read_tournament
+from tictacformer.ultimate import AGENT_NAMES, load_agent
+from tictacformer.ultimate.learners import trainer
+from tictacformer.ultimate.measures import exploits
+from tictacformer.ultimate.measures.results import read_exploits, read_tournament
+from tictacformer.ultimate.network.layers import NetworkConfig
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 QUICK = "--steps 1 --width 8 --blocks 1 --device cpu --precision float32"
 
 
@@ -36,6 +41,25 @@ def test_train_applies_its_options_and_protects_its_files(ultimate, tmp_path):
         ultimate(f"{line} --seed 4 --resume")
     assert "512 steps" in ultimate(f"{line} --resume")
     assert run.checkpoint.read_bytes() == saved
+
+
+def test_a_run_that_1_0_stopped_resumes_in_its_own_precision(ultimate, tmp_path, monkeypatch):
+    monkeypatch.setattr(trainer, "has_fast_bfloat16", lambda _: False)
+    shutil.copy(FIXTURES / "ultimate-agent-v1.resume", "champion.resume")
+    line = "train --agent champion --width 8 --blocks 1 --steps 16384 --device cpu --out ."
+    with pytest.raises(SystemExit, match="started with bfloat16 True"):
+        ultimate(f"{line} --resume --precision float32")
+    for _ in ("stopped", "finished"):
+        assert "16,384 steps" in ultimate(f"{line} --resume")
+    history = Run(tmp_path, "champion").history()
+    assert history.settings["bfloat16"] and history.column("step") == [8192, 16384]
+    ultimate(f"{line} --steps 1 --overwrite")
+    assert not Run(tmp_path, "champion").history().settings["bfloat16"]
+
+
+def test_an_agent_enters_a_tournament_once_for_each_amount_of_search(ultimate):
+    printed = json.loads(ultimate("tournament dqn --simulations 0 2 --openings 1 --json"))
+    assert set(printed["ratings"]) == {"dqn", "dqn+2", "random"}
 
 
 def test_a_tournament_prints_and_saves_the_same_results(ultimate, tmp_path):
@@ -80,6 +104,7 @@ def test_exploit_reports_held_out_games_and_resumes_only_its_own_target(
         ("train --agent ppo --out notes.txt", "Cannot write"),
         ("tournament nobody", "Unknown agent"),
         ("tournament dqn --openings 0", "openings must be"),
+        ("tournament dqn --simulations -1", "simulations must be"),
         ("tournament dqn --save notes.txt", "does not hold results"),
         ("exploit missing.safetensors", "no file"),
         ("exploit notes.txt", "not a safetensors file"),

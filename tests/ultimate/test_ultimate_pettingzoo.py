@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from tictacformer.errors import InputError
@@ -5,7 +6,7 @@ from tictacformer.evaluation.matches import RandomPlayer, play_games
 from tictacformer.ultimate import UltimateGame
 
 pytest.importorskip("pettingzoo")
-from pettingzoo.test import api_test
+from pettingzoo.test import api_test, render_test
 
 from tictacformer.ultimate.pettingzoo_env import UltimateEnv
 
@@ -37,3 +38,20 @@ def test_each_player_sees_the_boards_from_their_own_side():
     assert x["observation"][4, [4, 13]].tolist() == [1, 0]
     assert o["observation"][4, [4, 13]].tolist() == [0, 1]
     assert (x["action_mask"].sum(), o["action_mask"].sum()) == (0, 8)
+
+
+def test_it_renders_in_the_mode_asked_for(capsys):
+    render_test(UltimateEnv)
+    capsys.readouterr()
+    picture = str(UltimateGame([40]))
+    for options, returned, printed in [
+        ({}, picture, ""),
+        ({"render_mode": None}, None, ""),
+        ({"render_mode": "human"}, None, picture),
+    ]:
+        env = UltimateEnv(**options)
+        env.step(np.array(40))
+        assert capsys.readouterr().out.strip() == printed
+        assert env.render() == returned
+    with pytest.raises(InputError, match="Choose from ansi, human"):
+        UltimateEnv(render_mode="rgb_array")

@@ -1,13 +1,20 @@
 import numpy as np
 import pytest
+import torch
 
 from tictacformer.errors import InputError
 from tictacformer.evaluation.matches import RandomPlayer, Score, play_games
+from tictacformer.games import FadingGame
 from tictacformer.games.base import LINES
-from tictacformer.ultimate import UltimateGame, rules
-from tictacformer.ultimate.game import states_of
-from tictacformer.ultimate.observations import observe
-from tictacformer.ultimate.symmetries import symmetry_classes, transform_moves, transform_states
+from tictacformer.ultimate import UltimateGame
+from tictacformer.ultimate.game import rules
+from tictacformer.ultimate.game.checked import states_of
+from tictacformer.ultimate.game.symmetries import (
+    symmetry_classes,
+    transform_moves,
+    transform_states,
+)
+from tictacformer.ultimate.network.observations import observe
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +52,7 @@ def test_random_play_matches_the_reference_statistics():
 
 def test_random_games_replay_alike_in_openspiel(finished):
     pytest.importorskip("pyspiel")
-    from tictacformer.ultimate.openspiel import actions_of, state_of
+    from tictacformer.ultimate.game.openspiel import actions_of, state_of
 
     assert {game.winner for game in finished} == {"X", "O", None}
     for played in finished:
@@ -69,7 +76,7 @@ def test_random_games_replay_alike_in_openspiel(finished):
 
 def test_openspiel_search_beats_random_play():
     pytest.importorskip("pyspiel")
-    from tictacformer.ultimate.openspiel import MctsPlayer
+    from tictacformer.ultimate.game.openspiel import MctsPlayer
 
     games = play_games(MctsPlayer(60), RandomPlayer(0), [UltimateGame()] * 4)
     assert Score.of("X", games).wins >= 3
@@ -105,6 +112,28 @@ def test_bad_moves_are_refused_with_the_reason(text, reason):
 def test_only_whole_numbers_are_moves(move):
     with pytest.raises(InputError, match="not a move"):
         UltimateGame().play(move)
+
+
+@pytest.mark.parametrize(
+    "moves", [(40, 36), "40, 36", np.array([40, 36], dtype=np.uint8), torch.tensor([40, 36])]
+)
+def test_the_constructor_plays_its_moves(moves):
+    game = UltimateGame(moves)
+    assert game == UltimateGame().play(40).play(36) and repr(game.moves) == "(40, 36)"
+    assert game.legal_moves == tuple(range(9))
+    assert game.after(np.int64(1)) == game.after(-1) == UltimateGame([40])
+
+
+def test_the_constructor_knows_a_finished_game(finished):
+    assert [UltimateGame(game.moves) for game in finished[:5]] == finished[:5]
+
+
+@pytest.mark.parametrize(
+    "moves", [(40, 40), (40, 0), (-1,), [[40]], 40, np.array(40), None, b"4", {40}, FadingGame()]
+)
+def test_the_constructor_refuses_what_is_not_a_game(moves):
+    with pytest.raises(InputError):
+        UltimateGame(moves)
 
 
 def test_a_finished_game_takes_no_more_moves(finished):

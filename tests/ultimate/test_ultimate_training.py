@@ -9,13 +9,15 @@ from tictacformer.evaluation.matches import Score
 from tictacformer.runs.devices import repeatable
 from tictacformer.runs.folder import Run
 from tictacformer.runs.keeper import run_learner
-from tictacformer.ultimate import load_agent, rules, trainer
-from tictacformer.ultimate.arena import Arena, wander
-from tictacformer.ultimate.exploits import ExploitTrainer, split_openings
-from tictacformer.ultimate.network import greedy_moves
-from tictacformer.ultimate.recipes import EXPLOITER, RECIPES, NetworkConfig, Recipe
-from tictacformer.ultimate.symmetries import symmetry_classes
-from tictacformer.ultimate.trainer import Trainer
+from tictacformer.ultimate import load_agent
+from tictacformer.ultimate.game import rules
+from tictacformer.ultimate.game.symmetries import symmetry_classes
+from tictacformer.ultimate.learners import trainer
+from tictacformer.ultimate.learners.arena import Arena, wander
+from tictacformer.ultimate.learners.configs import AGENT_CONFIGS, EXPLOITER, AgentConfig
+from tictacformer.ultimate.learners.trainer import Trainer
+from tictacformer.ultimate.measures.exploits import ExploitTrainer, split_openings
+from tictacformer.ultimate.network.layers import NetworkConfig, greedy_moves
 
 CPU = torch.device("cpu")
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -29,13 +31,13 @@ def small_overheads(monkeypatch):
 
 
 def tiny(name, **changes):
-    network = replace(RECIPES[name].network, width=8, blocks=1)
+    network = replace(AGENT_CONFIGS[name].network, width=8, blocks=1)
     sizes = {"steps": 128, "games": 16, "horizon": 2, "batch_size": 16, "replay_size": 48}
-    return replace(RECIPES[name], network=network, **(sizes | changes))
+    return replace(AGENT_CONFIGS[name], network=network, **(sizes | changes))
 
 
-def train(recipe, folder, device=CPU, stop_at=None, **options):
-    learner, run = Trainer(recipe, device), Run(folder, "agent")
+def train(config, folder, device=CPU, stop_at=None, **options):
+    learner, run = Trainer(config, device), Run(folder, "agent")
     stop = lambda: stop_at is not None and learner.step >= stop_at  # noqa: E731
     run_learner(learner, run, bar_line=None, should_stop=stop, **options)
     return run
@@ -43,20 +45,20 @@ def train(recipe, folder, device=CPU, stop_at=None, **options):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(
-    "recipe",
+    "config",
     [
-        *(tiny(name) for name in RECIPES),
+        *(tiny(name) for name in AGENT_CONFIGS),
         tiny("ddqn-refined", bfloat16=True),
         tiny("ppo", population=True, steps=640),
     ],
-    ids=[*RECIPES, "bfloat16", "population"],
+    ids=[*AGENT_CONFIGS, "bfloat16", "population"],
 )
-def test_a_resumed_run_ends_in_the_same_file_as_an_unbroken_one(recipe, device, tmp_path):
+def test_a_resumed_run_ends_in_the_same_file_as_an_unbroken_one(config, device, tmp_path):
     device = torch.device(device)
-    whole = train(recipe, tmp_path / "whole", device)
-    broken = train(recipe, tmp_path / "broken", device, stop_at=recipe.steps // 2)
+    whole = train(config, tmp_path / "whole", device)
+    broken = train(config, tmp_path / "broken", device, stop_at=config.steps // 2)
     assert broken.checkpoint.read_bytes() != whole.checkpoint.read_bytes()
-    train(recipe, tmp_path / "broken", device, resume=True)
+    train(config, tmp_path / "broken", device, resume=True)
     assert broken.checkpoint.read_bytes() == whole.checkpoint.read_bytes()
     assert load_agent(whole.checkpoint).choose([40]) in range(36, 45)
 
@@ -64,7 +66,7 @@ def test_a_resumed_run_ends_in_the_same_file_as_an_unbroken_one(recipe, device, 
 @pytest.mark.parametrize("name", ["dqn", "ppo"])
 @pytest.mark.parametrize("change", [{"seed": 1}, {"augment": True}])
 def test_the_seed_and_augmentation_change_the_weights(name, change):
-    learners = [Trainer(recipe, CPU) for recipe in (tiny(name), tiny(name, **change))]
+    learners = [Trainer(config, CPU) for config in (tiny(name), tiny(name, **change))]
     for learner in learners:
         learner.advance()
     assert not torch.equal(*(learner.network.embed.weight for learner in learners))
@@ -91,14 +93,14 @@ def test_self_play_learns_not_to_hand_the_opponent_a_win(name, device, traps):
     sizes = {"games": 128, "horizon": 2, "batch_size": 256, "replay_size": 2048}
     network = NetworkConfig(width=16, blocks=1, residual=True)
     rates = {"learning_rate": 0.02, "first_exploration": 0.3, "last_exploration": 0.1}
-    recipe = replace(RECIPES[name], network=network, **sizes, **rates)
-    learner, rng = Trainer(recipe, torch.device(device)), np.random.default_rng(0)
+    config = replace(AGENT_CONFIGS[name], network=network, **sizes, **rates)
+    learner, rng = Trainer(config, torch.device(device)), np.random.default_rng(0)
 
     def blunders(states):
         return mover_can_win(rules.play(states, greedy_moves(learner.network, states)).states)
 
     sprung = traps[blunders(traps)][:12]
-    arena = Arena(recipe.games, sprung, rng)
+    arena = Arena(config.games, sprung, rng)
     with repeatable(learner.device):
         for done in range(80):
             learner.method.train_round(arena, done / 80, rng)
@@ -106,8 +108,8 @@ def test_self_play_learns_not_to_hand_the_opponent_a_win(name, device, traps):
 
 
 def test_the_population_grows_and_is_paid_for_out_of_the_same_steps(monkeypatch):
-    recipe = tiny("ddqn", population=True, steps=640)
-    learner, rounds = Trainer(recipe, CPU), []
+    config = tiny("ddqn", population=True, steps=640)
+    learner, rounds = Trainer(config, CPU), []
     train_round = type(learner.method).train_round
 
     def counted(method, arena, progress, rng):
@@ -118,7 +120,7 @@ def test_the_population_grows_and_is_paid_for_out_of_the_same_steps(monkeypatch)
     while learner.step < learner.total_steps:
         learner.advance()
     assert (rounds.count(True), rounds.count(False)) == (16, 4)
-    assert len(rounds) == recipe.rounds
+    assert len(rounds) == config.rounds
     assert len({member.place.sum().item() for member in learner.population.members}) == 8
     carries = learner.arena.step(
         greedy_moves(learner.network, learner.arena.states), np.random.default_rng(0)
@@ -136,8 +138,8 @@ def test_held_out_openings_are_new_even_up_to_symmetry():
 def test_an_exploiter_begins_as_its_target_and_leaves_it_frozen(device, tmp_path):
     target = load_agent(train(tiny("ppo"), tmp_path).checkpoint)
     weights = target.network.move_head.weight.clone()
-    recipe = replace(EXPLOITER, steps=64, games=16, horizon=2)
-    learner, run = ExploitTrainer(target, target, recipe, torch.device(device)), Run(tmp_path, "e")
+    config = replace(EXPLOITER, steps=64, games=16, horizon=2)
+    learner, run = ExploitTrainer(target, target, config, torch.device(device)), Run(tmp_path, "e")
     states = learner.held_out[:50]
     assert (greedy_moves(learner.network, states) == greedy_moves(target.network, states)).all()
 
@@ -159,9 +161,9 @@ def test_an_exploiter_begins_as_its_target_and_leaves_it_frozen(device, tmp_path
         {"tied": True, "network": NetworkConfig(width=12)},
     ],
 )
-def test_bad_recipes_are_refused(change):
+def test_bad_configs_are_refused(change):
     with pytest.raises(InputError):
-        Recipe(**({"algorithm": "dqn", "steps": 1} | change))
+        AgentConfig(**({"algorithm": "dqn", "steps": 1} | change))
 
 
 def test_a_diverged_run_stops_and_keeps_its_last_checkpoint(tmp_path):

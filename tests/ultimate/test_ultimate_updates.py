@@ -6,23 +6,38 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from torch.overrides import TorchFunctionMode
 
 from tictacformer.evaluation.matches import RandomPlayer, play_games
-from tictacformer.ultimate import UltimateGame, rules
-from tictacformer.ultimate.arena import Arena, varied_starts, wander
-from tictacformer.ultimate.network import ILLEGAL, Network, Output, evaluate
-from tictacformer.ultimate.policy_gradient import (
+from tictacformer.ultimate import UltimateGame
+from tictacformer.ultimate.game import rules
+from tictacformer.ultimate.game.symmetries import augment, transform_moves, transform_states
+from tictacformer.ultimate.learners.arena import Arena, varied_starts, wander
+from tictacformer.ultimate.learners.configs import AgentConfig
+from tictacformer.ultimate.learners.optimisers import MUON_MOMENTUM, WEIGHT_DECAY, Muon
+from tictacformer.ultimate.learners.policy_gradient import (
     Experience,
     PolicyGradient,
     a2c_loss,
     estimate_advantages,
     ppo_loss,
+)
+from tictacformer.ultimate.learners.q_learning import (
+    QLearning,
+    Replay,
+    Transitions,
+    double_dqn_targets,
+    dqn_targets,
+    n_step_returns,
+)
+from tictacformer.ultimate.network.layers import (
+    ILLEGAL,
+    Network,
+    NetworkConfig,
+    Output,
+    consult,
     sample_moves,
 )
-from tictacformer.ultimate.q_learning import QLearning, double_dqn_targets, dqn_targets, look_ahead
-from tictacformer.ultimate.recipes import NetworkConfig, Recipe
-from tictacformer.ultimate.replay import Replay, Transitions
-from tictacformer.ultimate.symmetries import augment, transform_moves, transform_states
 
 TINY = NetworkConfig(width=8, blocks=1)
 
@@ -56,9 +71,9 @@ def test_double_dqn_values_the_online_choice_with_the_target_network():
     assert targets.tolist() == pytest.approx([-0.2, 0.2, 1])
 
 
-def test_looking_ahead_changes_sign_with_each_move_and_stops_at_the_end():
+def test_n_step_returns_change_sign_with_each_move_and_stop_at_the_end():
     # One game is won by its third move, and the next begins with the fourth.
-    rewards, carries = look_ahead(floats([0, 0, 1, 0, 0]), floats([-1, -1, 0, -1, -1]))
+    rewards, carries = n_step_returns(floats([0, 0, 1, 0, 0]), floats([-1, -1, 0, -1, -1]))
     assert rewards.tolist() == [1, -1, 1, 0, 0]
     assert carries.tolist() == [0, 0, 0, 1, -1]
 
@@ -95,13 +110,13 @@ def test_ppo_stops_pushing_only_moves_that_have_gone_far_enough_the_right_way():
 
 @pytest.mark.parametrize("algorithm", ["dqn", "ddqn"])
 def test_a_q_update_uses_its_own_rule_and_pulls_the_target_network_along(algorithm, rng):
-    recipe = Recipe(algorithm=algorithm, steps=1, network=TINY, target_rate=0.25)
-    method = QLearning(fresh_network(), recipe)
+    config = AgentConfig(algorithm=algorithm, steps=1, network=TINY, target_rate=0.25)
+    method = QLearning(fresh_network(), config)
     method.target = fresh_network(seed=1)
     state, after = UltimateGame().state, UltimateGame.parse("40").state
     with torch.no_grad():
-        q = evaluate(method.network, state).q_values()[0, 40].item()
-        online, target = (evaluate(n, after).q_values()[0] for n in (method.network, method.target))
+        q = consult(method.network, state).q_values()[0, 40].item()
+        online, target = (consult(n, after).q_values()[0] for n in (method.network, method.target))
     assert online.argmax() != target.argmax()
     reply = target[(online if algorithm == "ddqn" else target).argmax()].item()
     old_place = method.target.place.clone()
@@ -114,11 +129,13 @@ def test_a_q_update_uses_its_own_rule_and_pulls_the_target_network_along(algorit
 @pytest.mark.parametrize("algorithm", ["a2c", "ppo"])
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_policy_update_follows_the_advantage_and_the_return(algorithm, sign, rng):
-    method = PolicyGradient(fresh_network(), Recipe(algorithm=algorithm, steps=1, network=TINY))
+    method = PolicyGradient(
+        fresh_network(), AgentConfig(algorithm=algorithm, steps=1, network=TINY)
+    )
     state = UltimateGame().state
 
     def opinion():
-        output = evaluate(method.network, state)
+        output = consult(method.network, state)
         return np.array([output.log_policy()[0, 40].item(), output.values.item()])
 
     before = opinion()
@@ -129,8 +146,8 @@ def test_a_policy_update_follows_the_advantage_and_the_return(algorithm, sign, r
 
 @pytest.mark.parametrize(("algorithm", "moves_policy"), [("a2c", True), ("ppo", False)])
 def test_only_ppo_leaves_alone_a_move_that_is_far_likelier_already(algorithm, moves_policy, rng):
-    recipe = Recipe(algorithm=algorithm, steps=1, network=TINY, first_exploration=0)
-    method = PolicyGradient(fresh_network(), recipe)
+    config = AgentConfig(algorithm=algorithm, steps=1, network=TINY, first_exploration=0)
+    method = PolicyGradient(fresh_network(), config)
     batch = Experience(UltimateGame().state, np.array([40]), floats([-9]), floats([1]), floats([0]))
     method.update(batch, 0, rng)
     assert method.network.move_head.weight.grad.any() == moves_policy
@@ -185,17 +202,52 @@ def test_augmentation_shows_all_eight_images_with_their_moves(rng):
     assert rules.legal_masks(states)[np.arange(200), moves].all()
 
 
-@pytest.mark.parametrize("tied", [True, False])
-def test_tied_weights_keep_the_network_symmetric_through_training(tied, rng):
-    config = replace(TINY, width=16, residual=True)
-    recipe = Recipe(algorithm="ppo", steps=1, network=config, tied=tied, games=16, batch_size=64)
-    method = PolicyGradient(fresh_network(config=config), recipe)
+@pytest.mark.parametrize("shape", [(6, 20), (20, 6)])
+def test_muon_in_bfloat16_steps_as_torchs_does(shape):
+    ours, theirs = (torch.nn.Parameter(torch.ones(shape)) for _ in range(2))
+    muon = Muon({"matrix": ours}, torch.bfloat16)
+    muon.param_groups[0]["lr"] = 0.1
+    reference = torch.optim.Muon(
+        [theirs], 0.1, WEIGHT_DECAY, MUON_MOMENTUM, adjust_lr_fn="match_rms_adamw"
+    )
+    for _ in range(3):
+        ours.grad = theirs.grad = torch.randn(shape)
+        muon.step()
+        reference.step()
+    assert torch.allclose(ours, theirs, atol=1e-5) and (ours - 1).abs().max() > 0.05
+
+
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_every_product_of_a_round_is_in_the_precision_asked_for(bfloat16, rng):
+    config = AgentConfig(algorithm="ddqn", steps=1, network=TINY, games=4, batch_size=8)
+    method = QLearning(fresh_network(), replace(config, horizon=2, muon=True, bfloat16=bfloat16))
+    seen = set()
+
+    class Watch(TorchFunctionMode):
+        def __torch_function__(self, func, types, args=(), kwargs=None):
+            result = func(*args, **(kwargs or {}))
+            if func.__name__ in ("linear", "addmm"):
+                seen.add((func.__name__, result.dtype))
+            return result
+
+    with Watch():
+        method.train_round(Arena(4, varied_starts(4, rng), rng), 0, rng)
+    dtype = torch.bfloat16 if bfloat16 else torch.float32
+    assert seen == {("linear", dtype), ("addmm", dtype)}
+
+
+@pytest.mark.parametrize(("tied", "bfloat16"), [(True, False), (True, True), (False, False)])
+def test_tied_weights_keep_the_network_symmetric_through_training(tied, bfloat16, rng):
+    network = replace(TINY, width=16, residual=True)
+    config = AgentConfig(algorithm="ppo", steps=1, network=network, games=16, batch_size=16)
+    config = replace(config, tied=tied, bfloat16=bfloat16, muon=True, learning_rate=0.02)
+    method = PolicyGradient(fresh_network(config=network), config)
     method.train_round(Arena(16, varied_starts(16, rng), rng), 0, rng)
 
     states = wander(rules.empty_states(20), np.full(20, 45), rng)
-    original, gaps = evaluate(method.network, states), []
+    original, gaps = consult(method.network, states), []
     for symmetry in range(1, 8):
-        image = evaluate(method.network, transform_states(states, np.full(20, symmetry)))
+        image = consult(method.network, transform_states(states, np.full(20, symmetry)))
         moves = transform_moves(np.arange(81), np.full(81, symmetry))
         gaps.append((image.scores[:, moves] - original.scores).abs().max().item())
         gaps.append((image.values - original.values).abs().max().item())

@@ -6,7 +6,7 @@ from app_support import open_app, rerun, set_view, squares, text_of
 
 from tictacformer.ultimate import UltimateGame, load_agent
 from tictacformer.ultimate.agents import agents_folder
-from tictacformer.ultimate.results import read_exploits, read_tournament
+from tictacformer.ultimate.measures.results import read_exploits, read_tournament
 
 
 def test_the_page_shows_the_agents_own_numbers_and_the_shipped_results():

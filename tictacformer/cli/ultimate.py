@@ -23,10 +23,11 @@ from tictacformer.errors import InputError, check_choice, quote
 if TYPE_CHECKING:
     import torch
 
+    from tictacformer.runs.folder import Run
     from tictacformer.ultimate import Agent, Tournament
-    from tictacformer.ultimate.recipes import Recipe
+    from tictacformer.ultimate.learners.configs import AgentConfig
 
-# Spelled out, because the recipes cannot be imported without torch, and --help should be quick.
+# Spelled out, because the agents cannot be imported without torch, and --help should be quick.
 AGENTS = "dqn, ddqn, a2c, ppo, ddqn-refined, champion"
 SWITCHES = {
     "residual": "skip connections round each block",
@@ -60,7 +61,7 @@ def add_parser(commands: Commands) -> None:
     train.add_argument("--agent", required=True, metavar="NAME", help=f"{AGENTS}, or all")
     train.add_argument("--name", help="what to call the run's files (default: the agent's name)")
     _add_training_options(train)
-    changes = train.add_argument_group("changes to the agent's recipe")
+    changes = train.add_argument_group("changes to the agent's settings")
     for switch, meaning in SWITCHES.items():
         changes.add_argument(f"--{switch}", action=argparse.BooleanOptionalAction, help=meaning)
     changes.add_argument("--width", type=int, metavar="N", help="numbers held for each board")
@@ -73,12 +74,21 @@ def add_parser(commands: Commands) -> None:
         "play a round robin from varied openings, and rate it in Elo",
         "ultimate tournament",
         "ultimate tournament champion runs/ultimate/ppo.safetensors --openings 100",
+        "ultimate tournament champion ppo --simulations 0 100 --openings 10",
     )
     tournament.add_argument(
         "agents", nargs="*", metavar="AGENT", help="names or checkpoints (default: all shipped)"
     )
     tournament.add_argument(
         "--openings", type=int, default=250, metavar="N", help="two games each (default: 250)"
+    )
+    tournament.add_argument(
+        "--simulations",
+        type=int,
+        nargs="+",
+        default=[0],
+        metavar="N",
+        help="search before each move; an agent enters once for each N (default: 0, no search)",
     )
 
     exploit = add_command(
@@ -106,14 +116,14 @@ def add_parser(commands: Commands) -> None:
 
 def _add_training_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--steps", type=int, metavar="N", help="moves to learn from (default: the recipe's)")
-    add("--learning-rate", type=float, metavar="R", help="default: the recipe's")
+    add("--steps", type=int, metavar="N", help="moves to learn from (default: the agent's)")
+    add("--learning-rate", type=float, metavar="R", help="default: the agent's")
     add_device_option(parser)
     add(
         "--precision",
         choices=["auto", "float32", "bfloat16"],
         default="auto",
-        help="default: auto, which is bfloat16 where the hardware has it",
+        help="default: auto, which is a resumed run's own, or bfloat16 where the hardware has it",
     )
     add("--out", type=Path, default="runs/ultimate", metavar="DIR", help="default: runs/ultimate")
     add_restart_options(parser)
@@ -123,12 +133,12 @@ def run_train(args: argparse.Namespace) -> None:
     from tictacformer.runs.devices import choose_device
     from tictacformer.runs.folder import Run
     from tictacformer.runs.keeper import run_learner
-    from tictacformer.ultimate.recipes import RECIPES
-    from tictacformer.ultimate.trainer import Trainer
+    from tictacformer.ultimate.learners.configs import AGENT_CONFIGS
+    from tictacformer.ultimate.learners.trainer import Trainer
 
     device = choose_device(args.device)
-    check_choice("agent", args.agent.lower(), [*RECIPES, "all"])
-    agents = list(RECIPES) if args.agent.lower() == "all" else [args.agent.lower()]
+    check_choice("agent", args.agent.lower(), [*AGENT_CONFIGS, "all"])
+    agents = list(AGENT_CONFIGS) if args.agent.lower() == "all" else [args.agent.lower()]
     if args.name is not None and len(agents) > 1:
         raise InputError("--name names one run. With --agent all, choose an --out folder instead.")
     if args.name is not None and not (0 < len(args.name) <= 100 and _is_plain(args.name)):
@@ -136,17 +146,18 @@ def run_train(args: argparse.Namespace) -> None:
 
     plans = []
     for agent in agents:
-        recipe = RECIPES[agent]
-        network = replace(recipe.network, **_given(args, "width", "blocks", "residual"))
-        recipe = replace(recipe, network=network, **_given(args, "augment", "tied", "population"))
+        config = AGENT_CONFIGS[agent]
+        network = replace(config.network, **_given(args, "width", "blocks", "residual"))
+        config = replace(config, network=network, **_given(args, "augment", "tied", "population"))
         run = Run(args.out, args.name or agent)
         if not (args.resume or args.overwrite):
             run.refuse_overwrite()  # before any of them starts
-        plans.append((_adjusted(recipe, args, device), run))
+        plans.append((_adjusted(config, args, device, run), run))
+    args.checkpoints = [run.checkpoint for _, run in plans]
 
     reports = []
-    for recipe, run in plans:
-        trainer = Trainer(recipe, device)
+    for config, run in plans:
+        trainer = Trainer(config, device)
         last = run_learner(trainer, run, resume=args.resume, overwrite=args.overwrite).rows[-1]
         reports.append({"name": run.name, "checkpoint": str(run.checkpoint), **last})
         if not args.json:
@@ -161,11 +172,20 @@ def run_train(args: argparse.Namespace) -> None:
 def run_tournament(args: argparse.Namespace) -> None:
     from tictacformer.storage.files import write_json
     from tictacformer.ultimate import AGENT_NAMES, hold_tournament
-    from tictacformer.ultimate.results import TOURNAMENT_FORMAT, check_can_save, tournament_fields
+    from tictacformer.ultimate.measures.results import (
+        TOURNAMENT_FORMAT,
+        check_can_save,
+        tournament_fields,
+    )
 
     if args.save:
         check_can_save(args.save, TOURNAMENT_FORMAT)
-    tournament = hold_tournament(_load(args.agents or AGENT_NAMES), args.openings, args.seed)
+    players = {
+        f"{name}+{simulations}" if simulations else name: agent.with_search(simulations)
+        for name, agent in _load(args.agents or AGENT_NAMES).items()
+        for simulations in args.simulations
+    }
+    tournament = hold_tournament(players, args.openings, args.seed)
     if args.json:
         print_json(tournament_fields(tournament))
     else:
@@ -179,12 +199,15 @@ def run_exploit(args: argparse.Namespace) -> None:
     from tictacformer.runs.folder import Run
     from tictacformer.runs.keeper import run_learner
     from tictacformer.storage.files import write_json
-    from tictacformer.ultimate.exploits import ExploitTrainer
-    from tictacformer.ultimate.recipes import EXPLOITER
-    from tictacformer.ultimate.results import EXPLOITS_FORMAT, check_can_save, exploit_fields
+    from tictacformer.ultimate.learners.configs import EXPLOITER
+    from tictacformer.ultimate.measures.exploits import ExploitTrainer
+    from tictacformer.ultimate.measures.results import (
+        EXPLOITS_FORMAT,
+        check_can_save,
+        exploit_fields,
+    )
 
     device = choose_device(args.device)
-    recipe = _adjusted(EXPLOITER, args, device)
     targets = _load(args.agents)
     ((start_name, start),) = _load([args.start]).items()
     runs = {name: Run(args.out, f"exploiter-of-{name}") for name in targets}
@@ -193,10 +216,12 @@ def run_exploit(args: argparse.Namespace) -> None:
     if not (args.resume or args.overwrite):
         for run in runs.values():
             run.refuse_overwrite()
+    args.checkpoints = [run.checkpoint for run in runs.values()]
 
     exploits = []
     for name, target in targets.items():
-        trainer = ExploitTrainer(target, start, recipe, device)
+        config = _adjusted(EXPLOITER, args, device, runs[name])
+        trainer = ExploitTrainer(target, start, config, device)
         run_learner(trainer, runs[name], resume=args.resume, overwrite=args.overwrite)
         exploits.append(exploit := trainer.judge(runs[name], name, start_name))
         if not args.json:
@@ -216,18 +241,21 @@ def _given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
     return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
 
 
-def _adjusted(recipe: Recipe, args: argparse.Namespace, device: torch.device) -> Recipe:
-    from tictacformer.ultimate.trainer import has_fast_bfloat16
+def _adjusted(
+    config: AgentConfig, args: argparse.Namespace, device: torch.device, run: Run
+) -> AgentConfig:
+    from tictacformer.ultimate.learners.trainer import in_bfloat16, saved_settings
 
-    automatic = args.precision == "auto"
-    bfloat16 = has_fast_bfloat16(device) if automatic else args.precision == "bfloat16"
-    return replace(recipe, bfloat16=bfloat16, **_given(args, "steps", "seed", "learning_rate"))
+    bfloat16 = args.precision == "bfloat16"
+    if args.precision == "auto":
+        bfloat16 = in_bfloat16(device, saved_settings(run) if args.resume else {})
+    return replace(config, bfloat16=bfloat16, **_given(args, "steps", "seed", "learning_rate"))
 
 
 def _load(sources: Sequence[str]) -> dict[str, Agent]:
     """The agents by their short names. A file whose short name is taken gets a number."""
     from tictacformer.ultimate import AGENT_NAMES, load_agent
-    from tictacformer.ultimate.tournament import RANDOM
+    from tictacformer.ultimate.measures.tournament import RANDOM
 
     agents: dict[str, Agent] = {}
     for source in sources:

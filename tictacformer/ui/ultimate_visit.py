@@ -7,8 +7,8 @@ from tictacformer.errors import InputError, check_choice
 from tictacformer.evaluation.matches import random_openings
 from tictacformer.ui.table import Spelling, Table
 from tictacformer.ultimate import UltimateGame
+from tictacformer.ultimate.measures.tournament import OPENING_PLIES
 from tictacformer.ultimate.roster import Member, read_roster
-from tictacformer.ultimate.tournament import OPENING_PLIES
 
 DEFAULTS = {"agent": "champion", "rival": "ddqn-refined"}
 SPELLING = Spelling(

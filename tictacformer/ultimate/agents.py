@@ -4,26 +4,36 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import torch
+from torch import Tensor
 
 from tictacformer import __version__
-from tictacformer.errors import InputError, quote
+from tictacformer.errors import InputError, check_path, check_whole, quote
 from tictacformer.storage.files import Format, shipped_folder
 from tictacformer.storage.tensors import damaged, read_fields, read_network, write_tensors
-from tictacformer.ultimate.game import UltimateGame, states_of
-from tictacformer.ultimate.network import Network, evaluate, greedy_moves
-from tictacformer.ultimate.recipes import (
-    AGENT_NAMES,
-    ALGORITHMS,
-    Q_LEARNERS,
-    Algorithm,
+from tictacformer.ultimate.game.checked import GameLike, UltimateGame, as_ultimate, states_of
+from tictacformer.ultimate.game.rules import Floats, States
+from tictacformer.ultimate.network.layers import (
+    Network,
     NetworkConfig,
-    Recipe,
+    Output,
+    consult,
+    greedy_moves,
 )
+from tictacformer.ultimate.network.search import MAX_SIMULATIONS, Search, search
 
 AGENT_FORMAT = Format("ultimate-agent", 1)
+AGENT_NAMES = ("dqn", "ddqn", "a2c", "ppo", "ddqn-refined", "champion")
+
+Algorithm = Literal["dqn", "ddqn", "a2c", "ppo"]
+ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
+Q_LEARNERS = ("dqn", "ddqn")
+
+# A trained policy is so sure of itself that a search would hardly try a second move.
+PRIOR_TEMPERATURE = 2.0
+Q_PRIOR_TEMPERATURE = 0.1  # Q-values lie between -1 and 1, far closer together than logits
 
 
 @dataclass(frozen=True)
@@ -46,48 +56,88 @@ class Opinion:
 
 @dataclass(frozen=True)
 class Agent:
-    """Plays its network's top legal move, with no search."""
+    """Plays its network's top legal move, or searches first if it is given `simulations`.
+
+    A game may be given as an `UltimateGame`, as its moves or as their text.
+    """
 
     network: Network
     algorithm: Algorithm
-    training: dict[str, Any]  # the recipe, the steps taken and the package version
+    training: dict[str, Any]  # the settings (as "recipe"), the steps taken and the package version
 
     @property
     def is_tied(self) -> bool:
-        recipe = self.training.get("recipe")
-        return isinstance(recipe, dict) and recipe.get("tied") is True
+        settings = self.training.get("recipe")
+        return isinstance(settings, dict) and settings.get("tied") is True
 
-    def choose(self, moves: Iterable[int]) -> int:
+    def choose(self, moves: GameLike, simulations: int = 0) -> int:
         """The move to play after `moves`. A move is 9 * board + cell."""
-        return self.choose_moves([UltimateGame.from_moves(moves)])[0]
+        return self.choose_moves([moves], simulations)[0]
 
-    def choose_moves(self, games: Sequence[UltimateGame]) -> list[int]:
-        _refuse_finished(games)
-        return greedy_moves(self.network, states_of(games)).tolist() if games else []
+    def choose_moves(self, games: Sequence[GameLike], simulations: int = 0) -> list[int]:
+        simulations = check_whole("simulations", simulations, 0, MAX_SIMULATIONS)
+        if isinstance(games, str) or not isinstance(games, Iterable):
+            raise InputError(f"Give a list of games, not {quote(games)}. For one, use `choose`.")
+        checked = [_unfinished(game) for game in games]
+        if simulations or not checked:
+            return [self.search(game, simulations).move for game in checked]
+        return greedy_moves(self.network, states_of(checked)).tolist()
+
+    def with_search(self, simulations: int) -> "Searcher":
+        """A player for tournaments, which searches before every move."""
+        return Searcher(self, check_whole("simulations", simulations, 0, MAX_SIMULATIONS))
+
+    def search(self, game: GameLike, simulations: int) -> Search:
+        """The move that a search finds, and where it looked."""
+        simulations = check_whole("simulations", simulations, 1, MAX_SIMULATIONS)
+        return search(self.guide, _unfinished(game).state, simulations)
+
+    @torch.inference_mode()
+    def guide(self, states: States) -> tuple[Floats, Floats]:
+        """What the search asks for: a prior for each move, and each position's value."""
+        output = consult(self.network, states)
+        temperature = Q_PRIOR_TEMPERATURE if self.is_q_learner else PRIOR_TEMPERATURE
+        priors = (output.scores / temperature).softmax(1)
+        return priors.cpu().numpy(), self._values(output).cpu().numpy()
 
     @torch.no_grad()
-    def opinion(self, game: UltimateGame) -> Opinion:
-        _refuse_finished([game])
-        output = evaluate(self.network, game.state)
-        is_q = self.algorithm in Q_LEARNERS
+    def opinion(self, game: GameLike) -> Opinion:
+        game = _unfinished(game)
+        output = consult(self.network, game.state)
         scores = output.scores[0].tolist()
-        numbers = (output.q_values() if is_q else output.scores.softmax(1))[0].tolist()
+        numbers = (output.q_values() if self.is_q_learner else output.scores.softmax(1))[0].tolist()
         ranked = sorted(game.legal_moves, key=lambda move: -scores[move])
         preferences = {move: numbers[move] for move in ranked}
-        return Opinion(ranked[0], "Q-value" if is_q else "probability", preferences)
+        return Opinion(ranked[0], "Q-value" if self.is_q_learner else "probability", preferences)
 
     @torch.no_grad()
-    def x_leads(self, game: UltimateGame) -> list[float]:
+    def x_leads(self, game: GameLike) -> list[float]:
         """The result it expects, from +1 (X wins) to -1 (O wins), at the start and after each move.
 
         The last number of a finished game is its real result.
         """
+        game = as_ultimate(game)
         games = [game.after(ply) for ply in range(len(game.moves) + (not game.is_over))]
-        output = evaluate(self.network, states_of(games))
-        values = output.q_values().amax(1) if self.algorithm in Q_LEARNERS else output.values
+        values = self._values(consult(self.network, states_of(games)))
         values[1::2] *= -1  # O is to move
         result = [{"X": 1.0, "O": -1.0, None: 0.0}[game.winner]] if game.is_over else []
-        return [*values.clamp(-1, 1).tolist(), *result]
+        return [*values.tolist(), *result]
+
+    @property
+    def is_q_learner(self) -> bool:
+        return self.algorithm in Q_LEARNERS
+
+    def _values(self, output: Output) -> Tensor:
+        return output.q_values().amax(1).clamp(-1, 1) if self.is_q_learner else output.values
+
+
+@dataclass(frozen=True)
+class Searcher:
+    agent: Agent
+    simulations: int
+
+    def choose_moves(self, games: Sequence[UltimateGame]) -> list[int]:
+        return self.agent.choose_moves(games, self.simulations)
 
 
 def agents_folder() -> Path:
@@ -97,7 +147,9 @@ def agents_folder() -> Path:
 
 def load_agent(name: str | PathLike[str]) -> Agent:
     """A shipped agent by name, in any letter case, or the agent in a checkpoint. On the CPU."""
-    path = Path(name)
+    if not isinstance(name, str | PathLike):
+        raise InputError(f"{quote(name)} is not an agent's name or the path of a checkpoint.")
+    path = check_path("An agent", name)
     if isinstance(name, str) and name.lower() in AGENT_NAMES:
         path = agents_folder() / f"{name.lower()}.safetensors"
     elif not (path.suffix or len(path.parts) > 1):
@@ -116,15 +168,17 @@ def load_agent(name: str | PathLike[str]) -> Agent:
     return Agent(read_network(path, lambda: Network(config)), algorithm, training)
 
 
-def save_agent(path: Path, network: Network, recipe: Recipe, step: int) -> None:
+def save_agent(path: Path, network: Network, settings: dict[str, Any], step: int) -> None:
     fields = {
-        "algorithm": recipe.algorithm,
+        "algorithm": settings["algorithm"],
         "network": asdict(network.config),
-        "training": {"recipe": asdict(recipe), "steps": step, "version": __version__},
+        "training": {"recipe": settings, "steps": step, "version": __version__},
     }
     write_tensors(path, AGENT_FORMAT, network.state_dict(), fields)
 
 
-def _refuse_finished(games: Sequence[UltimateGame]) -> None:
-    if any(game.is_over for game in games):
+def _unfinished(game: GameLike) -> UltimateGame:
+    game = as_ultimate(game)
+    if game.is_over:
         raise InputError("The game is over, so there is no move to choose. Take back a move.")
+    return game

@@ -7,10 +7,11 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
+from tictacformer.errors import check_choice
 from tictacformer.games.base import SIDES
-from tictacformer.ultimate.game import UltimateGame
-from tictacformer.ultimate.observations import FEATURE_COUNT, observe
-from tictacformer.ultimate.rules import MOVE_COUNT, SWAPPED
+from tictacformer.ultimate.game.checked import UltimateGame
+from tictacformer.ultimate.game.rules import MOVE_COUNT, SWAPPED
+from tictacformer.ultimate.network.observations import FEATURE_COUNT, observe
 
 PLAYERS = ("player_0", "player_1")  # X and O
 
@@ -20,13 +21,16 @@ class UltimateEnv(AECEnv):  # type: ignore[misc]
 
     metadata: ClassVar[dict[str, Any]] = {
         "name": "ultimate_tictactoe_v0",
-        "render_modes": ["ansi"],
+        "render_modes": ["ansi", "human"],
         "is_parallelizable": False,
     }
-    render_mode = "ansi"
 
-    def __init__(self) -> None:
+    def __init__(self, render_mode: str | None = "ansi") -> None:
+        """With "ansi", `render` returns the board as text. "human" prints it after every move."""
         super().__init__()
+        if render_mode is not None:
+            render_mode = check_choice("render_mode", render_mode, self.metadata["render_modes"])
+        self.render_mode = render_mode
         self.possible_agents = list(PLAYERS)
         self.action_spaces = {player: spaces.Discrete(MOVE_COUNT) for player in PLAYERS}
         self.observation_spaces = {
@@ -57,7 +61,7 @@ class UltimateEnv(AECEnv):  # type: ignore[misc]
     def observe(self, agent: str) -> dict[str, NDArray[np.int8]]:
         """The boards from `agent`'s side. Only the player to move has legal moves."""
         state, mask = self.game.state.copy(), np.zeros(MOVE_COUNT, dtype=np.int8)
-        if SIDES[PLAYERS.index(agent)] == self.game.to_move:
+        if SIDES[PLAYERS.index(check_choice("agent", agent, PLAYERS))] == self.game.to_move:
             mask[list(self.game.legal_moves)] = 1
         else:
             state[:, :9] = SWAPPED[state[:, :9]]
@@ -74,9 +78,13 @@ class UltimateEnv(AECEnv):  # type: ignore[misc]
             self.rewards = {mover: 1.0, self.agent_selection: -1.0}
         self.terminations = dict.fromkeys(PLAYERS, self.game.is_over)
         self._accumulate_rewards()
+        if self.render_mode == "human":
+            self.render()
 
-    def render(self) -> str:
-        return str(self.game)
+    def render(self) -> str | None:
+        if self.render_mode == "human":
+            print(self.game, end="\n\n\n")
+        return str(self.game) if self.render_mode == "ansi" else None
 
     def close(self) -> None:
         """There is nothing to release."""

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from tictacformer.errors import InputError
 from tictacformer.runs.folder import Metrics, Run
-from tictacformer.ultimate.agents import Agent, agents_folder, load_agent
-from tictacformer.ultimate.recipes import AGENT_NAMES
+from tictacformer.ultimate.agents import AGENT_NAMES, Agent, agents_folder, load_agent
 
 RUNS_FOLDER = Path("runs/ultimate")
 

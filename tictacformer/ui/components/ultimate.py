@@ -7,7 +7,7 @@ from tictacformer.games.base import SQUARES, Side
 from tictacformer.ui.components.boards import MARK_SHAPES
 from tictacformer.ui.components.nodes import Action, Node, box, element, span, svg, svg_text
 from tictacformer.ultimate import Opinion, UltimateGame
-from tictacformer.ultimate.rules import MOVE_COUNT
+from tictacformer.ultimate.game.rules import MOVE_COUNT
 
 # On a free move, fainter cells carry no number, or the board would be a wall of digits.
 LABELLED_SHADE = 0.04

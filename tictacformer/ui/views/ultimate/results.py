@@ -9,8 +9,8 @@ from tictacformer.ui.components.nodes import Node, choices, note, prose, section
 from tictacformer.ui.components.scene import scene
 from tictacformer.ui.visit import Visit
 from tictacformer.ultimate.agents import agents_folder
-from tictacformer.ultimate.exploits import Exploit, mean_win_rate
-from tictacformer.ultimate.results import read_exploits, read_tournament
+from tictacformer.ultimate.measures.exploits import Exploit, mean_win_rate
+from tictacformer.ultimate.measures.results import read_exploits, read_tournament
 
 TOPICS = ("Learning curves", "Tournament", "Exploitability")
 # For each metric of the history: its chart's title, and whether it is a share.

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tictacformer.ultimate.rules import ANYWHERE, CELLS, PLACE_VALUES, Moves, States
+from tictacformer.ultimate.game.rules import ANYWHERE, CELLS, PLACE_VALUES, Moves, States
 
 SYMMETRY_COUNT = 8
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from tictacformer.evaluation.matches import Score
-from tictacformer.ultimate import rules
-from tictacformer.ultimate.rules import Policy, States
+from tictacformer.ultimate.game import rules
+from tictacformer.ultimate.game.rules import Policy, States
 
 
 def random_policy(rng: np.random.Generator) -> Policy:

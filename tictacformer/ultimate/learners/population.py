@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 from torch import Tensor
 
-from tictacformer.ultimate.algorithms import method_for
-from tictacformer.ultimate.arena import Arena
-from tictacformer.ultimate.network import Network, greedy_policy
-from tictacformer.ultimate.optimisers import section, sections
-from tictacformer.ultimate.recipes import Recipe
-from tictacformer.ultimate.rules import Policy, States
+from tictacformer.ultimate.game.rules import Policy, States
+from tictacformer.ultimate.learners.arena import Arena
+from tictacformer.ultimate.learners.configs import AgentConfig
+from tictacformer.ultimate.learners.methods import method_for
+from tictacformer.ultimate.learners.packing import pack, unpack
+from tictacformer.ultimate.network.layers import Network, greedy_policy
 
 GENERATIONS = 5  # the run is cut into this many parts, and the population grows between them
 EXPLOITER_SHARE = 0.2  # of all steps: the exploiters are paid for out of the same budget
@@ -20,26 +20,26 @@ GUESTS = 2  # older members who play in any one interval, beside the newest expl
 
 
 class Population:
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, config: AgentConfig) -> None:
         self.members: list[Network] = []  # past self, its exploiter, past self, its exploiter, ...
-        self._recipe = recipe
+        self._config = config
 
     def is_due(self, progress: float) -> bool:
         return len(self.members) // 2 < int(progress * GENERATIONS)
 
     def grow(self, network: Network, starts: States, rng: np.random.Generator) -> int:
         """Add a frozen copy of `network`, and another trained to beat it. Returns the steps."""
-        recipe = self._recipe
+        config = self._config
         past_self, exploiter = copy.deepcopy(network), copy.deepcopy(network)
-        arena = Arena(recipe.games, starts, rng)
-        arena.seat([greedy_policy(past_self, bfloat16=recipe.bfloat16)])
+        arena = Arena(config.games, starts, rng)
+        arena.seat([greedy_policy(past_self, bfloat16=config.bfloat16)])
         # A gentler rate than the run's own, since this network starts from trained weights.
-        method = method_for(exploiter, replace(recipe, learning_rate=recipe.learning_rate / 4))
-        rounds = int(EXPLOITER_SHARE * recipe.rounds / (GENERATIONS - 1))
+        method = method_for(exploiter, replace(config, learning_rate=config.learning_rate / 4))
+        rounds = int(EXPLOITER_SHARE * config.rounds / (GENERATIONS - 1))
         for done in range(rounds):
             method.train_round(arena, done / rounds, rng)
         self.members += [past_self, exploiter]
-        return rounds * recipe.round_steps
+        return rounds * config.round_steps
 
     def draw_opponents(self, rng: np.random.Generator) -> list[Policy | None]:
         """Seats for the arena: half self-play, half the newest exploiter and some older members."""
@@ -47,14 +47,14 @@ class Population:
             return []
         *older, newest = self.members
         guests = [newest, *(older[i] for i in rng.permutation(len(older))[:GUESTS])]
-        policies = [greedy_policy(guest, bfloat16=self._recipe.bfloat16) for guest in guests]
+        policies = [greedy_policy(guest, bfloat16=self._config.bfloat16) for guest in guests]
         return [*policies, *[None] * len(guests)]
 
     def state(self) -> dict[str, Tensor]:
-        return sections({str(i): member.state_dict() for i, member in enumerate(self.members)})
+        return pack({str(i): member.state_dict() for i, member in enumerate(self.members)})
 
     def restore(self, state: Mapping[str, Tensor], like: Network) -> None:
         self.members = []
-        while weights := section(state, str(len(self.members))):
+        while weights := unpack(state, str(len(self.members))):
             self.members.append(copy.deepcopy(like))
             self.members[-1].load_state_dict(weights)

@@ -9,8 +9,8 @@ from tictacformer.errors import InputError
 from tictacformer.evaluation.elo import Rating
 from tictacformer.evaluation.matches import Score
 from tictacformer.storage.files import Format, read_json
-from tictacformer.ultimate.exploits import Exploit
-from tictacformer.ultimate.tournament import Tournament
+from tictacformer.ultimate.measures.exploits import Exploit
+from tictacformer.ultimate.measures.tournament import Tournament
 
 TOURNAMENT_FORMAT = Format("ultimate-tournament", 1)
 EXPLOITS_FORMAT = Format("ultimate-exploits", 1)

@@ -1,9 +1,10 @@
 """A round robin from varied openings, rated in Elo with random play at 0."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 
-from tictacformer.errors import MAX_SEED, InputError, check_whole
+from tictacformer.errors import MAX_SEED, InputError, check_choice, check_whole, quote
 from tictacformer.evaluation.elo import Rating, elo_ratings
 from tictacformer.evaluation.matches import (
     Player,
@@ -12,11 +13,14 @@ from tictacformer.evaluation.matches import (
     random_openings,
     round_robin,
 )
-from tictacformer.ultimate.game import UltimateGame
+from tictacformer.ultimate.agents import load_agent
+from tictacformer.ultimate.game.checked import UltimateGame
 
 RANDOM = "random"
 OPENING_PLIES = 4
 MAX_OPENINGS = 10_000
+
+Entrant = Player[UltimateGame] | str | PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,8 @@ class Tournament:
     ratings: dict[str, Rating]  # the strongest first
 
     def score(self, player: str, opponent: str) -> Score:
+        check_choice("player", player, self.ratings)
+        check_choice("opponent", opponent, [name for name in self.ratings if name != player])
         if (player, opponent) in self.scores:
             return self.scores[player, opponent]
         return self.scores[opponent, player].reversed()
@@ -38,11 +44,15 @@ class Tournament:
 
 
 def hold_tournament(
-    players: Mapping[str, Player[UltimateGame]], openings: int = 250, seed: int = 0
+    players: Mapping[str, Entrant] | Sequence[str], openings: int = 250, seed: int = 0
 ) -> Tournament:
-    """Every pair plays each opening from both sides. A random player joins as the anchor."""
-    check_whole("openings", openings, 1, MAX_OPENINGS)
-    check_whole("seed", seed, 0, MAX_SEED)
+    """Every pair plays each opening from both sides. A random player joins as the anchor.
+
+    `players` maps names to players, or to what `load_agent` takes. A list of those will do too.
+    """
+    openings = check_whole("openings", openings, 1, MAX_OPENINGS)
+    seed = check_whole("seed", seed, 0, MAX_SEED)
+    players = _named(players)
     if not players or RANDOM in players:
         raise InputError(f"Give at least one player, and none called {RANDOM}: it always joins.")
     starts = random_openings(UltimateGame(), openings, OPENING_PLIES, seed)
@@ -50,3 +60,16 @@ def hold_tournament(
     ratings = elo_ratings(scores, RANDOM, seed)
     ranked = dict(sorted(ratings.items(), key=lambda item: -item[1].elo))
     return Tournament(len(starts), seed, scores, ranked)
+
+
+def _named(players: object) -> dict[str, Player[UltimateGame]]:
+    if isinstance(players, list | tuple) and all(isinstance(p, str | PathLike) for p in players):
+        players = {str(source): source for source in players}
+    if not isinstance(players, Mapping) or not all(isinstance(name, str) for name in players):
+        raise InputError(
+            f'Give the players by name, as in {{"mine": agent}}, not as {quote(players)}.'
+        )
+    return {
+        name: player if hasattr(player, "choose_moves") else load_agent(player)
+        for name, player in players.items()
+    }

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tictacformer.ultimate import rules
-from tictacformer.ultimate.rules import Floats, Moves, Policy, States
+from tictacformer.ultimate.game import rules
+from tictacformer.ultimate.game.rules import Floats, Moves, Policy, States
 
 MAX_OPENING_PLIES = 6
 TYPICAL_GAME_PLIES = 50

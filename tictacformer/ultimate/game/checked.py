@@ -1,45 +1,54 @@
 """One game, with every move checked: what matches, the app and scripts play with."""
 
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
 
-from tictacformer.errors import InputError, quote
+from tictacformer.errors import InputError, check_whole, plain, quote
 from tictacformer.games.base import LINES, Side, side_of
-from tictacformer.ultimate import rules
-from tictacformer.ultimate.rules import DRAWN, MINE, MOVE_COUNT, THEIRS, States
+from tictacformer.ultimate.game import rules
+from tictacformer.ultimate.game.rules import DRAWN, MINE, MOVE_COUNT, THEIRS, States
 
 BoardResult = Side | Literal["draw"] | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class UltimateGame:
-    """Start from `UltimateGame()` or `UltimateGame.from_moves`. A move is 9 * board + cell."""
+    """A game so far. It never changes: `play` returns a new one. A move is 9 * board + cell."""
 
-    moves: tuple[int, ...] = ()
-    winner: Side | None = None
-    is_over: bool = False
-    state: States = field(default_factory=lambda: rules.empty_states(1), compare=False, repr=False)
-    previous: Self | None = field(default=None, compare=False, repr=False)
+    moves: tuple[int, ...]
+    winner: Side | None
+    is_over: bool
+    state: States = field(compare=False, repr=False)
+    previous: Self | None = field(compare=False, repr=False)
+
+    def __init__(self, moves: Iterable[int] | str = ()) -> None:
+        """The game after `moves`: numbers, or their text between spaces or commas."""
+        start = rules.empty_states(1)
+        game = self._of(moves=(), winner=None, is_over=False, state=start, previous=None)
+        for move in _listed(moves):
+            game = game.play(move)
+        vars(self).update(vars(game))
 
     @classmethod
     def from_moves(cls, moves: Iterable[int]) -> Self:
-        game = cls()
-        for move in moves:
-            game = game.play(move)
-        return game
+        return cls(moves)
 
     @classmethod
     def parse(cls, text: str) -> Self:
         """The game written as numbers between spaces or commas, such as "40 36"."""
-        words = text.replace(",", " ").split()
-        for word in words:
-            if not (word.isascii() and word.isdigit() and len(word) <= 2):
-                raise _not_a_move(word)
-        return cls.from_moves(int(word) for word in words)
+        return cls(text)
+
+    @classmethod
+    def _of(cls, **fields: object) -> Self:
+        """A game whose fields are known to fit together, without replaying it."""
+        game = object.__new__(cls)
+        vars(game).update(fields)
+        return game
 
     @property
     def to_move(self) -> Side:
@@ -76,15 +85,21 @@ class UltimateGame:
         return tuple(sorted({board for line in lines for board in line}))
 
     def play(self, move: int) -> Self:
-        self._check(move)
+        move = self._checked(move)
         step = rules.play(self.state, np.array([move], dtype=np.int64))
-        winner = self.to_move if step.won[0] else None
-        return type(self)((*self.moves, int(move)), winner, bool(step.over[0]), step.states, self)
+        return self._of(
+            moves=(*self.moves, move),
+            winner=self.to_move if step.won[0] else None,
+            is_over=bool(step.over[0]),
+            state=step.states,
+            previous=self,
+        )
 
     def after(self, plies: int) -> Self:
         """The game as it stood after its first `plies` moves."""
-        game = self
-        while len(game.moves) > plies and game.previous is not None:
+        plies = check_whole("plies", plies, -sys.maxsize, sys.maxsize)
+        game, kept = self, len(self.moves[:plies])
+        while len(game.moves) > kept and game.previous is not None:
             game = game.previous
         return game
 
@@ -95,15 +110,15 @@ class UltimateGame:
             "\n".join("   ".join(" ".join(cells) for cells in row) for row in band) for band in grid
         )
 
-    def _check(self, move: int) -> None:
-        is_whole = isinstance(move, int | np.integer) and not isinstance(move, bool)
-        if not is_whole or move not in range(MOVE_COUNT):
+    def _checked(self, move: object) -> int:
+        move = plain(move)
+        if not isinstance(move, int) or isinstance(move, bool) or move not in range(MOVE_COUNT):
             raise _not_a_move(move)
         if self.is_over:
             raise InputError(f"The game ended after {len(self.moves)} moves. Leave out the rest.")
         if move in self.legal_moves:
-            return
-        board, cell = divmod(int(move), 9)
+            return move
+        board, cell = divmod(move, 9)
         if self.board_results[board] is not None:
             reason = f"board {board} is closed"
         elif board not in self.allowed_boards:
@@ -114,8 +129,30 @@ class UltimateGame:
         raise InputError(f"Move {move} is illegal: {reason}. Choose one of {choices}.")
 
 
+GameLike = UltimateGame | Iterable[int] | str
+
+
+def as_ultimate(game: GameLike) -> UltimateGame:
+    return game if isinstance(game, UltimateGame) else UltimateGame(game)
+
+
 def states_of(games: Sequence[UltimateGame]) -> States:
     return np.concatenate([game.state for game in games])
+
+
+def _listed(moves: Iterable[int] | str) -> Iterable[int]:
+    if isinstance(moves, str):
+        words = moves.replace(",", " ").split()
+        for word in words:
+            if not (word.isascii() and word.isdigit() and len(word) <= 2):
+                raise _not_a_move(word)
+        return map(int, words)
+    # Bytes would pass for numbers, and a set has lost the order of play.
+    if not isinstance(plain(moves), Iterable) or isinstance(moves, bytes | Set):
+        raise InputError(
+            f"{quote(moves)} is not a game of Ultimate. Give its moves in order, such as [40, 36]."
+        )
+    return moves
 
 
 def _not_a_move(value: object) -> InputError:

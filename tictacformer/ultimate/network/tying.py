@@ -11,9 +11,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from tictacformer.ultimate.network import Network
-from tictacformer.ultimate.observations import CELL_PLANES, FEATURE_COUNT
-from tictacformer.ultimate.symmetries import DESTINATIONS, SYMMETRY_COUNT
+from tictacformer.ultimate.game.symmetries import DESTINATIONS, SYMMETRY_COUNT
+from tictacformer.ultimate.network.layers import Network
+from tictacformer.ultimate.network.observations import CELL_PLANES, FEATURE_COUNT
 
 Shuffles = NDArray[np.int64]  # [symmetry, index]: where each index of one axis goes
 
@@ -33,12 +33,13 @@ class Ties:
             rows, columns = axes[layer]
             images = _pairs(rows, columns) if weight.dim() == 2 else rows
             self._images[name] = torch.from_numpy(images).to(weight.device)
+        self._first_images = {name: images.amin(0) for name, images in self._images.items()}
 
     @torch.no_grad()
     def tie_weights(self) -> None:
         """Give every weight the value of the first of its images."""
         for name, weight in self._weights.items():
-            weight.copy_(weight.take(self._images[name].amin(0)).view_as(weight))
+            weight.copy_(weight.take(self._first_images[name]).view_as(weight))
 
     def share_gradients(self) -> None:
         for name, weight in self._weights.items():

@@ -1,30 +1,14 @@
-"""Every setting of a training run, and the named recipes behind the shipped agents."""
+"""Every setting of a training run, and those behind the shipped agents."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal, get_args
 
-from tictacformer.errors import MAX_SEED, InputError, check_choice, check_number, check_whole, quote
-
-Algorithm = Literal["dqn", "ddqn", "a2c", "ppo"]
-ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
-Q_LEARNERS = ("dqn", "ddqn")
+from tictacformer.errors import MAX_SEED, InputError, check_choice, check_number, check_whole
+from tictacformer.ultimate.agents import ALGORITHMS, Algorithm
+from tictacformer.ultimate.network.layers import NetworkConfig
 
 
 @dataclass(frozen=True, kw_only=True)
-class NetworkConfig:
-    width: int = 32  # the length of each board's vector
-    blocks: int = 2
-    residual: bool = False
-
-    def __post_init__(self) -> None:
-        check_whole("width", self.width, 1, 512)
-        check_whole("blocks", self.blocks, 1, 32)
-        if not isinstance(self.residual, bool):
-            raise InputError(f"residual must be true or false, not {quote(self.residual)}.")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Recipe:
+class AgentConfig:
     """A step is one move chosen by a network that is learning."""
 
     algorithm: Algorithm
@@ -86,7 +70,7 @@ class Recipe:
         return self.first_exploration + progress * (self.last_exploration - self.first_exploration)
 
 
-_DQN = Recipe(
+_DQN = AgentConfig(
     algorithm="dqn",
     steps=6_000_000,
     horizon=1,
@@ -95,8 +79,8 @@ _DQN = Recipe(
     first_exploration=0.3,
     last_exploration=0.1,
 )
-_PPO = Recipe(algorithm="ppo", steps=6_000_000, batch_size=512, learning_rate=6e-3)
-_REFINED = Recipe(
+_PPO = AgentConfig(algorithm="ppo", steps=6_000_000, batch_size=512, learning_rate=6e-3)
+_REFINED = AgentConfig(
     algorithm="ddqn",
     steps=7_000_000,
     network=NetworkConfig(width=48, blocks=3, residual=True),
@@ -108,7 +92,7 @@ _REFINED = Recipe(
     last_exploration=0.03,
 )
 
-RECIPES = {
+AGENT_CONFIGS = {
     "dqn": _DQN,
     "ddqn": replace(_DQN, algorithm="ddqn"),
     "a2c": replace(_PPO, algorithm="a2c", games=128, horizon=8),
@@ -126,7 +110,6 @@ RECIPES = {
         gae_lambda=0.8,
     ),
 }
-AGENT_NAMES = tuple(RECIPES)
 
 # It starts from trained weights, and takes their network's shape.
 EXPLOITER = replace(

@@ -8,7 +8,7 @@ from typing import Any
 
 import pyspiel
 
-from tictacformer.ultimate.game import UltimateGame
+from tictacformer.ultimate.game.checked import UltimateGame
 
 _GAME = pyspiel.load_game("ultimate_tic_tac_toe")
 

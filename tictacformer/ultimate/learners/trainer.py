@@ -11,18 +11,19 @@ from torch import Tensor
 
 from tictacformer.errors import InputError
 from tictacformer.evaluation.matches import Score
-from tictacformer.runs.folder import Metrics
-from tictacformer.ultimate import rules
+from tictacformer.runs.devices import fast_arithmetic
+from tictacformer.runs.folder import RESUME_FORMAT, Metrics, Run, history_from
+from tictacformer.storage.tensors import read_fields
 from tictacformer.ultimate.agents import save_agent
-from tictacformer.ultimate.algorithms import method_for
-from tictacformer.ultimate.arena import Arena, varied_starts
-from tictacformer.ultimate.method import average
-from tictacformer.ultimate.network import Network, greedy_policy
-from tictacformer.ultimate.optimisers import section, sections
-from tictacformer.ultimate.population import Population
-from tictacformer.ultimate.quick_matches import quick_match, random_policy
-from tictacformer.ultimate.recipes import Recipe
-from tictacformer.ultimate.rules import States
+from tictacformer.ultimate.game import rules
+from tictacformer.ultimate.game.quick_matches import quick_match, random_policy
+from tictacformer.ultimate.game.rules import States
+from tictacformer.ultimate.learners.arena import Arena, varied_starts
+from tictacformer.ultimate.learners.configs import AgentConfig
+from tictacformer.ultimate.learners.methods import method_for
+from tictacformer.ultimate.learners.packing import pack, unpack
+from tictacformer.ultimate.learners.population import Population
+from tictacformer.ultimate.network.layers import Network, greedy_policy
 
 START_COUNT = 16_384
 CHECK_GAMES = 200
@@ -30,11 +31,11 @@ MAX_INTERVAL_STEPS = 400_000
 
 
 class Trainer:
-    """Self-play, against a population too if the recipe says so. A `Learner` for `run_learner`."""
+    """Self-play, against a population too if the config says so. A `Learner` for `run_learner`."""
 
     def __init__(
         self,
-        recipe: Recipe,
+        config: AgentConfig,
         device: torch.device,
         *,
         network: Network | None = None,
@@ -42,26 +43,26 @@ class Trainer:
     ) -> None:
         """`network` and `starts` replace the fresh weights and the random openings."""
         _keep_freed_memory()
-        self.recipe, self.device = recipe, device
-        self.step, self.total_steps = 0, recipe.rounds * recipe.round_steps
+        self.config, self.device = config, device
+        self.step, self.total_steps = 0, config.rounds * config.round_steps
         if network is None:
             with torch.random.fork_rng(devices=[]):
-                torch.default_generator.manual_seed(recipe.seed)
-                network = Network(recipe.network)
+                torch.default_generator.manual_seed(config.seed)
+                network = Network(config.network)
         self.network = network.to(device)
-        self.method = method_for(self.network, recipe)
-        self.population = Population(recipe)
-        rng = np.random.default_rng(recipe.seed)
+        self.method = method_for(self.network, config)
+        self.population = Population(config)
+        rng = np.random.default_rng(config.seed)
         starts = varied_starts(START_COUNT, rng) if starts is None else starts
-        self.arena = Arena(recipe.games, starts, rng)
+        self.arena = Arena(config.games, starts, rng)
 
     def settings(self) -> dict[str, Any]:
-        return asdict(self.recipe)
+        return asdict(self.config)
 
     def advance(self) -> Metrics:
         # Seeding each interval afresh leaves no random state to save.
-        rng = np.random.default_rng([self.recipe.seed, self.step, 1])
-        if self.recipe.population:
+        rng = np.random.default_rng([self.config.seed, self.step, 1])
+        if self.config.population:
             if self.population.is_due(self.step / self.total_steps):
                 self.step += self.population.grow(self.network, self.arena.starts, rng)
             self.arena.seat(self.population.draw_opponents(rng))
@@ -71,29 +72,43 @@ class Trainer:
         end = min(self.step + max(length, 1), self.total_steps)
         rows = []
         while self.step < end:
-            rows.append(self.method.train_round(self.arena, self.step / self.total_steps, rng))
-            self.step += self.recipe.round_steps
+            with fast_arithmetic():
+                rows += self.method.train_round(self.arena, self.step / self.total_steps, rng)
+            self.step += self.config.round_steps
             if not np.isfinite(list(rows[-1].values())).all():
                 raise InputError("Training diverged. Start again with a lower --learning-rate.")
         score = self.check(rng)
-        return {"win_rate": score.wins / score.games, **average(rows)}
+        means = {name: float(np.mean([row[name] for row in rows])) for name in rows[0]}
+        return {"win_rate": score.wins / score.games, **means}
 
     def check(self, rng: np.random.Generator) -> Score:
         """The match behind the learning curve: greedy play against random play."""
-        player = greedy_policy(self.network, bfloat16=self.recipe.bfloat16)
+        player = greedy_policy(self.network, bfloat16=self.config.bfloat16)
         return quick_match(player, random_policy(rng), rules.empty_states(CHECK_GAMES // 2))
 
     def state(self) -> dict[str, Tensor]:
         parts = {"method": self.method.state(), "population": self.population.state()}
-        return sections(parts) | {"games": torch.from_numpy(self.arena.states)}
+        return pack(parts) | {"games": torch.from_numpy(self.arena.states)}
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
-        self.method.restore(section(state, "method"))
-        self.population.restore(section(state, "population"), like=self.network)
+        self.method.restore(unpack(state, "method"))
+        self.population.restore(unpack(state, "population"), like=self.network)
         torch.from_numpy(self.arena.states).copy_(state["games"])
 
     def save_checkpoint(self, path: Path) -> None:
-        save_agent(path, self.network, self.recipe, self.step)
+        save_agent(path, self.network, asdict(self.config), self.step)
+
+
+def saved_settings(run: Run) -> dict[str, Any]:
+    """The settings that `run` was started with. Empty if it has not been started."""
+    if run.resume_file.exists():
+        return history_from(read_fields(run.resume_file, RESUME_FORMAT), run.resume_file).settings
+    return run.history().settings if run.history_file.exists() else {}
+
+
+def in_bfloat16(device: torch.device, saved: Mapping[str, Any]) -> bool:
+    """The default precision: that of the `saved` settings, or else the faster one on `device`."""
+    return bool(saved.get("bfloat16", has_fast_bfloat16(device)))
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

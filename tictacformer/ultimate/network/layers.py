@@ -5,19 +5,35 @@ each keeps a vector of its own. Cell c of any board sends the opponent to board 
 score adds a term from the board it is played in to a term from the board it sends to.
 """
 
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from tictacformer.ultimate import rules
-from tictacformer.ultimate.observations import FEATURE_COUNT, observe
-from tictacformer.ultimate.recipes import NetworkConfig
-from tictacformer.ultimate.rules import Moves, Policy, States
+from tictacformer.errors import InputError, check_whole, quote
+from tictacformer.ultimate.game import rules
+from tictacformer.ultimate.game.rules import Floats, Moves, Policy, States
+from tictacformer.ultimate.network.observations import FEATURE_COUNT, observe
 
 # Stands in for minus infinity, which would turn 0 * log(0) into NaN.
 ILLEGAL = -1e9
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkConfig:
+    width: int = 32  # the length of each board's vector
+    blocks: int = 2
+    residual: bool = False
+
+    def __post_init__(self) -> None:
+        check_whole("width", self.width, 1, 512)
+        check_whole("blocks", self.blocks, 1, 32)
+        if not isinstance(self.residual, bool):
+            raise InputError(f"residual must be true or false, not {quote(self.residual)}.")
 
 
 class Block(nn.Module):
@@ -67,6 +83,10 @@ class Network(nn.Module):
         values = self.value_head(self.value_hidden(boards.flatten(1)).relu()).float()
         return scores.flatten(1), values.squeeze(1).tanh()
 
+    def tensor(self, array: NDArray[np.generic]) -> Tensor:
+        """`array` on the device that the weights are on."""
+        return torch.from_numpy(array).to(self.place.device)
+
 
 class Output(NamedTuple):
     """A network's answer. Policy gradients read it as a policy, and Q-learning as move values."""
@@ -84,21 +104,31 @@ class Output(NamedTuple):
         return self.scores + (self.values - mean)[:, None]
 
 
-def evaluate(network: Network, states: States, *, bfloat16: bool = False) -> Output:
+def consult(network: Network, states: States, *, bfloat16: bool = False) -> Output:
     """Run `network`, wherever it lives, on unfinished positions."""
-    device = network.place.device
-    observations = torch.from_numpy(observe(states)).to(device)
-    legal = torch.from_numpy(rules.legal_masks(states)).to(device)
-    with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
+    observations, legal = network.tensor(observe(states)), network.tensor(rules.legal_masks(states))
+    with torch.autocast(legal.device.type, torch.bfloat16, enabled=bfloat16):
         scores, values = network(observations.to(torch.bfloat16 if bfloat16 else torch.float32))
     return Output(scores.where(legal, ILLEGAL), values, legal)
+
+
+def of_moves(table: Tensor, moves: Tensor) -> Tensor:
+    """[batch, moves] -> [batch]: each row's entry for its own move."""
+    return table.gather(1, moves[:, None]).squeeze(1)
 
 
 @torch.no_grad()
 def greedy_moves(network: Network, states: States, *, bfloat16: bool = False) -> Moves:
     """The top-scoring legal move: the likeliest under a policy, the best by Q-value."""
-    return evaluate(network, states, bfloat16=bfloat16).scores.argmax(1).cpu().numpy()
+    return consult(network, states, bfloat16=bfloat16).scores.argmax(1).cpu().numpy()
 
 
 def greedy_policy(network: Network, *, bfloat16: bool = False) -> Policy:
     return partial(greedy_moves, network, bfloat16=bfloat16)
+
+
+def sample_moves(probabilities: Floats, rng: np.random.Generator) -> Moves:
+    cumulative = probabilities.cumsum(1)
+    thresholds = rng.random((len(cumulative), 1)) * cumulative[:, -1:]
+    moves: Moves = (cumulative > thresholds).argmax(1)
+    return moves

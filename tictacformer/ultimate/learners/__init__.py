@@ -1,0 +1,4 @@
+"""Self-play. Each algorithm is one file, `q_learning` or `policy_gradient`.
+
+They play in an `arena`, and a `trainer` runs them in intervals.
+"""

@@ -1,0 +1,136 @@
+"""A2C and PPO: make the moves that turned out better than expected more likely.
+
+A round plays with the policy, judges each move by its advantage, and then updates. The two
+algorithms differ only in how often they may use a move, and so in their loss.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tictacformer.runs.folder import Metrics
+from tictacformer.ultimate.game.rules import Floats, Moves, States
+from tictacformer.ultimate.game.symmetries import augment
+from tictacformer.ultimate.learners.arena import Arena
+from tictacformer.ultimate.learners.configs import AgentConfig
+from tictacformer.ultimate.learners.optimisers import Optimiser
+from tictacformer.ultimate.learners.packing import pack, unpack
+from tictacformer.ultimate.network.layers import Network, consult, of_moves, sample_moves
+
+VALUE_WEIGHT = 1.0
+
+
+class Experience(NamedTuple):
+    """Moves just played, with what the network thought at the time and how they turned out."""
+
+    states: States
+    moves: Moves
+    log_probs: Floats
+    advantages: Floats
+    returns: Floats
+
+
+class PolicyGradient:
+    def __init__(self, network: Network, config: AgentConfig) -> None:
+        self.network, self.config = network, config
+        self.optimiser = Optimiser(network, config)
+
+    def train_round(self, arena: Arena, progress: float, rng: np.random.Generator) -> list[Metrics]:
+        config = self.config
+        played = self._play(arena, rng)
+        if config.algorithm == "a2c":  # one update, since its gradient holds only for this policy
+            batches = [played]
+        else:
+            parts = max(1, config.round_steps // config.batch_size)
+            batches = [
+                Experience._make(column[rows] for column in played)
+                for _ in range(config.reuse)
+                for rows in np.array_split(rng.permutation(config.round_steps), parts)
+            ]
+        explained = 1 - float(played.advantages.var() / (played.returns.var() + 1e-8))
+        return [self.update(b, progress, rng) | {"explained_variance": explained} for b in batches]
+
+    @torch.no_grad()
+    def _play(self, arena: Arena, rng: np.random.Generator) -> Experience:
+        """Draw moves from the policy, and see how much better than expected each turns out."""
+        config, played = self.config, []
+        for _ in range(config.horizon):
+            states = arena.states
+            output = consult(self.network, states, bfloat16=config.bfloat16)
+            policy = output.scores.softmax(1).cpu().numpy()
+            moves = sample_moves(policy, rng)
+            log_probs = np.log(policy[np.arange(len(moves)), moves])
+            values = output.values.cpu().numpy()
+            played.append((states, moves, log_probs, values, *arena.step(moves, rng)))
+        states, moves, log_probs, values, rewards, carries = map(
+            np.stack, zip(*played, strict=True)
+        )
+        last = consult(self.network, arena.states, bfloat16=config.bfloat16).values.cpu().numpy()
+        advantages = estimate_advantages(
+            rewards, config.discount * carries, np.vstack([values, last]), config.gae_lambda
+        )
+        columns = (states, moves, log_probs, advantages, values + advantages)
+        return Experience._make(map(np.concatenate, columns))
+
+    def update(self, batch: Experience, progress: float, rng: np.random.Generator) -> Metrics:
+        """One step on the policy, the value and the entropy bonus together."""
+        config, tensor = self.config, self.network.tensor
+        states, moves = batch.states, batch.moves
+        if config.augment:
+            states, moves = augment(states, moves, rng)
+        output = consult(self.network, states, bfloat16=config.bfloat16)
+        log_policy = output.log_policy()
+        log_probs = of_moves(log_policy, tensor(moves))
+
+        metrics = {}
+        if config.algorithm == "a2c":
+            policy_loss = a2c_loss(log_probs, tensor(batch.advantages))
+        else:
+            log_ratios = log_probs - tensor(batch.log_probs)
+            ratios = log_ratios.exp()
+            policy_loss = ppo_loss(ratios, tensor(batch.advantages), config.clip)
+            metrics["kl"] = (ratios - 1 - log_ratios).mean().item()
+            metrics["clip_fraction"] = ((ratios - 1).abs() > config.clip).float().mean().item()
+        value_loss = (output.values - tensor(batch.returns)).square().mean()
+        entropy = -(output.scores.softmax(1) * log_policy).sum(1).mean()
+        loss = policy_loss + VALUE_WEIGHT * value_loss - config.exploration(progress) * entropy
+
+        self.network.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        self.optimiser.step(progress)
+        return {"value_loss": value_loss.item(), "entropy": entropy.item(), **metrics}
+
+    def state(self) -> dict[str, Tensor]:
+        return pack({"network": self.network.state_dict(), "optimiser": self.optimiser.state()})
+
+    def restore(self, state: Mapping[str, Tensor]) -> None:
+        self.network.load_state_dict(unpack(state, "network"))
+        self.optimiser.restore(unpack(state, "optimiser"))
+
+
+def estimate_advantages(
+    rewards: Floats, carries: Floats, values: Floats, gae_lambda: float
+) -> Floats:
+    """How much better than expected each move turned out (GAE), as [time, games].
+
+    `values` has one more row, for the positions after the last moves. In self-play `carries` is
+    negative, which turns round both the opponent's value and the opponent's good surprises.
+    """
+    surprises = rewards + carries * values[1:] - values[:-1]
+    advantages: Floats = surprises.copy()
+    for time in reversed(range(len(rewards) - 1)):
+        advantages[time] += gae_lambda * carries[time] * advantages[time + 1]
+    return advantages
+
+
+def a2c_loss(log_probs: Tensor, advantages: Tensor) -> Tensor:
+    return -(log_probs * advantages).mean()
+
+
+def ppo_loss(ratios: Tensor, advantages: Tensor, clip: float) -> Tensor:
+    """`ratios` is each move's probability now over then. Going past `clip` earns nothing more."""
+    clipped = ratios.clamp(1 - clip, 1 + clip)
+    return -torch.minimum(ratios * advantages, clipped * advantages).mean()

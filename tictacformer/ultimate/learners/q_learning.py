@@ -1,0 +1,165 @@
+"""DQN and Double DQN: learn what each move is worth, from a replay of earlier games.
+
+A round plays, stores the moves, and then updates on moves drawn from the store. The two
+algorithms differ only in the target that an update aims at.
+"""
+
+import copy
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tictacformer.runs.folder import Metrics
+from tictacformer.ultimate.game import rules
+from tictacformer.ultimate.game.rules import Floats, Moves, States
+from tictacformer.ultimate.game.symmetries import augment
+from tictacformer.ultimate.learners.arena import Arena
+from tictacformer.ultimate.learners.configs import AgentConfig
+from tictacformer.ultimate.learners.optimisers import Optimiser
+from tictacformer.ultimate.learners.packing import pack, unpack
+from tictacformer.ultimate.network.layers import Network, consult, greedy_moves, of_moves
+
+
+class Transitions(NamedTuple):
+    """Each move is worth `reward + carry * (the worth of next_state to its mover)`."""
+
+    states: States
+    moves: Moves
+    rewards: Floats
+    carries: Floats
+    next_states: States
+
+
+class QLearning:
+    def __init__(self, network: Network, config: AgentConfig) -> None:
+        self.network, self.config = network, config
+        self.optimiser = Optimiser(network, config)
+        self.target = copy.deepcopy(network).requires_grad_(False)
+        self.replay = Replay(config.replay_size)
+
+    def train_round(self, arena: Arena, progress: float, rng: np.random.Generator) -> list[Metrics]:
+        config = self.config
+        self.replay.add(self._play(arena, config.exploration(progress), rng))
+        updates = max(1, config.reuse * config.round_steps // config.batch_size)
+        batches = (self.replay.sample(config.batch_size, rng) for _ in range(updates))
+        return [self.update(batch, progress, rng) for batch in batches]
+
+    def _play(self, arena: Arena, epsilon: float, rng: np.random.Generator) -> Transitions:
+        """Play greedily, but at random in a share `epsilon` of the moves."""
+        config, played = self.config, []
+        for _ in range(config.horizon):
+            states = arena.states
+            greedy = greedy_moves(self.network, states, bfloat16=config.bfloat16)
+            random = rules.random_moves(rules.legal_masks(states), rng)
+            moves = np.where(rng.random(len(states)) < epsilon, random, greedy)
+            played.append((states, moves, *arena.step(moves, rng)))
+        states, moves, rewards, carries = map(np.stack, zip(*played, strict=True))
+        rewards, carries = n_step_returns(rewards, config.discount * carries)
+        last = np.tile(arena.states, (config.horizon, 1))
+        return Transitions(
+            np.concatenate(states), moves.ravel(), rewards.ravel(), carries.ravel(), last
+        )
+
+    def update(self, batch: Transitions, progress: float, rng: np.random.Generator) -> Metrics:
+        """Move Q(position, move) towards its target, and the target network a little after it."""
+        config, tensor = self.config, self.network.tensor
+        rewards, carries = tensor(batch.rewards), tensor(batch.carries)
+        with torch.no_grad():
+            target_q = self._q_values(self.target, batch.next_states)
+            if config.algorithm == "ddqn":
+                online_q = self._q_values(self.network, batch.next_states)
+                targets = double_dqn_targets(rewards, carries, target_q, online_q)
+            else:
+                targets = dqn_targets(rewards, carries, target_q)
+
+        states, moves = batch.states, batch.moves
+        if config.augment:
+            states, moves = augment(states, moves, rng)
+        q = of_moves(self._q_values(self.network, states), tensor(moves))
+        loss = (q - targets).square().mean()
+
+        self.network.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        self.optimiser.step(progress)
+        with torch.no_grad():
+            for slow, fast in zip(self.target.parameters(), self.network.parameters(), strict=True):
+                slow.lerp_(fast, config.target_rate)
+        return {"value_loss": loss.item(), "mean_q": q.mean().item()}
+
+    def _q_values(self, network: Network, states: States) -> Tensor:
+        return consult(network, states, bfloat16=self.config.bfloat16).q_values()
+
+    def state(self) -> dict[str, Tensor]:
+        networks = {"network": self.network.state_dict(), "target": self.target.state_dict()}
+        return pack(networks | {"optimiser": self.optimiser.state(), "replay": self.replay.state()})
+
+    def restore(self, state: Mapping[str, Tensor]) -> None:
+        self.network.load_state_dict(unpack(state, "network"))
+        self.target.load_state_dict(unpack(state, "target"))
+        self.optimiser.restore(unpack(state, "optimiser"))
+        self.replay.restore(unpack(state, "replay"))
+
+
+def n_step_returns(rewards: Floats, carries: Floats) -> tuple[Floats, Floats]:
+    """[time, games] -> each move's reward and carry all the way to the last position."""
+    rewards, carries = rewards.copy(), carries.copy()
+    for time in reversed(range(len(rewards) - 1)):
+        rewards[time] += carries[time] * rewards[time + 1]
+        carries[time] *= carries[time + 1]
+    return rewards, carries
+
+
+def dqn_targets(rewards: Tensor, carries: Tensor, target_q: Tensor) -> Tensor:
+    """The target network both chooses the next move and values it.
+
+    In self-play `carries` is negative: the best that the opponent can do next is my loss.
+    """
+    return rewards + carries * target_q.amax(1)
+
+
+def double_dqn_targets(
+    rewards: Tensor, carries: Tensor, target_q: Tensor, online_q: Tensor
+) -> Tensor:
+    """The online network chooses and the target network values.
+
+    The largest of several noisy estimates is too large. A second opinion does not share the noise.
+    """
+    return rewards + carries * of_moves(target_q, online_q.argmax(1))
+
+
+class Replay:
+    """The most recent moves, to be drawn again at random."""
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity = capacity
+        self._added = 0
+        self._ring = Transitions(
+            states=rules.empty_states(capacity),
+            moves=np.zeros(capacity, dtype=np.int64),
+            rewards=np.zeros(capacity, dtype=np.float32),
+            carries=np.zeros(capacity, dtype=np.float32),
+            next_states=rules.empty_states(capacity),
+        )
+
+    def add(self, transitions: Transitions) -> None:
+        """Store them, over the oldest ones once the memory is full."""
+        rows = (self._added + np.arange(len(transitions.moves))) % self._capacity
+        for name, column in self._ring._asdict().items():
+            column[rows] = getattr(transitions, name)
+        self._added += len(rows)
+
+    def sample(self, count: int, rng: np.random.Generator) -> Transitions:
+        rows = rng.integers(min(self._added, self._capacity), size=count)
+        return Transitions._make(column[rows] for column in self._ring)
+
+    def state(self) -> dict[str, Tensor]:
+        columns = {name: torch.from_numpy(column) for name, column in self._ring._asdict().items()}
+        return columns | {"added": torch.tensor(self._added)}
+
+    def restore(self, state: Mapping[str, Tensor]) -> None:
+        for name, column in self._ring._asdict().items():
+            torch.from_numpy(column).copy_(state[name])
+        self._added = int(state["added"])

@@ -1,0 +1,1 @@
+"""The network: what it sees (`observations`), its `layers`, and a `search` that it guides."""
