@@ -1,60 +1,72 @@
-import re
-import subprocess
-import sys
+"""The lens, attribution, probes, neurons, heads, mistakes and the timeline."""
+
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
 import torch
-from support import FINISHED, LONG_GAME, MID_GAME, ROOT
+from support import FINISHED, LONG_GAME, MID_GAME
 
-from tictacformer import (
-    FadingGame,
-    InputError,
-    ModelConfig,
-    encode,
-    load,
-    parse_game,
-    predict,
-    solve,
-)
-from tictacformer.data.generator import generate_games
+from tictacformer import FadingGame, InputError, ModelConfig, load, parse_game, predict, solve
+from tictacformer.data.labels import held_out
 from tictacformer.interpret import (
-    EdgeOff,
-    HeadOff,
-    NeuronOff,
-    Patch,
-    PositionsOff,
-    Push,
     attention_profile,
     attribute,
-    export_gpt2,
     find_mistakes,
     fit_probes,
     intervene,
     learning_timeline,
     logit_lens,
-    rates_with,
+    measure_skills,
+    probes,
     steering_effect,
     survey_neurons,
     trace,
 )
 from tictacformer.interpret.sample import lab_sample
-from tictacformer.model.config import PAD, VARIANTS
+from tictacformer.interpret.skills import rows_by_skill, skills_shown
+from tictacformer.model.config import VARIANTS
 from tictacformer.model.transformer import untrained
+from tictacformer.solvers.positions import all_positions
+
+OPTIONS = {
+    "deep": ModelConfig(depth=2, width=48, heads=4),
+    "deep, no residuals": ModelConfig(depth=2, heads=2, residual=False),
+    "norm after": ModelConfig(depth=2, heads=2, norm="after"),
+    "norm after, bare": ModelConfig(norm="after", mlp=False, residual=False),
+    "no norm": ModelConfig(norm="none", activation="none"),
+    "rotary": ModelConfig(heads=2, positions="rotary", activation="gelu"),
+    "sinusoidal": ModelConfig(positions="sinusoidal", activation="tanh", mlp_width=7),
+}
+
+
+def scrambled(config):
+    """Untrained, but with no gain left at 1 and no bias at 0, where a mistake could hide."""
+    model, generator = untrained(config).eval(), torch.Generator().manual_seed(1)
+    with torch.no_grad():
+        for weight in model.parameters():
+            weight += 0.1 * torch.randn(weight.shape, generator=generator)
+    return model
 
 
 @cache
 def model_of(name):
-    return untrained(ModelConfig(depth=2, width=48, heads=4)) if name == "deep" else load(name)
+    return scrambled(OPTIONS[name]) if name in OPTIONS else load(name)
 
 
-every_model = pytest.mark.parametrize("name", [*VARIANTS, "deep"])
+@cache
+def board_probes(target):
+    return fit_probes("2-head", target)
+
+
+@cache
+def sampled_games(count):
+    return [lab_sample().games[row] for row in range(count)]
+
+
+every_model = pytest.mark.parametrize("name", [*VARIANTS, *OPTIONS])
 every_game = pytest.mark.parametrize("game", [FadingGame(), MID_GAME, LONG_GAME, FINISHED])
-
-
-def logits(model, *changes, game=MID_GAME):
-    return predict(model, game, hook=intervene(model, *changes)).logits
 
 
 @every_model
@@ -71,130 +83,241 @@ def test_the_lens_ends_at_the_logits_and_the_parts_add_up_to_them(name, game):
             assert amounts.sum() == pytest.approx(total, abs=1e-3)
 
 
-def test_the_arithmetic_on_show_adds_up():
-    seen = trace(model_of("2-head"), LONG_GAME)
-    assert seen.score_terms(0, 1, 9, 4)[2].sum() == pytest.approx(
-        seen["blocks.0.scores"][1, 9, 4], abs=1e-4
+def test_each_stage_of_the_lens_is_the_model_without_its_later_parts():
+    model = model_of("2-head")
+    for stage, later in {"embedding": ("attn_out", "mlp_out"), "attention": ("mlp_out",)}.items():
+        without = predict(model, MID_GAME, hook=lambda n, t, off=later: t * (not n.endswith(off)))
+        assert logit_lens(model, MID_GAME)[stage].logits == pytest.approx(without.logits, abs=1e-3)
+
+
+def test_each_share_is_what_the_logit_loses_without_that_move_neuron_or_embedding():
+    # Without LayerNorm, the last block's writes reach the logit by no other way.
+    attending, thinking = (
+        scrambled(ModelConfig(depth=2, heads=2, norm="none", mlp=mlp)) for mlp in (False, True)
     )
-    assert seen.logit_terms(7)[2].sum() == pytest.approx(seen["logits"][-1, 7], abs=1e-3)
-    present, faded = seen.by_square(seen.attention(0))
-    assert set(present) == set(LONG_GAME.marks)
-    assert sum(present.values()) + sum(faded.values()) == pytest.approx(1)
+
+    def loss_without(model, name, index):
+        def hook(at, tensor):
+            if at == name:
+                tensor = tensor.clone()
+                tensor[0][index] = 0
+            return tensor
+
+        return (predict(model, MID_GAME).logits - predict(model, MID_GAME, hook=hook).logits)[3]
+
+    by_move = attribute(attending, MID_GAME, 3).by_move[1]
+    for head, place in np.ndindex(by_move.shape):
+        lost = loss_without(attending, "blocks.1.pattern", (head, -1, place))
+        assert by_move[head, place] == pytest.approx(lost, abs=1e-5)
+    by_neuron = attribute(thinking, MID_GAME, 3).by_neuron[1]
+    lost = [loss_without(thinking, "blocks.1.mlp_post", (-1, neuron)) for neuron in range(20)]
+    assert by_neuron[:20] == pytest.approx(lost, abs=1e-5)
+
+    seen, parts = trace(thinking, MID_GAME), attribute(thinking, MID_GAME, 3).parts
+    row = thinking.unembed.weight[3].detach().numpy()
+    assert parts["embedding"] == pytest.approx(seen["embed"][-1] @ row, abs=1e-5)
+    assert parts["position"] == pytest.approx(seen["pos_embed"][-1] @ row, abs=1e-5)
+    assert "position" not in attribute(model_of("rotary"), MID_GAME, 3).parts
 
 
-def test_the_two_masks_are_told_apart():
-    causal, blind = (trace(model_of(name), MID_GAME).masks() for name in ("1-head", "no-causal"))
-    assert np.isinf(causal["causal"]).sum() == 120
-    assert not np.isinf(blind["causal"]).any()
-    assert np.isinf(blind["padding"][0]).tolist() == [False] * 7 + [True] * 9
+def test_attribution_follows_an_edit_or_says_why_it_cannot():
+    model = load("2-head")
+    attention, usual = model.block(0).attention, attribute(model, MID_GAME, 7)
+    edit = attention.register_forward_hook(lambda _, __, output: 0 * output)
+    silenced = attribute(model, MID_GAME, 7)
+    assert silenced.parts["head 0"] == 0 != usual.parts["head 0"]
+    assert sum(silenced.parts.values()) == pytest.approx(silenced.logit, abs=1e-3)
+    edit.remove()
 
-
-@pytest.mark.parametrize(
-    ("change", "weights"),
-    [
-        (HeadOff(1), lambda model: model.block(0).attention.output.weight[:, 16:]),
-        (NeuronOff(9), lambda model: model.block(0).mlp.contract.weight[:, 9]),
-        (PositionsOff(), lambda model: model.pos_embed.weight),
-    ],
-)
-def test_switching_off_equals_zeroing_the_weights(change, weights):
-    model, edited = model_of("2-head"), load("2-head")
-    with torch.no_grad():
-        weights(edited).zero_()
-    assert logits(model, change) == pytest.approx(logits(edited), abs=1e-3)
-    assert logits(model, change) != pytest.approx(logits(model), abs=1e-3)
-
-
-def test_hiding_an_edge_moves_its_weight_to_the_others():
-    model = model_of("2-head")
-    before, after = (
-        trace(model, MID_GAME, intervene(model, *c)) for c in ((), (EdgeOff(2, head=0),))
+    model.unembed.register_forward_hook(lambda _, __, logits: logits.square())
+    for tool in (lambda: attribute(model, MID_GAME, 7), lambda: survey_neurons(model)):
+        with pytest.raises(InputError, match="forward pass must differ"):
+            tool()
+    assert logit_lens(model, MID_GAME)["MLP"].logits == pytest.approx(
+        predict(model, MID_GAME).logits
     )
-    expected = before.attention(0).copy()
-    expected[-3] = 0
-    assert after.attention(0) == pytest.approx(expected / expected.sum(), abs=1e-6)
-    assert (after.attention(1) == before.attention(1)).all()
-    assert np.isfinite(logits(model, EdgeOff(0), game=FadingGame())).all()
 
 
-@every_model
-def test_patching_the_final_stream_gives_the_other_game_s_logits(name):
-    model = model_of(name)
-    patch = Patch(f"blocks.{model.config.depth - 1}.resid_post", LONG_GAME)
-    assert logits(model, patch) == pytest.approx(logits(model, game=LONG_GAME), abs=1e-3)
+def test_attribution_refuses_heads_that_do_not_average_their_values():
+    model = load("2-head")
+    usual = model.forward
+
+    def forward(tokens, hook):
+        return usual(tokens, lambda name, x: hook(name, x.tanh() if name.endswith(".z") else x))
+
+    model.forward = forward
+    with pytest.raises(InputError, match="parts add up to"):
+        attribute(model, MID_GAME, 7)
 
 
-@pytest.mark.parametrize(
-    ("name", "change", "reason"),
-    [
-        ("no-MLP", NeuronOff(0), "no MLP"),
-        ("no-pos", PositionsOff(), "no positional encoding"),
-        ("1-head", HeadOff(1), "head must be"),
-        ("1-head", HeadOff(0, block=1), "block must be"),
-        ("no-MLP", Patch("blocks.0.mlp_out", MID_GAME), "Unknown activation"),
-        ("1-head", Push("ln_final", (1.0,)), "vector of 32"),
-    ],
-)
-def test_an_intervention_that_does_not_apply_says_why(name, change, reason):
-    with pytest.raises(InputError, match=reason):
-        intervene(model_of(name), change)
+def test_the_tools_take_names_text_and_numpy_numbers():
+    model, text = model_of("2-head"), "X5 O6 X4"
+    token = predict(model, text).logits.argmax()
+    assert (
+        attribute("2-head", text, token).parts
+        == attribute(model, parse_game(text), int(token)).parts
+    )
+    assert list(logit_lens("2-head", [5, 6, 4], np.float32(1))) == ["embedding", "attention", "MLP"]
+    probe = board_probes("age")["attention"]
+    assert probe.truth(text)[4:7] == ["0", "2", "1"]
+    assert probe.push(np.int64(4), "empty", np.int64(0)) == probe.push(4, "empty", "0")
+    for slip in (
+        lambda: attribute(torch.nn.Linear(1, 1), text, 0),
+        lambda: attribute(model, text, 20),
+        lambda: fit_probes(model, "colour"),
+        lambda: probe.push(4, "empty", "mine"),
+        lambda: probe.push(4, "empty", "0", side="Z"),
+        lambda: probe.decode(model_of("deep"), text),
+        lambda: steering_effect(model, board_probes("age")),
+        lambda: attention_profile(model, block=1),
+    ):
+        with pytest.raises(InputError):
+            slip()
 
 
-def test_an_intervention_is_measured_over_all_positions():
-    model = model_of("2-head")
-    assert rates_with(model, HeadOff(0)).safe < 0.9 < rates_with(model).safe
-
-
-def test_probes_beat_the_untrained_model_and_their_direction_moves_the_reading():
-    model = model_of("2-head")
-    probes = fit_probes(model)
-    probe = probes["attention"]
-    assert probe.accuracy > probe.untrained_accuracy + 0.1 > probe.guess_accuracy + 0.2
-    assert probes["embedding"].accuracy < 0.5  # It knows only the last move.
+def test_a_probe_for_each_side_reads_the_board_that_one_for_both_cannot():
+    model, stages = model_of("2-head"), board_probes("owner")
+    probe = stages["attention"]
+    assert probe.accuracy > 0.9
+    assert probe.accuracy > max(probe.pooled_accuracy, probe.untrained_accuracy) + 0.05
+    assert probe.untrained_accuracy > probe.guess_accuracy
+    assert stages["embedding"].accuracy < 0.55  # It knows only the last move.
     assert probe.truth(parse_game("X0 O1"))[:3] == ["mine", "theirs", "empty"]
-    assert probes["embedding"].decode(model, MID_GAME)[8] == "theirs"
-    gain = (probe.weight[7, 2] - probe.weight[7, 0]) @ probe.push(7, "empty", "mine").vector
-    assert gain > 0
+    for reader, expected in (
+        (probe, probe.accuracy),
+        (replace(probe, by_side={}), probe.pooled_accuracy),
+    ):
+        right = [np.equal(reader.decode(model, g), probe.truth(g)) for g in sampled_games(150)]
+        assert np.mean(right) == pytest.approx(expected, abs=0.04)
+
+
+def test_a_push_follows_its_side_s_probe_and_the_move_follows_the_push():
+    model, probe = model_of("2-head"), board_probes("age")["attention"]
+    for side, one in (*probe.by_side.items(), (None, probe)):
+        direction = one.weight[7, 1] - one.weight[7, 0]
+        vector = np.array(probe.push(7, "empty", "0", side=side).vector)
+        gap = direction @ (one.class_means[7, 1] - one.class_means[7, 0])
+        assert direction @ vector == pytest.approx(gap, rel=1e-3)
+    wanted = predict(model, MID_GAME).top_token
+    hook = intervene(model, probe.push(wanted, "empty", "0", 2, side="X"))
+    assert (
+        predict(model, MID_GAME, hook=hook).logits[wanted] < predict(model, MID_GAME).logits[wanted]
+    )
     assert steering_effect(model, probe, 0) == {"probe": 0, "random": 0}
-    assert steering_effect(model, probe, 2)["probe"] > 0.2
+    effect = steering_effect(model, probe, 2)
+    assert effect["probe"] > effect["random"]
 
 
-def test_the_solver_s_facts_are_true_of_the_sampled_games():
-    sample = lab_sample()
-    facts = sample.facts()
-    for row, game in ((row, sample.games[row]) for row in range(300)):
-        wins = [s for s in game.legal_moves if game.play(s).winner]
-        assert [s for s in range(9) if facts[f"a win on square {s}"][row]] == wins
-        assert {s for s in range(9) if facts[f"square {s} is about to fade"][row]} == set(
-            game.fading_squares
-        )
-        assert [s for s in range(9) if facts[f"square {s} is mine"][row]] == [
-            s for s in range(9) if game.board[s] == game.to_move
-        ]
+@pytest.mark.parametrize("by_side", [True, False])
+def test_a_probe_is_scored_on_positions_that_it_was_not_fitted_to(by_side):
+    # The answer is turned round in the test positions: only a probe that never met them gets 0%.
+    unseen, table = held_out(probes.TEST_SHARE, seed=0), all_positions()
+
+    def contrary(game):
+        return (4 in game.marks[-1:]) != unseen[table.number_of(game)]
+
+    probe = fit_probes(model_of("no-MLP"), contrary, by_side=by_side)["embedding"]
+    assert max(probe.accuracy, probe.pooled_accuracy, probe.untrained_accuracy) < 0.01
+    assert probe.guess_accuracy < 0.2
 
 
-def test_a_neuron_s_top_games_and_correlations_are_its_own():
-    model, sample = model_of("2-head"), lab_sample()
-    neuron = survey_neurons(model)[5]
+def test_a_probe_reads_a_target_of_one_s_own():
+    model = model_of("no-MLP")
+
+    def last_row(game):
+        return "none" if not game.moves else ("top", "middle", "bottom")[game.moves[-1] // 3]
+
+    probe = fit_probes(model, last_row)["embedding"]
+    assert probe.accuracy > 0.999 > 0.5 > probe.guess_accuracy
+    assert probe.decode(model, "X5 O6") == probe.truth("X5 O6") == "bottom"
+    with pytest.raises(InputError, match="probe of the board"):
+        steering_effect(model, probe)
+    pair = fit_probes(
+        model, lambda g: np.array([g.to_move == "O", 0 in g.marks[-1:]]), by_side=False
+    )
+    assert pair["embedding"].decode(model, "X0") == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("target", "reason"),
+    [
+        (lambda game: game.marks, "as many answers"),
+        (lambda game: hash(game.marks) / 7, "Round or group"),
+        (lambda game: {}, "A class is"),
+        (lambda game: None, "says the same"),
+    ],
+)
+def test_a_target_that_no_probe_can_read_is_refused(target, reason):
+    with pytest.raises(InputError, match=reason):
+        fit_probes(model_of("no-MLP"), target)
+
+
+def test_a_neuron_s_figures_are_its_own_for_each_side_and_for_both():
+    model, games = model_of("2-head"), sampled_games(600)
+    both = max(
+        survey_neurons(model),
+        key=lambda n: min(s.fires * (1 - s.fires) for s in n.by_side.values()),
+    )
 
     def activation(game):
-        return trace(model, game)["blocks.0.mlp_post"][-1, 5]
+        return trace(model, game)["blocks.0.mlp_post"][-1, both.index]
 
-    assert [activation(game) for game, _ in neuron.top_games] == pytest.approx(
-        [value for _, value in neuron.top_games], abs=1e-3
-    )
-    fact, strength = next(iter(neuron.correlations.items()))
-    some = [activation(sample.games[row]) for row in range(1000)]
-    assert np.corrcoef(some, sample.facts()[fact][:1000])[0, 1] == pytest.approx(strength, abs=0.1)
+    values, facts = np.array([activation(game) for game in games]), lab_sample().facts()
+    for sides, neuron in {**both.by_side, "XO": both}.items():
+        assert all(game.to_move in sides for game, _ in neuron.top_games)
+        tops = [value for _, value in neuron.top_games]
+        assert [activation(game) for game, _ in neuron.top_games] == pytest.approx(tops, abs=1e-3)
+        rows = np.flatnonzero([game.to_move in sides for game in games])
+        assert tops[0] >= values[rows].max() - 1e-3
+        assert neuron.fires == pytest.approx((values[rows] > 0).mean(), abs=0.1)
+        fact, strength = next(iter(neuron.correlations.items()))
+        assert np.corrcoef(values[rows], facts[fact][rows])[0, 1] == pytest.approx(
+            strength, abs=0.15
+        )
+    assert both.by_side["X"].correlations["O is to move"] == 0
+    assert "X to move" in repr(both)
     with pytest.raises(InputError, match="no MLP"):
         survey_neurons(model_of("no-MLP"))
 
 
-def test_only_a_head_with_positions_can_ignore_faded_moves():
-    for profile in attention_profile(model_of("2-head")):
+@pytest.mark.parametrize("name", ["2-head", "no-res", "norm after", "no norm", "sinusoidal"])
+def test_a_neuron_promotes_what_attribution_credits_it_with(name):
+    model = model_of(name)
+    block = model.config.depth - 1
+    shares = np.array([attribute(model, MID_GAME, t).by_neuron[block] for t in range(20)])
+    index = np.abs(shares).sum(0).argmax()
+    promotes = survey_neurons(model, block)[index].promotes
+    assert abs(np.corrcoef(promotes, shares[:, index])[0, 1]) == pytest.approx(1, abs=1e-4)
+    activation = trace(model, MID_GAME)[f"blocks.{block}.mlp_post"][-1, index]
+    assert activation * promotes @ shares[:, index] > 0
+
+
+def test_a_head_s_profile_is_by_age_for_each_side():
+    model = model_of("2-head")
+    games = [game for game in sampled_games(300) if len(game.moves) >= 16]
+    for head, profile in enumerate(attention_profile(model)):
         assert profile.mine + profile.theirs + profile.faded == pytest.approx(1)
-        assert profile.faded < 0.02
+        for sides, one in {**profile.by_side, "XO": profile}.items():
+            looks = [trace(model, g).attention(head) for g in games if g.to_move in sides]
+            assert one.by_age == pytest.approx(np.mean(looks, axis=0)[::-1], abs=0.03)
+            assert one.mine == pytest.approx(one.by_age[[1, 3, 5]].sum())
+            assert one.faded < 0.05
+        assert "O to move" in repr(profile)
     assert attention_profile(model_of("no-pos"))[0].faded > 0.3
+
+
+def test_each_skill_is_asked_where_it_is_needed():
+    sample, games = lab_sample(), sampled_games(300)
+    rows, verdicts = rows_by_skill(sample), [solve(game) for game in games]
+    wins_in = [v.outcome.plies if v.outcome.result == "win" else 0 for v in verdicts]
+    for skill, wanted in {"takes a win": [1], "wins in 3": [3], "wins in 5": [5]}.items():
+        assert rows[skill][:300].tolist() == [plies in wanted for plies in wins_in]
+    assert rows["wins in 7 or more"][:300].tolist() == [plies >= 7 for plies in wins_in]
+    table = all_positions()
+    first_legal = table.legal[sample.positions].argmax(1) + 9 * table.o_to_move[sample.positions]
+    careless = skills_shown(sample, first_legal)
+    assert careless.pop("plays legally") == 1 > 0.6 > max(careless.values())
+    assert min(measure_skills("2-head").values()) > 0.99
 
 
 def test_mistakes_are_real_and_of_their_kind():
@@ -219,36 +342,3 @@ def test_skills_appear_over_the_shipped_snapshots():
     assert min(moments[-1].skills.values()) > 0.99
     with pytest.raises(InputError, match="no snapshots"):
         learning_timeline("no-pos")
-
-
-@pytest.mark.parametrize("name", ["1-head", "2-head", "no-pos", "no-MLP", "deep"])
-def test_gpt2_gives_our_logits(name):
-    from transformers import GPT2LMHeadModel
-
-    model, tokens = model_of(name), torch.from_numpy(generate_games(500).last_windows()).long()
-    theirs = GPT2LMHeadModel.from_pretrained(export_gpt2(model, "gpt2"))
-    with torch.no_grad():
-        difference = theirs(tokens, attention_mask=tokens != PAD).logits - model(tokens)
-    assert difference[tokens != PAD].abs().max() < 1e-4
-
-
-def test_the_exported_tokenizer_gives_our_tokens():
-    from transformers import AutoTokenizer
-
-    from tictacformer import format_game
-
-    tokenizer = AutoTokenizer.from_pretrained(export_gpt2(model_of("2-head"), "gpt2"))
-    assert len(tokenizer) == 20
-    for game in (MID_GAME, LONG_GAME):
-        assert tokenizer(f"START {format_game(game)}", truncation=True)["input_ids"] == encode(game)
-
-
-def test_the_findings_page_quotes_what_its_script_prints():
-    script = [sys.executable, ROOT / "examples" / "findings.py"]
-    printed = subprocess.run(script, capture_output=True, text=True, check=True).stdout
-    page = (ROOT / "docs" / "findings.md").read_text("utf-8")
-    number = re.compile(r"-?\d+\.\d+")
-    quoted = "\n".join(re.findall(r"```text\n(.*?)```", page, re.DOTALL))
-    assert number.sub("#", printed).split() == number.sub("#", quoted).split()
-    ours, theirs = ([float(n) for n in number.findall(text)] for text in (printed, quoted))
-    assert ours == pytest.approx(theirs, rel=0.05, abs=0.05)  # Fitted probes vary by processor.

@@ -1,30 +1,41 @@
 """Where a prediction comes from: stage by stage, and part by part."""
 
+import copy
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
-from tictacformer.errors import check_whole
-from tictacformer.evaluation.predictions import Floats, Prediction
-from tictacformer.games.fading import FadingGame
-from tictacformer.interpret.tracing import in_block, stream_stages, trace, weights
+from tictacformer.errors import InputError, check_whole
+from tictacformer.evaluation.predictions import Floats, Prediction, predict
+from tictacformer.games.notation import Moves, as_game
+from tictacformer.interpret.arguments import as_transformer
+from tictacformer.interpret.tracing import in_block, stream_stages, trace
+from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import VOCAB_SIZE
 from tictacformer.model.transformer import Transformer
 
+# The tensors that write into the stream, with nothing but a linear layer in between.
+WRITERS = ("embed", "pos_embed", "z", "mlp_post")
 
-@torch.no_grad()
+
 def logit_lens(
-    model: Transformer, game: FadingGame, temperature: float = 1.0
+    model: Transformer | ModelName, game: Moves, temperature: float = 1.0
 ) -> dict[str, Prediction]:
     """What the model would say if it stopped after each stage. Each is normalised afresh."""
-    seen = trace(model, game)
-    predictions = {}
-    for stage, name in stream_stages(model).items():
-        stream = torch.from_numpy(seen[name][-1]).to(model.device)
-        logits = model.unembed(model.ln_final(stream)).cpu().numpy()
-        predictions[stage] = Prediction(game, logits, temperature)
-    return predictions
+    model = as_transformer(model)
+    seen, end = trace(model, as_game(game)), f"blocks.{model.config.depth - 1}.resid_post"
+
+    def skip_to_end(stream: Floats, name: str, tensor: Tensor) -> Tensor:
+        return tensor.new_tensor(stream[None]) if name == end else tensor
+
+    return {
+        stage: predict(model, seen.game, temperature, partial(skip_to_end, seen[name]))
+        for stage, name in stream_stages(model).items()
+    }
 
 
 @dataclass(frozen=True)
@@ -33,53 +44,88 @@ class Attribution:
 
     logit: float
     parts: dict[str, float]  # embedding, position, each head, each MLP and biases: adds to `logit`
-    by_move: Floats  # [block, head, seq] adds up to each head's part
+    by_move: Floats  # [block, head, seq] adds up to each head's part; place 0 is the oldest
     by_neuron: Floats  # [block, neuron] adds up to each MLP's part
 
 
-def attribute(model: Transformer, game: FadingGame, token: int) -> Attribution:
-    """Split a logit. With the final LayerNorm's scale frozen, it is linear in the stream.
+def attribute(model: Transformer | ModelName, game: Moves, token: int) -> Attribution:
+    """Split a logit. With each LayerNorm's scale frozen, it is a sum of what the parts wrote.
 
     Without residual connections only the last sublayer reaches the end, so the rest get zero.
     """
-    check_whole("token", token, 0, VOCAB_SIZE - 1)
-    config, seen = model.config, trace(model, game)
-    final = seen[f"blocks.{config.depth - 1}.resid_post"][-1]
-    direction: Floats = readout(model)[token] / np.sqrt(final.var() + model.ln_final.eps)
-    stages = list(stream_stages(model).values())
+    model, token = as_transformer(model), check_whole("token", token, 0, VOCAB_SIZE - 1)
+    config, seen = model.config, trace(model, as_game(game))
+    effects, biases = direct_effects(model, seen.tokens, [token])
+    worth = {name: effect[0] for name, effect in effects.items()}
 
-    def reach(name: str) -> Floats:
-        """What a write into the stream at this stage is worth to the logit."""
-        return direction if config.residual or name == stages[-1] else direction * 0
-
-    parts = {"embedding": seen["embed"][-1] @ reach(stages[0])}
-    if config.positions:
-        parts["position"] = seen["pos_embed"][-1] @ reach(stages[0])
-    biases = weights(model.unembed)[token] @ _bias(model.ln_final)
+    parts = {"embedding": seen["embed"][-1] @ worth["embed"]}
+    if "pos_embed" in worth:  # Rotary positions write nothing: they only steer attention.
+        parts["position"] = seen["pos_embed"][-1] @ worth["pos_embed"]
     by_move = np.zeros((config.depth, config.heads, len(seen.tokens)), np.float32)
     by_neuron = np.zeros((config.depth, config.mlp_width * config.mlp), np.float32)
-    for index in range(config.depth):
-        block, prefix = model.block(index), f"blocks.{index}."
-        worth = reach(prefix + "resid_mid")
-        per_head = (worth @ weights(block.attention.output)).reshape(config.heads, 1, -1)
-        by_move[index] = seen[prefix + "pattern"][:, -1] * (seen[prefix + "v"] * per_head).sum(2)
+    for block in range(config.depth):
+        prefix = f"blocks.{block}."
+        values = (seen[prefix + "v"] * worth[prefix + "z"][:, None]).sum(2)  # [head, seq]
+        by_move[block] = seen[prefix + "pattern"][:, -1] * values
         for head in range(config.heads):
-            parts[in_block(model, index, f"head {head}")] = by_move[index, head].sum()
-        biases += worth @ _bias(block.attention.output)
-        if block.mlp is not None:
-            worth = reach(prefix + "resid_post")
-            by_neuron[index] = seen[prefix + "mlp_post"][-1] * (worth @ weights(block.mlp.contract))
-            parts[in_block(model, index, "MLP")] = by_neuron[index].sum()
-            biases += worth @ _bias(block.mlp.contract)
+            parts[in_block(model, block, f"head {head}")] = by_move[block, head].sum()
+        if config.mlp:
+            by_neuron[block] = seen[prefix + "mlp_post"][-1] * worth[prefix + "mlp_post"]
+            parts[in_block(model, block, "MLP")] = by_neuron[block].sum()
     amounts = {name: float(amount) for name, amount in {**parts, "biases": biases}.items()}
-    return Attribution(float(seen["logits"][-1, token]), amounts, by_move, by_neuron)
+    logit = float(seen["logits"][-1, token])
+    _check_sum(list(amounts.values()), logit)
+    return Attribution(logit, amounts, by_move, by_neuron)
 
 
-def readout(model: Transformer) -> Floats:
-    """[20, width] each token's unembedding, with the final LayerNorm's centring and gain in it."""
-    rows = weights(model.unembed) * weights(model.ln_final)
-    return np.asarray(rows - rows.mean(1, keepdims=True))
+def direct_effects(
+    model: Transformer, window: Sequence[int], tokens: Sequence[int], *, scaled: bool = True
+) -> tuple[dict[str, Floats], float]:
+    """What one unit of each writer at the last place adds to each token's logit, [tokens, ...].
+
+    Also what all the biases add to those logits together. Both are gradients of the model's own
+    `forward`, with every writer cut off from its inputs. Unless `scaled`, LayerNorm does not
+    divide, and the answer is the same for every window.
+    """
+    frozen = copy.deepcopy(model).eval().requires_grad_()
+    for module in frozen.modules():
+        if isinstance(module, nn.LayerNorm):
+            module.register_forward_hook(partial(_frozen_norm, scaled=scaled))
+    writers: dict[str, Tensor] = {}
+
+    def cut_off(name: str, tensor: Tensor) -> Tensor:
+        if name.rpartition(".")[2] not in WRITERS:
+            return tensor
+        writers[name] = tensor.detach().requires_grad_()
+        return writers[name].clone()  # which the forward pass may change in place
+
+    biases = [weight for name, weight in frozen.named_parameters() if name.endswith("bias")]
+    with torch.enable_grad():
+        logits = frozen(torch.tensor([window] * len(tokens), device=model.device), cut_off)
+        total = logits[range(len(tokens)), -1, tokens].sum()  # a row of the batch for each token
+        slopes = torch.autograd.grad(total, [*writers.values(), *biases], materialize_grads=True)
+    effects = {name: slope[..., -1, :] for name, slope in zip(writers, slopes, strict=False)}
+    with torch.no_grad():
+        written = [float((writers[name][..., -1, :] * e).sum()) for name, e in effects.items()]
+        by_bias = zip(biases, slopes[len(writers) :], strict=True)
+        constant = sum(float((bias * slope).sum()) for bias, slope in by_bias)
+        _check_sum([*written, constant], float(total))
+    return {name: effect.cpu().numpy() for name, effect in effects.items()}, constant
 
 
-def _bias(layer: torch.nn.Linear | torch.nn.LayerNorm) -> Floats:
-    return layer.bias.detach().cpu().numpy()
+def _frozen_norm(norm: nn.LayerNorm, inputs: tuple[Tensor], _: Tensor, *, scaled: bool) -> Tensor:
+    """LayerNorm, with the number that it divides by taken as a constant."""
+    x = inputs[0] - inputs[0].mean(-1, keepdim=True)
+    if scaled:
+        x = x / (x.detach().square().mean(-1, keepdim=True) + norm.eps).sqrt()
+    x = x if norm.weight is None else x * norm.weight
+    return x if norm.bias is None else x + norm.bias
+
+
+def _check_sum(parts: list[float], logit: float) -> None:
+    if not abs(sum(parts) - logit) <= 1e-4 * (1 + sum(map(abs, parts))):
+        raise InputError(
+            "This model's logits are not a sum of what its embeddings, heads and neurons write: "
+            f"the parts add up to {sum(parts):.3f}, not {logit:.3f}. Its forward pass must differ "
+            "from the usual one, so they cannot be split. The lens and interventions still apply."
+        )

@@ -1,22 +1,32 @@
 """Where each attention head looks, on average."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from tictacformer.evaluation.predictions import Floats
+from tictacformer.games.base import Side
 from tictacformer.games.fading import FadingGame
+from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.interventions import block_tensor
 from tictacformer.interpret.sample import lab_sample, last_activations
+from tictacformer.interpret.skills import rows_by_side
+from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import WINDOW
 from tictacformer.model.transformer import Transformer
+from tictacformer.solvers.positions import Flags
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class HeadProfile:
-    """The last token's mean attention in games that fill the window. Age 0 is the last move."""
+    """The last token's mean attention in games that fill the window. Age 0 is the last move.
+
+    Read `by_side` first. A head may do one job on X's turn and another on O's, and the mean of
+    the two, which the other fields hold, then describes neither.
+    """
 
     by_age: Floats  # [16], adds up to 1
+    by_side: dict[Side, "HeadProfile"] = field(default_factory=dict)  # by the side to move
 
     @property
     def theirs(self) -> float:
@@ -33,9 +43,30 @@ class HeadProfile:
         """On the ten moves that have left the board."""
         return float(self.by_age[FadingGame.MARKS_KEPT :].sum())
 
+    def __repr__(self) -> str:
+        return f"HeadProfile({self})"
 
-def attention_profile(model: Transformer, block: int = 0) -> list[HeadProfile]:
+    def __str__(self) -> str:
+        if self.by_side:
+            return "; ".join(f"{side} to move, {one}" for side, one in self.by_side.items())
+        live = " ".join(f"{share:.2f}" for share in self.by_age[: FadingGame.MARKS_KEPT])
+        return f"ages 0 to 5: {live}, faded: {self.faded:.3f}"
+
+
+def attention_profile(model: Transformer | ModelName, block: int = 0) -> list[HeadProfile]:
     """One profile for each head of the block."""
-    name = block_tensor(model, block, "pattern")
-    patterns = last_activations(model, [name])[name][lab_sample().games.lengths >= WINDOW]
-    return [HeadProfile(by_place[::-1]) for by_place in patterns.mean(0, np.float64).astype("f4")]
+    model, sample = as_transformer(model), lab_sample()
+    name, full = block_tensor(model, block, "pattern"), sample.games.lengths >= WINDOW
+    by_age = last_activations(model, [name])[name][..., ::-1]  # [n, head, 16]
+
+    def profile(head: int, rows: Flags) -> Floats:
+        return np.asarray(by_age[rows, head].mean(0, np.float64), np.float32)
+
+    sides = rows_by_side(sample)
+    return [
+        HeadProfile(
+            profile(head, full),
+            {side: HeadProfile(profile(head, full & rows)) for side, rows in sides.items()},
+        )
+        for head in range(by_age.shape[1])
+    ]
