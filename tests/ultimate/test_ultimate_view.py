@@ -20,8 +20,8 @@ def test_the_page_shows_the_agents_own_numbers_and_the_shipped_results():
     assert len(app.get("plotly_chart")) == 2
 
     score = read_tournament(agents_folder() / "tournament.json").score("champion", "ppo")
-    assert str(score) in text_of(set_view(app, "ultimate topic", "Tournament"))
-    text = text_of(set_view(app, "ultimate topic", "Exploitability"))
+    assert str(score) in text_of(set_view(app, "results", "Tournament"))
+    text = text_of(set_view(app, "results", "Exploitability"))
     for name in ("exploits.json", "population.json"):
         assert all(str(exploit.after) in text for exploit in read_exploits(agents_folder() / name))
 
