@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tictacformer.model.checkpoint import SUFFIX, locate, save
-from tictacformer.model.transformer import Transformer
+from tictacformer.model.checkpoint import SUFFIX, Checkpoint, locate
+from tictacformer.storage.files import patiently
 
 
 def list_snapshots(model: str | os.PathLike[str]) -> dict[int, Path]:
@@ -14,13 +14,13 @@ def list_snapshots(model: str | os.PathLike[str]) -> dict[int, Path]:
     return _by_step(locate(model))
 
 
-def keep_snapshot(model: Transformer, checkpoint: Path, training: Mapping[str, Any]) -> None:
+def keep_snapshot(model: Checkpoint, checkpoint: Path, training: Mapping[str, Any]) -> None:
     """Save a snapshot at `training["steps"]`. Later ones are from a replaced run, so they go."""
     step = training["steps"]
-    save(model, _folder(checkpoint) / f"{step}{SUFFIX}", training)
+    model.write(_folder(checkpoint) / f"{step}{SUFFIX}", training)
     for other_step, path in _by_step(checkpoint).items():
         if other_step > step:
-            path.unlink()
+            patiently(path.unlink)
 
 
 def _folder(checkpoint: Path) -> Path:

@@ -43,9 +43,8 @@ def add_json_option(parser: argparse.ArgumentParser) -> None:
 def add_device_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--device",
-        choices=("auto", "cpu", "cuda"),
         default="auto",
-        help="auto, the default, takes a GPU if there is one",
+        help="cpu, cuda or cuda:N; auto, the default, takes a GPU if one works",
     )
 
 

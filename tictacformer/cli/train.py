@@ -2,12 +2,25 @@
 
 import argparse
 import sys
+from dataclasses import fields
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from tictacformer.cli.common import Commands, add_command, add_device_option, add_restart_options
 from tictacformer.formatting import percent
-from tictacformer.model.config import DEFAULT_VARIANT, VARIANTS
-from tictacformer.training.config import PRESET_STEPS, RECIPES, TrainConfig
+from tictacformer.model.config import (
+    ACTIVATIONS,
+    DEFAULT_VARIANT,
+    EXPERIMENTS,
+    NORMS,
+    POSITIONS,
+    VARIANTS,
+)
+from tictacformer.training.config import OPTIMISERS, PARTS, PRESET_STEPS, RECIPES, TrainConfig
+
+# Contexts times parameters: enough for the closing line to certify a model of the usual size.
+CERTIFICATE_BUDGET = 10**9
 
 
 def add_parser(commands: Commands) -> None:
@@ -15,81 +28,115 @@ def add_parser(commands: Commands) -> None:
         commands,
         "train",
         run,
-        "train a model, into OUT/VARIANT.safetensors",
+        "train a model into OUT/NAME.safetensors; several values of an option make a sweep",
         "train --variant 2-head",
+        "train --without mlp residual --activation gelu --name bare",
+        "train --width 8 16 32 --seed 0 1 2 --out runs/widths",
         "train --variant all --recipe imitation --preset quick --out runs/imitation",
         "train --variant 2-head --depth 2 --data games.txt --out runs/deeper",
     )
-    add = parser.add_argument
-    add("--variant", default=DEFAULT_VARIANT, help=f"{', '.join(VARIANTS)}, or all (%(default)s)")
-    add(
-        "--recipe",
-        choices=RECIPES,
-        default="solver",
-        help="learn the solver's best moves, or imitate the games' own (%(default)s)",
+    model = parser.add_argument_group("the model")
+    several = partial(model.add_argument, nargs="+")
+    several(
+        "--variant",
+        default=[DEFAULT_VARIANT],
+        metavar="NAME",
+        help=f"{', '.join(VARIANTS)}, or all of those; or {', '.join(EXPERIMENTS)} (2-head)",
     )
-    add_budget_options(parser)
-    add(
-        "--seed",
-        type=int,
-        nargs="+",
-        default=[0],
-        metavar="N",
-        help="0 by default; several seeds train into OUT/seed-N",
-    )
-    add("--depth", type=int, metavar="N", help="blocks (1)")
-    add("--width", type=int, metavar="N", help="the width of the residual stream (32)")
-    add("--heads", type=int, metavar="N", help="attention heads (the variant's)")
-    add("--data", type=Path, metavar="FILE", help="train on these games, one a line")
-    add(
+    several("--depth", type=int, metavar="N", help="blocks (1)")
+    several("--width", type=int, metavar="N", help="the width of the residual stream (32)")
+    several("--heads", type=int, metavar="N", help="attention heads (the variant's)")
+    several("--mlp-width", type=int, metavar="N", help="the MLP's neurons (4 times the width)")
+    several("--activation", type=str.lower, choices=ACTIVATIONS, help="of the neurons (relu)")
+    several("--positions", type=str.lower, choices=POSITIONS, help="how order is told (learned)")
+    several("--norm", type=str.lower, choices=NORMS, help="where LayerNorm stands (before)")
+    several("--without", metavar="PART", help=f"remove all of these at once: {', '.join(PARTS)}")
+
+    teaching = parser.add_argument_group("how it is taught")
+    several = partial(teaching.add_argument, nargs="+")
+    several("--recipe", choices=RECIPES, help="the solver's labels, or the games' moves (solver)")
+    add_budget_options(teaching, nargs="+")
+    several("--seed", type=int, metavar="N", help="0 by default; several train into OUT/seed-N")
+    several("--optimiser", "--optimizer", type=str.lower, choices=OPTIMISERS, help="(soap)")
+    rates = ", ".join(f"{rate} for {name}" for name, rate in OPTIMISERS.items())
+    several("--learning-rate", "--lr", type=float, metavar="RATE", help=f"at its peak ({rates})")
+    several("--batch", type=int, metavar="N", help="windows in a step (sized to the model)")
+    teaching.add_argument("--data", type=Path, metavar="FILE", help="train on this file's games")
+    teaching.add_argument(
         "--holdout",
         type=float,
         nargs="?",
         const=0.2,
-        default=0.0,
         metavar="SHARE",
         help="never label this share of the symmetry classes (0.2 if no share is given)",
     )
+
+    add = parser.add_argument
+    add("--name", help="of the run's files (the variant's)")
     add("--out", type=Path, default=Path("runs"), metavar="DIR", help="the run folder (runs)")
     add_device_option(parser)
     add_restart_options(parser)
 
 
-def add_budget_options(parser: argparse.ArgumentParser) -> None:
+def add_budget_options(parser: argparse._ActionsContainer, nargs: str | None = None) -> None:
     steps = ", ".join(f"{count:,}" for count in PRESET_STEPS.values())
-    parser.add_argument("--preset", choices=PRESET_STEPS, default="default", help=f"{steps} steps")
-    parser.add_argument("--steps", type=int, metavar="N", help="instead of the preset's")
+    add: Any = parser.add_argument
+    add("--preset", choices=PRESET_STEPS, default="default", help=f"{steps} steps")
+    add("--steps", type=int, nargs=nargs, metavar="N", help="instead of the preset's")
 
 
 def run(options: argparse.Namespace) -> None:
-    variants = list(VARIANTS) if options.variant.lower() == "all" else [options.variant]
-    seeds = list(dict.fromkeys(options.seed))
-    shared = ("recipe", "preset", "steps", "depth", "width", "heads", "data", "holdout")
-    settings = {name: getattr(options, name) for name in shared}
-    jobs = [
-        (
-            TrainConfig(variant=variant, seed=seed, **settings),
-            options.out / f"seed-{seed}" if len(seeds) > 1 else options.out,
-        )
-        for seed in seeds
-        for variant in variants
-    ]
-    if options.data and options.recipe == "solver":
+    from tictacformer.runs.folder import Run
+    from tictacformer.runs.workers import on_all_cores
+    from tictacformer.training.launch import train_many
+    from tictacformer.training.sweep import plan_sweep
+
+    plans = plan_sweep(_values(options), options.out)
+    options.checkpoints = [Run(folder, config.run_name).checkpoint for config, folder in plans]
+    if options.data and any(config.recipe == "solver" for config, _ in plans):
         print(
             "The solver will label this file's positions. To learn the file's own moves, add "
             "--recipe imitation.",
             file=sys.stderr,
         )
-
-    from tictacformer.evaluation.certificate import certify
-    from tictacformer.evaluation.predictions import predictor
-    from tictacformer.evaluation.rates import measure_rates
-    from tictacformer.model.checkpoint import load
-    from tictacformer.training.launch import train_many
-
     restart = {"resume": options.resume, "overwrite": options.overwrite}
-    for path in train_many(jobs, device=options.device, **restart):
-        model = load(path)
-        print(
-            f"{path}: safe rate {percent(measure_rates(predictor(model)).safe)}, {certify(model)}"
+    paths = train_many(plans, device=options.device, **restart)
+    print(*on_all_cores([partial(_closing_line, path) for path in paths], "certifying"), sep="\n")
+
+
+def _values(options: argparse.Namespace) -> dict[str, list[Any]]:
+    """For each setting that was given, the values to try."""
+    given = {field.name: getattr(options, field.name, None) for field in fields(TrainConfig)}
+    given["without"] = options.without and ",".join(options.without)
+    given["variant"] = [
+        variant
+        for name in options.variant
+        for variant in (VARIANTS if name.lower() == "all" else [name])
+    ]
+    return {
+        name: list(dict.fromkeys(value)) if isinstance(value, list) else [value]
+        for name, value in given.items()
+        if value is not None
+    }
+
+
+def _closing_line(path: Path) -> str:
+    """A first look, sized to the model. `evaluate` takes the long one."""
+    from tictacformer.errors import InputError
+    from tictacformer.evaluation.certificate import certify_predictor, context_limit
+    from tictacformer.evaluation.predictions import predictor
+    from tictacformer.model.checkpoint import load
+    from tictacformer.runs.folder import Run
+
+    history = Run(path.parent, path.stem).history()
+    if not history.finished:
+        return f"{path}: stopped at step {history.step:,}. Add --resume to go on."
+    model = load(path)
+    try:
+        certificate = certify_predictor(predictor(model), context_limit(model, CERTIFICATE_BUDGET))
+        verdict = certificate.verdict.replace(
+            "undecided", "undecided until `evaluate`"
         )
+    except InputError as error:
+        verdict = f"not certified. {error}"
+    return f"{path}: safe rate {percent(history.rows[-1]['safe'])} on a sample, {verdict}"

@@ -56,6 +56,11 @@ class Certificate:
     def certified(self) -> bool:
         return self.complete and not self.mistakes
 
+    @property
+    def verdict(self) -> str:
+        """For comparisons. A line of play ends at its first mistake, so their count is no rank."""
+        return "not certified" if self.mistakes else str(self)
+
     def __str__(self) -> str:
         if self.mistakes:
             count = f"{self.mistakes:,} mistake{'s' * (self.mistakes > 1)}"

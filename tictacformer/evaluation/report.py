@@ -18,7 +18,7 @@ from tictacformer.games.fading import FadingGame
 from tictacformer.model.checkpoint import ModelName, as_model, read_info
 from tictacformer.model.modules import count_parameters
 from tictacformer.solvers.perfect import solve
-from tictacformer.solvers.positions import all_positions
+from tictacformer.solvers.positions import Flags, all_positions
 
 MATCH_GAMES = 500  # against each opponent, from each side
 
@@ -75,11 +75,17 @@ def _unfinished(training: dict[str, Any]) -> str | None:
     return None
 
 
-def _holdout_rates(next_logits: Predictor, training: dict[str, Any], seed: int) -> Rates | None:
+def kept_out_of(training: dict[str, Any]) -> Flags | None:
+    """[positions] those that a run never labelled, from what its checkpoint says of it."""
     if not training.get("holdout"):
         return None
     run_seed = check_whole("the checkpoint's seed", training.get("seed", 0), 0, MAX_SEED)
-    kept_out = held_out(training["holdout"], run_seed, swapped_twins="edition" in training)
+    return held_out(training["holdout"], run_seed, swapped_twins="edition" in training)
+
+
+def _holdout_rates(next_logits: Predictor, training: dict[str, Any], seed: int) -> Rates | None:
+    if (kept_out := kept_out_of(training)) is None:
+        return None
     unseen = np.flatnonzero(kept_out & all_positions().legal.any(1))
     return measure_rates(next_logits, "short", seed, unseen) if len(unseen) else None
 

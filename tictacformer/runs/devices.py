@@ -1,6 +1,8 @@
 """Where training runs, and the settings that make it repeatable there."""
 
 import os
+import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cache
@@ -10,18 +12,47 @@ import torch
 from tictacformer.errors import InputError, quote
 
 
-def choose_device(name: str) -> torch.device:
-    """`auto` is the GPU where there is one."""
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name not in ("cpu", "cuda"):
-        raise InputError(f"Unknown device {quote(name)}. Choose auto, cpu or cuda.")
-    if name == "cuda" and not torch.cuda.is_available():
+def choose_device(device: str | torch.device) -> torch.device:
+    """`cpu`, `cuda` or `cuda:N`. `auto` is the GPU, where there is one that works."""
+    name = str(device)
+    if not re.fullmatch(r"auto|cpu|cuda(:\d{1,3})?", name):
+        raise InputError(f"Unknown device {quote(device)}. Choose auto, cpu, cuda or cuda:N.")
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    if not torch.cuda.is_available():
         raise InputError(
             "PyTorch finds no CUDA GPU here. Use --device cpu, or install a CUDA build of torch "
             "on a machine that has one."
         )
-    return torch.device(name)
+    gpu = torch.device("cuda" if name == "auto" else name)
+    try:
+        _tiny_step(gpu)
+    except (RuntimeError, AssertionError) as error:  # as for a GPU too old for this build
+        problem = f"PyTorch cannot compute on {gpu} ({str(error).strip().partition(chr(10))[0]})"
+        if name != "auto":
+            raise InputError(f"{problem}. Use --device cpu, or another build of torch.") from None
+        print(f"{problem}, so this runs on the CPU.", file=sys.stderr)
+        return torch.device("cpu")
+    return gpu
+
+
+def _tiny_step(gpu: torch.device) -> None:
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # read at the first product
+    with torch.enable_grad():
+        weights = torch.ones(2, 2, device=gpu, requires_grad=True)
+        torch.autograd.grad((weights @ weights).softmax(1).sum(), weights)[0].cpu()
+
+
+@contextmanager
+def seeded(device: torch.device, seed: int) -> Iterator[None]:
+    """Fix PyTorch's own random numbers, such as dropout's, and afterwards put the caller's back."""
+    gpus = [device] if device.type == "cuda" else []
+    with torch.random.fork_rng(gpus):
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            with torch.cuda.device(gpu):
+                torch.cuda.manual_seed(seed)
+        yield
 
 
 @contextmanager
@@ -46,11 +77,14 @@ def repeatable(device: torch.device) -> Iterator[None]:
 
 @contextmanager
 def fast_arithmetic() -> Iterator[None]:
-    """Two CPU settings that speed up gradient steps, and that no measurement is made under.
+    """CPU settings that speed up gradient steps, and that no measurement is made under.
 
     Matrix products go to oneDNN, which is twice as fast as the default library on AMD processors.
     Numbers too small to matter are slow to compute with, so they become zero.
     """
+    # Once it has seen a block this large, the C library keeps freed memory for the next step.
+    # Otherwise each step would fetch its pages from the system anew.
+    torch.empty(30_000_000, dtype=torch.uint8)
     torch.set_flush_denormal(True)
     try:
         with _onednn_products() if _onednn_keeps_precision() else nullcontext():

@@ -7,6 +7,7 @@ A run called NAME in a folder is these files:
     NAME.resume         all that is needed to go on; removed when the run finishes
     NAME.snapshots/     a transformer's weights at some earlier steps
     .NAME.lock          held by the process that is training
+    .NAME.stop          asks that process to stop at its next save
 """
 
 import math
@@ -20,10 +21,10 @@ import filelock
 
 from tictacformer.errors import InputError
 from tictacformer.storage.files import Format, explain_write_errors, read_json
-from tictacformer.storage.tensors import damaged
+from tictacformer.storage.tensors import damaged, read_fields
 
 HISTORY_FORMAT = Format("history", 1)
-RESUME_FORMAT = Format("resume", 1)
+RESUME_FORMAT = Format("resume", 2)
 
 Metrics = dict[str, float]
 
@@ -35,6 +36,7 @@ class History:
     settings: dict[str, Any]
     total_steps: int
     rows: list[Metrics]
+    device: str = "auto"  # where it last trained. A resume may choose another.
 
     @property
     def step(self) -> int:
@@ -65,8 +67,48 @@ class Run:
     def resume_file(self) -> Path:
         return self.folder / f"{self.name}.resume"
 
+    @property
+    def stop_file(self) -> Path:
+        return self.folder / f".{self.name}.stop"
+
     def history(self) -> History:
-        return history_from(read_json(self.history_file, HISTORY_FORMAT), self.history_file)
+        """From the history file, or failing that from the copy that the resume file holds."""
+        try:
+            return history_from(read_json(self.history_file, HISTORY_FORMAT), self.history_file)
+        except InputError:
+            if not self.resume_file.exists():
+                raise
+            return self.history_to_resume()
+
+    def history_to_resume(self) -> History:
+        return history_from(read_fields(self.resume_file, RESUME_FORMAT), self.resume_file)
+
+    def settings(self) -> dict[str, Any] | None:
+        """Those that the run was begun with, if it was."""
+        if self.resume_file.exists():
+            return self.history_to_resume().settings
+        return self.history().settings if self.history_file.exists() else None
+
+    @property
+    def is_training(self) -> bool:
+        """Whether some process holds the lock, whoever started it."""
+        lock = self._lock()
+        if not Path(lock.lock_file).exists():
+            return False
+        try:
+            lock.acquire(timeout=0)
+        except filelock.Timeout:
+            return True
+        except OSError:  # a folder that we may only read
+            return False
+        lock.release()
+        return False
+
+    def ask_to_stop(self) -> None:
+        """The process that is training ends after its next save, and can be resumed."""
+        if self.is_training:
+            with explain_write_errors(self.stop_file):
+                self.stop_file.touch()
 
     @property
     def exists(self) -> bool:
@@ -83,11 +125,11 @@ class Run:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other processes out. The system frees the lock if this one is killed."""
-        lock = filelock.FileLock(self.folder / f".{self.name}.lock")
+        lock = self._lock()
         with explain_write_errors(self.checkpoint):
             self.folder.mkdir(parents=True, exist_ok=True)
             try:
-                lock.acquire(timeout=0)
+                lock.acquire(timeout=0.5)  # `is_training` holds it for an instant.
             except filelock.Timeout:
                 raise InputError(
                     f"Another process is training {self.checkpoint}. "
@@ -96,9 +138,14 @@ class Run:
         try:
             for leftover in self.folder.glob(f".{self.name}.*.partial"):  # from a killed write
                 leftover.unlink()
+            self.stop_file.unlink(missing_ok=True)
             yield
         finally:
+            self.stop_file.unlink(missing_ok=True)
             lock.release()
+
+    def _lock(self) -> filelock.BaseFileLock:
+        return filelock.FileLock(self.folder / f".{self.name}.lock")
 
 
 def history_from(fields: Mapping[str, Any], path: Path) -> History:
@@ -112,4 +159,4 @@ def history_from(fields: Mapping[str, Any], path: Path) -> History:
         and all(isinstance(n, int | float) and abs(n) < 1e30 for row in rows for n in row.values())
     ):
         raise damaged(path, "its history is not a table of numbers")
-    return History(settings, total_steps, rows)
+    return History(settings, total_steps, rows, str(fields.get("device", "auto")))

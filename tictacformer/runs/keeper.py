@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -18,10 +18,9 @@ from tictacformer.runs.folder import (
     History,
     Metrics,
     Run,
-    history_from,
 )
-from tictacformer.storage.files import write_json
-from tictacformer.storage.tensors import damaged, read_fields, read_tensors, write_tensors
+from tictacformer.storage.files import patiently, write_json
+from tictacformer.storage.tensors import damaged, read_tensors, write_tensors
 
 
 class Learner(Protocol):
@@ -63,9 +62,9 @@ def run_learner(
     if resume and overwrite:
         raise InputError("--resume and --overwrite contradict each other. Give one of them.")
     with run.locked(), repeatable(learner.device):
-        history = History(learner.settings(), learner.total_steps, [])
+        history = History(learner.settings(), learner.total_steps, [], str(learner.device))
         if resume:
-            history = _take_up(learner, run, history)
+            history = replace(_take_up(learner, run, history), device=history.device)
         elif not overwrite:
             run.refuse_overwrite()
         spent = history.rows[-1]["cpu_seconds"] if history.rows else 0.0
@@ -79,7 +78,7 @@ def run_learner(
             leave=False,
             disable=bar_line is None,
         ) as bar:
-            while not history.finished and not should_stop():
+            while not (history.finished or should_stop() or run.stop_file.exists()):
                 metrics = learner.advance()
                 seconds = round(time.process_time() - started, 2)
                 rounded = {name: float(f"{value:.7g}") for name, value in metrics.items()}
@@ -97,19 +96,19 @@ def _publish(learner: Learner, run: Run, history: History) -> None:
     learner.save_checkpoint(run.checkpoint)
     write_json(run.history_file, HISTORY_FORMAT, asdict(history))
     if history.finished:
-        run.resume_file.unlink()
+        patiently(run.resume_file.unlink)
 
 
 def _take_up(learner: Learner, run: Run, fresh: History) -> History:
     """Bring `learner` to where the run stopped, and return the history up to there."""
     if run.resume_file.exists():
-        saved = history_from(read_fields(run.resume_file, RESUME_FORMAT), run.resume_file)
+        saved = run.history_to_resume()
         _check_same_settings(saved, fresh, run)
         learner.step = saved.step
         state = read_tensors(run.resume_file)
         try:
             learner.restore(state)
-        except (KeyError, RuntimeError) as error:
+        except (KeyError, RuntimeError, ValueError) as error:
             raise damaged(run.resume_file, "it does not hold this run's state") from error
         _publish(learner, run, saved)
         return saved
@@ -121,6 +120,7 @@ def _take_up(learner: Learner, run: Run, fresh: History) -> History:
             "Use --overwrite to train it again, or choose another --out folder."
         )
     _check_same_settings(saved, fresh, run)
+    read_tensors(run.checkpoint)  # A finished run is no use if its file is damaged.
     return saved
 
 

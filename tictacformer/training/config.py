@@ -1,61 +1,184 @@
 """What to train, and for how long."""
 
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
+from typing import Any
 
-from tictacformer.errors import MAX_SEED, check_choice, check_number, check_whole
-from tictacformer.model.config import DEFAULT_VARIANT, VARIANTS, ModelConfig, variant_name
+from tictacformer.errors import (
+    MAX_SEED,
+    InputError,
+    check_choice,
+    check_number,
+    check_path,
+    check_whole,
+    quote,
+)
+from tictacformer.model.config import (
+    DEFAULT_VARIANT,
+    EXPERIMENTS,
+    VARIANTS,
+    ModelConfig,
+    variant_config,
+    variant_name,
+)
 
 RECIPES = ("solver", "imitation")
 PRESET_STEPS = {"quick": 500, "default": 2_000, "full": 8_000}
-BATCH = 6_000  # labelled positions in one step
-DEEP_BATCH = 750  # for several blocks, where each position needs a whole forward pass
+# Each optimiser's usual learning rate, at a width of 32. Wider models take smaller steps.
+OPTIMISERS = {"soap": 0.02, "adamw": 0.01, "sgd": 0.03}
+# What `without` can take away, and what that does to the model's config.
+PARTS = {"positions": False, "causal": False, "mlp": False, "residual": False, "norm": "none"}
+SHAPE = ("depth", "width", "heads", "mlp_width", "activation", "positions", "norm")
+
 MAX_STEPS = 1_000_000
+MAX_BATCH = 50_000
 MAX_HOLDOUT = 0.9
+MAX_LEARNING_RATE = 10
+
+# How runs are taught. One that was begun under an earlier edition is finished under it. In edition
+# 1 the solver's loss has no grades, a window has one label, and a holdout has no swapped twins.
+EDITION = 2
+
+_OTHER_SPELLINGS = {"pos": "positions", "mask": "causal", "res": "residual", "layernorm": "norm"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainConfig:
     variant: str = DEFAULT_VARIANT
+    name: str | None = None  # of the run's files; usually the variant's
     recipe: str = "solver"
     preset: str = "default"
     seed: int = 0
     steps: int | None = None  # instead of the preset's
 
-    # Each of these replaces the variant's own.
+    # Each of these replaces the variant's own. `ModelConfig` says what they mean.
     depth: int | None = None
     width: int | None = None
     heads: int | None = None
+    mlp_width: int | None = None
+    activation: str | None = None
+    positions: str | None = None
+    norm: str | None = None
+    without: tuple[str, ...] = ()  # any of `PARTS`
+
+    optimiser: str = "soap"
+    learning_rate: float | None = None  # the highest of the run; usually the optimiser's own
+    batch: int | None = None  # windows in a step; usually as many as keep a step quick
 
     data: Path | None = None  # a game file, instead of generated games
     holdout: float = 0.0  # the share of symmetry classes that is never labelled
+    edition: int = field(default=EDITION, repr=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "variant", variant_name(self.variant))
-        check_choice("recipe", self.recipe, RECIPES)
-        check_choice("preset", self.preset, PRESET_STEPS)
-        check_whole("seed", self.seed, 0, MAX_SEED)
-        check_whole("steps", self.total_steps, 1, MAX_STEPS)
-        check_number("holdout", self.holdout, 0, MAX_HOLDOUT)
-        self.model_config()
+        settled = {
+            "variant": variant_name(self.variant),
+            "recipe": check_choice("recipe", self.recipe, RECIPES),
+            "preset": check_choice("preset", self.preset, PRESET_STEPS),
+            "seed": check_whole("seed", self.seed, 0, MAX_SEED),
+            "without": _parts(self.without),
+            "optimiser": check_choice("optimiser", str(self.optimiser).lower(), OPTIMISERS),
+            "holdout": check_number("holdout", self.holdout, 0, MAX_HOLDOUT),
+            "edition": check_whole("edition", self.edition, 1, EDITION),
+        }
+        if self.name is not None:
+            settled["name"] = _run_name(self.name)
+        if self.steps is not None:
+            settled["steps"] = check_whole("steps", self.steps, 1, MAX_STEPS)
+        if self.batch is not None:
+            settled["batch"] = check_whole("batch", self.batch, 1, MAX_BATCH)
+        if self.learning_rate is not None:
+            rate = check_number("learning rate", self.learning_rate, 1e-9, MAX_LEARNING_RATE)
+            settled["learning_rate"] = rate
+        if self.data is not None:
+            settled["data"] = check_path("data", self.data)
+        for name, value in settled.items():
+            object.__setattr__(self, name, value)
+        for name, value in shape_settings(self.model_config()).items():
+            if name in SHAPE and getattr(self, name) is not None:
+                object.__setattr__(self, name, value)
+
+    @classmethod
+    def of(cls, model: ModelConfig) -> "TrainConfig":
+        """The config that trains `model`. Unless it is a variant, its name says how it differs."""
+        for variant, config in (VARIANTS | EXPERIMENTS).items():
+            if config == model:
+                return cls(variant=variant)
+        usual = shape_settings(replace(VARIANTS["1-head"], width=model.width))
+        usual["width"] = VARIANTS["1-head"].width
+        changes = {k: value for k, value in shape_settings(model).items() if value != usual[k]}
+        return cls(variant="1-head", name=describe("1-head", changes), **changes)
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any]) -> "TrainConfig":
+        """The config that resumes a run, from its history's settings."""
+        if settings.get("data"):
+            raise InputError("This run trains on a game file. Resume it with `train --resume`.")
+        if settings.get("module"):
+            raise InputError("This run trains a module of your own. Resume it from Python.")
+        return cls(**{f.name: settings[f.name] for f in fields(cls) if f.name in settings})
+
+    @property
+    def run_name(self) -> str:
+        return self.name or self.variant
 
     @property
     def total_steps(self) -> int:
         return PRESET_STEPS[self.preset] if self.steps is None else self.steps
 
     @property
-    def batch(self) -> int:
-        return BATCH if self.model_config().depth == 1 else DEEP_BATCH
+    def peak_rate(self) -> float:
+        usual = OPTIMISERS[self.optimiser] * min(1.0, 32 / self.model_config().width)
+        return self.learning_rate or usual
 
     def model_config(self) -> ModelConfig:
-        usual = VARIANTS[self.variant]
-        return replace(
-            usual,
-            depth=usual.depth if self.depth is None else self.depth,
-            width=usual.width if self.width is None else self.width,
-            heads=usual.heads if self.heads is None else self.heads,
-        )
+        given = {name: value for name in SHAPE if (value := getattr(self, name)) is not None}
+        removed = {part: PARTS[part] for part in self.without}
+        for part in given.keys() & removed.keys():
+            if given[part] != "none":
+                raise InputError(f"The {part} cannot be both {quote(given[part])} and taken away.")
+        return replace(variant_config(self.variant), **given | removed)
+
+    def arguments(self) -> list[str]:
+        """The options that make the `train` command do this."""
+        values = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "edition"}
+        values["without"] = ",".join(self.without) or None
+        return [f"--{k.replace('_', '-')}={v}" for k, v in values.items() if v is not None]
+
+
+def shape_settings(model: ModelConfig) -> dict[str, Any]:
+    """A model's config in the terms of `TrainConfig`, as JSON."""
+    return {
+        **{name: getattr(model, name) for name in SHAPE},
+        "mlp_width": int(model.mlp_width),
+        "positions": model.position_kind,
+        "without": [part for part in ("causal", "mlp", "residual") if not getattr(model, part)],
+    }
+
+
+def describe(name: str, settings: Mapping[str, Any]) -> str:
+    """A run's name with some of its settings, such as `2-head-width-8`."""
+    for setting, value in settings.items():
+        spelled = "-".join(value) or "nothing" if isinstance(value, list | tuple) else value
+        name += f"-{setting.replace('_', '-')}-{spelled}"
+    return name
 
 
 def shipped_name(recipe: str, variant: str) -> str:
     return variant if recipe == "solver" else f"{recipe}/{variant}"
+
+
+def _parts(parts: object) -> tuple[str, ...]:
+    words = parts.split(",") if isinstance(parts, str) else parts
+    if not isinstance(words, list | tuple | set):
+        raise InputError(f"without takes some of {', '.join(PARTS)}, not {quote(parts)}.")
+    spelled = (str(word).strip().lower() for word in words)
+    chosen = {check_choice("part", _OTHER_SPELLINGS.get(w, w), PARTS) for w in spelled if w}
+    return tuple(part for part in PARTS if part in chosen)
+
+
+def _run_name(name: object) -> str:
+    if not isinstance(name, str) or not re.fullmatch(r"\w[\w.+-]{0,199}", name):
+        raise InputError(f"A run's name is letters, digits, and any of - _ . +, not {quote(name)}.")
+    return name

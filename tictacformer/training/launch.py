@@ -1,94 +1,90 @@
 """Start training: one run here, or several at once with a process for each core."""
 
-import multiprocessing
 import os
-import signal
-import sys
-import threading
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
+from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
+import torch
+from torch import nn
 
-from tictacformer.errors import InputError
+from tictacformer.errors import InputError, check_choice, check_flag, check_path, quote
+from tictacformer.model.checkpoint import fill
+from tictacformer.model.config import ModelConfig
 from tictacformer.runs.devices import choose_device
 from tictacformer.runs.folder import Run
 from tictacformer.runs.keeper import run_learner
+from tictacformer.runs.workers import cores, on_all_cores, worker_number
 from tictacformer.training.config import TrainConfig
 from tictacformer.training.learner import TransformerLearner
+from tictacformer.training.sweep import Plan
 
-Job = tuple[TrainConfig, Path]  # what to train, and into which folder
-
-_bar_line = 0  # each worker draws its progress bar on a line of its own
+# A step is too small to fill a GPU, and the examples are made on the CPU, so runs share it.
+RUNS_ON_A_GPU = 4
 
 
 def train(
-    config: TrainConfig,
+    config: TrainConfig | ModelConfig | str,
     out: str | os.PathLike[str] = "runs",
     *,
-    device: str = "auto",
+    model: nn.Module | None = None,
+    device: str | torch.device = "auto",
     resume: bool = False,
     overwrite: bool = False,
     progress: bool = True,
+    **settings: Any,
 ) -> Path:
-    """Train one model into `out/VARIANT.safetensors`, and return that path."""
-    run = Run(Path(out), config.variant)
-    learner = TransformerLearner(config, choose_device(device))
-    bar_line = _bar_line if progress else None
-    run_learner(learner, run, resume=resume, overwrite=overwrite, bar_line=bar_line)
+    """Train one model into `out/NAME.safetensors`, and return that path.
+
+    `config` is a `TrainConfig`, a `ModelConfig` or a variant's name, and `settings` are fields of
+    `TrainConfig` to go with it. A `model` of your own is trained in place, from the weights it has.
+    """
+    config = _as_train_config(config, settings)
+    if model is not None and not isinstance(model, nn.Module):
+        raise InputError(f"model must be a torch.nn.Module, not {quote(model)}.")
+    run = Run(check_path("out", out), config.run_name)
+    resume, overwrite = check_flag("resume", resume), check_flag("overwrite", overwrite)
+    if resume and (begun := run.settings()):
+        config = replace(config, edition=begun.get("edition", 1))
+    learner = TransformerLearner(config, choose_device(device), model)
+    bar_line = worker_number() if progress else None
+    history = run_learner(learner, run, resume=resume, overwrite=overwrite, bar_line=bar_line)
+    # A run that had finished before has only been read about, so see that it is what it claims.
+    if learner.step < history.step and (problem := fill(learner.model, run.checkpoint)):
+        raise InputError(f"{problem} Use --overwrite to train it again.")
+    learner.model.eval()
     return run.checkpoint
 
 
 def train_many(
-    jobs: Sequence[Job], *, device: str = "auto", resume: bool = False, overwrite: bool = False
+    plans: Sequence[Plan],
+    *,
+    device: str | torch.device = "auto",
+    resume: bool = False,
+    overwrite: bool = False,
 ) -> list[Path]:
-    """Train every job. The weights are the same as if each had been trained alone."""
-    runs = [Run(folder, config.variant) for config, folder in jobs]
+    """Train every plan. The weights are the same as if each had been trained alone."""
     if not resume and not overwrite:  # Find out now, rather than after the first runs.
-        for run in runs:
-            run.refuse_overwrite()
-    options: dict[str, Any] = {"device": device, "resume": resume, "overwrite": overwrite}
-    workers = min(len(jobs), _cores()) if choose_device(device).type == "cpu" else 1
-    if workers == 1:
-        return [train(*job, **options) for job in jobs]
-
-    context = multiprocessing.get_context("spawn")
-    lines = context.Value("i", 0)
-    with ProcessPoolExecutor(workers, context, _start_worker, (lines,)) as pool:
-        try:
-            futures = [pool.submit(train, *job, **options) for job in jobs]
-            for future in tqdm(as_completed(futures), "runs", len(jobs), leave=False, unit="run"):
-                future.result()
-        except BaseException as error:
-            for worker in multiprocessing.active_children():
-                worker.terminate()
-            if isinstance(error, BrokenProcessPool):
-                raise InputError("A training process was killed. Add --resume to go on.") from None
-            raise
-    return [run.checkpoint for run in runs]
+        for config, folder in plans:
+            Run(folder, config.run_name).refuse_overwrite()
+    chosen = choose_device(device)
+    one = partial(train, device=chosen, resume=resume, overwrite=overwrite)
+    workers = cores() if chosen.type == "cpu" else min(cores(), RUNS_ON_A_GPU)
+    return on_all_cores([partial(one, *plan) for plan in plans], "training", workers)
 
 
-def _cores() -> int:
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-def _start_worker(lines: Any) -> None:
-    global _bar_line
-    with lines.get_lock():
-        lines.value += 1
-        _bar_line = lines.value
-    tqdm.set_lock(threading.RLock())  # The default would leak a semaphore when we are stopped.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle.
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-
-def _exit_with_parent() -> None:
-    """A worker that outlived a killed parent would keep its run locked against the resume."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def _as_train_config(config: object, settings: dict[str, Any]) -> TrainConfig:
+    for name in settings:
+        check_choice("setting", name, [field.name for field in fields(TrainConfig)])
+    if isinstance(config, TrainConfig):
+        return replace(config, **settings)
+    if isinstance(config, ModelConfig):
+        return replace(TrainConfig.of(config), **settings)
+    if isinstance(config, str):
+        return replace(TrainConfig(variant=config), **settings)
+    raise InputError(
+        f"train takes a TrainConfig, a ModelConfig or a variant's name, not {quote(config)}. "
+        "For a module of your own, call train(TrainConfig(), model=yours)."
+    )

@@ -1,5 +1,6 @@
-"""The training loop of the transformer."""
+"""What stands round the loop in loop.py: its examples, its measures and what a resume needs."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -7,116 +8,182 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from tqdm import tqdm
 
+from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import predictor
 from tictacformer.evaluation.rates import measure_rates
-from tictacformer.model.checkpoint import save
-from tictacformer.model.shortcut import logits_at
+from tictacformer.model.checkpoint import Checkpoint, within_bounds
+from tictacformer.model.fingerprint import class_name
+from tictacformer.model.modules import count_parameters
 from tictacformer.model.snapshots import keep_snapshot
-from tictacformer.model.transformer import untrained
-from tictacformer.runs.devices import fast_arithmetic
+from tictacformer.model.transformer import Transformer, untrained
+from tictacformer.runs.devices import fast_arithmetic, seeded
 from tictacformer.runs.folder import Metrics
 from tictacformer.solvers.positions import all_positions
-from tictacformer.training.config import TrainConfig
-from tictacformer.training.optimiser import Soap
-from tictacformer.training.recipes import Imitation, Lessons, Recipe, SolverLabels
+from tictacformer.training import edition_1, forward
+from tictacformer.training.config import TrainConfig, shape_settings
+from tictacformer.training.loop import Forward, learning_rate, take_steps
+from tictacformer.training.optimiser import make_optimiser
+from tictacformer.training.recipes import Imitation, Lessons, Recipe, SolverLabels, at_every_place
 from tictacformer.training.source import GameSource
 
-LEARNING_RATE = 0.02  # at a width of 32; wider models take smaller steps
-WARM_UP = 30  # steps
-COOL_DOWN = 0.7  # the share of the run over which the rate falls to zero
 FIRST_INTERVAL, LONGEST_INTERVAL = 5, 80  # steps between two saves
+INTERVAL_WINDOWS = 500_000  # the most that an interval holds in memory
 SNAPSHOT_GROWTH = 1.35  # a snapshot's step is at least this many times the last one's
-WATCHED_POSITIONS = 8_000  # the sample behind the history's rates
+WATCHED_POSITIONS = 4_000  # the sample behind the history's rates; fewer for a larger model
 
 
 class TransformerLearner:
     """A `Learner`: `run_learner` drives it, and keeps it on disk."""
 
-    def __init__(self, config: TrainConfig, device: torch.device) -> None:
+    def __init__(
+        self, config: TrainConfig, device: torch.device, model: nn.Module | None = None
+    ) -> None:
         self.config, self.device = config, device
         self.step, self.total_steps = 0, config.total_steps
         self.source = GameSource(config)
         self.recipe: Recipe = (
-            SolverLabels(self.source, config.batch, device)
+            SolverLabels(self.source, device, graded=config.edition > 1)
             if config.recipe == "solver"
-            else Imitation(self.source, config.batch)
+            else Imitation(self.source)
         )
-        self.model = untrained(config.model_config(), config.seed).to(device)
-        self.optimiser = Soap(self.model)
+        self._is_own = model is not None
+        self.model = untrained(config.model_config(), config.seed) if model is None else model
+        self._start = Checkpoint.of(self.model)
+        self._has_shortcut = True
+        self._check_shortcut(np.random.default_rng(config.seed))
+        self._first_batch = self.batch
+
+        self.model.to(device)
+        if not (weights := [weight for weight in self.model.parameters() if weight.requires_grad]):
+            raise InputError("This model has no parameter that training could change.")
+        self.optimiser = make_optimiser(config.optimiser, weights, config.peak_rate)
+        watched = min(WATCHED_POSITIONS, max(60_000_000 // count_parameters(self.model), 200))
         self._watched = np.random.default_rng(0).choice(
-            all_positions().unfinished, WATCHED_POSITIONS, replace=False
+            all_positions().unfinished, watched, replace=False
         )
+
+    @property
+    def batch(self) -> int:
+        if self.config.batch:
+            return self.config.batch
+        if self.config.edition == 1:
+            return edition_1.batch(self.config)
+        return forward.SHORTCUT_BATCH if self._has_shortcut else forward.forward_batch(self.model)
 
     def advance(self) -> Metrics:
         # Seeded by the step, an interval is the same whether or not the run was ever stopped.
         rng = np.random.default_rng([self.config.seed, self.step])
-        lessons = self.recipe.lessons(self.model, self._interval_end(self.step) - self.step, rng)
-        surprise = self.take_steps(lessons).cpu().numpy()
+        with seeded(self.device, int(rng.integers(2**63))):
+            self._check_shortcut(rng)
+            lessons = self.lessons(self._interval_end(self.step) - self.step, rng)
+            surprise = self.learn(lessons).cpu().numpy()
+        if not (np.isfinite(surprise).all() and within_bounds(self.model)):
+            raise InputError(
+                f"Training blew up by step {self.step:,}: the weights are huge, or no longer "
+                f"numbers. Try a --learning-rate below {self.config.peak_rate:g}."
+            )
         self.recipe.review(lessons, surprise)
         rates = measure_rates(predictor(self.model), positions=self._watched)
         return {"loss": float(surprise.mean()), **asdict(rates)}
 
-    def take_steps(self, lessons: Lessons) -> Tensor:
-        """One gradient step for each batch. The lessons cross to the device once, up front."""
+    def lessons(self, steps: int, rng: np.random.Generator) -> Lessons:
+        ask = forward.shortcut_predictor if self._forward is forward.shortcut else predictor
+        lessons = self.recipe.lessons(ask(self.model), steps, self.batch, rng)
+        if self._has_shortcut or self.config.edition == 1:
+            return lessons
+        return at_every_place(self.recipe, lessons)
+
+    def learn(self, lessons: Lessons) -> Tensor:
+        """One step for each batch. The lessons cross to the device once, up front."""
         arrays = (lessons.windows, lessons.places, lessons.targets)
         batches = zip(*(torch.from_numpy(array).to(self.device) for array in arrays), strict=True)
-        surprises = []
-        for windows, places, targets in batches:
-            self.step += 1
-            with fast_arithmetic():
-                logits = logits_at(self.model, windows, places)
-                loss, surprise = self.recipe.loss(logits, targets)
-                torch.autograd.backward(loss)
-            self.optimiser.step(self.step, self._learning_rate())
-            surprises.append(surprise.detach())
-        return torch.stack(surprises)
+        steps = range(self.step + 1, self.step + 1 + len(lessons.windows))
+        rates = [learning_rate(step, self.total_steps, self.config.peak_rate) for step in steps]
+        self.step = steps[-1]
+        with fast_arithmetic():
+            return take_steps(
+                self.model, self._forward, self.recipe, self.optimiser, batches, rates
+            )
 
     def settings(self) -> dict[str, Any]:
-        config, shape = self.config, self.model.config
-        return {
+        config = self.config
+        settings = {
             "variant": config.variant,
+            "name": config.run_name,
             "recipe": config.recipe,
             "seed": config.seed,
             "steps": self.total_steps,
-            "batch": config.batch,
-            "depth": shape.depth,
-            "width": shape.width,
-            "heads": shape.heads,
+            **(shape_settings(self.model.config) if isinstance(self.model, Transformer) else {}),
+            "optimiser": config.optimiser,
+            "learning_rate": config.peak_rate,
+            "batch": self._first_batch,
             "data": self.source.description,
             "holdout": config.holdout,
+            "edition": config.edition,
         }
+        if self._is_own:
+            settings["module"] = class_name(self.model)
+        return edition_1.settings(settings, config) if config.edition == 1 else settings
 
     def state(self) -> dict[str, Tensor]:
+        optimiser = {
+            f"{index}.{name}": torch.as_tensor(value)
+            for index, held in self.optimiser.state_dict()["state"].items()
+            for name, value in held.items()
+        }
         parts = {
-            "model": self.model.state_dict(),
-            "optimiser": self.optimiser.state(),
+            "model": {name: tensor.clone() for name, tensor in self.model.state_dict().items()},
+            "optimiser_state": optimiser,
             "recipe": self.recipe.state(),
         }
         return {f"{part}.{name}": t for part, held in parts.items() for name, t in held.items()}
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
-        for name, tensor in self.state().items():
-            tensor.copy_(state[name])
+        for part, held in (("model", self.model.state_dict()), ("recipe", self.recipe.state())):
+            for name, tensor in held.items():
+                tensor.copy_(state[f"{part}.{name}"])
+        optimiser = edition_1.optimiser_state(state, self.optimiser, self.step)
+        for key, tensor in state.items():
+            if key.startswith("optimiser_state."):
+                _, index, name = key.split(".")
+                optimiser.setdefault(int(index), {})[name] = tensor
+        if not optimiser:
+            raise KeyError("optimiser_state")
+        self.optimiser.load_state_dict({**self.optimiser.state_dict(), "state": optimiser})
 
     def save_checkpoint(self, path: Path) -> None:
         training = {**self.settings(), "steps": self.step, "planned_steps": self.total_steps}
+        now = Checkpoint.of(self.model)
         if self.step <= FIRST_INTERVAL:
-            start = untrained(self.model.config, self.config.seed)
-            keep_snapshot(start, path, {**training, "steps": 0})
+            keep_snapshot(self._start, path, {**training, "steps": 0})
         if self.step in self._snapshot_steps():
-            keep_snapshot(self.model, path, training)
-        save(self.model, path, training)
+            keep_snapshot(now, path, training)
+        now.write(path, training)
 
-    def _learning_rate(self) -> float:
-        left = 1 - (self.step - 1) / self.total_steps
-        peak = LEARNING_RATE * min(1.0, 32 / self.model.config.width)
-        return peak * min(self.step / WARM_UP, 1, left / COOL_DOWN)
+    @property
+    def _forward(self) -> Forward:
+        """The shortcut's scatters suit a CPU. A GPU gets the same numbers from `forward`."""
+        on_cpu = self._has_shortcut and self.device.type == "cpu"
+        return forward.shortcut if on_cpu else forward.own_forward
+
+    def _check_shortcut(self, rng: np.random.Generator) -> None:
+        with seeded(self.device, 0):  # The trial must not use up the training's random numbers.
+            reason = forward.why_no_shortcut(self.model, rng)
+        had_shortcut, self._has_shortcut = self._has_shortcut, reason is None
+        if reason and had_shortcut:
+            tqdm.write(
+                f"{self.config.run_name} trains through its own forward, on {self.batch:,} windows "
+                f"a step: {reason}.",
+                sys.stderr,
+            )
 
     def _interval_end(self, step: int) -> int:
         """Intervals start short, because a model changes fastest in its first steps."""
-        return min(step + min(max(step, FIRST_INTERVAL), LONGEST_INTERVAL), self.total_steps)
+        longest = min(LONGEST_INTERVAL, INTERVAL_WINDOWS // self._first_batch)
+        return min(step + min(max(step, FIRST_INTERVAL), longest), self.total_steps)
 
     def _snapshot_steps(self) -> list[int]:
         step, chosen = 0, [0]

@@ -1,31 +1,52 @@
-"""What training makes smaller. Logits and labels are [examples, 20], and a loss is [examples]."""
+"""What training makes smaller. Logits and labels are [examples, 20]."""
 
+import torch
 from torch import Tensor
 
-# The solver's loss reads the logits twice. This cold, it asks only that a best move comes top.
-COLD = 0.2
 SPREAD = 0.02  # the weight of sharing probability evenly among the best moves
-# At temperature 1 it asks for these logits, so that a warmer model errs as a weaker player would.
-BEST, SAFE, UNSAFE, ILLEGAL = 0.0, -2.0, -3.5, -12.0
-GRADING = 1.0  # the weight of that second request
+COLD = 0.2  # the temperature at which a best move must take nearly all the probability
+# At temperature 1 we ask for these logits, so that a warmer model errs as a weaker player would.
+BEST, SAFE, UNSAFE, ILLEGAL = 0.0, -3.0, -5.5, -16.0
+GRADING = 0.2  # the weight of that request
 
 
 def surprise(logits: Tensor, right: Tensor) -> Tensor:
-    """−log of the probability on the right tokens. With just one, this is the cross-entropy."""
-    return -((_log_probabilities(logits).exp() * right.T).sum(0) + 1e-20).log()
+    """[examples] −log of the probability on the right tokens."""
+    return _surprise(_log_probabilities(logits), right.T)
 
 
 def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
-    """The mean of −log probability, weighted by `target`, whose rows sum to 1."""
+    """[examples] −log of each token's probability, weighted by `target`, whose rows sum to 1."""
     return -(_log_probabilities(logits) * target.T).sum(0)
+
+
+def best_move_loss(logits: Tensor, best: Tensor) -> tuple[Tensor, Tensor]:
+    """The loss that asks for a best move, and each example's surprise."""
+    log_probabilities, right = _log_probabilities(logits), best.T.contiguous().to(logits.dtype)
+    # Any best move will do. Alone, this term would settle on just one opening.
+    surprises = _surprise(log_probabilities, right)
+    unevenness = -(log_probabilities * right).sum(0) / right.sum(0)
+    return (surprises + SPREAD * unevenness).mean(), surprises
+
+
+def graded_loss(logits: Tensor, best: Tensor, grades: Tensor) -> tuple[Tensor, Tensor]:
+    """Cold, the model is to play a best move. Warm, it is to rank all the others."""
+    loss, surprises = best_move_loss(logits / COLD, best)
+    return loss + GRADING * cross_entropy(logits, grades).mean(), surprises
 
 
 def graded_target(best: Tensor, safe: Tensor, legal: Tensor) -> Tensor:
     """The probabilities that rank the tokens: best, then safe, then unsafe, then illegal."""
-    grades = ILLEGAL + (UNSAFE - ILLEGAL) * legal + (SAFE - UNSAFE) * safe + (BEST - SAFE) * best
+    grades = torch.full(best.shape, ILLEGAL, device=best.device)
+    for tokens, grade in ((legal, UNSAFE), (safe, SAFE), (best, BEST)):
+        grades.masked_fill_(tokens, grade)
     return grades.softmax(-1)
 
 
 def _log_probabilities(logits: Tensor) -> Tensor:
     """[20, examples]: a CPU takes a softmax fastest with the examples along the last axis."""
     return logits.T.log_softmax(0)
+
+
+def _surprise(log_probabilities: Tensor, right: Tensor) -> Tensor:
+    return -((log_probabilities.exp() * right).sum(0) + 1e-20).log()

@@ -7,88 +7,109 @@ a large model and nearly free for ours, which it trains in a fraction of Adam's 
 """
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 MOMENTUM = 0.95
 MEMORY = 0.99  # of the running squares and covariances
 WEIGHT_DECAY = 0.01
-REFRESH_EVERY = 10  # steps between two computations of the eigenvectors
+REFRESH_EVERY = 10  # steps between two updates of the eigenvectors
 
 
-class Soap:
-    def __init__(self, model: nn.Module) -> None:
-        # Matrices of one shape go through together: at our size, time goes by the call.
-        by_shape: dict[tuple[int, ...], list[Tensor]] = defaultdict(list)
-        for parameter in model.parameters():
-            by_shape[tuple(sorted(parameter.shape))].append(parameter)
-        self._groups = [_Group(parameters) for parameters in by_shape.values()]
+def make_optimiser(name: str, parameters: Iterable[Tensor], rate: float) -> torch.optim.Optimizer:
+    if name == "adamw":
+        return torch.optim.AdamW(parameters, rate, (0.9, MEMORY), weight_decay=WEIGHT_DECAY)
+    if name == "sgd":
+        return torch.optim.SGD(parameters, rate, momentum=0.9)
+    return Soap(parameters, rate)
+
+
+class Soap(torch.optim.Optimizer):
+    """Use it as any of `torch.optim`. What is not a matrix, such as a bias, gets plain Adam."""
+
+    def __init__(
+        self, params: Iterable[Any], lr: float = 0.02, weight_decay: float = WEIGHT_DECAY
+    ) -> None:
+        super().__init__(params, {"lr": lr, "weight_decay": weight_decay})
 
     @torch.no_grad()
-    def step(self, number: int, rate: float) -> None:
-        """Apply the gradients of step `number` (from 1), and clear them."""
-        for group in self._groups:
-            group.step(number, rate)
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        with torch.enable_grad():
+            loss = closure() if closure else None
+        for group in self.param_groups:
+            for stack in stacks(group["params"]):
+                state = self.state[stack[0]]  # which holds that of the whole stack
+                gradient = torch.stack(
+                    [_wide(torch.zeros_like(p) if p.grad is None else p.grad) for p in stack]
+                )
+                for parameter, change in zip(stack, _direction(state, gradient), strict=True):
+                    if parameter.grad is None:
+                        continue
+                    if parameter.ndim == 2:
+                        parameter.mul_(1 - group["lr"] * group["weight_decay"])
+                    _wide(parameter).sub_(change, alpha=group["lr"])
+        return loss
 
-    def state(self) -> dict[str, Tensor]:
-        """The running averages themselves. A resume writes into them."""
-        return {
-            f"{index}.{name}": tensor
-            for index, group in enumerate(self._groups)
-            for name, tensor in vars(group).items()
-            if isinstance(tensor, Tensor)
-        }
+
+def stacks(parameters: Iterable[Tensor]) -> list[list[Tensor]]:
+    """Parameters of one shape go through together: at our size, time goes by the call."""
+    by_shape = defaultdict(list)
+    for parameter in parameters:
+        by_shape[_wide(parameter).shape].append(parameter)
+    return list(by_shape.values())
 
 
-class _Group:
-    """Parameters of one shape, stacked. Vectors (biases and gains) get plain Adam."""
+def _direction(state: dict[str, Any], gradient: Tensor) -> Tensor:
+    """Take note of a stack of gradients, and return the step for a learning rate of 1."""
+    if not state:
+        state.update(_empty_state(gradient))
+    step = state["step"] = int(state["step"]) + 1
+    mean = state["mean"].lerp_(gradient, 1 - MOMENTUM)
+    if gradient.ndim == 3:
+        state["row_covariance"].baddbmm_(gradient, gradient.mT, beta=MEMORY)
+        state["column_covariance"].baddbmm_(gradient.mT, gradient, beta=MEMORY)
+        if step < REFRESH_EVERY or step % REFRESH_EVERY == 0:
+            _follow_eigenvectors(state)
+        rows, columns = state["row_axes"], state["column_axes"]
+        turned = _adam(state, rows.mT @ gradient @ columns, rows.mT @ mean @ columns)
+        update: Tensor = rows @ turned @ columns.mT
+    else:
+        update = _adam(state, gradient, mean)
+    # The running averages start at zero, and this makes up for it.
+    return update.mul_((1 - MEMORY**step) ** 0.5 / (1 - MOMENTUM**step))
 
-    def __init__(self, parameters: list[Tensor]) -> None:
-        self.parameters = parameters
-        self.weights = [_wide(parameter.detach()) for parameter in parameters]
-        self.mean = torch.zeros_like(torch.stack(self.weights))
-        self.mean_square = torch.zeros_like(self.mean)
-        if self.mean.ndim == 3:
-            count, rows, columns = self.mean.shape
-            self.row_covariance = self.mean.new_zeros(count, rows, rows)
-            self.column_covariance = self.mean.new_zeros(count, columns, columns)
-            self.row_axes = torch.zeros_like(self.row_covariance)
-            self.column_axes = torch.zeros_like(self.column_covariance)
 
-    def step(self, number: int, rate: float) -> None:
-        gradient = torch.stack(
-            [_wide(torch.zeros_like(p) if p.grad is None else p.grad) for p in self.parameters]
-        )
-        self.mean.lerp_(gradient, 1 - MOMENTUM)
-        if gradient.ndim == 2:
-            update = self._adam(gradient, self.mean)
-        else:
-            self.row_covariance.baddbmm_(gradient, gradient.mT, beta=MEMORY)
-            self.column_covariance.baddbmm_(gradient.mT, gradient, beta=MEMORY)
-            if number < 10 or number % REFRESH_EVERY == 0:
-                self.row_axes.copy_(_eigenvectors(self.row_covariance))
-                self.column_axes.copy_(_eigenvectors(self.column_covariance))
-            rows, columns = self.row_axes, self.column_axes
-            turned = self._adam(rows.mT @ gradient @ columns, rows.mT @ self.mean @ columns)
-            update = rows @ turned @ columns.mT
-        # The running averages start at zero, and this makes up for it.
-        correction = (1 - MEMORY**number) ** 0.5 / (1 - MOMENTUM**number)
-        for parameter, weight, change in zip(self.parameters, self.weights, update, strict=True):
-            if weight.ndim == 2:
-                weight.mul_(1 - rate * WEIGHT_DECAY)
-            weight.sub_(change, alpha=rate * correction)
-            parameter.grad = None
+def _adam(state: dict[str, Any], gradient: Tensor, mean: Tensor) -> Tensor:
+    mean_square: Tensor = state["mean_square"].lerp_(gradient.square(), 1 - MEMORY)
+    return mean / (mean_square.sqrt() + 1e-8)
 
-    def _adam(self, gradient: Tensor, mean: Tensor) -> Tensor:
-        self.mean_square.lerp_(gradient.square(), 1 - MEMORY)
-        return mean / (self.mean_square.sqrt() + 1e-8)
+
+def _follow_eigenvectors(state: dict[str, Any]) -> None:
+    """One round of power iteration, from the axes we have. Unlike `eigh`, it stalls no GPU.
+
+    The axes are first put in order of their variance, and Adam's squares go with them.
+    """
+    for side, axis in (("row", 1), ("column", 2)):
+        axes = state[f"{side}_axes"]
+        stretched = state[f"{side}_covariance"] @ axes
+        order = (axes * stretched).sum(1).argsort(descending=True, stable=True)
+        state["mean_square"] = state["mean_square"].take_along_dim(order.unsqueeze(3 - axis), axis)
+        orthogonal, _ = torch.linalg.qr(stretched.take_along_dim(order[:, None], 2))
+        state[f"{side}_axes"] = orthogonal.contiguous()
+
+
+def _empty_state(gradient: Tensor) -> dict[str, Any]:
+    state = {name: torch.zeros_like(gradient) for name in ("mean", "mean_square")}
+    if gradient.ndim == 3:
+        for side, size in zip(("row", "column"), gradient.shape[1:], strict=True):
+            identity = torch.eye(size, dtype=gradient.dtype, device=gradient.device)
+            state[f"{side}_axes"] = identity.repeat(len(gradient), 1, 1)
+            state[f"{side}_covariance"] = torch.zeros_like(state[f"{side}_axes"])
+    return {"step": 0, **state}
 
 
 def _wide(tensor: Tensor) -> Tensor:
-    return tensor.T if tensor.shape[0] > tensor.shape[-1] else tensor
-
-
-def _eigenvectors(covariance: Tensor) -> Tensor:
-    vectors: Tensor = torch.linalg.eigh(covariance.double()).eigenvectors
-    return vectors
+    return tensor.T if tensor.ndim == 2 and tensor.shape[0] > tensor.shape[1] else tensor

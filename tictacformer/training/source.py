@@ -21,7 +21,8 @@ class GameSource:
 
     def __init__(self, config: TrainConfig) -> None:
         # [positions] A position outside this gets no label, from the games or from replay.
-        self.allowed = all_positions().legal.any(1) & ~held_out(config.holdout, config.seed)
+        kept_out = held_out(config.holdout, config.seed, swapped_twins=config.edition > 1)
+        self.allowed = all_positions().legal.any(1) & ~kept_out
         self.description: str | None = None
         self._file: tuple[Games, Ints] | None = None
         if config.data is not None:
