@@ -17,7 +17,7 @@ from tictacformer.games.fading import FadingGame
 from tictacformer.interpret.tracing import trace
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.perfect import solve
-from tictacformer.ui.components.nodes import Action, Node, figure
+from tictacformer.ui.components.nodes import Action, Node, about, figure
 
 PARTS = ("tokens", "embedding", "position", "attention", "mlp", "residual", "norm", "scores")
 
@@ -66,9 +66,11 @@ def picture(
         "block": block,
         "actions": _actions(on_open, config.depth) if on_open else {},
     }
-    title = f"Gradients in {name}" if gradients else f"Inside {name}"
     return figure(
-        f"{title}, at temperature {temperature:g}", ["transformer-picture", spec], caption
+        "The gradient, flowing back" if gradients else "The transformer",
+        ["transformer-picture", spec],
+        caption,
+        about=about(name, temperature=temperature),
     )
 
 

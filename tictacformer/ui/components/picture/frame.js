@@ -34,7 +34,7 @@ export function drawHeadings({ config, labels }, layout) {
     const [x, room] = [(zone.left + zone.right) / 2, zone.right - zone.left];
     const title = fitting(titles, room - 2, TITLE_LETTER);
     const detail = fitting(details, room - 5, SMALL_LETTER) ?? "";
-    const css = `heading middle${lacks ? " wrong" : ""}${title ? "" : " tight"}`;
+    const css = `part-name middle${lacks ? " wrong" : ""}${title ? "" : " tight"}`;
     const stacked = lacks && !title && titles[0].split(" ");
     if (stacked) return [titleY, detailY].map((y, line) => svgLabel(css, stacked[line].slice(0, 3), x, y));
     return [

@@ -76,7 +76,7 @@ export function headColour(head) {
 }
 
 /** A lane's weights add up to 1, so the ribbons that reach it fill each head's inlet exactly. */
-export function drawRibbons({ tensors, gradients, longestGradient }, layout) {
+export function drawRibbons({ config, tensors, gradients, longestGradient }, layout) {
   const bundles = [];
   for (const slot of layout.slots) {
     const pattern = slot.kind === "ribbons" && tensors[slot.flow];
@@ -88,6 +88,7 @@ export function drawRibbons({ tensors, gradients, longestGradient }, layout) {
     const mixed = gradients?.[`blocks.${slot.block}.z`];
     for (const query of layout.lanes) {
       const [ribbons, inlets] = [[], []];
+      const curve = (from, to) => `M${left} ${from}C${middle} ${from} ${middle} ${to} ${right} ${to}`;
       for (let head = 0; head < heads; head++) {
         let filled = inletTop(query, head);
         // A ribbon takes back its share of the gradient of the mix that it went into.
@@ -102,7 +103,7 @@ export function drawRibbons({ tensors, gradients, longestGradient }, layout) {
           const ribbon = {
             key: `${head} ${key}`,
             class: `ribbon ${colour}`,
-            d: `M${left} ${from}C${middle} ${from} ${middle} ${to} ${right} ${to}`,
+            d: curve(from, to),
             "stroke-width": Number(thickness.toFixed(3)),
             "data-block": slot.block,
             "data-head": head,
@@ -117,8 +118,12 @@ export function drawRibbons({ tensors, gradients, longestGradient }, layout) {
           ribbons.push(["path", ribbon]);
         });
         const d = `M${right} ${px(inletTop(query, head))}v${px(inlet)}`;
-        inlets.push(["path", { class: `inlet ${mixed ? "carries" : headColour(head)}`, d }]);
+        if (!mixed) inlets.push(["path", { class: `inlet ${headColour(head)}`, d }]);
       }
+      // With no mask the way from the future is open, even if the model makes little use of it.
+      const later = config.causal || query.old ? [] : layout.lanes.slice(query.place + 1);
+      const open = later.map((key) => curve(px(key.sideY), px(query.sideY))).join("");
+      inlets.push(["path", { class: "unused future", d: open }]);
       const css = `bundle${query.old ? " old" : ""}`;
       bundles.push(["g", { class: css, "data-lane": query.place }, ["g", {}, ...inlets], ...ribbons]);
     }

@@ -1,60 +1,83 @@
-"""The attention stage of the Inside page."""
+"""The close-up of attention, in four steps."""
 
 from functools import partial
 
+from tictacformer.formatting import count, percent, small_percent
+from tictacformer.interpret.arithmetic import score_terms, softmax_steps
 from tictacformer.interpret.tracing import Trace
-from tictacformer.model.config import WINDOW
+from tictacformer.model.config import START, WINDOW
 from tictacformer.ui.components.boards import attention_board
 from tictacformer.ui.components.figures import heatmap
 from tictacformer.ui.components.nodes import (
     Action,
     Child,
+    Node,
+    about,
+    box,
     choices,
+    disclosure,
     figure,
     formula,
-    prose,
+    note,
     row,
+    table,
 )
+from tictacformer.ui.controls import block_choices
+from tictacformer.ui.views.inside.close_up import NO_SUM, CloseUp, explain, products, source, step
 from tictacformer.ui.visit import Visit
 
 
-def attention(visit: Visit, seen: Trace) -> list[Child]:
+def attention(visit: Visit, seen: Trace) -> CloseUp:
     config, labels = seen.model.config, seen.labels
     block, head = visit.index("block", config.depth), visit.index("head", config.heads)
     ours = {name.removeprefix(f"blocks.{block}."): tensor for name, tensor in seen.tensors.items()}
 
-    last = len(labels) - 1
-    looked_at_most = int(seen.attention(head, block).argmax())
-    looker, looked_at = (min(i, last) for i in visit.get("picked score", (last, looked_at_most)))
-    pick = Action("pick score", lambda *cell: visit.setter("picked score")(cell))
+    last, view = len(labels) - 1, (seen.game, visit.model_name)
+    query = visit.number("query", last, 0, last, scope=view)
+    key = visit.number("key", int(ours["pattern"][head, query].argmax()), 0, last, scope=view)
+
+    def pick(query: int, key: int) -> None:
+        visit.setter("query")(query)
+        visit.setter("key")(key)
+
     by_move = partial(heatmap, rows=labels)
-    pairs = partial(by_move, columns=labels, height=190, picked=(looker, looked_at), on_pick=pick)
-
-    terms = seen.score_terms(block, head, looker, looked_at)
-    score, scaled, weight = (
-        ours[name][head, looker, looked_at] for name in ("scores", "masked_scores", "pattern")
-    )
-    mask = seen["mask"][0, looker, looked_at]
-    arithmetic = (
-        " + ".join(f"({q:.2f} × {k:.2f})" for q, k, _ in terms.T[:3].tolist())
-        + f" + … = {score:.3f}\n({score:.3f} + {mask:g}) / √{config.head_width} = {scaled:.3f}, "
-        f"and softmax over the row makes that a weight of {weight:.4f}"
-    ).replace("inf", "∞")
-
-    return [
-        prose(
-            "Each move asks a question (Q), and each offers a key (K) and a value (V). The better "
-            "a key matches the question, the more of that value is mixed in. This is the only step "
-            "at which moves learn of each other."
+    picking = Action("pick score", pick)
+    pairs = partial(by_move, columns=labels, height=190, picked=(query, key), on_pick=picking)
+    terms = score_terms(seen, block, head, query, key)
+    heads = choices("Head", range(config.heads), head, visit.setter("head"), "Head {}".format)
+    words: list[Child] = [
+        explain(
+            "*Attention* is the only step at which lanes learn of each other. Each lane decides "
+            "how much to read from every other, and a ribbon in the picture is that share."
+        ),
+        explain(
+            "A *head* is one such reader, with weights of its own. This model has "
+            + (f"{config.heads}, side by side" if config.heads > 1 else "one")
+            + (" in each *block*, or round of attention and MLP." if config.depth > 1 else ".")
         ),
         formula(f"softmax((Q Kᵀ + M) / √d) V,   d = {config.head_width}"),
-        choices("Head", range(config.heads), head, visit.setter("head"), "Head {}".format)
-        if config.heads > 1
-        else None,
+        block_choices(visit),
+        heads if config.heads > 1 else None,
+    ]
+    figures = [
+        step(
+            "Ask and offer",
+            f"From its stream, each lane makes three vectors of {config.head_width} numbers: a "
+            "*query* (Q) for what it looks for, a *key* (K) to be found by, and a *value* (V) to "
+            "hand over when found."
+            + " Q and K are shown after their rotary turn."
+            * (config.position_kind == "rotary"),
+        ),
         row(
-            by_move("LayerNorm", ours["ln1"]),
+            by_move("What it reads", ours["ln1"]),
             *(by_move(name.upper(), ours[name][head]) for name in "qkv"),
             css="four",
+        ),
+        step(
+            "Compare",
+            "A query meets each key in a *dot product*: multiply them number by number, and add "
+            "up. A high score is a good match. The *mask* (M) adds −∞ where a lane may not look, "
+            "and dividing by √d keeps long vectors from giving huge scores.",
         ),
         row(
             pairs("Scores, Q Kᵀ", ours["scores"][head], caption="A row looks at the columns."),
@@ -64,30 +87,68 @@ def attention(visit: Visit, seen: Trace) -> list[Child]:
                 ours["pattern"][head],
                 signed=False,
                 limit=1,
-                caption="Each row adds up to 1. Click a cell for its arithmetic.",
+                caption="Click any cell of these three for its arithmetic.",
             ),
         ),
-        heatmap(
-            f"Arithmetic of {labels[looker]} looking at {labels[looked_at]}",
-            terms,
-            ["query", "key", "product"],
+        note(NO_SUM)
+        if terms is None
+        else box(
+            "stack",
+            heatmap(
+                f"Arithmetic of {labels[query]} looking at {labels[key]}",
+                terms,
+                ["query", "key", "product"],
+            ),
+            formula(products(terms, ours["scores"][head, query, key])),
         ),
-        formula(arithmetic),
+        disclosure("The two masks", row(*_masks(seen))),
+        step(
+            "Share out",
+            "A *softmax* turns scores into shares that add up to 100%. It raises e (2.718…) to "
+            "the power of each score, and divides by the total, so a small lead becomes a large "
+            "share. Taking the top score off them all first changes nothing but their size.",
+        ),
+        box("inside-shares", _softmax(seen, block, head, query), _looks(seen, block, head)),
+        step(
+            "Mix",
+            "Each lane takes those shares of the values. The heads' mixes are laid end to end, "
+            "multiplied by one more table of weights, and "
+            + ("added to the stream." if config.residual else "put in the stream's place."),
+        ),
         row(
-            *_masks(seen),
-            figure(
-                f"Where {labels[-1]} looks",
-                attention_board(seen.game, *seen.by_square(seen.attention(head, block))),
-                "The last row of the weights, on the board. Brackets are moves that have faded.",
-            ),
-        ),
-        row(
-            by_move("Mixed values", ours["z"][head], caption="The weights times V."),
-            by_move(
-                "Attention output", ours["attn_out"], caption="All heads, joined and projected."
-            ),
+            by_move("Mixed values", ours["z"][head], caption="The shares times V."),
+            by_move("Attention output", ours["attn_out"], caption="Of all heads together."),
         ),
     ]
+    lines = source(seen.model.block(block).attention.forward)
+    return CloseUp(words, lines, [*figures], about(visit.model_name, block=block, head=head))
+
+
+def _softmax(seen: Trace, block: int, head: int, query: int) -> Node:
+    steps = softmax_steps(seen, block, head, query)
+    if steps is None:
+        return note(NO_SUM)
+
+    def number(value: float) -> str:
+        return f"{value:z.2f}".replace("-", "−").replace("inf", "∞")
+
+    columns = steps.scores, steps.scaled, steps.powers, steps.weights
+    rows = [
+        [label, number(score), number(scaled), f"{power:.3f}", small_percent(float(weight), 1)]
+        for label, score, scaled, power, weight in zip(seen.labels, *columns, strict=True)
+    ]
+    header = [f"{seen.labels[query]} looks at", "score", "+ M, ÷ √d", "e^(that − top)", "share"]
+    return table(header, [*rows, ["total", "", "", f"{steps.powers.sum():.3f}", "100%"]])
+
+
+def _looks(seen: Trace, block: int, head: int) -> Node:
+    shares = seen.attention(head, block)
+    present, faded = seen.by_square(shares)
+    caption = "The last lane's shares." + " Brackets are moves that have faded." * bool(faded)
+    if seen.tokens[0] == START:
+        caption += f" START has no square, and gets {percent(float(shares[0]), 0)}."
+    board = attention_board(seen.game, present, faded)
+    return figure(f"Where {seen.labels[-1]} looks", board, caption)
 
 
 def _masks(seen: Trace) -> list[Child]:
@@ -96,10 +157,10 @@ def _masks(seen: Trace) -> list[Child]:
     causal = (
         "Strokes (−∞) hide the future. In training, the next move is in the window."
         if seen.model.config.causal
-        else "This variant has none: in training it can read the very move that it should predict."
+        else "This model has none: a lane can read the very move that it should predict."
     )
     padding = (
-        f"Hides filler. In a batch, this game would get {spare} PAD tokens. Every variant has it."
+        f"Hides filler. Beside longer games in training, this one would get {count(spare, 'PAD')}."
         if spare
         else "Hides filler. This game fills the window, so there is none."
     )

@@ -1,0 +1,50 @@
+"""Single numbers of a forward pass, worked out by hand.
+
+The model's code may have been edited, so each sum is checked against the tensor that it explains.
+Where the two differ there is no sum, only None.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tictacformer.evaluation.predictions import Floats
+from tictacformer.interpret.tracing import Trace
+
+
+@dataclass(frozen=True)
+class SoftmaxSteps:
+    """One row of attention, from scores to weights. Each array is [seq]."""
+
+    scores: Floats
+    scaled: Floats  # with the mask added, and divided by √d
+    powers: Floats  # e to the power of each, less the largest
+    weights: Floats
+
+
+def score_terms(seen: Trace, block: int, head: int, query: int, key: int) -> Floats | None:
+    terms = seen.score_terms(block, head, query, key)
+    return (
+        terms if _agree(terms[2].sum(), seen[f"blocks.{block}.scores"][head, query, key]) else None
+    )
+
+
+def logit_terms(seen: Trace, token: int) -> Floats | None:
+    terms = seen.logit_terms(token)
+    return terms if _agree(terms[2].sum(), seen["logits"][-1, token]) else None
+
+
+def softmax_steps(seen: Trace, block: int, head: int, query: int) -> SoftmaxSteps | None:
+    scores, scaled, weights = (
+        seen[f"blocks.{block}.{name}"][head, query]
+        for name in ("scores", "masked_scores", "pattern")
+    )
+    by_hand = (scores + seen["mask"][0, query]) * seen.model.config.head_width**-0.5
+    powers = np.exp(scaled - scaled.max())
+    if _agree(by_hand, scaled) and _agree(powers / powers.sum(), weights):
+        return SoftmaxSteps(scores, scaled, powers, weights)
+    return None
+
+
+def _agree(by_hand: Floats, computed: Floats) -> bool:
+    return np.allclose(by_hand, computed, rtol=1e-3, atol=1e-3)
