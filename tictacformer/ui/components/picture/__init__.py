@@ -67,7 +67,7 @@ def picture(
         "actions": _actions(on_open, config.depth) if on_open else {},
     }
     return figure(
-        "The gradient, flowing back" if gradients else "The transformer",
+        "The gradient" if gradients else "The transformer",
         ["transformer-picture", spec],
         caption,
         about=about(name, temperature=temperature),

@@ -69,7 +69,7 @@ export function drawFooter(spec, layout) {
   const links = [];
   let [x, y] = [4, layout.bottom + 30];
   const entries = legendOf(spec).map(({ label, sign, part, wrong }) => {
-    const width = 24 + label.length * SMALL_LETTER + 6;
+    const width = 24 + label.length * 4.8 + 17;
     if (x + width > Math.min(layout.width, layout.room) + 10) [x, y] = [4, y + 18];
     if (part) links.push({ part, block: 0, label, left: x - 3, right: x + width - 6, y });
     const text = svgLabel(wrong ? "detail wrong" : "detail", label, 23, 0);

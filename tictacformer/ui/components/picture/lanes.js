@@ -127,15 +127,17 @@ export function drawEnds({ labels }, layout) {
     const y = px(lane.y - height / 2);
     return ["rect", { class: css, x: px(left), y, width: px(width), height: px(height), rx: 6 }];
   };
+  const inset = layout.wide ? 5 : 2;
+  const tokenPill = (css, lane) => pill(css, lane, inset, token.right - 2 * inset - 1);
   const ends = layout.lanes.map((lane) => {
     const last = lane === layout.lanes.at(-1);
     const [left, width] = [guess.left + 4, guess.right - guess.left - 6];
     const mapped = layout.wide && lane.square !== null;
     const group = laneGroup(
       lane,
-      pill(last && lane.square !== null ? "token latest" : "token", lane, 1, token.right - 5),
-      ...(mapped ? squareGlyph(lane, 16) : []),
-      svgLabel("name middle", lane.name, token.right / 2 + (mapped ? 9 : -1.5), lane.y),
+      tokenPill(last && lane.square !== null ? "token latest" : "token", lane),
+      ...(mapped ? squareGlyph(lane, 20) : []),
+      svgLabel("name middle", lane.name, token.right / 2 + (mapped ? 10 : -0.5), lane.y),
       pill(last ? "guess plays" : "guess", lane, left, width),
       pill("chance", lane, left, width * (lane.chance || 0)),
       ...guessLabels(lane, left, width),
@@ -147,7 +149,7 @@ export function drawEnds({ labels }, layout) {
     if (lane.blind) group[1].class += " blind";
     return group;
   });
-  const spare = layout.spareLanes.map((lane) => pill("spare", lane, 1, token.right - 5));
+  const spare = layout.spareLanes.map((lane) => tokenPill("spare", lane));
   return ["g", {}, ...spare, ...ends];
 }
 

@@ -7,20 +7,20 @@ const FEWEST_ROWS = 5; // A short game leaves spare rows.
 const OLD_LANE_SHARE = 0.44;
 
 // Widths in px. Strips, ribbons and neurons are elastic, and share what these leave.
-const WIDE = { token: 66, stamp: 32, fork: 20, norm: 10, join: 24, pad: 8, missing: 64, guess: 78, truth: 52 };
+const WIDE = { token: 70, stamp: 32, fork: 20, norm: 10, join: 24, pad: 8, missing: 64, guess: 78, truth: 52 };
 const NARROW = { token: 46, stamp: 20, fork: 12, norm: 5, join: 16, pad: 4, missing: 36, guess: 66, truth: 15 };
 const TIGHT = { token: 45, stamp: 17, fork: 7, norm: 3, join: 11, pad: 2, missing: 26, guess: 62, truth: 13 };
 
 // The first of these that fits is used, and the last scrolls sideways if it must. `strips` says how
 // many are drawn: the embedding (0), the final stream (1), every sum (2), the scores (3), all (4).
 const FITS = [
-  { sizes: { ...WIDE, stamp: 20 }, strips: 4, leastStretch: 0.8 },
+  { sizes: { ...WIDE, stamp: 20 }, strips: 4, leastStretch: 0.75 },
   { sizes: WIDE, strips: 3, leastStretch: 0.85 },
   { sizes: WIDE, strips: 2, leastStretch: 0.75 },
   { sizes: NARROW, strips: 2, leastStretch: 0.7 },
   { sizes: NARROW, strips: 1, leastStretch: 0.55 },
-  { sizes: NARROW, strips: 0, leastStretch: 0.33 },
-  { sizes: TIGHT, strips: 0, leastStretch: 0.18 },
+  { sizes: NARROW, strips: 0, leastStretch: 0.3 },
+  { sizes: TIGHT, strips: 0, leastStretch: 0.17 },
 ];
 
 export function layOutPicture(spec, lanes, room) {
@@ -65,7 +65,8 @@ function slotsOf({ config, tensors, gradients, labels }, { sizes, strips }) {
   const add = (part, block, kind, size) => slots.push({ part, block, kind, ...size });
   const strip = (part, block, kind, flow, rank) => {
     if (rank > strips || !(gradients ?? tensors)[flow]) return;
-    add(part, block, kind, { flow, elastic: kind === "strip" ? 52 : 38, fixed: sizes.pad });
+    const elastic = part === "embedding" ? 72 : kind === "strip" ? 50 : 36;
+    add(part, block, kind, { flow, elastic, fixed: sizes.pad });
   };
   const norm = (part, block, kind, flow) => add(part, block, kind, { flow, fixed: sizes.norm });
 

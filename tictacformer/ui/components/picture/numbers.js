@@ -68,7 +68,8 @@ export function readLanes({ tokens, tensors, truths, temperature, config, labels
       label: labels?.[place],
       square: token < START_TOKEN ? token % 9 : null,
       guess: TOKEN_NAMES[guess],
-      chance: softmax(logits, temperature)[guess],
+      // Only at temperature 0 is a guess certain. Any other 1 is rounding.
+      chance: Math.min(softmax(logits, temperature)[guess], temperature ? 1 - 1e-9 : 1),
       best: best.map((move) => TOKEN_NAMES[move]),
       grade: !legal.length ? "over" : guess < 0 ? "broken" : (grade ?? "illegal"),
       blind,

@@ -82,7 +82,7 @@ export function drawRibbons({ config, tensors, gradients, longestGradient }, lay
     const pattern = slot.kind === "ribbons" && tensors[slot.flow];
     if (!pattern) continue;
     const heads = pattern.shape[0];
-    const inlet = (layout.pitch * (heads > 1 ? 0.6 : 0.46)) / heads;
+    const inlet = Math.min(layout.pitch * (heads > 1 ? 0.6 : 0.46), (slot.right - slot.left) * 0.4) / heads;
     const inletTop = (lane, head) => lane.sideY + (head - heads / 2) * inlet;
     const [left, middle, right] = [slot.left, (slot.left + slot.right) / 2, slot.right].map(px);
     const mixed = gradients?.[`blocks.${slot.block}.z`];

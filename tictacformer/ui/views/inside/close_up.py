@@ -57,5 +57,5 @@ def source(function: Callable[..., object], tensors: Collection[str] = ()) -> Ch
             f"{found.function_name} in model/{found.file_name}. Each hook(…) only names a tensor."
         ),
         notice("" if found.is_running else edited),
-        box("inside-code", *lines, role="group", aria_label="Source lines"),
+        box("inside-code", *lines, role="group", aria_label="Source lines", tabindex=0),
     )

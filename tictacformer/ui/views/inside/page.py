@@ -83,7 +83,8 @@ def _map(visit: Visit, seen: Trace, part: str) -> Node:
         caption=f"{visit.model.parameter_count:,} learned numbers turn the moves into a "
         "prediction. Point at a lane to follow it, and click a part for its close-up.",
     )
-    return element("section", "card", drawing, None if visit.game.moves else example, key="map")
+    heading = None if visit.game.moves else example
+    return element("section", "card", heading, box("", drawing, key="picture"), key="map")
 
 
 def _close_ups(visit: Visit, seen: Trace, chosen: str) -> Node:
