@@ -11,7 +11,18 @@ import warnings
 from collections.abc import Sequence
 
 from tictacformer import __version__
-from tictacformer.cli import app, export, generate, measure, play, position, study, train, ultimate
+from tictacformer.cli import (
+    app,
+    export,
+    generate,
+    measure,
+    page,
+    play,
+    position,
+    study,
+    train,
+    ultimate,
+)
 from tictacformer.cli.endings import (
     abandon_output,
     explain_system_error,
@@ -39,7 +50,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in (app, train, generate, position, measure, study, play, export, ultimate):
+    for module in (app, train, generate, position, measure, study, play, export, page, ultimate):
         module.add_parser(commands)
     parser.set_defaults(run=lambda _: parser.print_help())
     return parser

@@ -134,9 +134,7 @@ def _closing_line(path: Path) -> str:
     model = load(path)
     try:
         certificate = certify_predictor(predictor(model), context_limit(model, CERTIFICATE_BUDGET))
-        verdict = certificate.verdict.replace(
-            "undecided", "undecided until `evaluate`"
-        )
+        verdict = certificate.verdict.replace("undecided", "undecided until `evaluate`")
     except InputError as error:
         verdict = f"not certified. {error}"
     return f"{path}: safe rate {percent(history.rows[-1]['safe'])} on a sample, {verdict}"

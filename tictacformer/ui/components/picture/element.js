@@ -45,14 +45,17 @@ class TransformerPicture extends HTMLElement {
     if (gradients) Object.assign(this.spec, gradientScales(gradients));
     this.lanes = readLanes(this.spec);
     const story = [given.name, given.tokens, this.spec.longestGradient].join();
-    if (story !== this.story) Object.assign(this, { story, pointedAt: null, step: null, due: true });
+    if (story !== this.story)
+      Object.assign(this, { story, pointedAt: null, step: null, due: true });
     this.draw();
   }
 
   /** The parts that the pulse stops at, in the order that it reaches them. */
   get stops() {
     const backwards = Boolean(this.spec.gradients);
-    const stops = this.layout.zones.filter((zone) => explainPart(zone, this.spec, backwards));
+    const stops = this.layout.zones.filter(
+      (zone) => zone.part !== "residual" && explainPart(zone, this.spec, backwards),
+    );
     return backwards ? stops.reverse() : stops;
   }
 
@@ -116,7 +119,10 @@ class TransformerPicture extends HTMLElement {
 
   pulseNode() {
     const { top, bottom, lanes } = this.layout;
-    const sparks = lanes.map(({ y, old }) => ["i", { class: old ? "old" : "", style: `top:${px(y - top)}px` }]);
+    const sparks = lanes.map(({ y, old }) => [
+      "i",
+      { class: old ? "old" : "", style: `top:${px(y - top)}px` },
+    ]);
     const style = `top:${top}px;height:${px(bottom - top)}px`;
     return ["div", { class: "track", style }, ["div", { class: "pulse" }, ...sparks]];
   }
@@ -149,11 +155,19 @@ class TransformerPicture extends HTMLElement {
         return where + describeLooks(lane, lanes, spec, block);
       });
       const reaching = spec.gradients?.embed && lengthOf(rowOf(spec.gradients.embed, lane.place));
-      const gradient = spec.gradients ? `Its embedding gets a gradient of ${showNumber(reaching ?? 0, 2)}.` : "";
+      const gradient = spec.gradients
+        ? `Its embedding gets a gradient of ${showNumber(reaching ?? 0, 2)}.`
+        : "";
       return ["li", {}, [...looks, describeLane(lane), gradient].join(" ")];
     });
     const list = ["ol", { start: 0 }, ...items];
-    return ["details", {}, ["summary", {}, "The picture in words"], ["p", {}, describeModel(spec)], list];
+    return [
+      "details",
+      {},
+      ["summary", {}, "The picture in words"],
+      ["p", {}, describeModel(spec)],
+      list,
+    ];
   }
 
   /** Light a lane and place the pulse. This happens often, so nothing is drawn again. */
@@ -210,7 +224,9 @@ class TransformerPicture extends HTMLElement {
   key(event) {
     if (!event.target.matches("svg")) return;
     const last = this.lanes.length - 1;
-    const [on, back] = this.spec.gradients ? ["ArrowLeft", "ArrowRight"] : ["ArrowRight", "ArrowLeft"];
+    const [on, back] = this.spec.gradients
+      ? ["ArrowLeft", "ArrowRight"]
+      : ["ArrowRight", "ArrowLeft"];
     const act = {
       ArrowUp: () => this.light(Math.max((this.pointedAt ?? last) - 1, 0)),
       ArrowDown: () => this.light(Math.min((this.pointedAt ?? last) + 1, last)),
@@ -255,7 +271,9 @@ class TransformerPicture extends HTMLElement {
 function gradientScales(gradients) {
   const tensors = Object.values(gradients);
   const lengths = tensors.flatMap(({ shape, values }) =>
-    Array.from({ length: values.length / shape.at(-1) }, (_, row) => lengthOf(rowOf({ shape, values }, row))),
+    Array.from({ length: values.length / shape.at(-1) }, (_, row) =>
+      lengthOf(rowOf({ shape, values }, row)),
+    ),
   );
   return {
     largestGradient: largestOf(tensors.map(({ values }) => largestOf(values))),

@@ -36,9 +36,15 @@ export function drawHeadings({ config, labels }, layout) {
     const detail = fitting(details, room - 5, SMALL_LETTER) ?? "";
     const css = `part-name middle${lacks ? " wrong" : ""}${title ? "" : " tight"}`;
     const stacked = lacks && !title && titles[0].split(" ");
-    if (stacked) return [titleY, detailY].map((y, line) => svgLabel(css, stacked[line].slice(0, 3), x, y));
+    if (stacked)
+      return [titleY, detailY].map((y, line) => svgLabel(css, stacked[line].slice(0, 3), x, y));
     return [
-      svgLabel(css, title ?? titles.at(-1), x, zone.part === "embedding" && room < 22 ? detailY : titleY),
+      svgLabel(
+        css,
+        title ?? titles.at(-1),
+        x,
+        zone.part === "embedding" && room < 22 ? detailY : titleY,
+      ),
       svgLabel(`detail middle${lacks || warns ? " wrong" : ""}`, detail, x, detailY),
     ];
   });
@@ -49,7 +55,9 @@ export function drawHeadings({ config, labels }, layout) {
     headings.push(svgLabel("detail middle", columns[kind] ?? "", x, detailY));
   }
   for (let block = 0; config.depth > 1 && block < config.depth; block++) {
-    const own = layout.zones.filter((z) => z.block === block && ["attention", "mlp"].includes(z.part));
+    const own = layout.zones.filter(
+      (z) => z.block === block && ["attention", "mlp"].includes(z.part),
+    );
     const [left, right] = [own[0].left + 3, own.at(-1).right - 3];
     headings.push(["path", { class: "bracket", d: `M${px(left)} 18v-3H${px(right)}v3` }]);
     headings.push(svgLabel("detail middle", `Block ${block}`, (left + right) / 2, 7));
@@ -107,7 +115,10 @@ function legendOf({ config, gradients }) {
   const round = (d) => [["g", { class: "sum" }, ["circle", { cx: 11, r: 6 }], ["path", { d }]]];
   const swatch = (css, x) => ["rect", { class: css, x, y: -5, width: 8, height: 10 }];
   const heads = Array.from({ length: Math.min(config.heads, 4) }, (_, head) => ({
-    label: config.heads > 1 ? `head ${head}${config.heads > head + 4 ? `, ${head + 4}…` : ""}` : "attention",
+    label:
+      config.heads > 1
+        ? `head ${head}${config.heads > head + 4 ? `, ${head + 4}…` : ""}`
+        : "attention",
     sign: line(`ribbon ${headColour(head)}`, 4),
   }));
   const flows = [{ label: "gradient (cube-root scale)", sign: line("flow", 5) }];
@@ -119,7 +130,11 @@ function legendOf({ config, gradients }) {
     config.norm === "none"
       ? { label: "no LayerNorm", sign: line("gap", 1), part: "norm", wrong: true }
       : { label: "LayerNorm", sign: [["path", { class: "norm", d: "M14 -5v10" }]], part: "norm" },
-    config.positions === "rotary" && { label: "rotary position", sign: round("M11 0l3 -4"), part: "position" },
+    config.positions === "rotary" && {
+      label: "rotary position",
+      sign: round("M11 0l3 -4"),
+      part: "position",
+    },
     ...(gradients ? flows : heads),
     !config.causal && !gradients && { label: "from the future", sign: line("ribbon future", 4) },
     { label: "below, above 0", sign: [swatch("fill-down", 2), swatch("fill-up", 10)] },

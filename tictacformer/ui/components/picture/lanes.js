@@ -1,7 +1,6 @@
 // The lanes themselves: tokens, the stream and its branches, and the prediction at the end.
 
-import { lengthOf, rowOf } from "./numbers.js";
-import { sharePercent } from "./words.js";
+import { lengthOf, rowOf, sharePercent } from "./numbers.js";
 
 const GRADE_SIGNS = { best: "✓", safe: "≈", legal: "✗", illegal: "✗", broken: "✗", over: "" };
 
@@ -96,7 +95,8 @@ export function drawFittings({ config }, layout) {
       return [["g", { class: "sum" }, ["circle", { cx: x, cy: y, r }], ["path", { d: cross }]]];
     }
     if (slot.kind.endsWith("norm")) {
-      const [y, half] = slot.kind === "norm" ? [lane.y, lane.band * 0.8] : [lane.sideY, lane.band / 2];
+      const [y, half] =
+        slot.kind === "norm" ? [lane.y, lane.band * 0.8] : [lane.sideY, lane.band / 2];
       return [["path", { class: "norm", d: `M${px(middle - 1)} ${px(y - half)}v${px(2 * half)}` }]];
     }
     if (slot.kind === "stamp" && !lane.old) {
@@ -172,7 +172,10 @@ function truthLabel({ grade, best, blind }, wide) {
 function squareGlyph(lane, x) {
   const step = lane.old ? 3.2 : 4.6;
   const cell = (square) => {
-    const [left, top] = [x + ((square % 3) - 1.5) * step, lane.y + (Math.floor(square / 3) - 1.5) * step];
+    const [left, top] = [
+      x + ((square % 3) - 1.5) * step,
+      lane.y + (Math.floor(square / 3) - 1.5) * step,
+    ];
     return `M${px(left)} ${px(top + 0.4)}h${px(step - 1)}v${px(step - 1)}h${px(1 - step)}z`;
   };
   const all = Array.from({ length: 9 }, (_, square) => cell(square)).join("");

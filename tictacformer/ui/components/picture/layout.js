@@ -7,9 +7,39 @@ const FEWEST_ROWS = 5; // A short game leaves spare rows.
 const OLD_LANE_SHARE = 0.44;
 
 // Widths in px. Strips, ribbons and neurons are elastic, and share what these leave.
-const WIDE = { token: 70, stamp: 32, fork: 20, norm: 10, join: 24, pad: 8, missing: 64, guess: 78, truth: 52 };
-const NARROW = { token: 46, stamp: 20, fork: 12, norm: 5, join: 16, pad: 4, missing: 36, guess: 66, truth: 15 };
-const TIGHT = { token: 45, stamp: 17, fork: 7, norm: 3, join: 11, pad: 2, missing: 26, guess: 62, truth: 13 };
+const WIDE = {
+  token: 70,
+  stamp: 32,
+  fork: 20,
+  norm: 10,
+  join: 24,
+  pad: 8,
+  missing: 64,
+  guess: 78,
+  truth: 52,
+};
+const NARROW = {
+  token: 46,
+  stamp: 20,
+  fork: 12,
+  norm: 5,
+  join: 16,
+  pad: 4,
+  missing: 36,
+  guess: 66,
+  truth: 15,
+};
+const TIGHT = {
+  token: 45,
+  stamp: 17,
+  fork: 7,
+  norm: 3,
+  join: 11,
+  pad: 2,
+  missing: 26,
+  guess: 62,
+  truth: 13,
+};
 
 // The first of these that fits is used, and the last scrolls sideways if it must. `strips` says how
 // many are drawn: the embedding (0), the final stream (1), every sum (2), the scores (3), all (4).

@@ -49,6 +49,12 @@ export function softmax(scores, temperature = 1) {
   return weights.map((weight) => weight / total);
 }
 
+/** Never rounded to all or nothing, which would claim a certainty that is not there. */
+export function sharePercent(share) {
+  if (share > 0.99 && share < 1) return share < 0.995 ? "99%" : ">99%";
+  return share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
+}
+
 /** For each token: where its mark is, what it predicts, and what the solver makes of that. */
 export function readLanes({ tokens, tensors, truths, temperature, config, labels, lane }) {
   return tokens.map((token, place) => {

@@ -20,7 +20,9 @@ function stripBox(slot, lane, count) {
 
 function stripSlots({ tensors, gradients }, layout) {
   const kinds = ["strip", "side strip", "neurons"];
-  return layout.slots.filter(({ kind, flow }) => kinds.includes(kind) && (gradients ?? tensors)[flow]);
+  return layout.slots.filter(
+    ({ kind, flow }) => kinds.includes(kind) && (gradients ?? tensors)[flow],
+  );
 }
 
 /** Cells of one shade share one path, which keeps thousands of them quick. */
@@ -28,7 +30,8 @@ export function drawStrips(spec, layout) {
   const strips = stripSlots(spec, layout).map((slot) => {
     const tensor = (spec.gradients ?? spec.tensors)[slot.flow];
     const limit = spec.gradients ? spec.largestGradient : largestOf(tensor.values);
-    const strength = (size) => (spec.gradients ? gradientStrength(size, limit) : Math.sqrt(size / limit));
+    const strength = (size) =>
+      spec.gradients ? gradientStrength(size, limit) : Math.sqrt(size / limit);
     const [shapes, frames] = [new Map(), []];
     for (const lane of layout.lanes) {
       const box = stripBox(slot, lane, tensor.shape.at(-1));
@@ -41,14 +44,25 @@ export function drawStrips(spec, layout) {
         const corner = `M${px(box.left + column * width)} ${px(box.top + row * height)}`;
         shapes.set(shade, (shapes.get(shade) ?? "") + corner + cell);
       });
-      const frame = { x: px(box.left), y: px(box.top), width: px(box.width), height: px(box.height) };
+      const frame = {
+        x: px(box.left),
+        y: px(box.top),
+        width: px(box.width),
+        height: px(box.height),
+      };
       frames.push({ lane, frame, rows: box.rows });
     }
     const cells = [...shapes].map(([shade, d]) => {
       const css = `cells ${shade > 0 ? "fill-up" : "fill-down"}`;
-      return ["path", { key: shade, class: css, d, "fill-opacity": px(Math.abs(shade) / STRIP_SHADES) }];
+      return [
+        "path",
+        { key: shade, class: css, d, "fill-opacity": px(Math.abs(shade) / STRIP_SHADES) },
+      ];
     });
-    const backs = frames.map(({ frame, rows }) => ["rect", { class: "back", ...frame, "data-rows": rows }]);
+    const backs = frames.map(({ frame, rows }) => [
+      "rect",
+      { class: "back", ...frame, "data-rows": rows },
+    ]);
     const rims = frames.map(({ lane, frame }) => {
       const css = `rim ${slot.kind}${lane.faded && !spec.gradients ? " faded" : ""}${lane.masked ? " masked" : ""}`;
       return ["rect", { class: css, ...frame, rx: 1.5, "data-lane": lane.place }];
@@ -82,13 +96,15 @@ export function drawRibbons({ config, tensors, gradients, longestGradient }, lay
     const pattern = slot.kind === "ribbons" && tensors[slot.flow];
     if (!pattern) continue;
     const heads = pattern.shape[0];
-    const inlet = Math.min(layout.pitch * (heads > 1 ? 0.6 : 0.46), (slot.right - slot.left) * 0.4) / heads;
+    const inlet =
+      Math.min(layout.pitch * (heads > 1 ? 0.6 : 0.46), (slot.right - slot.left) * 0.4) / heads;
     const inletTop = (lane, head) => lane.sideY + (head - heads / 2) * inlet;
     const [left, middle, right] = [slot.left, (slot.left + slot.right) / 2, slot.right].map(px);
     const mixed = gradients?.[`blocks.${slot.block}.z`];
     for (const query of layout.lanes) {
       const [ribbons, inlets] = [[], []];
-      const curve = (from, to) => `M${left} ${from}C${middle} ${from} ${middle} ${to} ${right} ${to}`;
+      const curve = (from, to) =>
+        `M${left} ${from}C${middle} ${from} ${middle} ${to} ${right} ${to}`;
       for (let head = 0; head < heads; head++) {
         let filled = inletTop(query, head);
         // A ribbon takes back its share of the gradient of the mix that it went into.
@@ -113,7 +129,9 @@ export function drawRibbons({ config, tensors, gradients, longestGradient }, lay
           };
           if (mixed) {
             ribbon["data-gradient"] = Math.abs(weight) * arriving;
-            ribbon["stroke-opacity"] = px(Math.max(gradientStrength(arriving, longestGradient), 0.03));
+            ribbon["stroke-opacity"] = px(
+              Math.max(gradientStrength(arriving, longestGradient), 0.03),
+            );
           }
           ribbons.push(["path", ribbon]);
         });
@@ -125,7 +143,12 @@ export function drawRibbons({ config, tensors, gradients, longestGradient }, lay
       const open = later.map((key) => curve(px(key.sideY), px(query.sideY))).join("");
       inlets.push(["path", { class: "unused future", d: open }]);
       const css = `bundle${query.old ? " old" : ""}`;
-      bundles.push(["g", { class: css, "data-lane": query.place }, ["g", {}, ...inlets], ...ribbons]);
+      bundles.push([
+        "g",
+        { class: css, "data-lane": query.place },
+        ["g", {}, ...inlets],
+        ...ribbons,
+      ]);
     }
   }
   return ["g", {}, ...bundles];

@@ -1,19 +1,13 @@
 // Everything that the picture says: headings, a sentence for each part, and one for each lane.
 
-import { rowOf } from "./numbers.js";
+import { rowOf, sharePercent } from "./numbers.js";
 
 const ACTIVATION_NAMES = { relu: "ReLU", gelu: "GELU", tanh: "tanh", none: "linear" };
 
 const counted = (count, thing) => `${count} ${thing}${count === 1 ? "" : "s"}`;
 
-/** Never rounded to all or nothing, which would claim a certainty that is not there. */
-export function sharePercent(share) {
-  if (share > 0.99 && share < 1) return share < 0.995 ? "99%" : ">99%";
-  return share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
-}
-
 /** A part's title and the line under it, each from its longest wording to its shortest. */
-export function headingOf({ part }, config) {
+export function headingOf({ part, slots }, config) {
   const heads = counted(config.heads, "head");
   const neurons = `${config.mlp_width} ${ACTIVATION_NAMES[config.activation]}`;
   const lacking = (...titles) => ({ titles, details: ["removed"], lacks: true });
@@ -23,16 +17,24 @@ export function headingOf({ part }, config) {
     position:
       config.positions === "none"
         ? lacking("No position", "No pos")
-        : { titles: ["Position", "Pos"], details: [config.positions === "learned" ? "learned" : "waves"] },
+        : {
+            titles: ["Position", "Pos"],
+            details: [config.positions === "learned" ? "learned" : "waves"],
+          },
     attention: config.causal
       ? { titles: ["Attention", "Attn"], details: [`${heads} · lanes meet only here`, heads] }
-      : { titles: ["Attention", "Attn"], details: ["no causal mask", "no mask", "open"], warns: true },
+      : {
+          titles: ["Attention", "Attn"],
+          details: ["no causal mask", "no mask", "open"],
+          warns: true,
+        },
     mlp: config.mlp
       ? { titles: ["MLP"], details: [`${neurons} neurons`, `${config.mlp_width} neurons`] }
       : lacking("No MLP"),
-    residual: config.residual
-      ? { titles: ["Stream"], details: ["the sum"] }
-      : { titles: ["Stream"], details: ["replaced"], warns: true },
+    residual:
+      config.residual || slots[0].flow === "blocks.0.resid_pre"
+        ? { titles: ["Stream"], details: ["the sum"] }
+        : { titles: ["Stream"], details: ["replaced"], warns: true },
     scores: { titles: ["Prediction"], details: [] },
   };
   return headings[part];
@@ -46,10 +48,14 @@ export function explainPart({ part }, { config, temperature }, backwards) {
     : "With no stream to go round by, all of the gradient must pass through here.";
   if (backwards) {
     return {
-      scores: "The gradient starts at the scores: it says how a change in each would change the loss.",
-      mlp: config.mlp ? `It goes back through the MLP, each lane by itself. ${passes}` : "There is no MLP.",
+      scores:
+        "The gradient starts at the scores: it says how a change in each would change the loss.",
+      mlp: config.mlp
+        ? `It goes back through the MLP, each lane by itself. ${passes}`
+        : "There is no MLP.",
       attention: `It goes back along the ribbons, to the lanes that were read. ${passes}`,
-      position: config.positions === "none" ? "There is no position to learn." : "It reaches the places.",
+      position:
+        config.positions === "none" ? "There is no position to learn." : "It reaches the places.",
       embedding: "It ends in the embeddings. Every weight on the way now knows which way to move.",
     }[part];
   }
@@ -57,15 +63,28 @@ export function explainPart({ part }, { config, temperature }, backwards) {
     tokens: "Each move is a token, and each token gets a lane. The model never sees the board.",
     embedding: `Each token looks up its ${config.width} learned numbers. They start the lane's stream.`,
     position:
-      config.positions === "none"
-        ? "Nothing marks a token's place, so the model is not told which move came first."
-        : "Numbers for the token's place are added, so that the order of the moves counts.",
+      {
+        none: "Nothing marks a token's place, so the model is not told which move came first.",
+        rotary:
+          "Attention turns each query and key by its place, so that the order of the moves counts.",
+      }[config.positions] ??
+      "Numbers for the token's place are added, so that the order of the moves counts.",
     attention: config.causal
       ? `Each lane reads from itself and earlier lanes: a thicker ribbon, a larger share. The mix ${writes}.`
       : `With no causal mask, a lane also reads later moves (red). The mix ${writes}.`,
     mlp: config.mlp
       ? `In each lane by itself, neurons respond to patterns in the stream. Their answer ${writes}.`
       : "There is no MLP, so what attention gathered goes on as it is.",
+    residual: config.residual
+      ? "The residual stream is a lane's running total. Each part reads it, and adds an answer at a ⊕."
+      : "There are no residual connections, so each part's answer replaces all that came before.",
+    norm:
+      "LayerNorm brings a lane's numbers to a standard size. " +
+      {
+        before: "Each part reads such a copy of the stream.",
+        after: "Here it does so to the stream itself, after each part.",
+        none: "This model has none.",
+      }[config.norm],
     scores:
       "Each lane scores all 20 tokens as the next move. " +
       (temperature

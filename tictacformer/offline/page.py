@@ -1,0 +1,116 @@
+"""Put models, the solved game, the scripts and the styles into one HTML file."""
+
+import base64
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from functools import cache
+from itertools import permutations
+from pathlib import Path
+from string import Template, ascii_lowercase
+from typing import Any
+
+from tictacformer.catalogue import describe_shape
+from tictacformer.errors import InputError
+from tictacformer.games.base import SQUARES
+from tictacformer.games.fading import FadingGame
+from tictacformer.model.checkpoint import SUFFIX, load_checked, locate
+from tictacformer.model.config import (
+    DEFAULT_TEMPERATURE,
+    DEFAULT_VARIANT,
+    MAX_TEMPERATURE,
+    SHIPPED,
+    SHIPPED_GROUPS,
+    VARIANTS,
+)
+from tictacformer.model.transformer import Transformer
+from tictacformer.offline.reproduction import why_not_reproduced
+from tictacformer.solvers.retrograde import DRAW, solution
+
+_HERE = Path(__file__).parent
+_SHARED = _HERE.parent / "ui" / "components"
+_SHARED_SCRIPTS = ("patch.js", "heatmap.js", "tooltip.js", "export.js")
+_SHARED_STYLES = ("base.css", "board.css", "fields.css", "figures.css")
+
+
+def open_models(names: Iterable[str] = ()) -> dict[str, Transformer]:
+    """Shipped names or checkpoints' paths, by their names on the page. By default, the six."""
+    models = {}
+    wanted = list(names) or [name for name in VARIANTS if name in SHIPPED]
+    for path, given in {locate(name).resolve(): name for name in wanted}.items():
+        model, warning = load_checked(given)
+        if warning:
+            raise InputError(f"The page would not play {given} as it was trained. {warning}")
+        shipped = next((name for name in SHIPPED if name.lower() == given.lower()), None)
+        # The page may be published, so it is told as little of the path as keeps names apart.
+        tails = ("/".join(path.parts[-n:]).removesuffix(SUFFIX) for n in range(1, len(path.parts)))
+        taken = {name.lower() for name in (*SHIPPED, *models)}
+        models[shipped or next((t for t in tails if t.lower() not in taken), given)] = model
+    return models
+
+
+def page_html(models: Mapping[str, Transformer]) -> str:
+    """The whole page. A model that it would not compute as Python does is refused."""
+    if not models:
+        raise InputError("A page needs at least one model.")
+    contents = {
+        "models": [_model(name, model) for name, model in models.items()],
+        "first": DEFAULT_VARIANT if DEFAULT_VARIANT in models else next(iter(models)),
+        "temperature": {"usual": DEFAULT_TEMPERATURE, "most": MAX_TEMPERATURE},
+        "outcomes": _outcomes(),
+    }
+    scripts = _joined(_SHARED_SCRIPTS, "*.js")
+    return Template((_HERE / "page.html").read_text("utf-8")).substitute(
+        styles=_joined(_SHARED_STYLES, "*.css"),
+        script=re.sub(r'^import [^;]*\.js";$', "", scripts, flags=re.MULTILINE),
+        contents=json.dumps(contents).replace("<", "\\u003c"),  # so that no name can end the tag
+        icon=base64.b64encode((_SHARED.parent / "icon.svg").read_bytes()).decode(),
+    )
+
+
+def _model(name: str, model: Transformer) -> dict[str, Any]:
+    if reason := why_not_reproduced(model):
+        raise InputError(
+            f"The page cannot play {name}: {reason}. Restore model/transformer.py, or make the "
+            "same change in forward.js and reproduction.py, in tictacformer/offline."
+        )
+    weights = {}
+    for key, tensor in model.state_dict().items():
+        packed = tensor.cpu().float().numpy().astype("<f4").tobytes()
+        weights[key] = {"shape": tensor.shape, "values": base64.b64encode(packed).decode()}
+    described = (group[name] for group in SHIPPED_GROUPS.values() if name in group)
+    return {
+        "name": name,
+        "shipped": name in SHIPPED,
+        "description": next(described, describe_shape(model.config)),
+        "config": {**asdict(model.config), "positions": model.config.position_kind},
+        "weights": weights,
+    }
+
+
+@cache
+def _outcomes() -> list[str]:
+    """For each number of marks, a letter for every order of squares, in dictionary order.
+
+    `a` is 0 plies from the end, `b` is 1, and so on. `=` is a draw, and `.` cannot arise. The
+    winner moves last, so the side to move wins when the plies are odd, be it X or O.
+    """
+    solved = solution()
+    rows = zip(
+        *(a.tolist() for a in (solved.positions.marks, solved.value, solved.plies)), strict=True
+    )
+    letters = {
+        tuple(marks[marks.count(-1) :]): "=" if value == DRAW else ascii_lowercase[plies]
+        for marks, value, plies in rows
+    }
+    return [
+        "".join(letters.get(marks, ".") for marks in permutations(SQUARES, count))
+        for count in range(FadingGame.MARKS_KEPT + 1)
+    ]
+
+
+def _joined(shared: Iterable[str], pattern: str) -> str:
+    files = [_SHARED / name for name in shared]
+    files += sorted((_SHARED / "picture").glob(pattern)) + sorted(_HERE.glob(pattern))
+    return "\n".join(file.read_text("utf-8") for file in files)
