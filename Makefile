@@ -9,11 +9,16 @@ AGENTS := dqn ddqn a2c ppo ddqn-refined champion
 app test install install-dev:
 	@$(PYTHON) make.py $@
 
-lint: install-dev
+lint: install-dev node_modules/.package-lock.json
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
+
+# Only the linter needs Node.
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund
 
 # Replaces everything in checkpoints/. It goes on with any runs that it made before.
 retrain: retrain-fading retrain-ultimate
