@@ -5,5 +5,6 @@ the page. The picture and the styles are the app's own, from `ui/components/`.
 """
 
 from tictacformer.offline.page import open_models, page_html
+from tictacformer.offline.reproduction import why_not_reproduced
 
-__all__ = ["open_models", "page_html"]
+__all__ = ["open_models", "page_html", "why_not_reproduced"]

@@ -50,13 +50,13 @@ def open_models(names: Iterable[str] = ()) -> dict[str, Transformer]:
     return models
 
 
-def page_html(models: Mapping[str, Transformer]) -> str:
-    """The whole page. A model that it would not compute as Python does is refused."""
+def page_html(models: Mapping[str, Transformer], first: str = DEFAULT_VARIANT) -> str:
+    """The page, opening on `first`. A model that it would not compute as Python does is refused."""
     if not models:
         raise InputError("A page needs at least one model.")
     contents = {
         "models": [_model(name, model) for name, model in models.items()],
-        "first": DEFAULT_VARIANT if DEFAULT_VARIANT in models else next(iter(models)),
+        "first": first if first in models else next(iter(models)),
         "temperature": {"usual": DEFAULT_TEMPERATURE, "most": MAX_TEMPERATURE},
         "outcomes": _outcomes(),
     }
