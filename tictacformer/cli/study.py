@@ -2,6 +2,8 @@
 
 import argparse
 from pathlib import Path
+from textwrap import TextWrapper
+from typing import TYPE_CHECKING
 
 from tictacformer.cli.common import (
     Commands,
@@ -12,7 +14,10 @@ from tictacformer.cli.common import (
     print_table,
 )
 from tictacformer.cli.train import add_budget_options
-from tictacformer.training.config import RECIPES
+from tictacformer.formatting import count
+
+if TYPE_CHECKING:
+    from tictacformer.study.comparisons import Comparison
 
 
 def add_parser(commands: Commands) -> None:
@@ -20,13 +25,15 @@ def add_parser(commands: Commands) -> None:
         commands,
         "study",
         run,
-        "print the shipped ablation study, or with --out run it afresh",
+        "print what each part is for, from the shipped study, or with --out run it afresh",
         "study",
         "study --out runs/study",
     )
+    either = parser.add_mutually_exclusive_group().add_argument
+    either("--out", type=Path, metavar="DIR", help="train here, going on with any runs it holds")
+    either("--file", type=Path, metavar="FILE", help="print this study.json, and train nothing")
     add = parser.add_argument
-    add("--out", type=Path, metavar="DIR", help="train here, going on with any runs it holds")
-    add("--seeds", type=int, default=3, metavar="N", help="runs of each variant and recipe (3)")
+    add("--seeds", type=int, default=3, metavar="N", help="runs of each model (3)")
     add("--openings", type=int, default=50, metavar="N", help="for each pair and seed (50)")
     add_budget_options(parser)
     add_device_option(parser)
@@ -34,30 +41,44 @@ def add_parser(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from tictacformer.study.conduct import read_study, run_study
-    from tictacformer.study.summary import (
-        future_lesson,
-        holdout_lesson,
-        summary_rows,
-        worth_of_parts,
-    )
+    from tictacformer.study.comparisons import COMPARISONS
+    from tictacformer.study.conduct import run_study
+    from tictacformer.study.file import read_study
+    from tictacformer.study.summary import holdout_lesson, summary_rows
 
     names = ("seeds", "openings", "preset", "steps", "device")
     settings = {name: getattr(options, name) for name in names}
-    study = run_study(options.out, **settings) if options.out else read_study()
+    study = run_study(options.out, **settings) if options.out else read_study(options.file)
     if options.json:
         print_json(study)
         return
-    print(f"Mean (lowest to highest) of {study['seeds']} seeds, {study['steps']:,} steps each\n")
+    print(f"Mean (lowest to highest) of {count(study['seeds'], 'seed')}\n")
     rows = summary_rows(study)
     print_table(list(rows[0]), [list(row.values()) for row in rows])
-    for recipe in RECIPES:
-        print(f"\n{worth_of_parts(study, recipe)}\n{future_lesson(study, recipe)}")
-    print(f"\n{holdout_lesson(study)}\n\nTypical failures of the shipped weights")
+    if "examples" in study:  # Version 1 has no fair pairs.
+        for compare in COMPARISONS.values():
+            _print_comparison(compare(study))
+    print(f"\nDoes it generalise?\n{_indented(holdout_lesson(study))}")
+    print("\nTypical failures of the shipped weights")
     for name, failure in study["failures"].items():
         if failure:
-            games = " | ".join(failure["games"]) or "the empty board"
-            print(f"\n{name}: {games}\n  {failure['what']}")
-            print(f"  {failure['why']}")
+            print(f"\n{name}: {_games(failure['games'])}")
+            print(_indented(failure["what"], failure["why"]))
         else:
             print(f"\n{name}: no unsafe move on any short history")
+
+
+def _print_comparison(comparison: "Comparison") -> None:
+    print(f"\n{comparison.question}")
+    print(_indented(comparison.answer, comparison.evidence, comparison.limits))
+    for trial in comparison.trials:
+        print(f"  Try {trial.whole.name} and {trial.lacking.name} on {_games(trial.games)}")
+
+
+def _games(games: list[str]) -> str:
+    return " | ".join(games) or "the empty board"
+
+
+def _indented(*paragraphs: str) -> str:
+    wrapper = TextWrapper(100, "  ", "  ", break_on_hyphens=False)
+    return "\n".join(map(wrapper.fill, paragraphs))

@@ -12,11 +12,10 @@ from tictacformer.data.generator import generate_games
 from tictacformer.data.labels import token_labels
 from tictacformer.data.tokenizer import TOKEN_NAMES, square_of
 from tictacformer.evaluation.mistakes import MISTAKE_KINDS, describe_choice, find_mistakes
-from tictacformer.evaluation.predictions import predict
+from tictacformer.evaluation.predictions import predict, predictor
 from tictacformer.games.fading import FadingGame
 from tictacformer.games.notation import format_game
 from tictacformer.model.config import PAD, WINDOW
-from tictacformer.model.shortcut import logits_at
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.perfect import solve
 from tictacformer.solvers.retrograde import solution
@@ -27,7 +26,7 @@ _WITHOUT_MLP = (
 )
 _WITHOUT_RESIDUAL = (
     "Each sublayer overwrites the stream, so the MLP knows only what attention carries forward, "
-    "the last move included. With one block, there is little else to lose."
+    "the last move included."
 )
 
 
@@ -40,8 +39,8 @@ class Failure:
 
 def typical_failure(model: Transformer) -> Failure | None:
     """A position that shows what this one-block model lacks, or None if it has none."""
-    if not model.config.positions:
-        return _two_orders(model)
+    if model.config.position_kind == "none":
+        return _one_answer_to_two(model)
     if not model.config.causal:
         return _needs_the_future(model) or _commonest(model, "It trained with the future in view.")
     return _commonest(model, _WITHOUT_RESIDUAL if model.config.mlp else _WITHOUT_MLP)
@@ -62,7 +61,8 @@ def loss_with_and_without_future(model: Transformer, recipe: str) -> dict[str, f
     }
 
 
-def _two_orders(model: Transformer) -> Failure:
+def two_orders() -> list[FadingGame]:
+    """Two games with the same moves and the same last move, and no safe reply in common."""
     solved = solution()
     table = solved.positions
     # Without positions, a model sees only which moves were made, and which was last.
@@ -76,7 +76,11 @@ def _two_orders(model: Transformer) -> Failure:
         for first, second in combinations(group, 2)
         if not (solved.safe[first] & solved.safe[second]).any()
     )
-    games = [FadingGame(tuple(table.marks[position, 1:].tolist())) for position in pair]
+    return [FadingGame(tuple(table.marks[position, 1:].tolist())) for position in pair]
+
+
+def _one_answer_to_two(model: Transformer) -> Failure:
+    games = two_orders()
     needs = [" or ".join(f"O{square}" for square in solve(game).safe) for game in games]
     answers = [TOKEN_NAMES[predict(model, game).top_token] for game in games]
     return Failure(
@@ -132,6 +136,8 @@ def _early_moments() -> Examples:
 
 @torch.no_grad()
 def _both_views(model: Transformer, examples: Examples) -> tuple[torch.Tensor, torch.Tensor]:
-    whole, places = torch.from_numpy(examples.windows), torch.from_numpy(examples.places)
-    cut = whole.masked_fill(torch.arange(WINDOW) > places[:, None], PAD)
-    return logits_at(model, whole, places), logits_at(model, cut, places)
+    """The logits at each moment: with the rest of its game in the window, and without."""
+    games, game_of = np.unique(examples.windows, axis=0, return_inverse=True)
+    whole = torch.cat([model(batch) for batch in torch.from_numpy(games).long().split(256)])
+    cut = np.where(np.arange(WINDOW) > examples.places[:, None], PAD, examples.windows)
+    return whole[game_of.ravel(), examples.places], torch.from_numpy(predictor(model)(cut))

@@ -19,6 +19,7 @@ from tictacformer.evaluation.predictions import predictor
 from tictacformer.games.fading import FadingGame
 
 RANDOM_SHARES = (1.0, 0.5, 0.25, 0.1, 0.0)  # of each rival's moves; the first rival is rated 0
+ROUNDS = 5  # from each opening and side; the rivals' dice make them differ
 
 
 def rate(model: nn.Module, seed: int = 0) -> Rating:
@@ -57,8 +58,8 @@ def _among_rivals() -> dict[tuple[str, str], Score]:
 
 
 def _openings() -> list[RefereedGame]:
-    """All 72 ways to play the first two moves."""
+    """All 72 ways to play the first two moves, once for each round."""
     start = RefereedGame()
-    return [
+    return ROUNDS * [
         one.play(move) for one in map(start.play, start.legal_moves) for move in one.legal_moves
     ]

@@ -11,14 +11,11 @@ from tictacformer.games import parse_game
 from tictacformer.interpret.tracing import trace
 from tictacformer.model.config import VARIANTS
 from tictacformer.solvers.perfect import solve
-from tictacformer.study.conduct import read_study
+from tictacformer.study.file import Study, read_study
 from tictacformer.study.summary import (
-    Study,
     curve,
-    future_lesson,
     holdout_lesson,
     summary_rows,
-    worth_of_parts,
 )
 from tictacformer.training.config import RECIPES, shipped_name
 from tictacformer.ui.charts import elo_chart, line_chart
@@ -126,7 +123,7 @@ def _card(visit: Visit, name: str) -> Node:
 
 def _results(study: Study, recipe: str, names: dict[str, str], switch: Node) -> Node:
     rows = {line["model"]: line for line in summary_rows(study)}
-    columns = ["safe, short", "safe, long", "loss", "mistakes", "certified"]
+    columns = ["safe, short", "safe, long", "loss", "certified"]
     return section(
         "What each part is worth",
         switch,
@@ -136,8 +133,6 @@ def _results(study: Study, recipe: str, names: dict[str, str], switch: Node) -> 
             "The safe rate is the share of positions with a wrong move on offer in which the top "
             "token keeps the result. Mistakes are those that an opponent can steer into."
         ),
-        prose(worth_of_parts(study, recipe)),
-        prose(future_lesson(study, recipe)),
         prose(f"Training may have seen these positions. {holdout_lesson(study)}")
         if recipe == "solver"
         else None,

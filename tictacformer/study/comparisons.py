@@ -1,0 +1,242 @@
+"""What each part is for: six questions, answered in words that follow the measured figures."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from tictacformer.errors import InputError
+from tictacformer.formatting import count
+from tictacformer.study.contrast import Contrast, rate, times
+from tictacformer.study.file import Study, figures, read_study
+from tictacformer.study.questions import QUESTIONS, Pair
+
+# Two models are a fair pair only if their runs agree in these.
+EQUAL_SETTINGS = ("recipe", "steps", "batch", "optimiser", "edition")
+
+
+@dataclass(frozen=True)
+class Result:
+    """How one model of a pair did, over the study's seeds."""
+
+    name: str
+    parameters: int
+    steps: int
+    errors: tuple[float, ...]  # for each seed: 1 - the safe rate on short histories
+    certified: int  # how many of the seeds
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A pair of models, with the part and without it."""
+
+    label: str
+    whole: Result
+    lacking: Result
+    games: list[str]  # where the shipped weights of the two differ
+
+    @property
+    def contrast(self) -> Contrast:
+        return Contrast(self.whole.errors, self.lacking.errors)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    key: str
+    question: str
+    answer: str  # what taking the part away costs
+    evidence: str  # what else was measured, towards the reason
+    limits: str  # whether there is a setting in which the part does not matter
+    trials: list[Trial]  # the answer is about the first
+    measures: dict[str, dict[str, list[float]]]  # behind `evidence`: name -> model -> means
+
+    def __str__(self) -> str:
+        return " ".join((self.question, self.answer, self.evidence, self.limits))
+
+
+def why_positions(study: Study | None = None) -> Comparison:
+    """`1-head` and `no-pos`. Like the other five, it reads the shipped study by default."""
+    asked = _Asked("positions", study)
+    return asked.answer(
+        "Without positions",
+        "To one block without positions, the earlier moves are a bag in no order. Two games with "
+        "the same moves and the same last move then look alike, though their marks will fade in "
+        "another order. No amount of training can give them different answers.",
+        asked.errors("safe_early").beside(
+            asked.main, "In the first three moves, whose order the last one gives away"
+        ),
+        {"safe rate in the first three moves": asked.means("safe_early")},
+    )
+
+
+def why_mlp(study: Study | None = None) -> Comparison:
+    """`1-head` and a model with no MLP, made wider until it has as many parameters."""
+    asked = _Asked("mlp", study)
+    same_size, same_width = asked.trials
+    return asked.answer(
+        "Without the MLP, at the same size",
+        f"The stream was widened to make up for the missing parameters: "
+        f"{same_size.lacking.parameters:,} against {same_size.whole.parameters:,}. Left at "
+        f"{same_width.lacking.parameters:,}, the model goes wrong "
+        f"{rate(fmean(same_width.lacking.errors))} of the time.",
+        asked.errors("short", "legal").beside(
+            asked.main, "For keeping to the rules", "the model's first choice is illegal"
+        ),
+    )
+
+
+def why_causal_mask(study: Study | None = None) -> Comparison:
+    """The two `imitation/` models, which learn as language models do: from the next token."""
+    asked = _Asked("mask", study)
+    views = {view: asked.means("future", view) for view in ("with", "without")}
+    (honest, seeing), (_, blind) = (list(view.values()) for view in views.values())
+    copies = seeing[0] < honest[0] / 2 and blind[0] > honest[0]
+    return asked.answer(
+        "Without the mask",
+        f"With the later moves in view, as in training, its loss is {seeing[0]:.2f}, against "
+        f"{honest[0]:.2f} with the mask. With them hidden, as in a real game, it is {blind[0]:.2f}."
+        + " It has learned to read the answer off the next move."
+        * copies,
+        asked.trials[1].contrast.beside(
+            asked.main, "When the solver gives the answers, and not the next move"
+        ),
+        {f"loss {view} the future": losses for view, losses in views.items()},
+    )
+
+
+def why_residuals(study: Study | None = None) -> Comparison:
+    """Four blocks with the residual stream and without, and the gradient at the first."""
+    asked = _Asked("residual", study)
+    measures = {
+        f"{measure}, {when}": asked.means("blocks", when, measure)
+        for measure in ("gradient", "signal")
+        for when in ("untrained", "trained")
+    }
+    whole, lacking = (blocks[0] for blocks in measures["gradient, untrained"].values())
+    kept, left = (blocks[-1] for blocks in measures["signal, untrained"].values())
+    fate = (
+        "fades" if lacking < whole / 3 else "swells" if lacking > 3 * whole else "does not vanish"
+    )
+    lost = "The game itself gets lost on the way up: only" if left < kept / 3 else "On the way up,"
+    one = asked.trials[1]
+    return asked.answer(
+        "With four blocks and no residual stream",
+        f"At the start of training the gradient {fate} on its way back: at the first block it is "
+        f"{lacking:.2g} without the stream, and {whole:.2g} with it. {lost} {rate(left)} of what "
+        f"leaves the last block differs from game to game, against {rate(kept)} with the stream.",
+        f"{one.contrast.beside(asked.main, 'With one block')} {_certified(one)}",
+        measures,
+    )
+
+
+def why_heads(study: Study | None = None) -> Comparison:
+    """`2-head` and `1-head`, after the same steps."""
+    asked = _Asked("heads", study)
+    two, one = asked.trials[0].whole, asked.trials[0].lacking
+    shipped = asked.study["examples"][one.name]
+    errors = shipped["errors"]
+    closed = errors["lacking"] - errors["whole"] < shipped["positions"] * asked.main.gap / 4
+    catches_up = asked.main.effect == "helps" and closed and shipped["steps"] > one.steps
+    return asked.answer(
+        "With one head instead of two",
+        f"Both had {count(one.steps, 'step')} of training. Two heads split the same numbers "
+        f"between them, so the sizes are {two.parameters:,} and {one.parameters:,} parameters.",
+        "Given longer, one head catches up. "
+        * catches_up
+        + f"The shipped pair had {count(shipped['steps'], 'step')}: one head goes wrong in "
+        f"{errors['lacking']:,} of {shipped['positions']:,} positions, and two in "
+        f"{errors['whole']:,}.",
+    )
+
+
+def why_layernorm(study: Study | None = None) -> Comparison:
+    """With LayerNorm and without, at four blocks and at one."""
+    asked = _Asked("layernorm", study)
+    sizes = asked.means("blocks", "trained", "size")
+    first, *_, last = sizes[asked.trials[0].lacking.name]
+    return asked.answer(
+        "With four blocks and no LayerNorm",
+        "Each part must then take the stream's numbers at whatever size they come. After training, "
+        f"they leave the last block {times(last / first)} as large as they enter the first.",
+        asked.trials[1].contrast.beside(asked.main, "With one block"),
+        {"size, trained": sizes},
+    )
+
+
+COMPARISONS: dict[str, Callable[[Study | None], Comparison]] = {
+    "positions": why_positions,
+    "mlp": why_mlp,
+    "mask": why_causal_mask,
+    "residual": why_residuals,
+    "heads": why_heads,
+    "layernorm": why_layernorm,
+}
+
+
+class _Asked:
+    """One question, put to a study. Unless they say otherwise, its figures are the first pair's."""
+
+    def __init__(self, key: str, study: Study | None) -> None:
+        self.question = QUESTIONS[key]
+        self.study = read_study() if study is None else study
+        if not isinstance(self.study, dict) or "examples" not in self.study:
+            raise InputError(
+                "That is not a study with the fair pairs. Give one from read_study(); if it is "
+                "from version 1.0, run `tictacformer study --out` on its folder to add them."
+            )
+        self.trials = [self._trial(pair) for pair in self.question.pairs]
+        self.main = self.trials[0].contrast
+        self.names = (self.trials[0].whole.name, self.trials[0].lacking.name)
+
+    def errors(self, *keys: str) -> Contrast:
+        return Contrast(*(self._errors(name, *keys) for name in self.names))
+
+    def means(self, *keys: str) -> dict[str, list[float]]:
+        """Over the seeds, for the whole model and then the other."""
+        found = {name: figures(self.study["models"][name], *keys) for name in self.names}
+        return {name: values.mean(0).reshape(-1).tolist() for name, values in found.items()}
+
+    def answer(
+        self,
+        without: str,
+        evidence: str,
+        limits: str,
+        measures: dict[str, dict[str, list[float]]] | None = None,
+    ) -> Comparison:
+        answer = " ".join([self.main.cost(without), *self._warnings()])
+        key, title = self.question.key, self.question.title
+        return Comparison(key, title, answer, evidence, limits, self.trials, measures or {})
+
+    def _warnings(self) -> list[str]:
+        """A folder that 1.0 began holds runs that were trained otherwise than today's."""
+        return [
+            f"Take care: {pair.whole} and {pair.lacking} were not trained with the same {key}."
+            for pair in self.question.pairs
+            for key in EQUAL_SETTINGS
+            if self._first(pair.whole)["settings"].get(key)
+            != self._first(pair.lacking)["settings"].get(key)
+        ]
+
+    def _trial(self, pair: Pair) -> Trial:
+        games = self.study["examples"][pair.lacking]["games"]
+        return Trial(pair.label, self._result(pair.whole), self._result(pair.lacking), games)
+
+    def _result(self, name: str) -> Result:
+        certified = figures(self.study["models"][name], "certificate", "certified")
+        run, errors = self._first(name), self._errors(name, "short", "safe")
+        return Result(
+            name, run["parameters"], run["settings"]["steps"], errors, int(certified.sum())
+        )
+
+    def _errors(self, name: str, *keys: str) -> tuple[float, ...]:
+        return tuple((1 - figures(self.study["models"][name], *keys)).tolist())
+
+    def _first(self, name: str) -> dict[str, Any]:
+        return dict(self.study["models"][name][0])
+
+
+def _certified(trial: Trial) -> str:
+    return (
+        f"Of {count(len(trial.whole.errors), 'seed')}, the number certified is "
+        f"{trial.lacking.certified} without it and {trial.whole.certified} with it."
+    )

@@ -1,0 +1,75 @@
+"""Positions to try. They are found on the shipped weights, so that the app can replay them."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from tictacformer.data.histories import games_reaching
+from tictacformer.data.labels import token_labels
+from tictacformer.evaluation.failures import two_orders, typical_failure
+from tictacformer.evaluation.predictions import Floats, predictor
+from tictacformer.games.notation import format_game
+from tictacformer.model.checkpoint import load, read_info
+from tictacformer.model.config import ABLATIONS
+from tictacformer.solvers.positions import Flags, Ints
+from tictacformer.solvers.retrograde import solution
+from tictacformer.study.questions import PAIRS, Pair
+from tictacformer.training.config import RECIPES, shipped_name
+
+Answers = tuple[Flags, Floats]  # is the top token safe, and the probability on safe ones
+
+
+def shipped_failures() -> dict[str, Any]:
+    names = [shipped_name(recipe, variant) for recipe in RECIPES for variant in ABLATIONS]
+    failures = {name: typical_failure(load(name)) for name in names}
+    return {name: asdict(failure) if failure else None for name, failure in failures.items()}
+
+
+def shipped_examples(pairs: Sequence[Pair] = PAIRS) -> dict[str, Any]:
+    """For each pair, by the name of the model that lacks the part: where the two differ."""
+    positions = np.flatnonzero(solution().critical)
+    games = games_reaching(positions, 0)
+
+    @cache
+    def answers(name: str) -> Answers:
+        logits, safe = predictor(load(name))(games.last_windows()), token_labels().safe[positions]
+        probabilities = torch.from_numpy(logits).softmax(1).numpy()
+        return safe[np.arange(len(safe)), logits.argmax(1)], (probabilities * safe).sum(1)
+
+    def example(pair: Pair) -> dict[str, Any]:
+        whole, lacking = answers(pair.whole), answers(pair.lacking)
+        if load(pair.lacking).config.position_kind == "none":
+            chosen = list(two_orders())
+        else:
+            chosen = [games[int(_merit(positions, whole, lacking).argmax())]]
+        return {
+            "games": [format_game(game) for game in chosen],
+            "steps": read_info(pair.lacking).training["steps"],
+            "positions": len(positions),
+            "errors": {"whole": int((~whole[0]).sum()), "lacking": int((~lacking[0]).sum())},
+        }
+
+    return {pair.lacking: example(pair) for pair in pairs}
+
+
+def _merit(positions: Ints, whole: Answers, lacking: Answers) -> NDArray[np.float64]:
+    """How well each position shows a newcomer the difference. Each term outweighs all below it."""
+    solved = solution()
+    children = solved.positions.children[positions]
+    # A win is there for the taking, or the opponent threatens one.
+    plain = (solved.plies[positions] == 1) | ((solved.plies[children] == 1) & (children >= 0)).any(
+        1
+    )
+    differ = whole[0] & ~lacking[0]
+    return np.asarray(
+        16.0 * differ
+        + 8 * (solved.positions.depth[positions] <= 5)  # No mark has faded, or is about to.
+        + 4 * (differ & (solved.plies[positions] == 1))
+        + 2 * (differ & plain)
+        + (whole[1] - lacking[1]) / 2
+    )
