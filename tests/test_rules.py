@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -78,6 +80,20 @@ def test_the_table_of_positions_follows_the_same_rules(game):
         "X5 O6  # a comment",
         "\ufeffMy opening, no. 2\r\n\r\nX5\r\nO6\r\n",
         "\uff385 \uff2f6",
+        *(f"X5 O6 {result}" for result in ("1-0", "0-1", "1/2-1/2", "½-½", "1:0", "*", "(X wins)")),
+        "1. 5 6 1-0",
+        "X5-O6\n0-1",
+        "[5. 6.]",
+        "5. 6.",
+        "1. 5.\n2. 6.",
+        "5.000000e+00 6.000000e+00",
+        "[np.int64(5), np.int64(6)]",
+        "tensor([5., 6.], dtype=torch.float64)",
+        "1-2 2-0",
+        "1,2\n2,0",
+        "[[2, 3], [3, 1]] 1-0",
+        "1. X(1,2) O(2,0)",
+        "r2c3 r3c1",
     ],
 )
 def test_spellings_of_one_game(text):
@@ -99,12 +115,57 @@ def test_spellings_of_one_game(text):
         ("-1", "not a move"),
         ("hello", "not a move"),
         ("X5 oops\nO6", "not a move"),
+        ("5 6. 4", r"move 2 \('6.'\): this is not that move's number"),
+        ("[5. 6]", "not that move's number"),
+        ("5\t\t4", "move 2 .*empty cell"),
+        ('"5","","4"', "move 2 .*empty cell"),
+        ("1-1 1-2 2-2", "unclear whether 1 is the first row.*\n0 1 2\n3 4 5\n6 7 8"),
+        ("1-1", "rows and columns.*\n0 1 2"),
+        ("1 1 0 2 2 2", "rows and columns"),
+        ("b2 a1", "rows and columns"),
+        ("0-0 1-1 0-0", "move 3 .*taken.*rows and columns, counted from 0"),
+        ("X0-0 X1-1", "move 2 .*wrong turn"),
+        ("X1 O1", r"taken by X\.$"),
         ("X" * 100_000, "too long"),
     ],
 )
 def test_a_bad_move_is_refused_with_its_place_and_reason(text, message):
     with pytest.raises(InputError, match=message):
         parse_game(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "moves"),
+    [
+        ("1-1 0-2 2-2", (4, 2, 8)),
+        ("1-1 0-2 1-0", (4, 2, 3)),
+        ("5-6-4-1-0", (5, 6, 4, 1, 0)),
+        ("5 - 6 - 1 - 0", (5, 6, 1, 0)),
+        ("5-6 1-0", (5, 6, 1, 0)),
+        ("0-1 2-3", (0, 1, 2, 3)),
+        ("1. 1-0", (1, 0)),
+        ("1. [4]", (4,)),
+        ("5.0.", (5,)),
+        ("[0, 2]", (0, 2)),
+        ("[1. 5.]", (1, 5)),
+        ("[5. 6. 4.]", (5, 6, 4)),
+        ("1. 5 6 2. 4", (5, 6, 4)),
+    ],
+)
+def test_what_could_be_a_result_a_pair_or_a_move_number(text, moves):
+    assert parse_game(text).moves == moves
+
+
+def test_a_game_prints_as_a_board_and_keeps_a_short_repr():
+    rows = " X | 1 | 2", " O | X | x", " o | 7 | O"
+    assert (
+        str(PERFECT.after(6)) == "\n---+---+---\n".join(rows) + "\n\nX5 O6 X4 O3 X0 O8: X to move"
+    )
+    assert str(FINISHED).endswith(": X has won")
+    assert repr(PERFECT.after(2)) == "FadingGame(moves=(5, 6))"
+    shown = []
+    PERFECT._repr_pretty_(SimpleNamespace(text=shown.append), False)
+    assert shown == [str(PERFECT)]
 
 
 def test_a_game_has_a_greatest_length():

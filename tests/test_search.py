@@ -123,7 +123,14 @@ def test_an_unfolded_tree_fits_and_has_the_position_s_value(game):
     [
         ("2 2", "1 2 3", "needs 4 leaves"),
         ("9 9", "1", "limit is 36"),
-        ("0", "", "whole numbers"),
+        ("0", "1", "whole numbers"),
+        ("2", "", "Give the shape and the leaves"),
+        ("2", "1 1e9", "'1e9' is not a number"),
+        ("2", "[[1], [2]", "not closed"),
+        ("2", "[1] 2]", "closes nothing"),
+        ("2", "[[], [1]]", "no numbers"),
+        ("2", "[" * 5000, "5 levels"),
+        ("2", "[1 2] " * 19, "36 leaves"),
         ("1 1 1 1 1 1", "1", "1 to 5"),
         ("2", "1 nan", "'nan' is not a number"),
     ],
@@ -131,6 +138,25 @@ def test_an_unfolded_tree_fits_and_has_the_position_s_value(game):
 def test_a_bad_tree_is_refused(shape, leaves, message):
     with pytest.raises(InputError, match=message):
         parse_tree(shape, leaves)
+
+
+@pytest.mark.parametrize(
+    ("shape", "leaves", "value", "levels"),
+    [
+        ("2 2", "[[9],[1,2,3]]", 9, 2),
+        ("", "(9) (1 2 3)", 9, 2),
+        ("2 2 2", "[3, [5, [2, 9]]]", 5, 3),
+        ("2 2 2", "[[3,5],[2,9],[0,4],[6,1]]", 3, 2),
+        ("2 2 2", "[3, 5, 2, 9, 0, 4, 6, 1]", 5, 3),
+        ("2 2 2", "(3 5) (2 9) (0 4) (6 1)", 5, 3),
+        ("2 2 2", "(3 5 2 9) (0 4 6 1)", 5, 3),
+        ("2", ".5 0.125", 0.5, 1),
+        ("2", "-.5 -0.125", -0.125, 1),
+    ],
+)
+def test_brackets_give_a_typed_tree_its_shape(shape, leaves, value, levels):
+    tree = parse_tree(shape, leaves)
+    assert (walk_through(tree, prune=True)[-1].nodes[()].value, tree.levels) == (value, levels)
 
 
 def test_opening_tables():

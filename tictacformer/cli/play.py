@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from tictacformer.cli.common import GAMES, Commands, add_command, draw_board
+from tictacformer.cli.common import Commands, add_command
 from tictacformer.cli.position import add_model_options
 from tictacformer.errors import MAX_SEED, InputError, check_whole
 from tictacformer.games import FadingGame, format_game
 from tictacformer.games.board import BoardGame
-from tictacformer.games.notation import play_line
+from tictacformer.games.notation import RULES, play_line
 
 HOW_TO_MOVE = "Type a square (0 to 8), or a row and a column (1 to 3 each), or q to stop."
 
@@ -26,7 +26,7 @@ def add_parser(commands: Commands) -> None:
         "play --opponent human",
     )
     add = parser.add_argument
-    add("--game", choices=GAMES, default="fading")
+    add("--game", choices=RULES, default="fading")
     add(
         "--opponent",
         choices=("minimax", "model", "human"),
@@ -38,7 +38,7 @@ def add_parser(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    game, opponent = GAMES[options.game](), _opponent(options)
+    game, opponent = RULES[options.game](), _opponent(options)
     if isinstance(game, FadingGame):
         print("Only the last six moves stay. Marks in lower case are about to fade.")
     print(HOW_TO_MOVE)
@@ -49,12 +49,12 @@ def run(options: argparse.Namespace) -> None:
                 print(f"\n{game.to_move} plays {square}.")
                 game = game.play(square)
             else:
-                print(f"\n{draw_board(game)}\n")
+                print(f"\n{game.draw()}\n")
                 game = _ask(game)
     except (EOFError, KeyboardInterrupt):
         print(f"\nStopped after: {format_game(game) or 'no moves'}")
         return
-    print(f"\n{draw_board(game)}\n\n{f'{game.winner} wins' if game.winner else 'A draw'}.")
+    print(f"\n{game.draw()}\n\n{f'{game.winner} wins' if game.winner else 'A draw'}.")
     print(format_game(game))
 
 

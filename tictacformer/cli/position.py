@@ -4,17 +4,16 @@ import argparse
 from dataclasses import asdict
 
 from tictacformer.cli.common import (
-    GAMES,
     MODEL_HELP,
     Commands,
     add_command,
     add_json_option,
-    draw_board,
     print_json,
     print_table,
 )
 from tictacformer.errors import InputError
 from tictacformer.games import parse_game
+from tictacformer.games.notation import RULES
 from tictacformer.model.config import DEFAULT_TEMPERATURE, DEFAULT_VARIANT
 
 
@@ -27,7 +26,7 @@ def add_parser(commands: Commands) -> None:
         'solve "X5 O6 X4"',
         'solve "4 1" --game classic --json',
     )
-    solve.add_argument("--game", choices=GAMES, default="fading")
+    solve.add_argument("--game", choices=RULES, default="fading")
     predict = add_command(
         commands,
         "predict",
@@ -58,7 +57,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 def run_solve(options: argparse.Namespace) -> None:
     from tictacformer.solvers.perfect import solve
 
-    game = parse_game(" ".join(options.moves), GAMES[options.game])
+    game = parse_game(" ".join(options.moves), options.game)
     verdict = solve(game)
     if options.json:
         print_json(
@@ -71,7 +70,7 @@ def run_solve(options: argparse.Namespace) -> None:
             }
         )
         return
-    print(draw_board(game), end="\n\n")
+    print(game.draw(), end="\n\n")
     if game.is_over:
         print(f"{game.winner} has won." if game.winner else "The game is drawn.")
         return
@@ -111,7 +110,7 @@ def run_predict(options: argparse.Namespace) -> None:
             }
         )
         return
-    print(draw_board(game), end="\n\n")
+    print(game.draw(), end="\n\n")
     rows = [
         (f"{game.to_move}{square}", f"{chances[square]:.1%}", verdict.moves[square])
         for square in sorted(chances, key=lambda square: -chances[square])

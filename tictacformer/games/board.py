@@ -83,6 +83,24 @@ class BoardGame:
         except TypeError:
             raise InputError(f"plies must be a whole number, not {quote(plies)}.") from None
 
+    def draw(self) -> str:
+        """The board as text. Free squares show their number."""
+        cells = [self._cell(square) for square in SQUARES]
+        return "\n---+---+---\n".join(" " + " | ".join(cells[at : at + 3]) for at in (0, 3, 6))
+
+    def __str__(self) -> str:
+        ending = f"{self.winner} has won" if self.winner else "drawn"
+        state = ending if self.is_over else f"{self.to_move} to move"
+        moves = " ".join(f"{side_of(ply)}{square}" for ply, square in enumerate(self.moves))
+        return f"{self.draw()}\n\n{moves or 'No moves'}: {state}"
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        """A notebook shows the board too."""
+        printer.text(str(self))
+
+    def _cell(self, square: int) -> str:
+        return self.board[square] or str(square)
+
     def _why_blocked(self, square: int) -> str:
         return f"square {square} is taken by {self.board[square]}"
 

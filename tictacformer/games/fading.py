@@ -15,6 +15,11 @@ class FadingGame(BoardGame):
         """The marks that will go when their owner next moves, the first to go first."""
         return () if self.is_over else self.marks[:-4]
 
+    def _cell(self, square: int) -> str:
+        """A mark that is about to fade is in lower case."""
+        cell = super()._cell(square)
+        return cell.lower() if square in self.fading_squares else cell
+
     def _why_blocked(self, square: int) -> str:
         if len(self.marks) == self.MARKS_KEPT and square == self.marks[0]:
             return f"square {square} is still fading: it is free only after this move"

@@ -7,6 +7,7 @@ from itertools import islice, pairwise
 from typing import Any, TypeVar, overload
 
 from tictacformer.errors import InputError, check_choice, quote
+from tictacformer.games import coordinates
 from tictacformer.games.base import side_of
 from tictacformer.games.board import BoardGame, in_order
 from tictacformer.games.classic import ClassicGame
@@ -21,17 +22,31 @@ RULES: dict[str, type[BoardGame]] = {"fading": FadingGame, "classic": ClassicGam
 
 _PIECE = re.compile(
     r"""
-      (?P<gap>[\s,;|/+>"'`‘’“”\[\]()\ufeff\u200b→–—]+|[.-]+(?!\d)|(?<=\d)-)
-    | (?P<number>\d{1,4}[.)]+(?=\s*[XO]|\s+\d))      # the "1." of "1. X5 O6"
+      (?P<gap>[\s,;|/+>"'`‘’“”\[\]()\ufeff\u200b→–—]+|[.-]+(?!\d)|(?<=\d)-
+        | (?:array|tensor|np\.(?:u?int|float)\d+)(?=\()|dtype=[\w.]+)     # as Python prints lists
+    | (?P<number>\d{1,4})[.)]+                                          # the "1." of "1. X5 O6"
+        (?=\s*[\[("']*[XO]|\s+[\[("']*(?P<before_bare>\d))
     | (?P<side>[XO])[ :]?(?P<square>\d+)
-    | (?P<bare>\d++)(?:\.0+)?(?![\d.]*\d)            # tables often save 5 as 5.0
+    | (?P<bare>\d++)(?:\.0+)?(?:e\+0+)?(?![\d.]*\d)                       # tables save 5 as 5.0
     | (?P<other>[^\s,;|]+)
     """,  # noqa: RUF001
     re.VERBOSE | re.IGNORECASE,
 )
-_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")  # but not a spreadsheet's #N/A or #REF!
+COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")  # but not a spreadsheet's #N/A or #REF!
 # Skipping an empty cell before a move without a side would hand that move to the other player.
-_EMPTY_CELL = re.compile(r"(?:^|[,;])\s?[,;]\s?\d")
+_EMPTY_CELL = re.compile(
+    r"""(?:(?:^|[,;])[\s"']*+[,;]|(?<=\d)[ "']*+(?:\t[ "']*+\t++|\| *+\|))[\s"']*+\d"""
+)
+_FLOATS = re.compile(r"[\s\[]*+(?:\d\.(?:[\s\[\]]++|$))+")  # as NumPy prints: [5. 6. 4.]
+_RESULT = re.compile(
+    r"""
+    (?:^|[\s,;|]) ["'(\[{]*
+    (?: (?:1[/⁄]2|0[.,]5) \s?[-–—:]\s? (?:1[/⁄]2|0[.,]5) | \* | [XO]\s(?:wins|won) | drawn? | tie
+      | (?P<like_moves> 1\s?[-–—:]\s?0 | 0\s?[-–—:]\s?1 | 1/2 ) )
+    [\s"')\]}.,;|!]* $
+    """,  # noqa: RUF001
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 @overload
@@ -49,15 +64,24 @@ def parse_game(text: Moves, rules: type[BoardGame] | str = FadingGame) -> BoardG
     if isinstance(text, BoardGame):
         return kind(text.moves)
     if not isinstance(text, str):
-        moves = in_order(text)
-        if moves and all(isinstance(move, str) for move in moves):
-            return parse_game(",".join(moves), kind)
-        return kind(tuple(moves))
+        items = in_order(text)
+        if items and all(isinstance(item, str) for item in items):
+            return parse_game(";".join(items), kind)
+        return kind(tuple(items))
     if len(text) > MAX_GAME_CHARACTERS:
         raise InputError(f"That text is too long for one game of at most {MAX_MOVES:,} moves.")
+    lines = dict(move_lines(text))
+    if not lines:
+        return kind()
+    moves = without_result("\n".join(lines.values()))
+    if len(pairs := coordinates.pairs_in(moves)) > 1:
+        return play_pairs(kind(), pairs, coordinates.origin_of(pairs), f"Line {min(lines)}")
     game = kind()
-    for number, line in move_lines(text):
-        game = play_line(game, line, number)
+    try:
+        for number, line in zip(lines, moves.split("\n"), strict=False):
+            game = play_line(game, line, f"Line {number}")
+    except InputError as error:
+        raise InputError(f"{error}{coordinates.advice_for(moves)}") from None
     return game
 
 
@@ -85,12 +109,12 @@ def move_lines(text: str) -> Iterator[tuple[int, str]]:
     title: tuple[int, str] | None = None
     started = False
     for number, raw in enumerate(text.splitlines(), 1):
-        line = _COMMENT.sub("", unicodedata.normalize("NFKC", raw))
+        line = COMMENT.sub("", unicodedata.normalize("NFKC", raw))
         if started and line[:1] in ("X", "O"):
             yield number, line
-        elif not any(_pieces(line)):
+        elif not any(_moves_in(line)):
             continue
-        elif not started and _is_title(line):
+        elif not started and is_title(line):
             title = title or (number, line)
         else:
             started = True
@@ -99,17 +123,56 @@ def move_lines(text: str) -> Iterator[tuple[int, str]]:
         yield title  # A title above nothing is more likely a mistyped game, so it gets its error.
 
 
-def play_line(game: AnyBoardGame, line: str, line_number: int | None) -> AnyBoardGame:
-    """`game` after the moves on one line."""
-    for piece in _pieces(line):
+def without_result(text: str) -> str:
+    """`text` less a closing result, such as `1-0` or `X wins`."""
+    result = _RESULT.search(text, max(len(text) - 40, 0))
+    if not result:
+        return text
+    moves = text[: result.start()]
+    if result["like_moves"]:  # It is two moves in `5-6 1-0`, and alone.
+        joint = "/" if "/" in result["like_moves"] else "[-–—:]"
+        alone = re.fullmatch(r"\W*(\d+\.)?", moves)
+        if alone or re.search(rf"\d\s*+{joint}\s*+(?:\d|$)", moves):
+            return text
+    return moves
+
+
+def play_line(game: AnyBoardGame, line: str, place: str | None) -> AnyBoardGame:
+    """`game` after the moves on one line. An error begins with `place`, such as "Line 3"."""
+    # "1. 5." is no list of floats, but a numbered move with a full stop.
+    if _FLOATS.fullmatch(line) and line.split()[:-1] != [f"{len(game.moves) + 1}."]:
+        line = line.replace(".", " ")
+    empty_cell, margin = _EMPTY_CELL.search(line), len(line) - len(line.lstrip(' \t"'))
+    for piece in _PIECE.finditer(line):
+        if piece["gap"]:
+            continue
         try:
-            game = _play_piece(game, piece)
+            if piece["bare"] and empty_cell and empty_cell.end() <= piece.end():
+                raise InputError("there is an empty cell before it: fill that in, or remove it")
+            if not piece["number"]:
+                game = _play_piece(game, piece)
+            elif piece["before_bare"] and piece.start() > margin:  # A line may have any number.
+                _check_move_number(int(piece["number"]), len(game.moves))
         except InputError as error:
-            where = f"Line {line_number}, move" if line_number else "Move"
+            where = f"{place}, move" if place else "Move"
             raise InputError(
                 f"{where} {len(game.moves) + 1} ({quote(piece[0], 20)}): {error}."
             ) from None
     return game
+
+
+def play_pairs(
+    game: AnyBoardGame, pairs: list[coordinates.Pair], origin: int | None, place: str
+) -> AnyBoardGame:
+    """`game` after moves given as rows and columns, which are counted from `origin`."""
+    if origin is None:
+        raise InputError(f"{place}: {coordinates.UNCLEAR}")
+    try:
+        return play_line(game, coordinates.as_squares(pairs, origin), place)
+    except InputError as error:
+        raise InputError(
+            f"{error} The moves were read as rows and columns, counted from {origin}."
+        ) from None
 
 
 def move_name(ply: int, square: int) -> str:
@@ -122,13 +185,13 @@ def format_game(game: Moves) -> str:
     return " ".join(move_name(ply, square) for ply, square in enumerate(moves))
 
 
-def _pieces(line: str) -> Iterator[re.Match[str]]:
-    return (piece for piece in _PIECE.finditer(line) if piece.lastgroup not in ("gap", "number"))
+def _moves_in(line: str) -> Iterator[re.Match[str]]:
+    return (piece for piece in _PIECE.finditer(line) if not (piece["gap"] or piece["number"]))
 
 
-def _is_title(line: str) -> bool:
+def is_title(line: str) -> bool:
     """A title neither starts with a move nor has two in a row. `Z5 O6` is a typo, not a title."""
-    pieces = list(islice(_pieces(line), MAX_MOVES))
+    pieces = list(islice(_moves_in(line), MAX_MOVES))
     is_move = [len(piece["square"] or piece["bare"] or "") == 1 for piece in pieces]
     others = [piece["other"] for piece in pieces if piece["other"]]
     has_words = any(re.search(r"[^\W\d_]{2}|[=*_]{3}", other) for other in others)
@@ -136,11 +199,15 @@ def _is_title(line: str) -> bool:
     return (has_words or len(others) == len(pieces) > 1) and not like_a_game
 
 
+def _check_move_number(number: int, ply: int) -> None:
+    """Moves or pairs of moves may be numbered, from 0 or 1. Any other number would be lost."""
+    if number not in (ply, ply + 1, ply // 2, ply // 2 + 1):
+        raise InputError("this is not that move's number: if it is a square, leave out its dot")
+
+
 def _play_piece(game: AnyBoardGame, piece: re.Match[str]) -> AnyBoardGame:
     if piece["other"]:
         raise InputError("this is not a move: write a side and a square, such as X5, or just 5")
-    if piece["bare"] and _EMPTY_CELL.search(piece.string, 0, piece.end("bare")):
-        raise InputError("there is an empty cell before it: fill that in, or remove it")
     if len(game.moves) >= MAX_MOVES:
         raise InputError(f"a game may have at most {MAX_MOVES:,} moves")
     digits = piece["square"] or piece["bare"]

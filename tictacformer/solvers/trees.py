@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,13 +29,40 @@ class ExplicitTree:
     def leaves(self) -> int:
         return sum(child.leaves for child in self.children) or 1
 
+    @property
+    def levels(self) -> int:
+        return max((child.levels + 1 for child in self.children), default=0)
+
+    @property
+    def scores(self) -> list[float]:
+        """Those of the leaves, left to right."""
+        return [score for child in self.children for score in child.scores] or [self.score]
+
 
 def parse_tree(shape: str, leaves: str) -> ExplicitTree:
-    """`shape` is the number of children at each level, such as "2 2 2"; `leaves` their scores."""
-    branching, scores = (
-        _numbers(shape.lower().replace("x", " ").replace("×", " ")),
-        _numbers(leaves),
-    )
+    """`shape` is the number of children at each level, such as "2 2 2"; `leaves` their scores.
+
+    Brackets among the leaves give the shape instead, unless they only mark off one of its levels.
+    """
+    written = _bracketed(leaves)
+    wrapped = len(written.children) == 1 and bool(written.children[0].children)
+    tree = written.children[0] if wrapped else written
+    if not any(child.children for child in tree.children):
+        return _levels(shape, tree.scores)[-1][0]
+    if not wrapped and not any(node.children for child in tree.children for node in child.children):
+        with suppress(InputError):
+            levels = _levels(shape, tree.scores)
+            groups = [child.scores for child in tree.children]
+            if any([node.scores for node in level] == groups for level in levels):
+                return levels[-1][0]
+    if tree.leaves > MAX_LEAVES or tree.levels > MAX_LEVELS:
+        raise InputError(f"A tree may have up to {MAX_LEVELS} levels and {MAX_LEAVES} leaves.")
+    return tree
+
+
+def _levels(shape: str, scores: list[float]) -> list[list[ExplicitTree]]:
+    """The nodes at each level of an even tree, from the leaves up to the root."""
+    branching = _bracketed(shape.lower().replace("x", " ").replace("×", " ")).scores
     if not 1 <= len(branching) <= MAX_LEVELS or any(b < 1 or b != int(b) for b in branching):
         raise InputError(f"The shape is 1 to {MAX_LEVELS} whole numbers above 0, such as 2 2 2.")
     needed = int(math.prod(branching))
@@ -42,10 +70,41 @@ def parse_tree(shape: str, leaves: str) -> ExplicitTree:
         raise InputError(f"That shape has {needed:,} leaves, and the limit is {MAX_LEAVES}.")
     if len(scores) != needed:
         raise InputError(f"That shape needs {needed} leaves, and {len(scores)} are given.")
-    level = [ExplicitTree(score) for score in scores]
+    levels = [[ExplicitTree(score) for score in scores]]
     for count in map(int, reversed(branching)):
-        level = [ExplicitTree(0, tuple(level[i : i + count])) for i in range(0, len(level), count)]
-    return level[0]
+        below = levels[-1]
+        starts = range(0, len(below), count)
+        levels.append([ExplicitTree(0, tuple(below[at : at + count])) for at in starts])
+    return levels
+
+
+def _bracketed(text: str) -> ExplicitTree:
+    """The numbers in `text` under one root, with a node for each pair of brackets."""
+    unclosed: list[list[ExplicitTree]] = [[]]
+    for word in re.findall(r"[\[\](){}]|[^\s,;\[\](){}]+", text.replace("−", "-")):
+        if word in "[({":
+            if len(unclosed) > MAX_LEVELS:
+                raise InputError(f"A tree may have up to {MAX_LEVELS} levels.")
+            unclosed.append([])
+        elif word not in "])}":
+            unclosed[-1].append(ExplicitTree(_number(word)))
+        elif len(unclosed) == 1 or not unclosed[-1]:
+            raise InputError(f"A {word} closes nothing, or no numbers. Remove it.")
+        else:
+            children = tuple(unclosed.pop())
+            unclosed[-1].append(ExplicitTree(0, children))
+    if len(unclosed) > 1:
+        raise InputError("A bracket is not closed. Close it, or remove it.")
+    if not unclosed[0]:
+        raise InputError("Give the shape and the leaves as numbers, such as 2 2 and 3 5 2 9.")
+    return ExplicitTree(0, tuple(unclosed[0]))
+
+
+def _number(word: str) -> float:
+    is_number = re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", word, re.IGNORECASE)
+    if not is_number or abs(float(word)) >= MAX_LEAF + 1:
+        raise InputError(f"{quote(word)} is not a number from -{MAX_LEAF} to {MAX_LEAF}.")
+    return float(word)
 
 
 def unfold(game: BoardGame) -> tuple[ExplicitTree, bool]:
@@ -118,12 +177,3 @@ def search_game(
         check_whole("depth", depth, 1, MAX_FADING_DEPTH if isinstance(game, FadingGame) else 9)
     root = GameTree(game, order, {})
     return search(root, prune=prune, maximising=game.to_move == "X", depth=depth or math.inf)
-
-
-def _numbers(text: str) -> list[float]:
-    numbers = []
-    for word in re.findall(r"[^\s,;\[\]()]+", text.replace("−", "-")):
-        if not re.fullmatch(r"[+-]?\d{1,3}(\.\d{1,2})?", word):
-            raise InputError(f"{quote(word)} is not a number from -{MAX_LEAF} to {MAX_LEAF}.")
-        numbers.append(float(word))
-    return numbers
