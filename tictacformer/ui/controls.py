@@ -9,6 +9,8 @@ from streamlit.delta_generator import DeltaGenerator
 
 from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import predict
+from tictacformer.evaluation.temperature import temperature_profile
+from tictacformer.formatting import small_percent
 from tictacformer.games.notation import MAX_GAME_CHARACTERS, MAX_MOVES, move_name, parse_game
 from tictacformer.model.config import MAX_TEMPERATURE
 from tictacformer.solvers.perfect import ReviewedMove, review, solve
@@ -18,6 +20,7 @@ from tictacformer.ui.components.nodes import (
     Action,
     Child,
     Node,
+    after,
     box,
     button,
     choices,
@@ -27,6 +30,7 @@ from tictacformer.ui.components.nodes import (
     toggle,
 )
 from tictacformer.ui.components.scene import scene
+from tictacformer.ui.remembered import when_ready
 from tictacformer.ui.table import SEATS, VISITOR, Table
 from tictacformer.ui.visit import SOLVER, THIS_MODEL, Visit
 
@@ -43,12 +47,23 @@ def bound(key: str, value: object, assign: Callable[[Any], object]) -> dict[str,
 
 def model_picker(visit: Visit) -> Node:
     choose = partial(setattr, visit, "model_name")
-    return select("Model", list(visit.catalogue.models), visit.model_name, choose)
+    return select("Model", visit.catalogue.grouped(visit.model_name), visit.model_name, choose)
 
 
 def temperature_slider(visit: Visit) -> Node:
+    profile, said = when_ready(temperature_profile, visit.entry), "Measuring how often it errs…"
+    if profile:
+        rate = small_percent(profile.error_rate(visit.temperature), 1)
+        said = f"It errs in {rate} of positions that offer a wrong move."
     choose = partial(setattr, visit, "temperature")
-    return slider("Temperature", visit.temperature, 0.0, MAX_TEMPERATURE, 0.01, choose)
+    return slider("Temperature", visit.temperature, 0.0, MAX_TEMPERATURE, 0.01, choose, said)
+
+
+def changed_code_warnings(visit: Visit) -> Node | None:
+    """For the model and its opponent, if the code no longer computes what they were saved with."""
+    names = dict.fromkeys([visit.model_name, visit.opponent])
+    entries = [visit.catalogue.models[name] for name in names if name in visit.catalogue.models]
+    return notice(" ".join(entry.warning for entry in entries if entry.warning), problem=True)
 
 
 def seat_picker(table: Table[Any], seats: tuple[str, ...] = SEATS) -> Node:
@@ -60,7 +75,7 @@ def opponent_picker(visit: Visit) -> Node | None:
         return None
     return select(
         "Against" if visit.table.seat != "Watch" else "The model is X. O is",
-        [THIS_MODEL, SOLVER, *visit.catalogue.models],
+        {"": dict.fromkeys([THIS_MODEL, SOLVER], ""), **visit.catalogue.grouped(visit.opponent)},
         visit.opponent,
         partial(setattr, visit, "opponent"),
     )
@@ -86,13 +101,11 @@ def game_box(
 
 def players(visit: Visit) -> Node:
     """Every field that sets up the fading game."""
+    fields = model_picker(visit), temperature_slider(visit), seat_picker(visit.table)
     return box(
-        "fields",
-        model_picker(visit),
-        temperature_slider(visit),
-        seat_picker(visit.table),
-        opponent_picker(visit),
-        game_box(visit.table),
+        "stack",
+        box("fields players", *fields, opponent_picker(visit), game_box(visit.table)),
+        changed_code_warnings(visit),
         key="players",
     )
 
@@ -130,12 +143,14 @@ def block_choices(visit: Visit) -> Node | None:
 def fading_panel(visit: Visit) -> list[Child]:
     show_model, show_verdicts = visit.flag("probabilities", True), visit.flag("verdicts")
     chances = predict(visit.model, visit.game, visit.temperature).move_probabilities
+    legend = f"Violet: how likely {visit.model_name} would be to play there next."
     return game_panel(
         visit.table,
         toggle("Probabilities", show_model, visit.setter("probabilities")),
         toggle("Perfect play", show_verdicts, visit.setter("verdicts")),
         chances=chances if show_model else None,
         show_verdicts=show_verdicts,
+        legend=legend if show_model and chances else "",
     )
 
 
@@ -145,6 +160,7 @@ def game_panel(
     show_verdicts: bool,
     chances: Mapping[int, float] | None = None,
     hints: Mapping[int, str] | None = None,
+    legend: str = "",
 ) -> list[Child]:
     game = table.game
     return [
@@ -157,6 +173,7 @@ def game_panel(
             hints=hints,
             animate_latest=table.computer_moved_last or table.running,
         ),
+        box("note legend", legend, key="legend"),
         notice(table.message, problem=table.message_is_problem),
         game_toolbar(table),
         box("toolbar", *toggles, key="toggles"),
@@ -168,11 +185,7 @@ def game_panel(
 def autoplay(table: Table[Any]) -> Node | None:
     """While a game plays itself, the browser asks for each move after a pause."""
     action = Action(f"play on from {table.cursor}", table.advance)
-    return (
-        span("", data_action=action, data_after_ms=AUTOPLAY_MS, hidden="")
-        if table.running
-        else None
-    )
+    return after(AUTOPLAY_MS, action) if table.running else None
 
 
 def game_status(table: Table[Any]) -> str:

@@ -48,11 +48,9 @@ def link(visit: Visit, label: Child, page: str, *, css: str = "", **view: object
     return _anchor(visit, label, page, css, view, partial(visit.jump, page, **view))
 
 
-def failure_link(
-    visit: Visit, label: str, model: str, game: FadingGame, *, say: str = "", css: str = "button"
-) -> Node:
-    """To Play, with all that makes `model` play its top move in `game`."""
-    view = {
+def failure_view(model: str, game: FadingGame) -> dict[str, object]:
+    """All that makes `model` play its top move in `game`, on Play."""
+    return {
         "moves": format_game(game),
         "model": model,
         "temperature": 0,
@@ -61,6 +59,12 @@ def failure_link(
         "probabilities": True,
         "verdicts": True,
     }
+
+
+def failure_link(
+    visit: Visit, label: str, model: str, game: FadingGame, *, say: str = "", css: str = "button"
+) -> Node:
+    view = failure_view(model, game)
 
     def go() -> None:
         visit.jump("play", **view)

@@ -9,10 +9,12 @@ import streamlit as st
 import torch
 
 from tictacformer.errors import InputError
-from tictacformer.ui.components.nodes import notice
+from tictacformer.ui.components.nodes import Action, after, notice
 from tictacformer.ui.components.scene import load_scenes, newly_opened, scene, write_address
 from tictacformer.ui.links import FURTHER_READING, PAGES, PATH, next_step
 from tictacformer.ui.visit import Visit, current_visit
+
+LOOK_AGAIN_MS = 500
 
 # Our tensors are too small to gain from threads, and visitors run side by side anyway.
 torch.set_num_threads(1)
@@ -52,7 +54,8 @@ def main() -> None:
         if problems := [*visit.link_problems, *problems]:
             scene("problems", notice(" ".join(problems), problem=True))
     visit.link_problems = []
-    scene("next_step", next_step(visit))
+    look_again = after(LOOK_AGAIN_MS, Action("look again", lambda: None))
+    scene("next_step", next_step(visit), look_again if visit.is_waiting else None)
 
 
 def _begin_run(page: str) -> Visit:
@@ -64,7 +67,7 @@ def _begin_run(page: str) -> Visit:
     visit.refresh_catalogue()
     if (query := newly_opened()) is not None:
         visit.open(query)
-    visit.page, visit.on_show = page, {}
+    visit.page, visit.on_show, visit.is_waiting = page, {}, False
     return visit
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import streamlit as st
 
 from tictacformer.catalogue import Entry, read_catalogue
-from tictacformer.errors import InputError, quote
+from tictacformer.errors import InputError
 from tictacformer.evaluation.players import PerfectPlayer
 from tictacformer.evaluation.predictions import predict
 from tictacformer.games import ClassicGame, FadingGame, format_game, parse_game
@@ -40,6 +40,7 @@ class Visit(Settings):
         self.catalogue = read_catalogue()
         self.page = ""  # the one on show
         self.address: dict[str, str] = {}  # the query that the browser shows
+        self.is_waiting = False  # for a measurement, so the page should ask again
         self.go_to: str | None = None  # a page to switch to
         self._rng = np.random.default_rng()
         self.open({})
@@ -126,23 +127,13 @@ class Visit(Settings):
             self.opponent = THIS_MODEL
 
     def _read_model(self, text: str) -> None:
-        self.model_name = self._known_model(text)
+        self.model_name = self.catalogue.find(text).name
 
     def _read_opponent(self, text: str) -> None:
-        self.opponent = text if text in (THIS_MODEL, SOLVER) else self._known_model(text)
+        self.opponent = text if text in (THIS_MODEL, SOLVER) else self.catalogue.find(text).name
 
     def _read_temperature(self, text: str) -> None:
         self.temperature = parse_number(text, DEFAULT_TEMPERATURE, 0.0, MAX_TEMPERATURE)
-
-    def _known_model(self, text: str) -> str:
-        by_lower_case = {name.lower(): name for name in self.catalogue.models}
-        name = text if text in self.catalogue.models else by_lower_case.get(text.lower())
-        if name is None:
-            raise InputError(
-                self.catalogue.refused.get(text)
-                or f"There is no model {quote(text)} here. Choose one from the list."
-            )
-        return name
 
     def _perfect_move(self, game: BoardGame) -> int:
         return PerfectPlayer(int(self._rng.integers(2**32))).choose_moves([game])[0]

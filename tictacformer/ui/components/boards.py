@@ -5,11 +5,12 @@ from functools import partial
 
 from tictacformer.evaluation.mistakes import describe_choice
 from tictacformer.evaluation.predictions import Prediction
-from tictacformer.formatting import percent
+from tictacformer.formatting import percent, signed
 from tictacformer.games.base import SQUARES, Side, side_of
 from tictacformer.games.board import BoardGame
 from tictacformer.games.fading import FadingGame
 from tictacformer.games.notation import format_game
+from tictacformer.model.config import WINDOW
 from tictacformer.solvers.outcome import Verdict
 from tictacformer.ui.components.nodes import Action, Node, box, element, figure, span, svg, svg_text
 
@@ -87,6 +88,7 @@ def small_board(
     wrong: Mapping[int, bool] | None = None,
     limit: float | None = None,
     ringed: int | None = None,
+    footnote: str = "",
 ) -> Node:
     """Shares shade the squares violet; with a `limit`, signed amounts shade them blue or orange.
 
@@ -94,7 +96,7 @@ def small_board(
     """
     amounts = amounts or {}
     if texts is None:
-        texts = {s: f"{a:+.1f}" if limit else percent(a, 0) for s, a in amounts.items()}
+        texts = {s: signed(a, 1) if limit else percent(a, 0) for s, a in amounts.items()}
     cells, wordy = [], any(len(text) > 4 for text in texts.values())
     for square in SQUARES:
         amount, owner, text = amounts.get(square, 0.0), game.board[square], texts.get(square)
@@ -131,7 +133,10 @@ def small_board(
         )
     said = ", ".join(f"square {square} {' '.join(text.split())}" for square, text in texts.items())
     description = f"Board after {format_game(game)[-48:] or 'no moves'}. {said}"
-    return svg(300, 300, description, *cells, _winning_line(game), css="mini")
+    if footnote:
+        cells.append(svg_text("amount middle small", footnote, 150, 318))
+    height = 334 if footnote else 300
+    return svg(300, height, f"{description} {footnote}", *cells, _winning_line(game), css="mini")
 
 
 def prediction_figure(title: str, prediction: Prediction, *, about: str = "") -> Node:
@@ -142,12 +147,17 @@ def prediction_figure(title: str, prediction: Prediction, *, about: str = "") ->
 
 
 def attention_board(game: BoardGame, present: dict[int, float], faded: dict[int, float]) -> Node:
-    """Attention on the marks that are there, and in brackets on moves that have faded."""
+    """Attention on the marks that are there, and in brackets on moves that have faded.
+
+    What is left went to START, which has no square, so it is written under the board.
+    """
     totals = {square: present.get(square, 0) + faded.get(square, 0) for square in present | faded}
-    texts = {square: f"{share:.0%}" for square, share in present.items()}
+    texts = {square: percent(share, 0) for square, share in present.items()}
     for square, share in faded.items():
-        texts[square] = f"{texts.get(square, '').rstrip('%')} ({share:.0%})".strip()
-    return small_board(game, totals, texts=texts)
+        texts[square] = f"{texts.get(square, '').rstrip('%')} ({percent(share, 0)})".strip()
+    on_start = min(max(1 - sum(totals.values()), 0), 1)
+    footnote = f"START {percent(on_start, 0)}" if len(game.moves) < WINDOW else ""
+    return small_board(game, totals, texts=texts, footnote=footnote)
 
 
 def verdict_board(game: BoardGame, verdict: Verdict) -> Node:

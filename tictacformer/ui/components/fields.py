@@ -39,7 +39,13 @@ def select(
 
 
 def slider(
-    label: str, value: float, low: float, high: float, step: float, choose: Callable[[Any], object]
+    label: str,
+    value: float,
+    low: float,
+    high: float,
+    step: float,
+    choose: Callable[[Any], object],
+    remark: str = "",
 ) -> Node:
     """It reports while it is dragged. With a whole `step`, it gives whole numbers."""
     kind = int if isinstance(step, int) else float
@@ -54,7 +60,8 @@ def slider(
         data_action=action,
         data_value=value,
     )
-    return field(label, box("slider", handle, span("amount", f"{value:g}", aria_hidden="true")))
+    amount = span("amount", f"{value:g}", aria_hidden="true")
+    return field(label, box("slider", handle, amount), span("remark", remark) if remark else None)
 
 
 def text_field(

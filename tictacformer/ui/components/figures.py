@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from tictacformer.data.tokenizer import TOKEN_NAMES
 from tictacformer.evaluation.predictions import Floats, Prediction
 from tictacformer.formatting import percent, signed
+from tictacformer.model.config import PAD, START
 from tictacformer.ui.components.nodes import Action, Node, element, figure, svg, svg_text
 
 ROW_HEIGHT = 13
@@ -105,31 +106,36 @@ def token_bars(
     title: str, prediction: Prediction, caption: str | None = None, *, about: str = ""
 ) -> Node:
     """The probability of each of the 20 tokens. Illegal ones are red, under a grey name."""
-    step, top, floor = 22, 14, 84
-    parts = [element("line", "rule", x1=0, x2=step * len(TOKEN_NAMES), y1=floor, y2=floor)]
+    step, line, tallest = 33, 72, 42
     legal, chances = prediction.legal_tokens, prediction.token_probabilities.tolist()
-    for token, (name, chance) in enumerate(zip(TOKEN_NAMES, chances, strict=True)):
-        x, height = step * token, round((floor - top) * chance, 1)
-        colour = "fill-belief" if token in legal else "fill-mistake"
-        parts.append(
-            element(
-                "g",
-                "",
-                element("rect", "fill-none", x=x, y=0, width=step, height=floor + 16),
-                element("rect", colour, x=x + 3, y=floor - height, width=16, height=height),
-                svg_text(f"tick middle {'in-use' * (token in legal)}", name[:2], x + 11, floor + 9),
-                svg_text("tick middle strong", percent(chance, 0), x + 11, floor - height - 7)
-                if chance >= 0.02
-                else None,
-                data_tip=f"{name}{' (not legal)' * (token not in legal)}: {chance:.4g}",
+    parts = []
+    for side, tokens in enumerate(([*range(9), START], [*range(9, 18), PAD])):
+        floor = line * side + tallest + 14
+        parts.append(element("line", "rule", x1=0, x2=step * len(tokens), y1=floor, y2=floor))
+        for place, token in enumerate(tokens):
+            name, chance, x = TOKEN_NAMES[token], chances[token], step * (place + 0.5)
+            top = round(floor - tallest * chance, 1)
+            colour = "fill-belief" if token in legal else "fill-mistake"
+            reach = {"x": x - step / 2, "y": line * side, "width": step, "height": line}
+            parts.append(
+                element(
+                    "g",
+                    "",
+                    element("rect", "fill-none", **reach),
+                    element(
+                        "rect", colour, x=x - 12, y=top, width=24, height=round(floor - top, 1)
+                    ),
+                    svg_text(f"tick middle {'in-use' * (token in legal)}", name, x, floor + 9),
+                    svg_text("tick middle strong", percent(chance, 0), x, top - 7)
+                    if chance >= 0.02
+                    else None,
+                    data_tip=f"{name}{' (not legal)' * (token not in legal)}: {chance:.4g}",
+                )
             )
-        )
     described = ", ".join(
         f"{n} {percent(c, 0)}" for n, c in zip(TOKEN_NAMES, chances, strict=True) if c > 0.01
     )
-    drawing = svg(
-        step * len(TOKEN_NAMES), floor + 16, f"{title}: {described}", *parts, css="tokens"
-    )
+    drawing = svg(step * 10, 2 * line, f"{title}: {described}", *parts, css="tokens")
     return figure(title, drawing, caption, about=about)
 
 

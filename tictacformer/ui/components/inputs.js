@@ -16,6 +16,9 @@ export class Inputs {
   add(input) {
     if (input.quiet && this.waiting.at(-1)?.element === input.element) this.waiting.pop();
     this.waiting.push(input);
+    // A move that waits only for a quiet input is sure to be played.
+    const target = this.sent?.quiet && this.waiting.length === 1 && input.find();
+    if (target && target.matches(".square[data-action]")) placeOwnMark(target);
     this.sendNext();
   }
 
@@ -41,7 +44,7 @@ export class Inputs {
 
   send({ element, values = [], quiet }, target, name) {
     const [scene, id] = [sceneOf(target), `${Date.now()} ${Math.random()}`];
-    this.sent = { scene, id, element };
+    this.sent = { scene, id, element, quiet };
     this.timer = setTimeout(() => this.finish(), LOST_ANSWER_MS);
     if (!quiet) {
       this.onDeliberate();
@@ -63,6 +66,7 @@ export class Inputs {
 
 /** Do not wait for the server. Its answer will put right anything that is wrong here. */
 function placeOwnMark(square) {
+  if (square.matches(".placed")) return;
   const board = square.closest(".board");
   for (const latest of board.querySelectorAll(".latest")) latest.classList.remove("latest");
   board.querySelector(".mark.leaves-next")?.classList.add("gone");

@@ -100,6 +100,11 @@ def button(label: str, action: Action | None, css: str = "", **attributes: Any) 
     )
 
 
+def after(milliseconds: int, action: Action) -> Node:
+    """The browser runs `action` itself, after a pause. A scene can have one."""
+    return span("", data_action=action, data_after_ms=milliseconds, hidden="", key="after")
+
+
 def toggle(label: str, on: bool, set_to: Callable[[bool], object]) -> Node:
     action = Action(f"{label} {not on}", lambda: set_to(not on))
     return button(label, action, aria_pressed=str(on).lower())

@@ -47,7 +47,7 @@ def tree_drawing(tree: ExplicitTree, frame: Frame, *, maximising: bool, bounds: 
     ]
     width, height = MARGIN + step_x * tree.leaves, step_y * levels + (90 if has_boards else 56)
     drawing = svg(width, height, f"Game tree. {frame.sentence}", *labels, *shapes, css="tree")
-    smallest = 0.5 if tree.leaves < 10 else 0.72  # A small tree fits a phone; a large one scrolls.
+    smallest = 0.92  # Any less, and its labels are too small. The browser follows the current node.
     sized = box("", drawing, style=f"min-width:{smallest * width}px;max-width:{1.3 * width}px")
     return box("scrolls", sized, tabindex=0)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
+from tictacformer.formatting import percent, signed
 from tictacformer.games.base import SQUARES, Side
 from tictacformer.ui.components.boards import MARK_SHAPES
 from tictacformer.ui.components.nodes import Action, Node, box, element, span, svg, svg_text
@@ -70,12 +71,12 @@ def ultimate_board(
 
 def preference_text(opinion: Opinion, move: int) -> str:
     number = opinion.preferences[move]
-    return f"{number:.0%}" if opinion.kind == "probability" else f"{number:+.2f}"
+    return percent(number, 0) if opinion.kind == "probability" else signed(number)
 
 
 def lead_lines(leads: Mapping[str, Sequence[float]]) -> Node:
     """One line for each of up to two agents, with X's wins at the top and O's at the bottom."""
-    left, width, height = 46, 440, 130
+    left, width, height = 46, 330, 130
 
     def point(ply: int, lead: float) -> tuple[float, float]:
         return round(left + (width - left) * ply / MOVE_COUNT, 1), round(58 - 50 * lead, 1)
@@ -92,7 +93,7 @@ def lead_lines(leads: Mapping[str, Sequence[float]]) -> Node:
         path = element("polyline", "", points=" ".join(f"{x},{y}" for x, y in points))
         end = element("circle", "", cx=points[-1][0], cy=points[-1][1], r=3.5)
         parts.append(element("g", f"lead {css}", path, end, data_tip=name))
-    said = ", ".join(f"{name} now expects {line[-1]:+.2f} for X" for name, line in leads.items())
+    said = ", ".join(f"{name} now expects {signed(line[-1])} for X" for name, line in leads.items())
     return svg(width, height, f"The expected result after each move: {said}", *parts, css="leads")
 
 

@@ -1,24 +1,29 @@
-"""Play: the board, and what the model makes of it."""
+"""Play, the front door: the board, and beside it the model at work."""
 
+from dataclasses import dataclass
 from functools import partial
 
-from tictacformer.evaluation.certificate import Counterexample, certify
-from tictacformer.evaluation.predictions import Prediction, predict
-from tictacformer.formatting import percent
-from tictacformer.games import FadingGame, parse_game
+from tictacformer.data.tokenizer import TOKEN_NAMES, square_of, token_of
+from tictacformer.evaluation.certificate import Certificate, Counterexample, certify
+from tictacformer.evaluation.defeats import Defeat, find_defeat
+from tictacformer.evaluation.mistakes import describe_choice
+from tictacformer.evaluation.predictions import predict
+from tictacformer.formatting import small_percent
+from tictacformer.games import FadingGame, format_game, parse_game
 from tictacformer.games.base import side_of
 from tictacformer.games.notation import move_name
-from tictacformer.interpret.tracing import Trace, trace
+from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.perfect import solve
+from tictacformer.study.questions import missing_parts
 from tictacformer.ui import controls
 from tictacformer.ui.components.boards import small_board
-from tictacformer.ui.components.figures import heatmap, token_bars
+from tictacformer.ui.components.figures import token_bars
 from tictacformer.ui.components.nodes import (
     Action,
     Node,
+    about,
     box,
     button,
-    disclosure,
     element,
     figure,
     note,
@@ -27,156 +32,197 @@ from tictacformer.ui.components.nodes import (
     section,
     span,
 )
-from tictacformer.ui.remembered import remembered
-from tictacformer.ui.views.inside.page import EXAMPLE, EXAMPLE_NOTE
-from tictacformer.ui.visit import SOLVER, THIS_MODEL, Visit, current_visit
-
-HEADS_SHOWN = 2
-SLIGHT_EFFECT = 0.02
-MAP_HEIGHT = 165
+from tictacformer.ui.components.picture import picture
+from tictacformer.ui.components.scene import scene
+from tictacformer.ui.links import PATH, failure_view, link
+from tictacformer.ui.remembered import when_ready
+from tictacformer.ui.visit import Visit, current_visit
 
 
 def show() -> None:
     visit = current_visit()
-    controls.game_page(visit, "play", _page)
+    board = box("stack", *controls.fading_panel(visit), data_anchor="board")
+    model = box("stack", controls.players(visit), _lacks(visit), _picture(visit))
+    scene(
+        "play",
+        _welcome(visit),
+        box("split play", board, model),
+        _choosing(visit),
+        row(_rules(), _certificate(visit), css="wide level"),
+    )
 
 
-def _page(visit: Visit) -> Node:
-    left = box("stack", *controls.fading_panel(visit), _rules(), data_anchor="board")
-    return box("split", left, box("stack", _thinking(visit), _certificate(visit)))
+def _welcome(visit: Visit) -> Node:
+    stops = [
+        element("li", "", link(visit, page.invitation, name) if name != "play" else page.invitation)
+        for name, page in PATH.items()
+    ]
+    return element(
+        "header",
+        "welcome",
+        element("h1", "", "Play a tiny GPT, and watch it think"),
+        element("ol", "path", *stops, aria_label="The way through"),
+        prose(
+            "This is a transformer, the design behind today's language models, shrunk until you "
+            "can see all of it. It learned a tic-tac-toe in which only the last six moves stay on "
+            "the board: it reads the moves like words, and predicts the next."
+        ),
+    )
 
 
-def _thinking(visit: Visit) -> Node:
-    seen = trace(visit.model, visit.game)
-    prediction = seen.prediction(visit.temperature)
+def _lacks(visit: Visit) -> Node | None:
+    lines = [
+        prose(f"{part.lack} ", link(visit, f"{part.title} →", "compare", question=part.key))
+        for part in missing_parts(visit.model.config)
+    ]
+    return box("lacks", *lines, role="note", key="lacks") if lines else None
+
+
+def _picture(visit: Visit) -> Node:
+    def open_part(part: str, block: int) -> None:
+        visit.jump("inside", part=part, block=block)
+
+    drawn = picture(visit.model_name, visit.model, visit.game, visit.temperature, on_open=open_part)
+    return box("card", drawn, key="picture")
+
+
+def _choosing(visit: Visit) -> Node:
+    prediction = predict(visit.model, visit.game, visit.temperature)
+    illegal = small_percent(prediction.illegal_probability)
     caption = (
         "The game is over, so no token is legal."
         if visit.game.is_over
-        else f"{_illegal(prediction)} on illegal tokens (red). The board shares the rest among "
-        "the free squares."
+        else f"Illegal tokens (red) get {illegal}. The board shares the rest among free squares."
     )
-    if not visit.game.is_over and prediction.temperature_effect < SLIGHT_EFFECT:
-        caption += " It is too sure here for temperature to matter much: try an imitation model."
-    next_token = token_bars(
-        f"Next token, at temperature {visit.temperature:g}", prediction, caption
+    explanation = box(
+        "stack",
+        prose(
+            "A token is one word of the model's language. It has 20: nine moves for each side, "
+            "START, and PAD for filling. The model gives every one a score."
+        ),
+        prose(
+            "A step called softmax turns the scores into chances that add up to 100%, and its move "
+            "is drawn by those chances. Temperature is how much it gambles: at 0 it always plays "
+            "its favourite, and at 2 the chances lie closer together."
+        ),
     )
     return section(
-        f"What {visit.model_name} is thinking",
-        box("aside", next_token, _last_decision(visit)),
-        row(*_tensors(seen if visit.game.moves else trace(visit.model, EXAMPLE)), css="tensors"),
-        None if visit.game.moves else note(EXAMPLE_NOTE),
+        "How it chooses a move",
+        box(
+            "choosing",
+            explanation,
+            token_bars("Chances for the next token", prediction, caption),
+            _last_decision(visit),
+        ),
+        about=about(visit.model_name, temperature=visit.temperature),
     )
 
 
-def _last_decision(visit: Visit) -> Node:
-    """The probabilities behind the latest move, which the board has moved on from."""
-    game = visit.game
+def _last_decision(visit: Visit) -> Node | None:
+    """The chances behind the latest move, which the board has moved on from."""
+    game, mover = visit.game, visit.table.last_mover
     if not game.moves:
-        return note(
-            "Each square shows how likely the model is to play it. Click one, or press 0 to 8."
-        )
+        return None
+    name = mover if mover in visit.catalogue.models else visit.model_name
     ply = len(game.moves) - 1
-    player = visit.computer_for(side_of(ply))
-    is_model = player != SOLVER and visit.table.seat not in (side_of(ply), "Both")
-    model = visit.catalogue.models[player].load() if is_model else visit.model
-    before = predict(model, game.after(ply), visit.temperature)
+    before = predict(visit.catalogue.models[name].load(), game.after(ply), visit.temperature)
     return figure(
         f"Before {move_name(ply, game.moves[-1])}",
         small_board(before.game, before.move_probabilities, ringed=game.moves[-1]),
-        f"{_illegal(before)} was illegal.",
+        "Its chances for the ringed move's turn.",
+        about=about(name, temperature=visit.temperature),
     )
-
-
-def _illegal(prediction: Prediction) -> str:
-    share = prediction.illegal_probability
-    return "Under 0.01%" if 0 < share < 1e-4 else percent(share)
-
-
-def _tensors(seen: Trace) -> list[Node]:
-    labels, config = seen.labels, seen.model.config
-    draw = partial(heatmap, rows=labels, slots=8, height=MAP_HEIGHT)
-    maps = [
-        draw(
-            f"Attention, head {head}",
-            seen["blocks.0.pattern"][head],
-            columns=labels,
-            signed=False,
-            limit=1,
-            height=MAP_HEIGHT - 24,
-        )
-        for head in range(min(config.heads, HEADS_SHOWN))
-    ]
-    positions = (
-        draw("Position", seen["pos_embed"])
-        if config.positions
-        else note("This variant has no positional encoding: it cannot tell which mark is oldest.")
-    )
-    return [draw("Embedding", seen["embed"]), positions, *maps]
-
-
-def _certificate(visit: Visit) -> Node:
-    certificate = remembered(certify, visit.entry)
-    if example := certificate.counterexample:
-        action = Action("beat it", partial(_replay, visit, example))
-        heading = [
-            span("badge wrong", str(certificate)),
-            button("Show me how to beat it", action, data_scroll_to="board"),
-        ]
-        meaning = "We tried every opponent against it at temperature 0, and it can be outplayed."
-    elif certificate.certified:
-        heading = [span("badge", "✓ Certified")]
-        meaning = (
-            f"We tried every opponent against it ({certificate.contexts:,} contexts). At "
-            "temperature 0, from the empty board, it never gives away a win or a draw, and it ends "
-            "every won game. X wins by force, so as O it still loses to a perfect X."
-        )
-    else:
-        heading = [span("badge wrong", "Undecided")]
-        meaning = f"No mistake in {certificate.contexts:,} contexts, which is as far as we look."
-    return element(
-        "section", "card", box("toolbar", *heading), note(meaning), aria_label="Certificate"
-    )
-
-
-def _replay(visit: Visit, example: Counterexample) -> None:
-    game, table = parse_game(example.moves), visit.table
-    story = f"Watch the model, as {example.side}, after {example.moves or 'no moves'}. "
-    ending = ""
-    if example.kind == "unsafe":
-        game = game.play(int(example.token[1]))
-        ending = " Then it is your move: follow the bold verdicts."
-    elif example.kind == "illegal":
-        ending = " That forfeits a match, though here it falls back on a legal move."
-    visit.temperature, visit.opponent = 0.0, THIS_MODEL
-    visit.setter("verdicts")(True)
-    table.seat = "O" if example.side == "X" else "X"
-    table.load(game)
-    table.cursor, table.run_until = 0, len(game.moves)
-    table.say(story + example.explanation + ending)
 
 
 def _rules() -> Node:
     opening = solve(FadingGame())
     edges = ", ".join(map(str, opening.best))
-    return box(
-        "stack",
-        note("Three in a row wins, but only the last six moves stay on the board."),
-        disclosure(
-            "How to play",
-            prose(
-                "X starts. You place your mark, your oldest one fades if you now have four, and "
-                "only then do three in a row count. A fading mark still blocks its square. The "
-                "board never fills, so play goes on until someone wins."
-            ),
-            prose(
-                f"X can force a win in {opening.outcome.plies} moves, counting both sides, by "
-                f"opening on an edge ({edges}). The centre and the corners only draw. Switch on "
-                "Perfect play to see what each square is worth, and which moves were mistakes."
-            ),
-            prose(
-                "The model is a tiny GPT. It never sees the board, only the list of moves. "
-                "Temperature 0 makes it play its favourite, and a higher one makes it gamble."
-            ),
+    return section(
+        "The rules",
+        prose(
+            "X starts. You place your mark, your oldest one fades if you now have four, and only "
+            "then do three in a row count. A fading mark still blocks its square. The board never "
+            "fills, so play goes on until someone wins. The keys 0 to 8 play too."
         ),
-        key="rules",
+        prose(
+            f"X can force a win in {opening.outcome.plies} moves, counting both sides, by opening "
+            f"on an edge ({edges}). The centre and the corners only draw. Switch on Perfect play "
+            "to see what each square is worth, and which moves were mistakes."
+        ),
     )
+
+
+@dataclass(frozen=True)
+class _Record:
+    certificate: Certificate
+    defeat: Defeat | None
+
+
+def _examine(model: Transformer) -> _Record:
+    certificate = certify(model)
+    return _Record(certificate, find_defeat(model) if certificate.mistakes else None)
+
+
+def _certificate(visit: Visit) -> Node:
+    card = partial(section, f"Can {visit.model_name} be outplayed?", aria_label="Certificate")
+    if not (record := when_ready(_examine, visit.entry)):
+        return card(note("Trying every opponent against it…"))
+    certificate, example = record.certificate, record.certificate.counterexample
+    tried = "We tried every opponent against it, at temperature 0"
+    if example:
+        label = "Show me how to beat it" if record.defeat else "Show me its mistake"
+        show_it = (
+            partial(_replay_defeat, visit, record.defeat)
+            if record.defeat
+            else partial(_replay_mistake, visit, example)
+        )
+        return card(
+            box(
+                "toolbar",
+                span("badge wrong", "Not certified"),
+                button(label, Action("beat it", show_it), data_scroll_to="board"),
+            ),
+            prose(
+                "Yes. Even at temperature 0, an opponent can steer it into a mistake"
+                + (" that loses." if record.defeat else ", though we found none that loses.")
+            ),
+        )
+    if certificate.certified:
+        return card(
+            box("toolbar", span("badge", "✓ Certified")),
+            prose(
+                f"Not at its best. {tried} ({certificate.contexts:,} situations). From the empty "
+                "board it never gives away a win or a draw, and it ends every won game. X wins by "
+                "force, so as O it still loses to a perfect X."
+            ),
+        )
+    return card(
+        box("toolbar", span("badge wrong", "Undecided")),
+        prose(f"No mistake in {certificate.contexts:,} situations, which is as far as we look."),
+    )
+
+
+def _replay_defeat(visit: Visit, defeat: Defeat) -> None:
+    before, square = defeat.game.after(defeat.mistake), defeat.game.moves[defeat.mistake]
+    said = describe_choice(before, token_of(before.to_move, square))
+    ending = "Then follow the bold verdicts to win, or press Play on."
+    _replay(visit, defeat.game, defeat.mistake, f"{said} {ending}")
+
+
+def _replay_mistake(visit: Visit, example: Counterexample) -> None:
+    game, said = parse_game(example.moves), example.explanation
+    ply = len(game.moves)
+    if example.kind == "unsafe":
+        game = game.play(square_of(TOKEN_NAMES.index(example.token)))
+    elif example.kind == "illegal":
+        said += " That forfeits a match, though here it falls back on a legal move."
+    _replay(visit, game, ply, said)
+
+
+def _replay(visit: Visit, game: FadingGame, ply: int, said: str) -> None:
+    """Play `game` through, as far as the model's move at `ply`."""
+    visit.jump("play", **failure_view(visit.model_name, game.after(ply)))
+    table, lead_up = visit.table, format_game(game.after(ply)) or "no moves"
+    table.load(game)
+    table.cursor, table.run_until = 0, min(ply + 1, len(game.moves))
+    table.say(f"Watch the model, as {side_of(ply)}, after {lead_up}. {said}")

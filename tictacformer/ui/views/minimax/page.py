@@ -13,7 +13,7 @@ from tictacformer.solvers.trees import MAX_FADING_DEPTH, ORDERS, search_game
 from tictacformer.ui import controls
 from tictacformer.ui.components.fields import slider
 from tictacformer.ui.components.figures import bars
-from tictacformer.ui.components.nodes import Node, box, note, prose, row, section, toggle
+from tictacformer.ui.components.nodes import Node, box, prose, row, section, toggle
 from tictacformer.ui.components.scene import scene
 from tictacformer.ui.views.minimax.openings import show_openings
 from tictacformer.ui.views.minimax.tree import show_walkthrough
@@ -50,10 +50,10 @@ def _classic_board(visit: Visit) -> ClassicGame:
         toggle("Hints", hints, visit.setter("hints")),
         show_verdicts=hints,
         hints=tactics(table.game) if hints else None,
+        legend="Block stops a threat. A fork makes two threats at once." * hints,
     )
-    legend = note("Block stops a threat. A fork makes two threats at once.") if hints else None
     fields = box("fields", controls.seat_picker(table), controls.game_box(table), key="players")
-    scene("side_board_classic", *panel, legend, fields)
+    scene("side_board_classic", *panel, fields)
     return table.game
 
 
