@@ -59,13 +59,6 @@ def temperature_slider(visit: Visit) -> Node:
     return slider("Temperature", visit.temperature, 0.0, MAX_TEMPERATURE, 0.01, choose, said)
 
 
-def changed_code_warnings(visit: Visit) -> Node | None:
-    """For the model and its opponent, if the code no longer computes what they were saved with."""
-    names = dict.fromkeys([visit.model_name, visit.opponent])
-    entries = [visit.catalogue.models[name] for name in names if name in visit.catalogue.models]
-    return notice(" ".join(entry.warning for entry in entries if entry.warning), problem=True)
-
-
 def seat_picker(table: Table[Any], seats: tuple[str, ...] = SEATS) -> Node:
     return field("You play", choices("You play", seats, table.seat, table.take_seat))
 
@@ -103,10 +96,7 @@ def players(visit: Visit) -> Node:
     """Every field that sets up the fading game."""
     fields = model_picker(visit), temperature_slider(visit), seat_picker(visit.table)
     return box(
-        "stack",
-        box("fields players", *fields, opponent_picker(visit), game_box(visit.table)),
-        changed_code_warnings(visit),
-        key="players",
+        "fields players", *fields, opponent_picker(visit), game_box(visit.table), key="players"
     )
 
 

@@ -45,6 +45,7 @@ def main() -> None:
     with body:
         try:
             page.run()
+            problems += visit.warnings()
         except InputError as error:  # such as a checkpoint that was damaged while we looked at it
             problems.append(str(error))
     # Only now is it known which settings the page has read, and what was wrong with them.
@@ -67,7 +68,7 @@ def _begin_run(page: str) -> Visit:
     visit.refresh_catalogue()
     if (query := newly_opened()) is not None:
         visit.open(query)
-    visit.page, visit.on_show, visit.is_waiting = page, {}, False
+    visit.begin_run(page)
     return visit
 
 

@@ -1,16 +1,17 @@
 """One visitor's game of Ultimate, and its part of the URL."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 
 from tictacformer.errors import InputError, check_choice
 from tictacformer.evaluation.matches import random_openings
 from tictacformer.ui.table import Spelling, Table
-from tictacformer.ultimate import UltimateGame
+from tictacformer.ultimate import Search, UltimateGame
 from tictacformer.ultimate.measures.tournament import OPENING_PLIES
 from tictacformer.ultimate.roster import Member, read_roster
 
 DEFAULTS = {"agent": "champion", "rival": "ddqn-refined"}
+SIMULATIONS = {0: "No search", 50: "50", 400: "400", 2000: "2,000"}
 SPELLING = Spelling(
     "ultimate",
     "ultimate_later",
@@ -24,12 +25,19 @@ class UltimateVisit:
     def __init__(self) -> None:
         self.table = Table(UltimateGame(), self._computer_move, self.computer_for)
         self.agent, self.rival = DEFAULTS["agent"], DEFAULTS["rival"]
+        self.simulations = 0
         self.roster: dict[str, Member] = {}  # read when the page is first opened
         self._openings_dealt = 0
 
-    def computer_for(self, side: str) -> str:
+    def agent_for(self, side: str) -> str:
         """In a watched game the agent is X and the rival O."""
         return self.rival if self.table.seat == "Watch" and side == "O" else self.agent
+
+    def computer_for(self, side: str) -> str:
+        return self.agent_for(side) + f", {self.simulations:,} simulations" * (self.simulations > 0)
+
+    def search(self, game: UltimateGame) -> Search:
+        return _search(self.roster[self.agent_for(game.to_move)], game, self.simulations)
 
     def refresh_roster(self) -> None:
         self.roster = read_roster()
@@ -49,11 +57,15 @@ class UltimateVisit:
     def query(self) -> dict[str, str]:
         agents = {"agent": self.agent, "rival": self.rival}
         chosen = {role: name for role, name in agents.items() if name != DEFAULTS[role]}
-        return {**SPELLING.query(self.table), **chosen}
+        search = {"simulations": str(self.simulations)} if self.simulations else {}
+        return {**SPELLING.query(self.table), **chosen, **search}
 
     def readers(self) -> dict[str, Callable[[str], object]]:
         agents = {role: partial(self._read_agent, role) for role in DEFAULTS}
-        return {**SPELLING.readers(self.table), **agents}
+        return {**SPELLING.readers(self.table), **agents, "simulations": self._read_simulations}
+
+    def _read_simulations(self, text: str) -> None:
+        self.simulations = int(check_choice("number", text, list(map(str, SIMULATIONS))))
 
     def _read_agent(self, role: str, text: str) -> None:
         roster = read_roster()
@@ -62,4 +74,12 @@ class UltimateVisit:
         setattr(self, role, text)
 
     def _computer_move(self, game: UltimateGame) -> int:
-        return self.roster[self.computer_for(game.to_move)].agent.choose_moves([game])[0]
+        if self.simulations:
+            return self.search(game).move
+        return self.roster[self.agent_for(game.to_move)].agent.choose_moves([game])[0]
+
+
+@lru_cache(maxsize=256)
+def _search(member: Member, game: UltimateGame, simulations: int) -> Search:
+    """The page shows the very search that chose the move."""
+    return member.agent.search(game, simulations)

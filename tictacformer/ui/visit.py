@@ -42,6 +42,7 @@ class Visit(Settings):
         self.address: dict[str, str] = {}  # the query that the browser shows
         self.is_waiting = False  # for a measurement, so the page should ask again
         self.go_to: str | None = None  # a page to switch to
+        self._shows_model = False
         self._rng = np.random.default_rng()
         self.open({})
 
@@ -61,11 +62,22 @@ class Visit(Settings):
 
     @property
     def entry(self) -> Entry:
+        self._shows_model = True
         return self.catalogue.models[self.model_name]
 
     @property
     def model(self) -> Transformer:
         return self.entry.load()
+
+    def begin_run(self, page: str) -> None:
+        self.page, self.on_show = page, {}
+        self.is_waiting = self._shows_model = False
+
+    def warnings(self) -> list[str]:
+        """For each model that this run used, whose code has changed since it was saved."""
+        names = dict.fromkeys([self.model_name, self.opponent] if self._shows_model else [])
+        entries = [self.catalogue.models[name] for name in names if name in self.catalogue.models]
+        return [entry.warning for entry in entries if entry.warning]
 
     def computer_for(self, side: str) -> str:
         """Who moves for `side` when the visitor does not. In a watched game, the model is X."""

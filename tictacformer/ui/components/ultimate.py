@@ -10,8 +10,8 @@ from tictacformer.ui.components.nodes import Action, Node, box, element, span, s
 from tictacformer.ultimate import Opinion, UltimateGame
 from tictacformer.ultimate.game.rules import MOVE_COUNT
 
-# On a free move, fainter cells carry no number, or the board would be a wall of digits.
-LABELLED_SHADE = 0.04
+# On a free move only the favourites carry a number, or the board would be a wall of digits.
+MOST_LABELLED = 9
 
 
 def ultimate_board(
@@ -19,6 +19,7 @@ def ultimate_board(
 ) -> Node:
     """81 real buttons. `play` is None while the visitor may not move."""
     cells, results, shades = game.cells, game.board_results, opinion.shades() if opinion else {}
+    labelled = sorted(shades, key=shades.__getitem__, reverse=True)[:MOST_LABELLED]
 
     def square(move: int) -> Node:
         owner, is_latest = cells[move], game.moves[-1:] == (move,)
@@ -29,7 +30,7 @@ def ultimate_board(
         if opinion and move in shades:
             said.append(f"{opinion.kind} {preference_text(opinion, move)}")
             parts.append(span("shade", style=f"opacity:{0.4 * shades[move]:.3f}", key="shade"))
-            if len(shades) <= 9 or shades[move] >= LABELLED_SHADE:
+            if move in labelled:
                 css = "preference favourite" if move == opinion.move else "preference"
                 parts.append(span(css, _short(opinion, move), key="preference"))
         action = None
@@ -71,7 +72,37 @@ def ultimate_board(
 
 def preference_text(opinion: Opinion, move: int) -> str:
     number = opinion.preferences[move]
-    return percent(number, 0) if opinion.kind == "probability" else signed(number)
+    if opinion.kind == "probability":
+        return percent(number, 0)
+    all_small = max(map(abs, opinion.preferences.values())) < 0.1
+    return signed(number, 3 if all_small else 2)
+
+
+def share_board(game: UltimateGame, shares: Mapping[int, float], ringed: int) -> Node:
+    """The 81 cells in miniature, the darkest being the largest share."""
+    cells, largest, parts = game.cells, max(shares.values()) or 1, []
+    for move in range(MOVE_COUNT):
+        board, cell = divmod(move, 9)
+        x, y = board % 3 * 320 + cell % 3 * 100, board // 3 * 320 + cell // 3 * 100
+        area, owner = {"x": 4, "y": 4, "width": 92, "height": 92, "rx": 14}, cells[move]
+        shade = round(shares.get(move, 0) / largest, 3)
+        parts.append(
+            element(
+                "g",
+                "",
+                element("rect", "fill-well", **area),
+                element("rect", "fill-belief", fill_opacity=shade, **area) if shade else None,
+                element("rect", "outline", style="stroke-width:12", **area)
+                if move == ringed
+                else None,
+                element("path", "mark", d=MARK_SHAPES[owner]) if owner else None,
+                transform=f"translate({x} {y})",
+                data_tip=f"move {move}: {percent(shares[move], 1)}" if move in shares else None,
+            )
+        )
+    top = sorted(shares, key=shares.__getitem__, reverse=True)[:3]
+    said = ", ".join(f"move {move} {percent(shares[move], 0)}" for move in top)
+    return svg(940, 940, f"The largest shares: {said}", *parts, css="mini")
 
 
 def lead_lines(leads: Mapping[str, Sequence[float]]) -> Node:

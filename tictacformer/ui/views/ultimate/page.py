@@ -3,31 +3,40 @@
 from functools import partial
 from itertools import islice
 
+from tictacformer.formatting import percent, signed
 from tictacformer.games.base import side_of
 from tictacformer.ui import controls
-from tictacformer.ui.components.fields import select
+from tictacformer.ui.components.fields import field, select
 from tictacformer.ui.components.nodes import (
     Action,
     Node,
     box,
     button,
+    choices,
     disclosure,
     figure,
     note,
     notice,
     prose,
+    row,
     section,
     table,
     toggle,
 )
 from tictacformer.ui.components.scene import scene
-from tictacformer.ui.components.ultimate import lead_lines, preference_text, ultimate_board
-from tictacformer.ui.ultimate_visit import UltimateVisit
+from tictacformer.ui.components.ultimate import (
+    lead_lines,
+    preference_text,
+    share_board,
+    ultimate_board,
+)
+from tictacformer.ui.ultimate_visit import SIMULATIONS, UltimateVisit
 from tictacformer.ui.views.ultimate.results import show_results
 from tictacformer.ui.visit import Visit, current_visit
 from tictacformer.ultimate import Opinion, UltimateGame
 
 MOVES_RANKED = 4
+RESULTS = {1: "a win", 0: "a draw", -1: "a loss"}
 KINDS = {
     "probability": "The numbers are its policy: how often it would try each move in training.",
     "Q-value": "The numbers are Q-values: what it expects from each move, from -1 for a sure loss "
@@ -40,9 +49,11 @@ def show() -> None:
     ultimate = visit.ultimate
     ultimate.refresh_roster()
     game = ultimate.table.game
-    mover = ultimate.computer_for(game.to_move)
+    mover = ultimate.agent_for(game.to_move)
     opinion = None if game.is_over else ultimate.roster[mover].agent.opinion(game)
-    right = box("stack", _players(ultimate), _thinking(ultimate, opinion), _rules())
+    right = box(
+        "stack", _players(ultimate), _searching(ultimate), _thinking(ultimate, opinion), _rules()
+    )
     scene("ultimate", box("split ultimate", _game_panel(visit, opinion), right))
     show_results(visit)
 
@@ -52,11 +63,17 @@ def _players(ultimate: UltimateVisit) -> Node:
         choose = partial(setattr, ultimate, role)
         return select(label, list(ultimate.roster), getattr(ultimate, role), choose)
 
-    watching = ultimate.table.seat == "Watch"
+    watching, choose = ultimate.table.seat == "Watch", partial(setattr, ultimate, "simulations")
     return box(
         "fields",
         agent_picker("agent", "Agent, as X" if watching else "Agent"),
         agent_picker("rival", "Against, as O") if watching else None,
+        field(
+            "Difficulty: simulations a move",
+            choices(
+                "Simulations", SIMULATIONS, ultimate.simulations, choose, SIMULATIONS.__getitem__
+            ),
+        ),
         controls.seat_picker(ultimate.table),
         controls.game_box(ultimate.table, parse=UltimateGame.parse, placeholder="40 36 4"),
         key="players",
@@ -91,15 +108,17 @@ def _describe(ply: int, move: int) -> tuple[str, str, bool]:
 
 def _thinking(ultimate: UltimateVisit, opinion: Opinion | None) -> Node:
     game = ultimate.table.game
-    names = list(dict.fromkeys(map(ultimate.computer_for, "XO")))
+    names = list(dict.fromkeys(map(ultimate.agent_for, "XO")))
     leads = {name: ultimate.roster[name].agent.x_leads(game) for name in names}
     styles = ("", "") if len(names) == 1 else (" (solid)", " (dashed)")
     estimates = " ".join(
-        f"{name}{style} expects {line[-1]:+.2f}." if opinion else f"As {name}{style} saw it."
+        f"{name}{style} expects {signed(line[-1])}." if opinion else f"As {name}{style} saw it."
         for (name, line), style in zip(leads.items(), styles, strict=False)
     )
     scale = "A sure win for X is +1, and for O -1."
-    ahead = figure("Who is ahead", lead_lines(leads), f"{estimates} {scale}")
+    ahead = figure(
+        "Who is ahead", lead_lines(leads), f"{estimates} {scale}", about=", ".join(names)
+    )
     if opinion is None:
         return section("How the game went", ahead)
     rows = [
@@ -107,10 +126,47 @@ def _thinking(ultimate: UltimateVisit, opinion: Opinion | None) -> Node:
         for move in islice(opinion.preferences, MOVES_RANKED)
     ]
     return section(
-        f"What {ultimate.computer_for(game.to_move)} would play as {game.to_move}",
+        f"What {ultimate.agent_for(game.to_move)} would play as {game.to_move}, at first sight",
         ahead,
         table(["move", "in board", "sends to", opinion.kind], rows),
-        note(f"{KINDS[opinion.kind]} It plays the top one, and never searches ahead."),
+        note(f"{KINDS[opinion.kind]} Without a search, it plays the top one."),
+    )
+
+
+def _searching(ultimate: UltimateVisit) -> Node | None:
+    """The search behind the computer's latest move, or else one from the position on show."""
+    game, mover = ultimate.table.game, ultimate.table.last_mover
+    if game.moves and mover == ultimate.computer_for(side_of(len(game.moves) - 1)):
+        game = game.after(len(game.moves) - 1)
+    if game.is_over or not ultimate.simulations:
+        return None
+    found = ultimate.search(game)
+    total = sum(found.visits.values())
+    visits = {move: number / max(total, 1) for move, number in found.visits.items()}
+    rows = [
+        [
+            str(move),
+            percent(found.priors[move], 0),
+            percent(visits[move], 0),
+            "untried" if (value := found.values[move]) is None else signed(value),
+        ]
+        for move in islice(found.visits, MOVES_RANKED)
+    ]
+    proved = "" if found.result is None else f" It stopped on proving {RESULTS[int(found.result)]}."
+    return section(
+        f"The search for move {len(game.moves) + 1}, by {game.to_move}",
+        row(
+            figure("First thought", share_board(game, found.priors, found.move)),
+            figure("Visits", share_board(game, visits, found.move)),
+            table(["move", "first", "visits", "worth"], rows),
+            css="search",
+        ),
+        note(
+            "Each simulation follows one promising line, and asks the network who is ahead at its "
+            f"end. The ringed move is its choice.{proved}"
+        ),
+        about=ultimate.computer_for(game.to_move),
+        key="search",
     )
 
 
