@@ -2,6 +2,7 @@
 
 import base64
 import json
+import time
 from urllib.parse import parse_qsl
 
 import numpy as np
@@ -21,6 +22,14 @@ def open_app(page="play", **query):
 def rerun(app):
     app.run()
     assert not app.exception, app.exception[0].stack_trace
+    return app
+
+
+def measured(app):
+    """Ask again, as the browser does, until the page has all its measurements."""
+    while app.session_state["visit"].is_waiting:
+        time.sleep(0.2)
+        rerun(app)
     return app
 
 

@@ -15,6 +15,7 @@ from tictacformer import parse_game
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
+FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 LAUNCH = {
     "executable_path": CHROMIUM,
     "args": ["--disable-background-networking", "--disable-component-update", "--disable-gpu"],

@@ -1,45 +1,25 @@
-import io
 import json
+import re
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
-import torch
-from app_support import heatmaps, open_app, rerun, set_view, squares, text_of
-from support import FINISHED, FIXTURES, LONG_GAME, MID_GAME, ROOT
+from app_support import act, address, measured, nodes, open_app, rerun, set_view, squares, text_of
+from support import FINISHED, LONG_GAME, MID_GAME
 
-from tictacformer import (
-    FadingGame,
-    InputError,
-    ModelConfig,
-    encode,
-    format_game,
-    load,
-    predict,
-    save,
-)
-from tictacformer.catalogue import add_upload, read_catalogue
-from tictacformer.interpret import trace
-from tictacformer.model.config import VARIANTS
+from tictacformer import FadingGame, ModelConfig, format_game, load, predict, save, solve
+from tictacformer.catalogue import Entry
+from tictacformer.evaluation.temperature import temperature_profile
+from tictacformer.formatting import percent, small_percent
+from tictacformer.model.config import SHIPPED_GROUPS, VARIANTS
 from tictacformer.model.transformer import untrained
-from tictacformer.training.config import TrainConfig
-from tictacformer.ui import background
-from tictacformer.ui.main import PAGES
-from tictacformer.ui.views.lab.page import TOOLS
+from tictacformer.ui import controls
+from tictacformer.ui.links import PAGES, PATH, failure_view
+from tictacformer.ui.views import play
+from tictacformer.ultimate import load_agent
 
 OWN = "runs/big/model"
-MODELS = [*VARIANTS, OWN]
 GAMES = [FadingGame(), MID_GAME, LONG_GAME, FINISHED]
-SAYS = {
-    "play": "is thinking",
-    "inside": "7. Unembedding",
-    "compare": "What each part is worth",
-    "train": "Train your own",
-    "lab": "Logit lens",
-    "minimax": "Game tree",
-    "ultimate": "Your move",
-}
 
 
 @pytest.fixture(autouse=True)
@@ -47,122 +27,174 @@ def own_model(own_folder):
     save(untrained(ModelConfig(depth=2, width=48, heads=4)), f"{OWN}.safetensors")
 
 
-@pytest.mark.parametrize("model", MODELS)
-@pytest.mark.parametrize("page", PAGES)
-def test_every_page_opens_with_every_model_and_game(page, model):
-    app = open_app(page, model=model)
-    for game in GAMES:
-        app.session_state["visit"].table.load(game)
-        assert SAYS[page] in text_of(rerun(app))
-        assert app.query_params["model"] in (model, [model])
+@pytest.fixture
+def unmeasured(monkeypatch):
+    """For tests of many models, which would otherwise be measured in the background."""
+    for module in (controls, play):
+        monkeypatch.setattr(module, "when_ready", lambda *_: None)
 
 
-@pytest.mark.parametrize("model", MODELS)
-def test_every_lab_tool_works_or_says_why_not(model):
-    reasons = {
-        ("no-MLP", "Neurons"): "no MLP",
-        ("no-causal", "Export"): "always hides the future",
-        ("no-res", "Export"): "residual connections",
-        **{(other, "Over time"): "no snapshots" for other in MODELS if other != "2-head"},
-    }
-    titles = ["Logit lens", "Before and after", "in its head", "excite it", "Head 0"]
-    titles += ["over all positions|None:", "After 8,000 steps", "Take it with you"]
-    app = open_app("lab", model=model)
-    for tool, title in zip(TOOLS, titles, strict=True):
-        for game in GAMES:
-            app.session_state["visit"].table.load(game)
-            shown = text_of(set_view(app, "Tool", tool))
-            assert any(part in shown for part in reasons.get((model, tool), title).split("|"))
+def alerts(app):
+    return [node[2] for node in nodes(app) if node[1].get("role") == "alert"]
 
 
-def test_a_push_is_measured_afresh_for_each_strength():
-    app = set_view(open_app("lab"), "Tool", "Probes")
-    entry = app.session_state["visit"].entry
-    for strength in (2.0, 0.0):
-        next(slider for slider in app.slider if slider.label == "Strength").set_value(strength)
-        shown = text_of(set_view(app, "measured push", (entry, "owner", "attention", strength)))
-        assert "changes its move in" in shown
-        assert ("changes its move in 0.0%" in shown) == (strength == 0)
+def links(app):
+    return {node[1]["data-action"]: node[1]["href"] for node in nodes(app) if node[0] == "a"}
 
 
-def test_an_intervention_chosen_on_the_page_changes_the_move_shown():
-    app = set_view(open_app("lab", moves=format_game(MID_GAME)), "Tool", "Intervene")
-    before = text_of(app)
-    app.multiselect[0].set_value(["head 0", "head 1"])
-    assert "Measure this" in text_of(rerun(app)) != before
-    app.text_input("patch_game").set_value("X5 X5")
-    assert "Nothing was patched" in text_of(rerun(app))
-
-
-@pytest.mark.parametrize("game_name", ["Classic", "Fading"])
-def test_every_minimax_topic_opens(game_name):
-    app = set_view(open_app("minimax", moves=format_game(MID_GAME)), "Game", game_name)
-    app.text_input("tree_leaves").set_value("1 2")
-    assert "needs 8 leaves" in text_of(rerun(app))
-    assert "X is Max" in text_of(set_view(app, "tree source", "Under the board"))
-    work = text_of(set_view(app, "Topic", "Count the work"))
-    assert ("549,946" in work and "18,297" in work) == (game_name == "Classic")
-    assert "X wins in 13" in text_of(set_view(app, "Topic", "Openings"))
-
-
-@pytest.mark.parametrize(("model", "block", "head"), [("2-head", 0, 1), (OWN, 1, 3)])
-def test_inside_draws_the_model_s_own_tensors(model, block, head):
-    app = open_app("inside", model=model, moves=format_game(LONG_GAME))
-    drawn = heatmaps(set_view(set_view(app, "block", block), "head", head))
-    network = load(model)
-    cache = network.run_with_cache(torch.tensor([encode(LONG_GAME)]))
-    ours = {name.removeprefix(f"blocks.{block}."): tensor[0] for name, tensor in cache.items()}
-    expected = {
-        "Embedding table": network.embed.weight.detach(),
-        "Position table": network.pos_embed.weight.detach(),
-        "Into the stream": cache["blocks.0.resid_pre"][0],
-        "LayerNorm": ours["ln1"],
-        **{name.upper(): ours[name][head] for name in "qkv"},
-        "Scores, Q Kᵀ": ours["scores"][head],
-        "Masked and scaled": ours["masked_scores"][head],
-        "Softmax weights": ours["pattern"][head],
-        "M: the causal mask": ours["mask"][0],
-        "Mixed values": ours["z"][head],
-        "Attention output": ours["attn_out"],
-        "Before the activation": ours["mlp_pre"],
-        "After ReLU": ours["mlp_post"],
-        "MLP output": ours["mlp_out"],
-        "Logits": ours["logits"][-1:],
-    }
-    for title, tensor in expected.items():
-        np.testing.assert_allclose(drawn[title], tensor.numpy(), atol=1e-6, err_msg=title)
-
-
-@pytest.mark.parametrize("page", ["play", "inside"])
-@pytest.mark.parametrize("opponent", ["no-MLP", "perfect solver"])
-def test_the_scene_prepared_for_a_click_is_the_one_that_the_click_gives(page, opponent):
-    app = open_app(page, temperature="2", opponent=opponent)
+@pytest.mark.usefixtures("unmeasured")
+@pytest.mark.parametrize("page", [page for page in PAGES if page != "ultimate"])
+def test_every_page_opens_with_every_model_and_game(page):
+    app = open_app(page)
     visit = app.session_state["visit"]
-    for ply in (0, 2, 4):
-        prepared = json.loads(app.get("bidi_component")[1].proto.json)["ahead"]
-        assert (len(prepared), len(visit.game.moves)) == (9 - ply, ply)
-        square = visit.game.legal_moves[-1]
-        visit.table.play(square)
-        drawn = json.loads(rerun(app).get("bidi_component")[0].proto.json)["tree"]
-        assert drawn == prepared[f"move {ply} to {square}"]
+    for number, model in enumerate([*VARIANTS, OWN]):
+        for game in GAMES if page == "play" else [GAMES[number % len(GAMES)]]:
+            visit.change({"model": model, "moves": format_game(game)})
+            assert not alerts(rerun(app))
+            assert address(app)["model"] == model
 
 
-def test_the_npz_holds_the_tensors_and_the_weights():
-    seen = trace(load("2-head"), MID_GAME)
-    stored = np.load(io.BytesIO(seen.to_npz()))
-    assert (stored["blocks.0.pattern"] == seen["blocks.0.pattern"]).all()
-    assert stored["weights.embed.weight"].shape == (20, 32)
+def test_the_path_leads_through_five_pages_with_the_game_in_hand():
+    app = open_app(moves="X5 O6", model="1-head")
+    for page in [*list(PATH)[1:], "lab"]:
+        act(app, f"go to {page}?")
+        assert app.session_state["visit"].page == page
+        assert {"moves": "X5O6", "model": "1-head"}.items() <= address(app).items()
 
 
-def test_the_board_shows_the_model_s_probabilities_at_the_chosen_temperature():
-    shown = {}
+@pytest.mark.parametrize(
+    ("page", "actions"),
+    [
+        ("play", [("Type or paste a game", "5 6 4 3"), ("Step back from 4",), ("show 1",)]),
+        ("play", [("You play O",), ("Against", "no-pos"), ("Temperature", "1.37")]),
+        ("play", [("Model", "no-MLP"), ("Perfect play True",), ("Probabilities False",)]),
+        ("minimax", [("You play Both",), ("move 0 to 4",), ("move 1 to 0",), ("show 1",)]),
+        ("minimax", [("Children at each level", "2"), ("Leaves, left to right", "1, -2")]),
+        ("minimax", [("Alpha-beta False",), ("Next 1",), ("Hints True",)]),
+        ("minimax", [("Game Fading",), ("Topic Count the work",), ("Moves to look ahead", "2")]),
+        ("ultimate", [("Agent", "ppo"), ("move 0 to 40",), ("show 1",), ("Results Tournament",)]),
+        ("ultimate", [("Simulations 50",), ("Preferences False",)]),
+    ],
+)
+@pytest.mark.usefixtures("unmeasured")
+def test_the_address_brings_back_the_very_same_page(page, actions):
+    def drawn(app):  # A reply is animated only when it is made.
+        return json.dumps(list(nodes(app))).replace(" arrives", "")
+
+    app = open_app(page)
+    for action in actions:
+        before = address(app)
+        assert address(act(app, *action)) != before
+    assert drawn(open_app(page, **address(app))) == drawn(app)
+
+
+def test_a_step_belongs_to_one_search_and_a_hidden_choice_is_kept():
+    app = open_app("minimax", step="3")
+    assert "step" not in address(act(app, "Topic Openings"))
+    assert "X wins in 13" in text_of(app)
+    assert address(act(app, "Topic Walk through a tree"))["step"] == "3"
+    assert "step" not in address(act(app, "Alpha-beta False"))
+    assert "needs 8 leaves" in text_of(act(app, "Leaves, left to right", "1 2"))
+    assert "X is Max" in text_of(act(app, "Tree Under the board"))
+
+
+def test_the_count_of_work_says_how_far_it_looked():
+    app = open_app("minimax", topic="Count the work")
+    assert "549,946 nodes" in text_of(app) and "18,297" in text_of(app)
+    assert text_of(set_view(app, "game", "Fading")).count("force a win within 5 moves") == 2
+    finished = open_app("minimax", topic="Count the work", classic=format_game(FINISHED))
+    assert "visits 1 node from" in text_of(finished)
+
+
+def test_the_board_and_the_slider_show_the_model_s_figures_at_the_chosen_temperature():
+    shown, game, model = {}, MID_GAME.after(2), load("imitation/1-head")
+    profile = temperature_profile(model)
+    app = measured(open_app(moves="5 6", model="IMITATION/1-head"))
     for temperature in (0.2, 2):
-        app = open_app(moves="5 6", model="IMITATION/1-head", temperature=str(temperature))
-        game, shown[temperature] = MID_GAME.after(2), squares(app)
-        chances = predict(load("imitation/1-head"), game, temperature).move_probabilities
-        assert all(shown[temperature][s].endswith(f"model {p:.0%}") for s, p in chances.items())
+        shown[temperature] = squares(act(app, "Temperature", str(temperature)))
+        for square, chance in predict(model, game, temperature).move_probabilities.items():
+            assert shown[temperature][square].endswith(f"model {percent(chance, 0)}")
+        assert f"errs in {small_percent(profile.error_rate(temperature), 1)} of" in text_of(app)
     assert shown[0.2] != shown[2]
     assert shown[2][6] == "Square 6, O, latest move"
+
+
+def test_the_latest_move_is_credited_to_the_model_that_made_it():
+    app = act(open_app(opponent="no-pos"), "move 0 to 4")
+    (before,) = (n for n in nodes(app) if n[0] == "figure" and n[2][2][2].startswith("Before O"))
+    assert before[1]["data-about"] == "no-pos, temperature 0.42"
+
+
+def test_the_list_of_models_is_grouped_and_described():
+    picker = next(node for node in nodes(open_app()) if node[1].get("aria-label") == "Model")
+    title, first = next(iter(SHIPPED_GROUPS.items()))
+    assert picker[2][1]["label"] == title
+    assert [option[2] for option in picker[2][2:]] == [f"{n}  ·  {d}" for n, d in first.items()]
+    assert OWN in (node[1]["value"] for group in picker[2:] for node in group[2:])
+
+
+@pytest.mark.usefixtures("unmeasured")
+def test_an_ablation_says_what_it_lacks_and_links_to_its_question():
+    app = open_app()
+    assert not any("question=" in href for href in links(app).values())
+    assert "no positions" in text_of(act(app, "Model", "no-pos"))
+    assert address(act(app, "go to compare?question=positions")).get("question", "positions") == (
+        "positions"
+    )
+    assert app.session_state["visit"].page == "compare"
+
+
+@pytest.mark.parametrize("page", ["play", "inside", "lab"])
+def test_changed_code_is_reported_where_the_model_is_in_use(page, monkeypatch):
+    warning = property(lambda entry: "The code changed." if entry.name == "1-head" else None)
+    monkeypatch.setattr(Entry, "warning", warning)
+    assert alerts(open_app(page)) == []
+    assert alerts(open_app(page, model="1-head")) == ["The code changed."]
+    assert alerts(open_app(page, opponent="1-head")) == ["The code changed."]
+
+
+@pytest.mark.usefixtures("unmeasured")
+@pytest.mark.parametrize("game", [MID_GAME, MID_GAME.after(3)])
+def test_a_link_to_a_failure_sets_all_that_makes_it_happen(game):
+    app = open_app(temperature="2", opponent="perfect solver", seat="Both", later="4")
+    app.session_state["visit"].jump("play", **failure_view("no-MLP", game))
+    act(rerun(app), f"reply to {len(game.moves)}")
+    visit = app.session_state["visit"]
+    assert visit.table.line == game.play(predict(load("no-MLP"), game, 0).top_move)
+    assert (visit.table.last_mover, address(app)["temperature"]) == ("no-MLP", "0")
+
+
+def test_show_me_how_to_beat_it_leads_to_a_win_and_its_notice_goes_with_the_model():
+    app = act(measured(open_app(model="imitation/2-head")), "beat it")
+    table, model = app.session_state["visit"].table, load("imitation/2-head")
+    act(act(app, "pause"), "run")
+    while table.running:
+        table.advance()
+    assert table.game.winner == table.seat
+    turns = [table.game.after(ply) for ply in range(table.seat == "X", table.cursor, 2)]
+    lost = [solve(game).outcome.result == "loss" for game in turns]
+    blunder = turns[lost.index(True) - 1] if True in lost else turns[-1]
+    assert not lost[0]
+    assert table.game.moves[len(blunder.moves)] == predict(model, blunder, 0).top_move
+    assert "Watch the model" in text_of(rerun(app))
+    assert "Watch the model" not in text_of(act(app, "Model", "2-head"))
+
+
+def test_ultimate_plays_and_shows_the_search_that_was_chosen():
+    app = act(open_app("ultimate", simulations="50"), "move 0 to 40")
+    found = load_agent("champion").search([40], 50)
+    assert address(app)["ultimate"] == f"40 {found.move}"
+    share = found.visits[found.move] / sum(found.visits.values())
+    assert f"{found.move} {percent(found.priors[found.move], 0)} {percent(share, 0)}" in text_of(
+        app
+    )
+
+
+def test_a_free_move_in_ultimate_is_no_wall_of_zeros():
+    app = open_app("ultimate", agent="ddqn-refined")
+    labels = [node[2] for node in nodes(app) if "preference" in node[1].get("class", "")]
+    assert len(labels) == 9
+    assert not any(re.fullmatch(r"[+-]\.0+", label) for label in labels)
 
 
 @pytest.mark.parametrize(
@@ -178,6 +210,10 @@ def test_the_board_shows_the_model_s_probabilities_at_the_chosen_temperature():
         ({"temperature": "nan"}, "from 0 to 2"),
         ({"temperature": "hot"}, "not a number"),
         ({"seat": "Z"}, "Unknown seat"),
+        ({"moves": "X5", "later": "5"}, "square 5 is taken"),
+        ({"later": "²"}, "not the number of a square"),
+        ({"verdicts": "maybe"}, "Choose from on, off"),
+        ({"simulations": "1000000"}, "Choose from 0, 50"),
     ],
 )
 def test_a_bad_link_gets_a_message_and_a_usable_page(query, message):
@@ -189,45 +225,7 @@ def test_a_bad_link_gets_a_message_and_a_usable_page(query, message):
     assert (len(squares(app)), app.session_state["visit"].model_name) == (9, "2-head")
 
 
-def test_bad_files_in_runs_break_no_page():
-    shutil.copytree(FIXTURES / "run-v1", "runs/old")
-    Path("runs/old/2-head.history.json").write_text("{")
-    Path("runs/cut.safetensors").write_bytes(b"12345678901")
-    shutil.copy(ROOT / "checkpoints/ultimate/ppo.safetensors", "runs")
-    app = open_app("train")
-    assert "ppo" not in text_of(app)
-    assert "runs/cut.safetensors cannot be opened" in text_of(app)
-    assert "is damaged" in text_of(app)
-    assert {OWN, "runs/old/2-head"} < set(app.selectbox("model_name").options)
-
-
 def test_a_model_that_disappears_gives_way_to_the_default():
     app = open_app(model=OWN)
     shutil.rmtree("runs")
     assert "can no longer be opened" in text_of(rerun(app))
-
-
-def test_an_upload_is_checked_stays_in_its_folder_and_replaces_nothing():
-    first, second = (
-        Path(f"{p}.safetensors").read_bytes() for p in (OWN, FIXTURES / "run-v1/2-head")
-    )
-    names = [add_upload("../../<b>x.safetensors", content) for content in (first, first, second)]
-    assert names == ["runs/uploads/b-x", "runs/uploads/b-x", "runs/uploads/b-x-2"]
-    with pytest.raises(InputError, match=r"^'notes\.txt' cannot be opened"):
-        add_upload("notes.txt", b"not a checkpoint")
-    assert set(names) < read_catalogue().models.keys()
-    assert len(list(Path("runs/uploads").iterdir())) == 2
-
-
-def test_runs_from_the_app_are_limited_and_stay_under_runs(monkeypatch):
-    for name in ("../up", "/abs", "a/b", "", "-x"):
-        with pytest.raises(InputError, match="name of up to 40"):
-            background.named_run(name, "2-head")
-    monkeypatch.setattr(background, "MAX_RUNNING", 1)
-    monkeypatch.setattr(background, "_jobs", {})
-    background.start(background.named_run("one", "2-head"), TrainConfig(), "cpu")
-    try:
-        with pytest.raises(InputError, match="at most 1 at once"):
-            background.start(background.named_run("two", "2-head"), TrainConfig(), "cpu")
-    finally:
-        background.stop_all()

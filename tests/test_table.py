@@ -1,8 +1,10 @@
-from support import FINISHED, MID_GAME
+from support import FINISHED, MID_GAME, drawn_game
 
 from tictacformer import FadingGame
 from tictacformer.evaluation.matches import MOVE_CAP
 from tictacformer.evaluation.players import PerfectPlayer
+from tictacformer.games.notation import MAX_MOVES
+from tictacformer.ui.controls import game_status
 from tictacformer.ui.table import Table
 
 
@@ -50,6 +52,28 @@ def test_undo_after_a_win_returns_to_the_visitor_s_turn():
         table.load(FINISHED)
         table.undo()
         assert table.game == FINISHED.after(length)
+
+
+def test_a_win_stays_with_whoever_made_it():
+    names = ["first"]
+    table = Table(FadingGame(), lambda game: 2, lambda side: names[-1])
+    table.load(FINISHED.after(4))
+    table.take_seat("O")
+    names.append("second")
+    table.take_seat("X")
+    assert game_status(table) == "X wins (first)"
+    table.undo()
+    table.play(2)
+    table.take_seat("O")
+    assert game_status(table) == "X wins. Well played!"
+    table.load(FINISHED)
+    assert game_status(table) == "X wins"
+
+
+def test_nobody_is_asked_to_move_at_the_limit():
+    table = Table(FadingGame(), lowest_free)
+    table.load(drawn_game(MAX_MOVES))
+    assert game_status(table) == "Stopped at the limit of 1,000 moves"
 
 
 def test_a_watched_draw_pauses_at_the_cap():

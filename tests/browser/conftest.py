@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from browser_support import CHROMIUM, LAUNCH, serve, settle
+from browser_support import CHROMIUM, FIREFOX, LAUNCH, serve, settle
 from playwright.sync_api import expect, sync_playwright
 
 PATIENCE_MS = 30_000
@@ -9,12 +9,29 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="session")
-def browser():
-    if not CHROMIUM:
+def playwright():
+    with sync_playwright() as driver:
+        yield driver
+
+
+def need(program, name):
+    if not program:
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up("browser tests need Chromium or Chrome on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(**LAUNCH)
+        give_up(f"this test needs {name} on PATH")
+
+
+@pytest.fixture(scope="session")
+def browser(playwright):
+    need(CHROMIUM, "Chromium or Chrome")
+    return playwright.chromium.launch(**LAUNCH)
+
+
+@pytest.fixture
+def firefox(playwright):
+    """The system's own Firefox, driven by WebDriver BiDi."""
+    need(FIREFOX, "Firefox")
+    with playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX) as launched:
+        yield launched
 
 
 @pytest.fixture(scope="session")
@@ -23,7 +40,7 @@ def app_folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def address(browser, app_folder):
+def address(app_folder):
     with serve(app_folder) as (address, _):
         yield address
 
@@ -44,7 +61,7 @@ def open_page(browser, address):
         page.on("pageerror", problems.append)
         page.on("request", watch)
         page.goto(address + path)
-        page.locator(".scene").first.wait_for(state="attached")
+        page.locator(".next-step").wait_for(state="attached")
         settle(page)
         return page
 

@@ -100,11 +100,6 @@ def players(visit: Visit) -> Node:
     )
 
 
-def game_page(visit: Visit, key: str, build: Callable[[Visit], Node]) -> None:
-    """One scene: a row of fields, and a page that begins with the board."""
-    scene(key, players(visit), build(visit))
-
-
 def beside_board(visit: Visit) -> DeltaGenerator:
     """Put the playable board in a narrow column, and return the wide one beside it."""
     narrow, wide = st.columns([1, 2.9], gap="medium")

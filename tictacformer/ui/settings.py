@@ -18,7 +18,6 @@ _NOT_READ_YET = object()
 @dataclass
 class _Held:
     value: Any
-    from_link: bool = False  # Then it is text, and has not been checked.
     is_view: bool = False
     scope: object = _NOT_READ_YET
 
@@ -33,14 +32,19 @@ class Settings:
         self.on_show: dict[str, str] = {}  # what this run has read, unless at its default
         self.link_problems: list[str] = []
         self._held: dict[str, _Held] = {}
+        self._linked: dict[str, str] = {}  # text from a link, until a page reads and checks it
 
     def setter(self, name: str) -> Callable[[Any], None]:
-        return lambda value: self._held.update({name: _Held(value)})
+        def set_to(value: object) -> None:
+            self._linked.pop(name, None)
+            self._held[name] = _Held(value, is_view=name in self._held and self._held[name].is_view)
+
+        return set_to
 
     def get(self, name: str, default: Value) -> Value:
         """Something that is no part of a view. It may be any object, and no link can set it."""
         held = self._held.get(name)
-        value: Value = default if held is None or held.from_link else held.value
+        value: Value = default if held is None else held.value
         return value
 
     def choice(
@@ -86,22 +90,24 @@ class Settings:
         self.link_problems.append(f"The link's {name} could not be used. {error}")
 
     def _take_from_link(self, name: str, text: str) -> None:
-        self._held[name] = _Held(text, from_link=True, is_view=True)
+        self._linked[name] = text
 
     def _forget_view(self) -> None:
+        self._linked = {}
         self._held = {name: held for name, held in self._held.items() if not held.is_view}
 
     def _read(
         self, name: str, default: Value, scope: object, parse: Callable[[str], Value]
     ) -> Value:
         """A value from a click is spelled and parsed too, so a link to it gives the same view."""
-        held = self._held.pop(name, None)
+        held, linked = self._held.pop(name, None), self._linked.pop(name, None)
+        held = held if linked is None else _Held(linked)
         if held is None or (held.scope is not _NOT_READ_YET and held.scope != scope):
             return default
         try:
             value = parse(spell(held.value))
         except InputError as error:
-            if held.from_link:
+            if linked is not None:
                 self.report(name, error)
             return default
         self._held[name] = _Held(value, is_view=True, scope=scope)

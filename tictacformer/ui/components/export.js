@@ -2,8 +2,8 @@
 
 const COPIED_STYLES = [
   "fill", "fill-opacity", "stroke", "stroke-width", "stroke-dasharray", "stroke-linecap",
-  "opacity", "vector-effect", "font-family", "font-size", "font-weight", "text-anchor",
-  "dominant-baseline", "paint-order",
+  "stroke-opacity", "opacity", "vector-effect", "font-family", "font-size", "font-weight",
+  "text-anchor", "dominant-baseline", "paint-order",
 ];
 const PNG_SCALE = 3;
 
