@@ -100,6 +100,10 @@ def players(visit: Visit) -> Node:
     )
 
 
+def game_page(visit: Visit, key: str, build: Callable[[Visit], Node]) -> None:
+    scene(key, players(visit), build(visit))
+
+
 def beside_board(visit: Visit) -> DeltaGenerator:
     """Put the playable board in a narrow column, and return the wide one beside it."""
     narrow, wide = st.columns([1, 2.9], gap="medium")
@@ -109,7 +113,7 @@ def beside_board(visit: Visit) -> DeltaGenerator:
 
 
 def side_board(visit: Visit) -> None:
-    scene("side_board", *fading_panel(visit), players(visit))
+    scene("side_board", box("stack", *fading_panel(visit), players(visit), data_anchor="board"))
 
 
 def pick_one(visit: Visit, name: str, options: tuple[str, ...]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 from urllib.parse import urlencode
 
 from tictacformer.games import FadingGame, format_game
@@ -45,11 +46,12 @@ PAGES = PATH | FURTHER_READING
 
 def link(visit: Visit, label: Child, page: str, *, css: str = "", **view: object) -> Node:
     """`view` is as in an address. Whatever it does not name stays as it is."""
-    return _anchor(visit, label, page, css, view, partial(visit.jump, page, **view))
+    anchor = _anchor(visit, page, view, partial(visit.jump, page, **view))
+    return element("a", css, label, **anchor)
 
 
 def failure_view(model: str, game: FadingGame) -> dict[str, object]:
-    """All that makes `model` play its top move in `game`, on Play."""
+    """All that makes `model` play its top move in `game`."""
     return {
         "moves": format_game(game),
         "model": model,
@@ -62,15 +64,24 @@ def failure_view(model: str, game: FadingGame) -> dict[str, object]:
 
 
 def failure_link(
-    visit: Visit, label: str, model: str, game: FadingGame, *, say: str = "", css: str = "button"
+    visit: Visit,
+    label: str,
+    model: str,
+    game: FadingGame,
+    *,
+    say: str = "",
+    page: str = "play",
+    css: str = "button",
+    **attributes: Any,
 ) -> Node:
     view = failure_view(model, game)
 
     def go() -> None:
-        visit.jump("play", **view)
+        visit.jump(page, **view)
         visit.table.say(say)
 
-    return _anchor(visit, label, "play", css, view, go)
+    anchor = _anchor(visit, page, view, go)
+    return element("a", css, label, **anchor, **attributes)
 
 
 def next_step(visit: Visit) -> Node:
@@ -93,8 +104,8 @@ def next_step(visit: Visit) -> Node:
 
 
 def _anchor(
-    visit: Visit, label: Child, page: str, css: str, view: dict[str, object], go: Callable[[], None]
-) -> Node:
+    visit: Visit, page: str, view: dict[str, object], go: Callable[[], None]
+) -> dict[str, Any]:
     """A click jumps within this visit. The address is for a new tab, or for copying."""
     named = {name: spell(value) for name, value in view.items()}
     query = visit.query() | named
@@ -102,4 +113,4 @@ def _anchor(
         query.pop(FADING.later, None)
     href = f"./{'' if page == 'play' else page}?{urlencode(query)}"
     action = Action(f"go to {page}?{urlencode(named)}", go)
-    return element("a", css, label, href=href, data_action=action)
+    return {"href": href, "data_action": action}
