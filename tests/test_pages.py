@@ -10,7 +10,7 @@ from support import FINISHED, LONG_GAME, MID_GAME
 from tictacformer import FadingGame, ModelConfig, format_game, load, predict, save, solve
 from tictacformer.catalogue import Entry
 from tictacformer.evaluation.temperature import temperature_profile
-from tictacformer.formatting import percent, small_percent
+from tictacformer.formatting import small_percent, whole_percent
 from tictacformer.model.config import SHIPPED_GROUPS, VARIANTS
 from tictacformer.model.transformer import untrained
 from tictacformer.ui import controls
@@ -113,7 +113,7 @@ def test_the_board_and_the_slider_show_the_model_s_figures_at_the_chosen_tempera
     for temperature in (0.2, 2):
         shown[temperature] = squares(act(app, "Temperature", str(temperature)))
         for square, chance in predict(model, game, temperature).move_probabilities.items():
-            assert shown[temperature][square].endswith(f"model {percent(chance, 0)}")
+            assert shown[temperature][square].endswith(f"model {whole_percent(chance)}")
         assert f"errs in {small_percent(profile.error_rate(temperature), 1)} of" in text_of(app)
     assert shown[0.2] != shown[2]
     assert shown[2][6] == "Square 6, O, latest move"
@@ -185,8 +185,9 @@ def test_ultimate_plays_and_shows_the_search_that_was_chosen():
     found = load_agent("champion").search([40], 50)
     assert address(app)["ultimate"] == f"40 {found.move}"
     share = found.visits[found.move] / sum(found.visits.values())
-    assert f"{found.move} {percent(found.priors[found.move], 0)} {percent(share, 0)}" in text_of(
-        app
+    assert (
+        f"{found.move} {whole_percent(found.priors[found.move])} {whole_percent(share)}"
+        in text_of(app)
     )
 
 

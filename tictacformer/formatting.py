@@ -16,6 +16,11 @@ def small_percent(share: float, decimals: int = 2) -> str:
     return f"under {percent(least, decimals)}" if share < least else percent(share, decimals)
 
 
+def whole_percent(share: float) -> str:
+    """Short enough for a square of the board."""
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
 def signed(number: float, decimals: int = 2) -> str:
     """With its sign, unless it rounds to zero."""
     return f"{number:+.{decimals}f}" if round(number, decimals) else f"{0:.{decimals}f}"

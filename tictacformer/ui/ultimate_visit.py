@@ -1,7 +1,7 @@
 """One visitor's game of Ultimate, and its part of the URL."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 
 from tictacformer.errors import InputError, check_choice
 from tictacformer.evaluation.matches import random_openings
@@ -28,6 +28,7 @@ class UltimateVisit:
         self.simulations = 0
         self.roster: dict[str, Member] = {}  # read when the page is first opened
         self._openings_dealt = 0
+        self._searched: dict[object, Search] = {}
 
     def agent_for(self, side: str) -> str:
         """In a watched game the agent is X and the rival O."""
@@ -37,7 +38,11 @@ class UltimateVisit:
         return self.agent_for(side) + f", {self.simulations:,} simulations" * (self.simulations > 0)
 
     def search(self, game: UltimateGame) -> Search:
-        return _search(self.roster[self.agent_for(game.to_move)], game, self.simulations)
+        """The latest is kept, so that the page can show the very search that chose the move."""
+        name = self.agent_for(game.to_move)
+        if (asked := (name, game, self.simulations)) not in self._searched:
+            self._searched = {asked: self.roster[name].agent.search(game, self.simulations)}
+        return self._searched[asked]
 
     def refresh_roster(self) -> None:
         self.roster = read_roster()
@@ -77,9 +82,3 @@ class UltimateVisit:
         if self.simulations:
             return self.search(game).move
         return self.roster[self.agent_for(game.to_move)].agent.choose_moves([game])[0]
-
-
-@lru_cache(maxsize=256)
-def _search(member: Member, game: UltimateGame, simulations: int) -> Search:
-    """The page shows the very search that chose the move."""
-    return member.agent.search(game, simulations)

@@ -5,7 +5,7 @@ from functools import partial
 
 from tictacformer.evaluation.mistakes import describe_choice
 from tictacformer.evaluation.predictions import Prediction
-from tictacformer.formatting import percent, signed
+from tictacformer.formatting import signed, whole_percent
 from tictacformer.games.base import SQUARES, Side, side_of
 from tictacformer.games.board import BoardGame
 from tictacformer.games.fading import FadingGame
@@ -39,10 +39,10 @@ def board(
             parts.append(span("tag", "latest" if state == "latest" else "fading", key="tag"))
         if chances and square in chances:
             chance = chances[square]
-            said.append(f"model {percent(chance, 0)}")
+            said.append(f"model {whole_percent(chance)}")
             parts.append(span("level", key="level", style=f"scale:1 {chance:.3f}"))
             parts.append(
-                span(f"chance {'slight' * (chance < 0.05)}", percent(chance, 0), key="chance")
+                span(f"chance {'slight' * (chance < 0.05)}", whole_percent(chance), key="chance")
             )
         if verdict and (outcome := verdict.moves.get(square)):
             quality = "best" if square in verdict.best else "wrong" * (square not in verdict.safe)
@@ -96,7 +96,7 @@ def small_board(
     """
     amounts = amounts or {}
     if texts is None:
-        texts = {s: signed(a, 1) if limit else percent(a, 0) for s, a in amounts.items()}
+        texts = {s: signed(a, 1) if limit else whole_percent(a) for s, a in amounts.items()}
     cells, wordy = [], any(len(text) > 4 for text in texts.values())
     for square in SQUARES:
         amount, owner, text = amounts.get(square, 0.0), game.board[square], texts.get(square)
@@ -152,11 +152,11 @@ def attention_board(game: BoardGame, present: dict[int, float], faded: dict[int,
     What is left went to START, which has no square, so it is written under the board.
     """
     totals = {square: present.get(square, 0) + faded.get(square, 0) for square in present | faded}
-    texts = {square: percent(share, 0) for square, share in present.items()}
+    texts = {square: whole_percent(share) for square, share in present.items()}
     for square, share in faded.items():
-        texts[square] = f"{texts.get(square, '').rstrip('%')} ({percent(share, 0)})".strip()
+        texts[square] = f"{texts.get(square, '').rstrip('%')} ({whole_percent(share)})".strip()
     on_start = min(max(1 - sum(totals.values()), 0), 1)
-    footnote = f"START {percent(on_start, 0)}" if len(game.moves) < WINDOW else ""
+    footnote = f"START {whole_percent(on_start)}" if len(game.moves) < WINDOW else ""
     return small_board(game, totals, texts=texts, footnote=footnote)
 
 

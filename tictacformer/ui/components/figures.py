@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from tictacformer.data.tokenizer import TOKEN_NAMES
 from tictacformer.evaluation.predictions import Floats, Prediction
-from tictacformer.formatting import percent, signed
+from tictacformer.formatting import percent, signed, whole_percent
 from tictacformer.model.config import PAD, START
 from tictacformer.ui.components.nodes import Action, Node, element, figure, svg, svg_text
 
@@ -126,14 +126,14 @@ def token_bars(
                         "rect", colour, x=x - 12, y=top, width=24, height=round(floor - top, 1)
                     ),
                     svg_text(f"tick middle {'in-use' * (token in legal)}", name, x, floor + 9),
-                    svg_text("tick middle strong", percent(chance, 0), x, top - 7)
+                    svg_text("tick middle strong", whole_percent(chance), x, top - 7)
                     if chance >= 0.02
                     else None,
                     data_tip=f"{name}{' (not legal)' * (token not in legal)}: {chance:.4g}",
                 )
             )
     described = ", ".join(
-        f"{n} {percent(c, 0)}" for n, c in zip(TOKEN_NAMES, chances, strict=True) if c > 0.01
+        f"{n} {whole_percent(c)}" for n, c in zip(TOKEN_NAMES, chances, strict=True) if c > 0.01
     )
     drawing = svg(step * 10, 2 * line, f"{title}: {described}", *parts, css="tokens")
     return figure(title, drawing, caption, about=about)

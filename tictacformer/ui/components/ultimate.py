@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from tictacformer.formatting import percent, signed
+from tictacformer.formatting import percent, signed, whole_percent
 from tictacformer.games.base import SQUARES, Side
 from tictacformer.ui.components.boards import MARK_SHAPES
 from tictacformer.ui.components.nodes import Action, Node, box, element, span, svg, svg_text
@@ -73,7 +73,7 @@ def ultimate_board(
 def preference_text(opinion: Opinion, move: int) -> str:
     number = opinion.preferences[move]
     if opinion.kind == "probability":
-        return percent(number, 0)
+        return whole_percent(number)
     all_small = max(map(abs, opinion.preferences.values())) < 0.1
     return signed(number, 3 if all_small else 2)
 
@@ -101,7 +101,7 @@ def share_board(game: UltimateGame, shares: Mapping[int, float], ringed: int) ->
             )
         )
     top = sorted(shares, key=shares.__getitem__, reverse=True)[:3]
-    said = ", ".join(f"move {move} {percent(shares[move], 0)}" for move in top)
+    said = ", ".join(f"move {move} {whole_percent(shares[move])}" for move in top)
     return svg(940, 940, f"The largest shares: {said}", *parts, css="mini")
 
 

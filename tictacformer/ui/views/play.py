@@ -7,7 +7,7 @@ from tictacformer.data.tokenizer import TOKEN_NAMES, square_of, token_of
 from tictacformer.evaluation.certificate import Certificate, Counterexample, certify
 from tictacformer.evaluation.defeats import Defeat, find_defeat
 from tictacformer.evaluation.mistakes import describe_choice
-from tictacformer.evaluation.predictions import predict
+from tictacformer.evaluation.predictions import Prediction, predict
 from tictacformer.formatting import small_percent
 from tictacformer.games import FadingGame, format_game, parse_game
 from tictacformer.games.base import side_of
@@ -31,12 +31,15 @@ from tictacformer.ui.components.nodes import (
     row,
     section,
     span,
+    table,
 )
 from tictacformer.ui.components.picture import picture
 from tictacformer.ui.components.scene import scene
 from tictacformer.ui.links import PATH, failure_view, link
 from tictacformer.ui.remembered import when_ready
 from tictacformer.ui.visit import Visit, current_visit
+
+FAVOURITES = 3
 
 
 def show() -> None:
@@ -64,8 +67,11 @@ def _welcome(visit: Visit) -> Node:
         element("ol", "path", *stops, aria_label="The way through"),
         prose(
             "This is a transformer, the design behind today's language models, shrunk until you "
-            "can see all of it. It learned a tic-tac-toe in which only the last six moves stay on "
-            "the board: it reads the moves like words, and predicts the next."
+            "can see all of it."
+        ),
+        prose(
+            "It learned a tic-tac-toe in which only the last six moves stay on the board: it reads "
+            "the moves like words, and predicts the next."
         ),
     )
 
@@ -105,6 +111,7 @@ def _choosing(visit: Visit) -> Node:
             "is drawn by those chances. Temperature is how much it gambles: at 0 it always plays "
             "its favourite, and at 2 the chances lie closer together."
         ),
+        _favourites(prediction),
     )
     return section(
         "How it chooses a move",
@@ -118,6 +125,13 @@ def _choosing(visit: Visit) -> Node:
     )
 
 
+def _favourites(prediction: Prediction) -> Node:
+    scores, chances = prediction.logits.tolist(), prediction.token_probabilities.tolist()
+    ranked = sorted(range(len(scores)), key=scores.__getitem__, reverse=True)[:FAVOURITES]
+    rows = ([TOKEN_NAMES[t], f"{scores[t]:.2f}", small_percent(chances[t], 1)] for t in ranked)
+    return table(["its favourites now", "score", "chance"], rows)
+
+
 def _last_decision(visit: Visit) -> Node | None:
     """The chances behind the latest move, which the board has moved on from."""
     game, mover = visit.game, visit.table.last_mover
@@ -129,7 +143,7 @@ def _last_decision(visit: Visit) -> Node | None:
     return figure(
         f"Before {move_name(ply, game.moves[-1])}",
         small_board(before.game, before.move_probabilities, ringed=game.moves[-1]),
-        "Its chances for the ringed move's turn.",
+        "Its chances one move ago. The ringed square was played.",
         about=about(name, temperature=visit.temperature),
     )
 
@@ -222,7 +236,7 @@ def _replay_mistake(visit: Visit, example: Counterexample) -> None:
 def _replay(visit: Visit, game: FadingGame, ply: int, said: str) -> None:
     """Play `game` through, as far as the model's move at `ply`."""
     visit.jump("play", **failure_view(visit.model_name, game.after(ply)))
-    table, lead_up = visit.table, format_game(game.after(ply)) or "no moves"
-    table.load(game)
-    table.cursor, table.run_until = 0, min(ply + 1, len(game.moves))
-    table.say(f"Watch the model, as {side_of(ply)}, after {lead_up}. {said}")
+    lead_up = format_game(game.after(ply)) or "no moves"
+    visit.table.load(game)
+    visit.table.cursor, visit.table.run_until = 0, min(ply + 1, len(game.moves))
+    visit.table.say(f"Watch the model, as {side_of(ply)}, after {lead_up}. {said}")

@@ -3,7 +3,7 @@
 from functools import partial
 from itertools import islice
 
-from tictacformer.formatting import percent, signed
+from tictacformer.formatting import signed, whole_percent
 from tictacformer.games.base import side_of
 from tictacformer.ui import controls
 from tictacformer.ui.components.fields import field, select
@@ -146,8 +146,8 @@ def _searching(ultimate: UltimateVisit) -> Node | None:
     rows = [
         [
             str(move),
-            percent(found.priors[move], 0),
-            percent(visits[move], 0),
+            whole_percent(found.priors[move]),
+            whole_percent(visits[move]),
             "untried" if (value := found.values[move]) is None else signed(value),
         ]
         for move in islice(found.visits, MOVES_RANKED)
