@@ -1,5 +1,6 @@
 """A served app and a real browser, for the browser tests and the benchmarks."""
 
+import os
 import shutil
 import socket
 import subprocess
@@ -12,6 +13,7 @@ from support import COMMAND
 
 from tictacformer import parse_game
 
+APP = (*COMMAND, "app", "--no-browser")
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
@@ -24,13 +26,19 @@ IDLE = '[data-test-script-state="notRunning"]'
 
 
 @contextmanager
-def serve(folder, command=(*COMMAND, "app", "--no-browser", "--port")):
-    """Start `command PORT` in `folder`, and yield its address and its process."""
+def serve(folder, command=(*APP, "--port"), checkout=None):
+    """Start `command PORT` in `folder`, and yield its address and its process.
+
+    With a `checkout`, tictacformer is imported from there.
+    """
+    env = {**os.environ, "PYTHONPATH": str(checkout)} if checkout else None
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     address = f"http://127.0.0.1:{port}"
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with subprocess.Popen([*command, str(port)], cwd=folder, stdout=subprocess.DEVNULL) as server:
+    with subprocess.Popen(
+        [*command, str(port)], cwd=folder, env=env, stdout=subprocess.DEVNULL
+    ) as server:
         try:
             for _ in range(2400):
                 assert server.poll() is None, "the app did not start"
