@@ -138,10 +138,8 @@ def test_an_ablation_says_what_it_lacks_and_links_to_its_question():
     app = open_app()
     assert not any("question=" in href for href in links(app).values())
     assert "no positions" in text_of(act(app, "Model", "no-pos"))
-    assert address(act(app, "go to compare?question=positions")).get("question", "positions") == (
-        "positions"
-    )
-    assert app.session_state["visit"].page == "compare"
+    assert links(app)["go to compare?question=positions"].startswith("./compare?model=no-pos")
+    assert act(app, "go to compare?question=positions").session_state["visit"].page == "compare"
 
 
 @pytest.mark.parametrize("page", ["play", "inside", "lab"])

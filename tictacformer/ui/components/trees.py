@@ -68,7 +68,7 @@ def _node(node: ExplicitTree, path: Path, frame: Frame, is_max: bool, bounds: bo
         )
         round_one = node.children and not is_max
         parts = [element("circle", css, r=18) if round_one else square]
-        parts.append(svg_text("value middle", shown, 0, 0))
+        parts.append(svg_text(f"value middle {'long' * (len(shown) > 4)}", shown, 0, 0))
     if bounds and step and node.children:
         parts.append(svg_text("bounds", f"α {show_value(step.alpha)}", 25, -18))
         parts.append(svg_text("bounds", f"β {show_value(step.beta)}", 25, -6))

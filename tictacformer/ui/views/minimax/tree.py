@@ -42,7 +42,9 @@ def show_walkthrough(visit: Visit, game: BoardGame) -> None:
             text_field("Leaves, left to right", leaves, visit.setter("leaves")),
             key="numbers",
         )
-        parts += [fields, note(f"Up to {MAX_LEVELS} levels and {MAX_LEAVES} leaves.")]
+        limits = f"Up to {MAX_LEVELS} levels and {MAX_LEAVES} leaves."
+        brackets = "Brackets, as in [[9], [1, 2, 3]], give the shape themselves."
+        parts += [fields, note(f"{limits} {brackets}")]
     else:
         tree, ends = unfold(game)
         cut_short = " The tree goes on below them, so their values come from the solver."
