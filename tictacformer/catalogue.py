@@ -13,6 +13,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from tictacformer.errors import InputError, OtherFormatError, quote
+from tictacformer.formatting import count
 from tictacformer.model.checkpoint import SUFFIX, load_checked, locate, read_info
 from tictacformer.model.config import SHIPPED_GROUPS, ModelConfig
 from tictacformer.model.snapshots import list_snapshots
@@ -141,13 +142,13 @@ def describe_shape(config: ModelConfig) -> str:
         f"{positions} positions": positions not in ("learned", "none"),
         "no causal mask": not config.causal,
         "no MLP": not config.mlp,
-        _counted(config.mlp_width, "neuron"): config.mlp and config.mlp_width != 4 * config.width,
+        count(config.mlp_width, "neuron"): config.mlp and config.mlp_width != 4 * config.width,
         f"activation {config.activation}": config.mlp and config.activation != "relu",
         "no residual connections": not config.residual,
         "no LayerNorm": norm == "none",
         "LayerNorm after each part": norm == "after",
     }
-    size = _counted(config.depth, "block"), f"width {config.width}", _counted(config.heads, "head")
+    size = count(config.depth, "block"), f"width {config.width}", count(config.heads, "head")
     return ", ".join([*size, *(text for text, applies in unusual.items() if applies)])
 
 
@@ -250,9 +251,5 @@ def _describe(entry: Entry) -> str:
     steps = info.training.get("steps")
     if not isinstance(steps, int):
         return describe_shape(info.config)
-    trained = f"after {_counted(steps, 'step')}"
+    trained = f"after {count(steps, 'step')}"
     return trained if entry.group == SNAPSHOT_GROUP else f"{describe_shape(info.config)}; {trained}"
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

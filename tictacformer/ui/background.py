@@ -1,4 +1,7 @@
-"""Training started from the app: the `train` command, in a process of its own."""
+"""Training started from the app: the `train` command, in a process of its own.
+
+A run's state is read from its files, so the app can follow and stop one that it did not start.
+"""
 
 import atexit
 import os
@@ -7,24 +10,28 @@ import subprocess
 import sys
 import tempfile
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO
 
-from tictacformer.catalogue import RUNS
+from tictacformer.catalogue import RUNS, stored_runs
 from tictacformer.errors import InputError
 from tictacformer.runs.devices import choose_device
 from tictacformer.runs.folder import Run
 from tictacformer.training.config import TrainConfig
+from tictacformer.ui.hosting import check_writable
 
 # One core stays free for play.
 MAX_RUNNING = min(max((os.cpu_count() or 1) - 1, 1), 3)
+COMMAND = (sys.executable, "-m", "tictacformer", "train")
 
 
-@dataclass(frozen=True)
-class Job:
-    run: Run
+@dataclass
+class TrainingProcess:
+    config: TrainConfig
+    device: str
     process: "subprocess.Popen[bytes]"
     messages: IO[bytes]
+    stopped: bool = False  # The exit status cannot tell: on Windows it is 1, as for a failure.
 
     @property
     def running(self) -> bool:
@@ -32,26 +39,41 @@ class Job:
 
     @property
     def error(self) -> str | None:
-        """What it said last, if it failed. Being stopped is no failure."""
-        if self.running or self.process.returncode <= 0:
+        """What it said last, if it failed."""
+        if self.running or self.stopped or self.process.returncode == 0:
             return None
         self.messages.seek(0)
         lines = self.messages.read().decode(errors="replace").strip().splitlines()
-        return lines[-1].strip() if lines else None
+        if self.process.returncode < 0 or not lines:
+            return "Its process was ended from outside the app."
+        return lines[-1].strip().removeprefix("error: ")
 
     def stop(self) -> None:
-        self.process.terminate()
-        self.process.wait()
+        if self.running:
+            self.stopped = True
+            self.process.terminate()
+            self.process.wait()
 
 
-_jobs: dict[Run, Job] = {}
-_lock = threading.Lock()
+_processes: dict[Run, TrainingProcess] = {}
+_lock = threading.RLock()
 
 
-def jobs() -> dict[Run, Job]:
+def processes() -> dict[Run, TrainingProcess]:
     """Those of every visitor, oldest first: they belong to the server, and outlive a page."""
     with _lock:
-        return dict(_jobs)
+        return dict(_processes)
+
+
+def known_runs() -> list[Run]:
+    """Those on disk, and those that have not saved anything yet."""
+    return list(dict.fromkeys([*stored_runs(), *processes()]))
+
+
+def is_training(run: Run) -> bool:
+    """A process of ours counts from its start, though it takes some seconds to claim the run."""
+    with _lock:  # To ask is to hold the run's lock for an instant, which another visitor would see.
+        return (run in _processes and _processes[run].running) or run.is_training
 
 
 def named_run(name: str, variant: str) -> Run:
@@ -60,50 +82,60 @@ def named_run(name: str, variant: str) -> Run:
     return Run(RUNS / name, variant)
 
 
-def start(run: Run, config: TrainConfig, device: str, *, resume: bool = False) -> None:
+def free_name() -> str:
+    taken, number = {run.folder for run in processes()}, 1
+    while (folder := RUNS / f"run-{number}").exists() or folder in taken:
+        number += 1
+    return folder.name
+
+
+def check_start(run: Run, device: str, *, resume: bool = False) -> None:
+    """Raise whatever stands in the way just now. A page can show that before anyone clicks."""
+    check_writable()
     choose_device(device)
-    shape = config.model_config()
-    options = {
-        "variant": config.variant,
-        "recipe": config.recipe,
-        "steps": config.total_steps,
-        "seed": config.seed,
-        "depth": shape.depth,
-        "width": shape.width,
-        "heads": shape.heads,
-        "holdout": config.holdout,
-        "device": device,
-        "out": run.folder,
-    }
-    command = [sys.executable, "-m", "tictacformer", "train", *["--resume"] * resume]
-    command += [f"--{name}={value}" for name, value in options.items()]
+    if not resume and (run.exists or is_training(run)):
+        raise InputError(f"{run.checkpoint} exists. Give the new run another name.")
+    if is_training(run):
+        raise InputError("That run is training already.")
+    if sum(map(is_training, known_runs())) >= MAX_RUNNING:
+        raise InputError(f"This machine trains at most {MAX_RUNNING} at once. Wait, or stop a run.")
+
+
+def start(run: Run, config: TrainConfig, device: str, *, resume: bool = False) -> None:
+    options = [*replace(config, name=run.name).arguments(), f"--device={device}"]
     with _lock:
-        running = [job.run for job in _jobs.values() if job.running]
-        if run in running:
-            raise InputError("That run is training already.")
-        if len(running) >= MAX_RUNNING:
-            raise InputError(
-                f"This machine trains at most {MAX_RUNNING} at once. Wait, or stop a run."
-            )
-        if not resume and run.exists:
-            raise InputError(f"{run.checkpoint} exists. Give the new run another name.")
-        messages = tempfile.TemporaryFile()  # noqa: SIM115 (it lasts as long as the job)
+        check_start(run, device, resume=resume)
+        messages = tempfile.TemporaryFile()  # noqa: SIM115 (it lasts as long as the process)
         process = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=messages
+            [*COMMAND, *options, f"--out={run.folder}", *["--resume"] * resume],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=messages,
         )
-        _jobs.pop(run, None)
-        _jobs[run] = Job(run, process, messages)
+        if earlier := _processes.pop(run, None):
+            earlier.messages.close()
+        _processes[run] = TrainingProcess(config, device, process, messages)
 
 
-def config_to_resume(run: Run) -> TrainConfig:
-    settings = run.history().settings
-    if settings.get("data"):
-        raise InputError("This run trains on a game file. Resume it with `train --resume`.")
-    names = ("recipe", "seed", "steps", "depth", "width", "heads", "holdout")
-    return TrainConfig(variant=run.name, **{n: settings[n] for n in names if n in settings})
+def how_to_resume(run: Run) -> tuple[TrainConfig, str]:
+    """The config and the device that the run had, even if it was stopped before its first save."""
+    if not run.exists and (earlier := processes().get(run)):
+        return earlier.config, earlier.device
+    history = run.history()
+    return TrainConfig.from_settings(history.settings), history.device
+
+
+def stop(run: Run) -> None:
+    """Our own process stops at once. Any other is asked to, and saves first."""
+    check_writable()
+    started = processes().get(run)
+    if started and started.running:
+        started.stop()
+    else:
+        run.ask_to_stop()
 
 
 @atexit.register
 def stop_all() -> None:
-    for job in jobs().values():
-        job.stop()
+    for started in processes().values():
+        started.stop()

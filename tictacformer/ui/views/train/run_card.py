@@ -1,0 +1,227 @@
+"""One run or model: its state, its curves and settings, and what can be done with it."""
+
+import math
+from contextlib import suppress
+from functools import partial
+
+from tictacformer.catalogue import OWN_GROUP, Groups
+from tictacformer.errors import InputError
+from tictacformer.formatting import percent
+from tictacformer.model.config import DEFAULT_VARIANT, SHIPPED
+from tictacformer.runs.folder import History, Run
+from tictacformer.training.config import TrainConfig
+from tictacformer.ui import background
+from tictacformer.ui.components.fields import select
+from tictacformer.ui.components.nodes import (
+    Action,
+    Child,
+    Node,
+    box,
+    button,
+    element,
+    figure,
+    note,
+    notice,
+    prose,
+    section,
+    span,
+)
+from tictacformer.ui.hosting import read_only
+from tictacformer.ui.links import link
+from tictacformer.ui.views.train.plots import Axis, Plot
+from tictacformer.ui.visit import Visit
+
+POLL_MS = 1_000
+MOST_POINTS = 400
+
+
+def name_of(run: Run) -> str:
+    return (run.folder / run.name).as_posix()
+
+
+def begin(visit: Visit, run: Run, config: TrainConfig, device: str, resume: bool = False) -> None:
+    background.start(run, config, device, resume=resume)
+    visit.setter("own processes")([*visit.get("own processes", []), background.processes()[run]])
+    visit.setter("run")(name_of(run))
+
+
+class Runs:
+    """Every run that can be looked at, and the one that is."""
+
+    def __init__(self, visit: Visit) -> None:
+        catalogue, known = visit.catalogue, background.known_runs()
+        self.training = [run for run in known if background.is_training(run)]
+        # A checkpoint that the catalogue neither lists nor refuses is an Ultimate agent's.
+        self.own = {
+            name_of(run): run
+            for run in known
+            if name_of(run) in catalogue.models | catalogue.refused or not run.checkpoint.exists()
+        }
+        unlisted = {name: "no model yet" for name in self.own if name not in catalogue.models}
+        groups = catalogue.groups
+        self.groups: Groups = {OWN_GROUP: groups.pop(OWN_GROUP, {}) | unlisted, **groups}
+        names = [name for group in self.groups.values() for name in group]
+        opening = self._opening(visit, names)
+        visit.setter("opening run")(opening)
+        self.name = visit.choice("run", names, opening)
+        self.entry = catalogue.models.get(self.name)
+        path = self.entry.path if self.entry else self.own[self.name].checkpoint
+        self.run = self.own.get(self.name) or Run(path.parent, path.stem)
+
+    def _opening(self, visit: Visit, names: list[str]) -> str:
+        """A run in training, else an unfinished one, else the chosen model or the latest run."""
+
+        def urgency(name: str) -> tuple[bool, bool, bool, float]:
+            run, written = self.own[name], 0.0
+            with suppress(OSError):
+                written = run.history_file.stat().st_mtime
+            unfinished = run.resume_file.exists() or not run.exists
+            return run in self.training, unfinished, name == chosen, written
+
+        chosen = visit.entry.run_name
+        if (earlier := visit.get("opening run", "")) in self.own:
+            return earlier  # It stays on show when it finishes.
+        best = max(self.own, key=urgency, default=None)
+        if best and (chosen == DEFAULT_VARIANT or any(urgency(best)[:3])):
+            return best
+        return chosen if chosen in names else DEFAULT_VARIANT
+
+
+def run_card(visit: Visit, runs: Runs) -> Node:
+    run, name, entry = runs.run, runs.name, runs.entry
+    history, problems = None, [visit.catalogue.refused.get(name), entry and entry.warning]
+    try:
+        if run.history_file.exists() or run.resume_file.exists():
+            history = run.history()
+    except InputError as error:
+        problems.append(str(error))
+
+    process = background.processes().get(run)
+    controls: list[Child] = []
+    if run in runs.training:
+        state, controls = _while_training(visit, run)
+    elif history and history.finished:
+        state = "Shipped" if name in SHIPPED else "Finished"
+    elif history or (process and not run.exists):
+        state = "Unfinished" if history else "Stopped"
+        problems.append(process and process.error)
+        controls = _to_go_on(visit, run, "Resume" if history else "Start it again")
+    else:
+        state = "No record of its training"
+    if run not in runs.training:
+        visit.setter(f"stop {name}")(None)
+
+    play = link(visit, "Play it", "play", css="button primary", model=name) if entry else None
+    poll = Action("look at the runs", lambda: None)
+    return section(
+        state,
+        select("Run", runs.groups, name, visit.setter("run")),
+        box("stack", *(notice(text, problem=True) for text in problems), key="problems"),
+        _progress(history, training=run in runs.training),
+        box("toolbar", *(() if read_only() else controls), play, key="controls"),
+        _curves(name, history) if history and history.rows else None,
+        _settings(history) if history else None,
+        span("", data_action=poll, data_after_ms=POLL_MS, hidden="", key="poll")
+        if runs.training
+        else None,
+        about=name,
+        data_anchor="run",
+    )
+
+
+def _while_training(visit: Visit, run: Run) -> tuple[str, list[Child]]:
+    """A run that somebody else started is stopped only after a question."""
+    name = name_of(run)
+    so_far, remember = visit.get(f"stop {name}", None), visit.setter(f"stop {name}")
+
+    def stop() -> None:
+        with suppress(InputError):
+            background.stop(run)
+            remember("asked")
+
+    if so_far == "asked":
+        return "Stopping", [note("It saves its work first.")]
+    if so_far == "wanted":
+        return "Training", [
+            button("Let it train", Action(f"spare {name}", partial(remember, None)), data_once=""),
+            button("Stop it anyway", Action(f"stop {name}", stop), data_once=""),
+            note("This run was not started in this visit, so it may be someone else's."),
+        ]
+    process = background.processes().get(run)
+    if any(process is own and own.running for own in visit.get("own processes", [])):
+        action = Action(f"stop {name}", stop)
+    else:
+        action = Action(f"ask to stop {name}", partial(remember, "wanted"))
+    return "Training", [button("Stop training", action, data_once="")]
+
+
+def _to_go_on(visit: Visit, run: Run, label: str) -> list[Child]:
+    def resume() -> None:
+        with suppress(InputError):  # The page is about to say why.
+            begin(visit, run, config, device, resume=True)
+
+    try:
+        config, device = background.how_to_resume(run)
+        background.check_start(run, device, resume=True)
+    except InputError as error:
+        return [button(label, None), note(str(error))]
+    return [button(label, Action(f"resume {name_of(run)}", resume), data_once="")]
+
+
+def _progress(history: History | None, *, training: bool) -> Node | None:
+    if not history or not history.rows:
+        return prose("No step yet.") if training else None
+    loss, safe = history.column("loss")[-1], history.column("safe")[-1]
+    done = history.step / history.total_steps
+    return box(
+        "stack",
+        None if history.finished else element("progress", value=done, aria_label="Progress"),
+        prose(
+            f"Step {history.step:,} of {history.total_steps:,}: loss {loss:.3f}, safe rate "
+            f"{percent(safe)} on a sample of positions."
+        ),
+        key="progress",
+    )
+
+
+def _curves(name: str, history: History) -> Node:
+    def thinned(metric: str) -> list[float]:
+        column = history.column(metric)
+        return [*column[: -1 : len(column) // MOST_POINTS + 1], column[-1]]
+
+    def curve(title: str, values: list[float], axis: Axis, last: str, caption: str) -> Node:
+        plot = Plot(Axis.by_tens("steps", history.total_steps), axis)
+        end = plot.dot(steps[-1], values[-1], last) if math.isfinite(values[-1]) else None
+        drawing = plot.draw(f"{title} of {name}: {last}", plot.line(steps, values), end)
+        return figure(title, drawing, caption)
+
+    steps, loss, safe = map(thinned, ("step", "loss", "safe"))
+    highest = max(filter(math.isfinite, loss), default=1.0)
+    return box(
+        "lesson-pair",
+        curve(
+            "Loss",
+            loss,
+            Axis.between("loss", 0, 1.1 * highest),
+            f"{loss[-1]:.3f}",
+            "On the examples that it was training on at the time.",
+        ),
+        curve(
+            "Safe rate",
+            safe,
+            Axis.of_shares("share of positions"),
+            percent(safe[-1]),
+            "Where a wrong move would throw away a win or a draw: how often it avoids one.",
+        ),
+        key="curves",
+    )
+
+
+def _settings(history: History) -> Node:
+    settings = {**history.settings, "device": history.device}
+    chips = []
+    for name, value in settings.items():
+        if value not in (None, [], "auto") and name not in ("name", "edition"):
+            shown = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+            chips.append(span("chip", element("small", "", name.replace("_", " ")), shown[:80]))
+    return box("chips", *chips, role="group", aria_label="Settings", key="settings")

@@ -1,0 +1,32 @@
+"""Words and small controls that the lesson's parts share."""
+
+from collections.abc import Callable
+
+from tictacformer.data.tokenizer import TOKEN_NAMES
+from tictacformer.formatting import count
+from tictacformer.lesson import Guess
+from tictacformer.ui.components.nodes import Node, box, choices, element, span
+from tictacformer.ui.views.train.pupil import LEARNING_RATES, NAME
+
+
+def term(word: str) -> Node:
+    """A word, in the sentence that defines it."""
+    return element("dfn", "lesson-term", word)
+
+
+def label_name(guess: Guess) -> str:
+    return " or ".join(TOKEN_NAMES[token] for token in guess.label)
+
+
+def model_after(steps: int) -> str:
+    return f"{NAME} after {count(steps, 'step')}" if steps else f"{NAME}, untrained"
+
+
+def labelled(label: str, control: Node) -> Node:
+    return box("lesson-control", span("note", label), control)
+
+
+def rate_choices(label: str, rate: float, choose: Callable[[float], object]) -> Node:
+    """A link may name any rate. It then stands among the usual ones."""
+    rates = sorted({*LEARNING_RATES, rate})
+    return labelled(label, choices(label, rates, rate, choose, "{:g}".format))
