@@ -13,6 +13,8 @@ import threading
 from dataclasses import dataclass, replace
 from typing import IO
 
+import torch
+
 from tictacformer.catalogue import RUNS, stored_runs
 from tictacformer.errors import InputError
 from tictacformer.runs.devices import choose_device
@@ -92,7 +94,8 @@ def free_name() -> str:
 def check_start(run: Run, device: str, *, resume: bool = False) -> None:
     """Raise whatever stands in the way just now. A page can show that before anyone clicks."""
     check_writable()
-    choose_device(device)
+    if not torch.cuda.is_available():  # A GPU is for the trainer to try. The app keeps off it.
+        choose_device(device)
     if not resume and (run.exists or is_training(run)):
         raise InputError(f"{run.checkpoint} exists. Give the new run another name.")
     if is_training(run):

@@ -1,0 +1,320 @@
+"""The Train page, without a browser: the lesson, and then full runs."""
+
+import base64
+import json
+import shutil
+import sys
+import threading
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from app_support import act, address, heatmaps, nodes, open_app, rerun, text_of
+from support import FIXTURES, ROOT
+
+from tictacformer import InputError, ModelConfig, encode, load, solve
+from tictacformer.cli import build_parser
+from tictacformer.interpret import trace
+from tictacformer.lesson import Guess, Lesson
+from tictacformer.model.checkpoint import read_info
+from tictacformer.runs.folder import Run
+from tictacformer.training.config import TrainConfig
+from tictacformer.ui import background, hosting
+from tictacformer.ui.views.train.many_steps import WATCHED_GAME
+from tictacformer.ui.views.train.one_step import EXAMPLES, STAGES
+from tictacformer.ui.views.train.plots import BOTTOM, LEFT, RIGHT, TOP, Axis, Plot
+
+WIN = EXAMPLES["win"][0]
+OLD = Run(Path("runs/old"), "2-head")
+
+
+def pupil_of(app):
+    return app.session_state["visit"].get("pupil", None)
+
+
+def train_lesson(app, steps):
+    act(app, f"train {steps}")
+    while pupil_of(app).training:
+        act(app, f"train from {pupil_of(app).lesson.step}")
+    return text_of(app)
+
+
+def headings(app):
+    return [node[2] for node in nodes(app) if node[0] == "h2"]
+
+
+def buttons(app):
+    live = (node for node in nodes(app) if node[0] == "button" and "data-action" in node[1])
+    return [node[2] for node in live if isinstance(node[2], str)]
+
+
+def stand_in(monkeypatch, code):
+    """For the `train` command, whose start takes seconds."""
+    monkeypatch.setattr(background, "COMMAND", (sys.executable, "-c", code))
+
+
+def options_given(run):
+    """Those of the command that the app started, which is now stopped."""
+    background.stop(run)
+    return background.processes()[run].process.args[len(background.COMMAND) :]
+
+
+@pytest.fixture(autouse=True)
+def own_server(monkeypatch):
+    stand_in(monkeypatch, "import time; time.sleep(120)")
+    monkeypatch.setattr(background, "_processes", {})
+    monkeypatch.setattr(background, "MAX_RUNNING", 1)
+    yield
+    background.stop_all()
+
+
+@pytest.fixture
+def old_run():
+    """One that 1.0 stopped."""
+    shutil.copytree(FIXTURES / "run-v1", OLD.folder)
+
+
+def test_each_example_has_one_best_move_and_the_one_that_its_words_describe():
+    assert [solve(game).best for game, _ in EXAMPLES.values()] == [[2], [2], [7]]
+    fade = EXAMPLES["fade"][0]
+    assert fade.play(7).winner == WIN.play(2).winner == "X" != fade.play(2).winner
+
+
+def test_the_slow_step_shows_the_real_numbers_and_moves_the_weights_once():
+    app, fresh = open_app("train"), Lesson()
+    step = fresh.examine(WIN)
+    assert f"{step.guess.loss:.2f}" in text_of(act(app, "on to loss"))
+
+    act(app, "on to gradient")
+    spec = next(node[1] for node in nodes(app) if node[0] == "transformer-picture")
+    assert spec["tokens"] == encode(WIN)
+    assert {"embed", "blocks.0.z", "logits"} < spec["gradients"].keys()
+    for name, packed in spec["gradients"].items():
+        drawn = np.frombuffer(base64.b64decode(packed["values"]), "<f4")
+        np.testing.assert_allclose(drawn, step.flow[name].ravel(), atol=1e-7, err_msg=name)
+
+    act(act(act(app, "on to nudge"), "Table MLP"), "weight of MLP", 3, 100)
+    table = "blocks.0.mlp.contract.weight"
+    drawn = heatmaps(app)["The gradient of each weight: MLP"]
+    np.testing.assert_allclose(drawn, step.table_gradient(table), atol=1e-7)
+    promised = [node[2] for node in nodes(app) if node[1].get("class") == "amount"][3]
+    assert pupil_of(app).lesson.step == 0
+
+    rerun(act(app, "on to again"))
+    lesson = pupil_of(app).lesson
+    moved = lesson.model.get_parameter(table)[3, 100].item()
+    assert (lesson.step, float(promised.replace("−", "-"))) == (1, round(moved, 4))
+    assert f"loss {Guess.of(lesson.model, WIN).loss:.2f}" in text_of(app)
+    assert "the loss rose" not in text_of(app)
+    assert "the loss rose" in text_of(act(app, "Learning rate of this step 3.0"))
+    assert pupil_of(app).lesson.step == 1
+    assert text_of(open_app("train", **address(app))) == text_of(app)
+
+
+def test_the_visitor_breaks_the_model_starts_again_trains_it_and_plays_it():
+    app = open_app("train", learning_rate="3", lesson_stage="again")
+    assert "It blew up after" in train_lesson(app, 100)
+    assert "lesson_stage" not in address(app)
+    for stage in STAGES:  # Even a broken model can be looked at, and played.
+        act(app, f"Stage {stage}")
+    assert len(pupil_of(act(app, "move 0 to 4")).table.game.moves) == 2
+
+    act(act(app, "start again"), "Learning rate 0.3")
+    shown, twin = train_lesson(app, 10), Lesson()
+    twin.train(10, 0.3)
+    assert f"After 10 steps: a loss of {twin.curve[-1].loss:.2f}" in shown
+    assert "rate 3" in shown
+    pattern = trace(twin.model, WATCHED_GAME)["blocks.0.pattern"][1]
+    np.testing.assert_allclose(heatmaps(app)["Where head 1 looks"], pattern, atol=1e-6)
+    assert "Untrained" in text_of(open_app("train")), "another visitor has another model"
+    assert not list(Path().iterdir())
+
+
+def test_each_example_of_a_game_is_shown_with_what_the_mask_hides():
+    shown = text_of(open_app("train", lesson_place="2"))
+    assert "It reads START X5 O6, and should answer X4. The mask hides X4 O3 X0 O8." in shown
+
+
+def test_a_plot_puts_values_where_its_axes_say():
+    plot = Plot(Axis.by_tens("steps", 99), Axis.between("loss", 0, 4))
+    assert (list(plot.x.ticks), list(plot.y.ticks)) == ([0, 10], [0, 1, 2, 3, 4])
+    assert plot.at(9, 1) == ((LEFT + RIGHT) / 2, BOTTOM - (BOTTOM - TOP) / 4)
+    assert plot.at(0, 1e9) == (LEFT, TOP)
+
+
+def test_the_page_opens_on_the_shipped_curves_or_else_on_an_unfinished_run():
+    history = Run(ROOT / "checkpoints", "2-head").history()
+    app = open_app("train")
+    assert "Shipped" in headings(app)
+    assert f"Step {history.step:,} of {history.step:,}: loss {history.rows[-1]['loss']:.3f}" in (
+        text_of(app)
+    )
+    shutil.copytree(FIXTURES / "run-v1", OLD.folder)
+    for name in ("safetensors", "history.json"):  # a later run, and a finished one
+        shutil.copy(ROOT / f"checkpoints/1-head.{name}", "runs")
+    assert "Unfinished" in headings(rerun(app))
+    assert "Finished" in headings(act(app, "Run", "runs/1-head"))
+    assert address(app)["run"] == "runs/1-head"
+
+
+def test_the_form_s_options_reach_the_trained_model(cli):
+    app = open_app("train")
+    form = {"Heads": "4", "Width": "16", "Positions": "rotary", "LayerNorm": "after"}
+    form |= {"Activation": "tanh", "MLP width": "20", "Optimiser": "sgd", "Learning rate": "0,05"}
+    form |= {"Batch": "8", "Seed": "7", "Device": "cpu", "Name": "mine", "Recipe": "imitation"}
+    for label, text in form.items():
+        act(app, label, text)
+    act(act(app, "Residuals True"), "start run 0")
+    run = Run(Path("runs/mine"), "2-head")
+    cli("train", *options_given(run), "--steps=2")
+    assert "runs/mine/2-head" in rerun(app).session_state["visit"].catalogue.listed("2-head")
+    assert read_info(run.checkpoint).config == ModelConfig(
+        heads=4,
+        width=16,
+        positions="rotary",
+        norm="after",
+        activation="tanh",
+        mlp_width=20,
+        residual=False,
+    )
+    config, device = background.how_to_resume(run)
+    assert (config.optimiser, config.learning_rate, config.batch) == ("sgd", 0.05, 8)
+    assert (config.seed, config.recipe, device) == (7, "imitation", "cpu")
+    assert "optimiser" in text_of(app)
+    assert "0.05" in text_of(app)
+
+
+@pytest.mark.parametrize(
+    ("label", "wrong", "right", "message"),
+    [
+        ("Heads", "3", "4", "3 heads do not divide"),
+        ("Batch", "many", "", "Batch must be a whole number"),
+        ("Learning rate", "99", "0.1", "learning rate must be a number from"),
+        ("Name", "../up", "up", "name of up to 40"),
+        ("Name", "old", "new", "Give the new run another name"),
+    ],
+)
+def test_a_complaint_lasts_only_as_long_as_its_cause(old_run, label, wrong, right, message):
+    app = act(act(open_app("train"), label, wrong), "start run 0")
+    assert message in text_of(app)
+    assert not background.processes()
+    assert message not in text_of(act(app, label, right))
+
+
+def test_two_runs_train_at_once_and_a_third_waits_for_room(monkeypatch):
+    monkeypatch.setattr(background, "MAX_RUNNING", 2)
+    app = open_app("train")
+    for started in (0, 1, 2):
+        act(app, f"start run {started}")
+    assert [run.folder.name for run in background.processes()] == ["run-1", "run-2"]
+    assert "trains at most 2 at once" in text_of(app)
+    act(app, "stop runs/run-2/2-head")
+    assert "trains at most" not in text_of(app)
+    assert [started.running for started in background.processes().values()] == [True, False]
+
+
+def test_a_run_stopped_before_its_first_step_is_no_failure_and_can_start_again(monkeypatch):
+    # As on Windows, where a terminated process exits with 1.
+    stand_in(
+        monkeypatch,
+        "import signal, sys, time; signal.signal(signal.SIGTERM, lambda *_: sys.exit('ouch')); "
+        "open('ready', 'w'); time.sleep(120)",
+    )
+    app = act(open_app("train", new_seed="5"), "start run 0")
+    while not Path("ready").exists():
+        time.sleep(0.01)
+    act(app, "stop runs/run-1/2-head")
+    (first,) = background.processes().values()
+    assert (first.process.returncode, first.error) == (1, None)
+    assert "Stopped" in headings(app)
+    assert "Training" in headings(act(app, "resume runs/run-1/2-head"))
+    assert [started.config for started in background.processes().values()] == [first.config]
+
+
+def test_a_run_that_fails_says_why(monkeypatch):
+    stand_in(monkeypatch, "raise SystemExit('error: The disk is full.')")
+    app = act(open_app("train"), "start run 0")
+    next(iter(background.processes().values())).process.wait()
+    assert "The disk is full." in text_of(rerun(app))
+
+
+def test_another_visitor_s_run_is_stopped_only_after_a_question():
+    act(open_app("train"), "start run 0")
+    (started,), other = background.processes().values(), open_app("train")
+    act(act(other, "ask to stop runs/run-1/2-head"), "spare runs/run-1/2-head")
+    assert "Stop it anyway" in buttons(act(other, "ask to stop runs/run-1/2-head"))
+    assert started.running
+    act(other, "stop runs/run-1/2-head")
+    assert not started.running
+
+
+def test_a_run_that_the_app_did_not_start_is_followed_stopped_and_resumed(old_run):
+    with OLD.locked():
+        app = open_app("train")
+        assert "Training" in headings(app)
+        assert "trains at most 1 at once" in text_of(app)
+        act(act(app, "ask to stop runs/old/2-head"), "stop runs/old/2-head")
+        assert OLD.stop_file.exists()
+        assert "Stopping" in headings(app)
+    assert "Resume" in buttons(rerun(app))
+
+
+def test_a_damaged_checkpoint_is_mended_by_resuming(old_run, cli):
+    OLD.checkpoint.write_bytes(b"12345678901")
+    OLD.history_file.write_text("{")
+    app = open_app("train")
+    assert "runs/old/2-head.safetensors cannot be opened" in text_of(app)
+    act(app, "resume runs/old/2-head")
+    cli("train", *options_given(OLD))
+    assert "Finished" in headings(rerun(app))
+    assert "cannot be opened" not in text_of(app)
+    assert load(OLD.checkpoint).config.heads == 2
+
+
+def test_the_device_is_chosen_and_a_resume_keeps_it(monkeypatch, old_run):
+    def device_given(run):
+        return build_parser().parse_args(["train", *options_given(run)]).device
+
+    history = json.loads(OLD.history_file.read_text())
+    OLD.history_file.write_text(json.dumps({**history, "device": "cuda:1"}))
+    if not torch.cuda.is_available():
+        app = open_app("train")
+        assert "Resume" not in buttons(app)
+        assert "no CUDA GPU" in text_of(app)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(background, "choose_device", str)
+    app = act(open_app("train"), "resume runs/old/2-head")
+    assert device_given(OLD) == "cuda:1"
+    act(act(app, "Device", "cuda:0"), "start run 1")
+    assert device_given(replace(OLD, folder=Path("runs/run-1"))) == "cuda:0"
+
+
+def test_bad_files_and_ultimate_s_runs_break_nothing(old_run):
+    OLD.resume_file.unlink()
+    OLD.history_file.write_text("{")
+    for name in ("safetensors", "history.json"):
+        shutil.copy(ROOT / f"checkpoints/ultimate/ppo.{name}", "runs")
+    shown = text_of(open_app("train"))
+    assert "is damaged" in shown
+    assert "runs/ppo" not in shown
+
+
+def test_read_only_keeps_the_lesson_and_refuses_the_rest(monkeypatch, old_run):
+    before = open_app("train")  # Its buttons are still there to be pressed.
+    monkeypatch.setattr(hosting, "_read_only", threading.Event())
+    hosting.become_read_only()
+    before.session_state["run actions"]["resume runs/old/2-head"].run()
+    before.session_state["new_run actions"]["start run 0"].run()
+    assert not background.processes()
+    with OLD.locked():
+        with pytest.raises(InputError, match="read-only"):
+            background.stop(OLD)
+        app = open_app("train")
+        assert "After 10 steps" in train_lesson(app, 10)
+    assert not {"Start training", "Stop training", "Resume"} & {*buttons(app), *buttons(rerun(app))}
+    assert not app.get("file_uploader")
+    with pytest.raises(InputError, match="read-only"):
+        background.start(Run(Path("runs/new"), "2-head"), TrainConfig(), "cpu")
