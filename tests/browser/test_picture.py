@@ -1,0 +1,262 @@
+"""The picture, read back from what the browser has drawn.
+
+The offline page hosts it here, since that needs no server, and Python feeds it as the app does.
+"""
+
+import copy
+import json
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+import torch
+from browser_support import settle, square
+from picture_support import MODELS
+from playwright.sync_api import expect
+from support import FINISHED, LONG_GAME, MID_GAME, PERFECT
+
+from tictacformer import predict, solve
+from tictacformer.data.tokenizer import TOKEN_NAMES
+from tictacformer.interpret import gradients, trace
+from tictacformer.offline import page_html
+from tictacformer.ui.components.picture import picture
+
+SHADES = 12
+NUMBER = r"-?[\d.]+"
+
+
+@pytest.fixture(scope="module")
+def page(browser, tmp_path_factory):
+    file = tmp_path_factory.mktemp("picture") / "page.html"
+    file.write_text(page_html({"2-head": MODELS["2-head"]}), "utf-8")
+    page, problems = browser.new_page(), []
+    page.on("pageerror", problems.append)
+    page.goto(f"{file.as_uri()}?moves=X5O6X4O3X0O8X2O1&part=tokens")
+    yield page
+    page.close()
+    assert not problems
+
+
+def draw(page, model, game, width=2200, **options):
+    page.evaluate(
+        """([spec, width]) => new Promise((resolve) => {
+             const picture = document.querySelector("transformer-picture");
+             picture.style.width = `${width}px`;
+             picture.update(JSON.parse(spec));
+             requestAnimationFrame(() => setTimeout(resolve));
+           })""",
+        [json.dumps(spec_of(picture("mine", model, game, 1.0, **options))), width],
+    )
+    return ElementTree.fromstring(page.locator("svg.picture").evaluate("svg => svg.outerHTML"))
+
+
+def spec_of(figure):
+    return next(child[1] for child in figure[2:] if child[0] == "transformer-picture")
+
+
+def having(svg, css):
+    return [part for part in svg.iter() if css in part.get("class", "").split()]
+
+
+def numbers(text):
+    return [float(number) for number in re.findall(NUMBER, text)]
+
+
+def strips(svg, tensors):
+    """Each strip's cells, from -1 to 1, found by where they stand."""
+    found = {}
+    for strip in svg.iterfind(".//*[@data-strip]"):
+        name = strip.get("data-strip")
+        cells = found[name] = np.zeros_like(tensors[name])
+        frames = [
+            [float(frame.get(key)) for key in ("x", "y", "width", "height", "data-rows")]
+            for frame in having(strip, "back")
+        ]
+        for path in having(strip, "cells"):
+            sign = 1 if "fill-up" in path.get("class") else -1
+            for shape in path.get("d").split("z")[:-1]:
+                x, y, width, height, _ = numbers(shape)
+                x, y = x + width / 2, y + height / 2
+                lane = next(i for i, f in enumerate(frames) if f[1] < y < f[1] + f[3])
+                left, top, whole_width, whole_height, rows = frames[lane]
+                columns = -(-cells.shape[1] // int(rows))
+                row, column = (y - top) / whole_height * rows, (x - left) / whole_width * columns
+                cells[lane, int(row) * columns + int(column)] = sign * float(
+                    path.get("fill-opacity")
+                )
+    return found
+
+
+def ribbons(svg):
+    for ribbon in svg.iterfind(".//*[@data-weight]"):
+        yield (*(int(ribbon.get(f"data-{k}")) for k in ("block", "head", "query", "key")), ribbon)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_ribbons_and_strips_equal_their_tensors_and_a_removed_part_is_gone(page, name):
+    model, config = MODELS[name], MODELS[name].config
+    game = LONG_GAME if name in ("2-head", "no-causal") else MID_GAME
+    seen, svg = trace(model, game), draw(page, model, game, full=True)
+
+    patterns = np.stack([seen[f"blocks.{block}.pattern"] for block in range(config.depth)])
+    weights, widths = np.zeros((2, *patterns.shape))
+    heights = np.array([numbers(b.get("d"))[1] for b in having(svg, "band")[: len(seen.tokens)]])
+    starts = {}
+    for *at, ribbon in ribbons(svg):
+        weights[*at], widths[*at] = ribbon.get("data-weight"), ribbon.get("stroke-width")
+        starts[at[3]] = numbers(ribbon.get("d"))[1]
+        assert ("future" in ribbon.get("class")) == (at[3] > at[2])
+        if at[2] >= len(heights) - 6:  # It ends under its own lane's band, and above the next.
+            assert np.searchsorted(heights, numbers(ribbon.get("d"))[-1]) - 1 == at[2]
+    assert all(np.searchsorted(heights, y) - 1 == key for key, y in starts.items())
+    np.testing.assert_allclose(weights, patterns, atol=2e-3)
+    np.testing.assert_allclose(widths / widths.max(), patterns / patterns.max(), atol=3e-3)
+
+    drawn = strips(svg, seen.tensors)
+    kinds = ("embed", "attn_out", "resid_mid", "logits", *("mlp_post", "mlp_out") * config.mlp)
+    assert {key for key in seen.tensors if key.endswith(kinds)} <= set(drawn)
+    for key, cells in drawn.items():
+        expected = np.sign(seen[key]) * np.sqrt(np.abs(seen[key]) / np.abs(seen[key]).max())
+        np.testing.assert_allclose(cells, expected, atol=0.6 / SHADES, err_msg=key)
+
+    lanes, parts = len(seen.tokens), config.depth * (1 + config.mlp)
+    stamps = config.position_kind in ("learned", "sinusoidal")
+    dials = config.depth * (config.position_kind == "rotary")
+    in_lanes = ElementTree.Element("g")
+    in_lanes.extend(having(svg, "lane"))
+    assert len(having(in_lanes, "sum")) == lanes * (stamps + dials + parts * config.residual)
+    assert len(having(in_lanes, "stamp")) == lanes * stamps
+    norms = {"before": parts + 1, "after": parts, "none": 0}[config.norm]
+    assert len(having(in_lanes, "norm")) == lanes * norms
+    gaps = sum(gap.get("d").count("M") for gap in having(in_lanes, "gap"))
+    assert gaps == lanes * parts * (not config.residual)
+    assert any(path.get("d") for path in having(svg, "unused")) == (not config.causal)
+    assert len(having(svg, "missing")) == (not config.positions) + config.depth * (not config.mlp)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_gradients_equal_autograd_s_on_one_scale(page, name):
+    model, game = MODELS[name], PERFECT.after(4)
+    seen = trace(model, game)
+    real = gradients(model, game, lambda logits: -logits[-1].log_softmax(0)[7])
+    svg = draw(page, model, game, full=True, gradients=real, labels={4: "X7"})
+    assert [label.text for label in having(svg, "answer")] == [None] * 4 + ["X7"]
+
+    (limit,) = {float(strip.get("data-limit")) for strip in svg.iterfind(".//*[@data-strip]")}
+    for key, cells in strips(svg, real).items():
+        np.testing.assert_allclose(
+            cells, np.cbrt(real[key] / limit), atol=0.6 / SHADES, err_msg=key
+        )
+    sizes, widths = [], []
+    for lane in having(svg, "lane"):
+        for flow in having(lane, "flow"):
+            size = np.linalg.norm(real[flow.get("data-tensor")][int(lane.get("data-lane"))])
+            assert float(flow.get("data-gradient")) == pytest.approx(size, rel=1e-4)
+            if re.fullmatch(rf"M{NUMBER} {NUMBER}H{NUMBER}", flow.get("d")):  # on the band
+                sizes.append(size)
+                widths.append(float(flow.get("stroke-width")))
+    np.testing.assert_allclose(
+        np.divide(widths, max(widths)), np.cbrt(sizes / max(sizes)), atol=0.01
+    )
+
+    for block, head, query, key, ribbon in ribbons(svg):
+        share = seen[f"blocks.{block}.pattern"][head, query, key]
+        carried = share * np.linalg.norm(real[f"blocks.{block}.z"][head, query])
+        assert float(ribbon.get("data-gradient")) == pytest.approx(carried, rel=1e-4)
+    assert float(having(svg, "size")[1].text) == pytest.approx(np.linalg.norm(real["embed"]), 0.34)
+
+
+@pytest.mark.parametrize("name", ["2-head", "no-MLP", "waves"])
+def test_each_lane_ends_in_its_own_prediction_beside_the_truth(page, name):
+    for game in (PERFECT, FINISHED):
+        ends = draw(page, MODELS[name], game, 900).findall(".//*[@data-guess]")
+        assert len(ends) == len(game.moves) + 1
+        for ply, end in enumerate(ends):
+            prediction, verdict = predict(MODELS[name], game.after(ply), 1), solve(game.after(ply))
+            guess = TOKEN_NAMES[prediction.top_token]
+            kinds = {"best": verdict.best, "safe": verdict.safe, "legal": verdict.moves}
+            side = prediction.game.to_move
+            grades = (
+                kind for kind, moves in kinds.items() if guess in [f"{side}{m}" for m in moves]
+            )
+            grade = next(grades, "illegal") if verdict.moves else "over"
+            assert (end.get("data-guess"), end.get("data-grade")) == (guess, grade)
+            shown = numbers(having(end, "share")[0].text)[0] / 100
+            assert shown == pytest.approx(prediction.token_probabilities.max(), abs=0.011)
+            assert ("faded" in end.get("class")) == (0 < ply <= len(game.moves) - 6)
+
+
+def test_a_model_that_has_blown_up_is_still_drawn(page):
+    model = copy.deepcopy(MODELS["linear"])
+    with torch.no_grad():
+        model.embed.weight.fill_(torch.nan)
+    svg = draw(page, model, MID_GAME)
+    assert not any("NaN" in part.get("d", "") + part.get("width", "") for part in svg.iter())
+    expect(page.locator(".narration p")).to_contain_text("blown up")
+
+
+def test_on_a_phone_16_lanes_fit_and_no_label_is_under_10_px(page):
+    assert numbers(draw(page, MODELS["2-head"], LONG_GAME, 326).get("viewBox"))[2] == 326
+    sizes = page.locator(".picture text").evaluate_all(
+        "texts => texts.map((text) => parseFloat(getComputedStyle(text).fontSize))"
+    )
+    assert min(sizes) >= 10
+
+
+def test_keys_choose_a_lane_and_step_the_pulse_and_a_lane_and_its_mark_light_together(page):
+    page.reload()
+    diagram, said = (
+        page.get_by_role("img", name="Transformer diagram"),
+        page.locator(".narration p"),
+    )
+    diagram.press("ArrowUp")
+    expect(said).to_contain_text("After X2")
+    expect(page.locator(".square[data-lit]")).to_have_attribute("data-digit", "2")
+    for _ in range(5):
+        diagram.press("ArrowUp")
+    expect(said).to_contain_text("After O6, since faded")
+    expect(page.locator(".square[data-lit]")).to_have_count(0)
+    square(page, 0).hover()
+    expect(page.locator(".bundle[data-lit]")).to_have_attribute("data-lane", "5")
+
+    for number, word in enumerate(("token", "looks up", "place", "reads", "neurons", "scores"), 1):
+        diagram.press("ArrowRight")
+        expect(said).to_contain_text(re.compile(f"^{number} of 6.*{word}"))
+    page.get_by_role("button", name="Previous part").click()
+    expect(said).to_contain_text("5 of 6")
+    page.get_by_text("The picture in words").click()
+    expect(page.get_by_role("listitem")).to_have_count(9)
+
+
+@pytest.mark.parametrize(("motion", "pulses"), [("no-preference", 1), ("reduce", 0)])
+def test_a_move_sends_one_pulse_unless_motion_is_reduced(page, motion, pulses):
+    page.emulate_media(reduced_motion=motion)
+    page.reload()
+    page.locator("svg.picture").wait_for()
+    running = """() => {
+      document.querySelector(".square[data-action]").click();
+      return document.querySelector(".pulse").getAnimations().filter((a) => !a.currentTime).length;
+    }"""
+    assert page.evaluate(running) == pulses
+
+
+def test_in_the_app_a_part_opens_its_close_up_and_the_picture_exports(open_page):
+    page = open_page("/inside?moves=X5O6X4O3&model=1-head")
+    page.get_by_role("button", name="Open Attention").click()
+    expect(page.get_by_role("heading", name="4. Attention")).to_be_in_viewport()
+    diagram = page.get_by_role("img", name="Transformer diagram of 1-head")
+    diagram.evaluate("svg => { svg.kept = true }")
+    square(page, 0).click()
+    settle(page)
+    expect(diagram).to_have_accessible_name(re.compile("7 lanes"))
+    assert diagram.evaluate("svg => svg.kept")
+
+    page.get_by_role("button", name="Export The transformer").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="SVG").click()
+    svg = ElementTree.parse(download.value.path()).getroot()
+    assert "1-head, temperature 0.42" in "".join(svg.itertext())
+    drawn = [ribbon for *_, ribbon in ribbons(svg)]
+    assert all(ribbon.get("stroke").startswith("rgb") for ribbon in drawn)
+    assert len({ribbon.get("stroke-opacity") for ribbon in drawn}) == 2

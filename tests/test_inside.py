@@ -1,0 +1,149 @@
+"""The Inside page: its close-ups, and the source lines beside them."""
+
+import importlib.util
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from app_support import act, address, heatmaps, nodes, open_app, text_of
+from picture_support import MODELS, OPTIONS
+from support import LONG_GAME, ROOT
+
+from tictacformer import InputError, encode, format_game, parse_game, save
+from tictacformer.interpret import arithmetic, trace
+from tictacformer.interpret.source import excerpt
+from tictacformer.model.transformer import Attention
+from tictacformer.ui.components.picture import PARTS
+
+
+def open_inside(name, **query):
+    if name in OPTIONS:
+        save(MODELS[name], f"runs/{name}.safetensors")
+    return open_app("inside", model=f"runs/{name}" if name in OPTIONS else name, **query)
+
+
+@pytest.mark.parametrize(
+    ("name", "block", "head"), [("2-head", 0, 1), ("rotary", 1, 3), ("waves", 0, 2), ("bare", 2, 0)]
+)
+def test_the_close_ups_draw_the_model_s_own_tensors(name, block, head):
+    view = {"part": "all", "block": str(block), "head": str(head)}
+    app = open_inside(name, moves=format_game(LONG_GAME), **view)
+    model = MODELS[name]
+    cache = model.run_with_cache(torch.tensor([encode(LONG_GAME)]))
+    ours = {key.removeprefix(f"blocks.{block}."): tensor[0] for key, tensor in cache.items()}
+    activation = {"relu": "ReLU", "gelu": "GELU", "tanh": "tanh"}[model.config.activation]
+    expected = {
+        "Embedding table": model.embed.weight.detach(),
+        "Position table": ours.get("pos_embed"),
+        "Into the stream": cache["blocks.0.resid_pre"][0],
+        "What it reads": ours["ln1"],
+        **{letter.upper(): ours[letter][head] for letter in "qkv"},
+        "Scores, Q Kᵀ": ours["scores"][head],
+        "Masked and scaled": ours["masked_scores"][head],
+        "Softmax weights": ours["pattern"][head],
+        "M: the causal mask": ours["mask"][0],
+        "Mixed values": ours["z"][head],
+        "Attention output": ours["attn_out"],
+        "Before the activation": ours.get("mlp_pre"),
+        f"After {activation}": ours.get("mlp_post"),
+        "MLP output": ours.get("mlp_out"),
+        "Logits": ours["logits"][-1:],
+    }
+    drawn = heatmaps(app)
+    for title, tensor in expected.items():
+        if tensor is None:
+            assert title not in drawn
+        else:
+            np.testing.assert_allclose(drawn[title], tensor.numpy(), atol=1e-6, err_msg=title)
+    abouts = {node[1].get("data-about") for node in nodes(app)}
+    assert f"{address(app)['model']}, block {block}, head {head}" in abouts
+    assert "edited" not in text_of(app)
+
+
+def test_each_part_of_the_picture_opens_its_close_up_with_its_lines_marked():
+    app = open_inside("1-head", moves="X5O6")
+    file = (ROOT / "model" / "transformer.py").read_text("utf-8").splitlines()
+    marks = {"embedding": '"embed"', "position": '"pos_embed"', "scores": '"logits"'}
+    for number, part in enumerate(PARTS, 1):
+        act(app, f"open {part} 0")
+        assert address(app).get("part", "tokens") == part
+        assert [node[2][:2] for node in nodes(app) if node[0] == "h2"] == [f"{number}."]
+        lines = [node for node in nodes(app) if node[1].get("class") == "inside-line"]
+        assert lines
+        for _, _, line_number, (_, _, code, comment) in lines:
+            assert (code + comment[2]).strip() == file[int(line_number[2]) - 1].strip()
+        if part in marks:
+            assert marks[part] in [line for line in lines if line[0] == "mark"][-1][3][2]
+
+
+def test_a_picked_number_is_in_the_address_until_the_game_changes():
+    app = open_inside("1-head", moves="X5", part="attention")
+    on_start = trace(MODELS["1-head"], parse_game("X5")).attention(0)[0]
+    assert f"START has no square, and gets {min(on_start, 0.99):.0%}" in text_of(app)
+    act(app, "pick score", 0, 1)
+    linked = open_app("inside", **address(app))
+    assert "Arithmetic of START looking at X5" in heatmaps(linked)
+    assert not {"query", "key"} & set(address(act(app, "move 1 to 6")))
+
+
+def test_nothing_is_divided_by_a_temperature_of_0():
+    said = text_of(open_inside("1-head", part="scores", temperature="0"))
+    assert "takes all" in said
+    assert "/ 0" not in said
+
+
+def test_no_sum_is_offered_for_a_number_that_edited_code_computes_otherwise():
+    def doubling(changed):
+        hook = lambda name, tensor: tensor * 2 if name.endswith(changed) else tensor  # noqa: E731
+        return trace(MODELS["rotary"], LONG_GAME, hook)
+
+    def sums(seen):
+        return [
+            arithmetic.score_terms(seen, 1, 2, 9, 4) is not None,
+            arithmetic.softmax_steps(seen, 1, 2, 9) is not None,
+            arithmetic.logit_terms(seen, 3) is not None,
+        ]
+
+    assert sums(doubling("nothing")) == [True, True, True]
+    assert sums(doubling(".scores")) == [False, True, True]
+    assert sums(doubling("masked_scores")) == sums(doubling("pattern")) == [True, False, True]
+    assert sums(doubling("logits")) == [True, True, False]
+
+
+def test_a_tensor_that_edited_code_does_not_name_costs_only_its_close_up(monkeypatch):
+    forward = Attention.forward
+    monkeypatch.setattr(Attention, "forward", lambda self, x, mask, hook: forward(self, x, mask))
+    app = open_inside("1-head", part="all")
+    assert "which the edited model does not name" in text_of(app)
+    assert "Logits" in heatmaps(app)
+
+
+def test_source_lines_follow_an_edit_and_say_that_it_is_not_running_yet():
+    path = Path("mine.py").absolute()
+    original = (
+        "class A:\n"
+        "    def forward(self, x):\n"
+        "        y = hook(\n"
+        '            "q", "#",  # why\n'
+        "        )\n"
+        "        return y\n"
+    )
+    path.write_text(original)
+    specification = importlib.util.spec_from_file_location("mine", path)
+    module = importlib.util.module_from_spec(specification)
+    specification.loader.exec_module(module)
+    found = excerpt(module.A().forward, ["q"])
+    assert found.is_running
+    assert [line.marked for line in found.lines] == [False, True, True, True, False]
+    assert [line.comment for line in found.lines if line.comment] == ["# why"]
+
+    path.write_text("\n\n" + original)
+    assert excerpt(module.A.forward).lines[0].number == 4
+    path.write_text(original.replace("return y", "return -y"))
+    found = excerpt(module.A.forward)
+    assert (found.lines[-1].code, found.is_running) == ("    return -y", False)
+    for broken, reason in [(original + "(", "cannot be read"), ("", "no longer has A.forward")]:
+        path.write_text(broken)
+        with pytest.raises(InputError, match=reason):
+            excerpt(module.A.forward)
