@@ -52,8 +52,9 @@ def labelled_batch(
 
 
 def _checked(among: Tensor | Ints) -> Ints:
-    pool, unfinished = np.asarray(among).ravel(), all_positions().unfinished
-    if not len(pool) or pool.dtype.kind not in "iu" or not np.isin(pool, unfinished).all():
+    pool, table = np.asarray(among).ravel(), all_positions()
+    in_range = len(pool) and pool.dtype.kind in "iu" and 0 <= pool.min() <= pool.max() < len(table)
+    if not in_range or not table.legal[pool].any(1).all():
         raise InputError(
             "`among` takes one or more positions from a batch, such as "
             "batch.positions[batch.labelled]."

@@ -16,7 +16,7 @@ from tictacformer.training import learner
 learner.FIRST_INTERVAL = learner.LONGEST_INTERVAL = 1
 learner.WATCHED_POSITIONS = 100
 torch.set_num_threads(1)
-config, run = TrainConfig(width=8, steps=90), Run(Path("killed"), "2-head")
+config, run = TrainConfig(width=8, steps=90, batch=300), Run(Path("killed"), "2-head")
 
 started = time.perf_counter()
 unbroken = train(config, "unbroken", device="cpu", progress=False)

@@ -13,17 +13,18 @@ from support import FIXTURES, MID_GAME
 
 import tictacformer
 from tictacformer import InputError, ModelConfig, load, predict, save
-from tictacformer.model.checkpoint import read_info
+from tictacformer.model.checkpoint import load_checked, read_info
 from tictacformer.model.transformer import untrained
 
 PATH = Path("model.safetensors")
 GOOD = FIXTURES / "run-v1" / "2-head.safetensors"
+NEWER = FIXTURES / "run-v2" / "mine.safetensors"
 
 
-def rewritten(change_fields=None, change_tensors=None):
-    with safetensors.safe_open(GOOD, "pt") as file:
+def rewritten(change_fields=None, change_tensors=None, source=GOOD):
+    with safetensors.safe_open(source, "pt") as file:
         fields = json.loads(file.metadata()["tictacformer"])
-    tensors = safetensors.torch.load(GOOD.read_bytes())
+    tensors = safetensors.torch.load(source.read_bytes())
     (change_fields or len)(fields)
     (change_tensors or len)(tensors)
     return safetensors.torch.save(tensors, {"tictacformer": json.dumps(fields)})
@@ -42,6 +43,28 @@ def test_a_model_comes_back_as_it_was_saved():
 def test_the_version_1_fixture_opens_and_gives_its_recorded_logits():
     expected = json.loads((FIXTURES / "run-v1" / "logits.json").read_text())
     assert predict(load(GOOD), MID_GAME).logits.tolist() == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_version_2_fixture_opens_and_gives_its_own_reference_logits():
+    model, warning = load_checked(NEWER)
+    assert (model.config.activation, model.config.positions, warning) == ("gelu", "rotary", None)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float64])
+def test_any_precision_is_saved_as_float32(dtype):
+    model = untrained(ModelConfig()).to(dtype)
+    save(model, PATH)
+    again, warning = load_checked(PATH)
+    assert torch.equal(again.embed.weight, model.embed.weight.float())
+    assert (model.embed.weight.dtype, warning) == (dtype, None)
+
+
+def test_what_could_not_be_loaded_is_not_saved():
+    model = untrained(ModelConfig())
+    model.embed.weight.data[0, 0] = torch.nan
+    with pytest.raises(InputError, match="blown up"):
+        save(model, PATH)
+    assert not PATH.exists()
 
 
 def test_shipped_names_work_in_any_letter_case():
@@ -67,6 +90,8 @@ BAD_FILES = {
     "width must be": lambda: rewritten(lambda f: f["config"].update(width=10**9)),
     "depth must be": lambda: rewritten(lambda f: f["config"].update(depth=10**9)),
     "not the float32 weights": lambda: rewritten(lambda f: f["config"].update(width=128)),
+    "not the float32": lambda: rewritten(None, lambda t: t.pop("embed.weight"), NEWER),
+    "reference logits": lambda: rewritten(lambda f: f["reference"].pop("logits"), None, NEWER),
     "NaN": lambda: rewritten(None, lambda t: t["embed.weight"].fill_(torch.nan)),
     "weights beyond": lambda: rewritten(None, lambda t: t["embed.weight"].fill_(1e30)),
 }
@@ -93,15 +118,20 @@ JSON = st.recursive(
     ),
     max_leaves=4,
 )
-FIELDS = ["format", "format_version", "config", "training", "package_version"]
+FIELDS = ["format", "format_version", "config", "training", "package_version", "reference"]
 
 
 @st.composite
 def damaged_files(draw):
+    source = draw(st.sampled_from([GOOD, NEWER]))
     if draw(st.booleans()):
         change = {draw(st.sampled_from([*FIELDS, *vars(ModelConfig())])): draw(JSON)}
-        return rewritten(lambda f: (f if change.keys() <= f.keys() else f["config"]).update(change))
-    content = bytearray(GOOD.read_bytes())
+        return rewritten(
+            lambda f: (f if change.keys() <= {*FIELDS} else f["config"]).update(change),
+            None,
+            source,
+        )
+    content = bytearray(source.read_bytes())
     for at in draw(st.lists(st.integers(0, len(content) - 1), min_size=1, max_size=3)):
         content[at] = draw(st.integers(0, 255))
     return bytes(content)
@@ -118,7 +148,7 @@ def damaged_files(draw):
 def test_any_damage_gives_a_working_model_or_a_clear_error(content):
     PATH.write_bytes(content)
     try:
-        model = load(PATH)
+        model, _ = load_checked(PATH)
     except InputError as error:
         assert PATH.name in str(error)
     else:

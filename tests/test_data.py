@@ -81,6 +81,16 @@ def test_a_holdout_takes_whole_symmetry_classes():
     assert all((unseen[all_positions().images(s)] == unseen).all() for s in SYMMETRIES)
 
 
+def test_a_holdout_takes_the_twin_with_x_and_o_swapped():
+    table = all_positions()
+    x_first, o_first = parse_game("X5 O6 X4 O3 X0 O8"), parse_game("X1 O5 X6 O4 X3 O0 X8")
+    twin = table.numbers_of(table.marks, ~table.o_to_move)
+    assert twin[table.number_of(x_first)] == table.number_of(o_first)
+    for swapped_twins in (True, False):
+        unseen = held_out(0.2, seed=3, swapped_twins=swapped_twins)
+        assert (unseen[twin] == unseen)[twin >= 0].all() == swapped_twins
+
+
 def test_a_written_file_reads_back():
     games = generate_games(300)
     write_games(Path("games.txt"), [games])

@@ -1,5 +1,7 @@
 """The measures, tried on players built to pass them or to fail in one way each."""
 
+from dataclasses import asdict
+
 import numpy as np
 import pytest
 from support import FINISHED, LONG_GAME, MID_GAME
@@ -22,6 +24,7 @@ from tictacformer.evaluation.matches import RandomPlayer, Score, play_games, ran
 from tictacformer.evaluation.players import PerfectPlayer, RefereedGame, TopTokenPlayer
 from tictacformer.evaluation.predictions import Prediction, predictor
 from tictacformer.evaluation.rates import Rates, measure_rates
+from tictacformer.evaluation.temperature import temperature_figures
 from tictacformer.evaluation.walk import walk
 from tictacformer.formatting import percent
 from tictacformer.solvers.positions import all_positions
@@ -123,6 +126,52 @@ def test_the_walk_is_bounded_and_then_certifies_nothing():
     certificate = certify_predictor(from_table(token_labels().best), max_contexts=500)
     assert certificate.contexts <= 1000
     assert (certificate.certified, str(certificate)) == (False, "undecided")
+
+
+@pytest.mark.parametrize("cut_short", "XO")
+def test_a_walk_that_is_cut_short_on_either_side_certifies_nothing(monkeypatch, cut_short):
+    def limited(predict, side, limit):
+        return walk(predict, side, 50 if side == cut_short else limit)
+
+    monkeypatch.setattr("tictacformer.evaluation.certificate.walk", limited)
+    assert str(certify_predictor(from_table(perfect_logits()))) == "undecided"
+
+
+def test_a_walk_that_once_ran_out_of_room_stays_incomplete():
+    whole = len(walk(from_table(perfect_logits()), "O", 10**6).keys)
+    verdicts = [walk(from_table(perfect_logits()), "O", n).complete for n in (whole - 1, whole)]
+    assert verdicts == [False, True]
+
+
+def test_the_mistakes_of_both_sides_are_counted():
+    as_x, as_o = with_one_answer(FadingGame(), "X4"), with_one_answer(parse_game("X0"), "O1")
+    certificate = certify_predictor(lambda windows: np.maximum(as_x(windows), as_o(windows)))
+    assert (certificate.mistakes, certificate.counterexample.moves) == (2, "")
+
+
+def test_temperature_figures_of_a_player_whose_odds_are_known():
+    solved, labels = solution(), token_labels()
+    unfinished = solved.positions.unfinished
+    logits = np.where(labels.legal, 2.0 * labels.safe, -1)[unfinished].astype(np.float32)
+    safe, legal = (moves[unfinished].sum(1) for moves in (labels.safe, labels.legal))
+
+    def on_safe(temperature):
+        return 1 / (1 + (legal - safe) / safe * np.exp(-2 / temperature))
+
+    illegal = (20 - legal) / np.e
+    assert asdict(temperature_figures(logits)) == pytest.approx(
+        {
+            "safe_at_default": on_safe(0.42)[safe < legal].mean(),
+            "safe_at_1": on_safe(1)[safe < legal].mean(),
+            "safe_at_2": on_safe(2)[safe < legal].mean(),
+            "moved": (on_safe(0.42) - on_safe(2) > 0.1).mean(),
+            "illegal_at_1": (illegal / (illegal + safe * np.e**2 + legal - safe)).mean(),
+        }
+    )
+
+
+def test_names_and_text_stand_for_models_and_games():
+    assert (predict("2-head", "X5 O6").logits == predict(load("2-head"), [5, 6]).logits).all()
 
 
 def test_nan_is_a_mistake():

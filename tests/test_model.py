@@ -94,7 +94,14 @@ def test_the_cache_names_every_tensor_and_they_add_up():
     torch.testing.assert_close(sum(writes), cache["blocks.1.resid_post"])
 
 
-@pytest.mark.parametrize("config", [*SHAPES.values(), ModelConfig(width=24, heads=3)])
+@pytest.mark.parametrize(
+    "config",
+    [
+        *VARIANTS.values(),
+        ModelConfig(width=24, heads=3, norm="none", activation="gelu"),
+        ModelConfig(norm="after", positions="sinusoidal"),
+    ],
+)
 def test_the_shortcut_gives_the_full_pass_s_logits_and_gradients(config):
     model, games = scrambled(config), generate_games(40)
     examples = games.examples(games.turns)
@@ -110,11 +117,34 @@ def test_the_shortcut_gives_the_full_pass_s_logits_and_gradients(config):
 
 
 @pytest.mark.parametrize(
-    "fields", [{"heads": 3}, {"depth": 0}, {"width": 10**6}, {"width": 32.0}, {"mlp": "no"}]
+    "fields",
+    [
+        {"heads": 3},
+        {"depth": 0},
+        {"width": 10**6},
+        {"width": 32.0},
+        {"mlp": "no"},
+        {"norm": "pre"},
+        {"mlp_width": 0},
+        {"positions": 1},
+    ],
 )
 def test_a_bad_config_is_refused(fields):
     with pytest.raises(InputError, match=next(iter(fields))):
         replace(ModelConfig(), **fields)
+
+
+@pytest.mark.parametrize("positions", ["learned", "sinusoidal", "rotary"])
+def test_padding_on_the_left_gives_the_unpadded_answer(positions):
+    model = scrambled(ModelConfig(positions=positions))
+    padded = torch.cat([torch.full((1, 3), PAD), TOKENS], 1)
+    torch.testing.assert_close(model(padded)[:, 3:], model(TOKENS))
+
+
+@pytest.mark.parametrize("tokens", [[[18, 5]], TOKENS.float(), TOKENS + 5, -TOKENS])
+def test_what_is_no_tensor_of_tokens_is_refused(tokens):
+    with pytest.raises(InputError, match="okens"):
+        untrained(ModelConfig())(tokens)
 
 
 def test_more_than_a_window_is_refused():

@@ -1,3 +1,5 @@
+import json
+import re
 import shutil
 import signal
 import subprocess
@@ -14,20 +16,25 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from tictacformer import InputError, TrainConfig, evaluate, load, parse_game, predict, train
-from tictacformer.data.labels import held_out
+from tictacformer.data.labels import held_out, positions_in, token_labels
+from tictacformer.data.tokenizer import encode_batch, last_places
+from tictacformer.evaluation.predictions import predictor
+from tictacformer.evaluation.rates import measure_rates
 from tictacformer.model.checkpoint import read_info
 from tictacformer.model.config import VARIANTS
 from tictacformer.model.snapshots import list_snapshots
+from tictacformer.runs import devices
 from tictacformer.runs.folder import Run
 from tictacformer.runs.keeper import run_learner
 from tictacformer.solvers.positions import all_positions
 from tictacformer.training.config import RECIPES
 from tictacformer.training.learner import TransformerLearner
+from tictacformer.training.losses import SAFE
 from tictacformer.training.optimiser import Soap
-from tictacformer.training.recipes import SolverLabels
+from tictacformer.training.recipes import Lessons, SolverLabels
 
 CPU = torch.device("cpu")
-TINY = TrainConfig(width=8, steps=12)
+TINY = TrainConfig(width=8, steps=12, batch=300)
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 
@@ -79,7 +86,7 @@ def test_no_step_uses_a_stray_cpu_tensor(recipe, shape):
     """The meta device stands in for a GPU. It holds no data, so a read-back would fail too."""
     config, operations = replace(TINY, recipe=recipe, **shape), []
     on_cpu = TransformerLearner(config, CPU)
-    lessons = on_cpu.recipe.lessons(on_cpu.model, 2, np.random.default_rng(0))
+    lessons = on_cpu.lessons(2, np.random.default_rng(0))
 
     class Watch(TorchDispatchMode):
         def __torch_dispatch__(self, func, types, args=(), kwargs=None):
@@ -88,16 +95,31 @@ def test_no_step_uses_a_stray_cpu_tensor(recipe, shape):
             return func(*args, **(kwargs or {}))
 
     learner = TransformerLearner(config, torch.device("meta"))
-    learner.take_steps(lessons)  # The first step also tries out the CPU's arithmetic.
+    learner.learn(lessons)  # The first step also tries out the CPU's arithmetic.
     with Watch():
-        assert learner.take_steps(lessons).is_meta
+        assert learner.learn(lessons).is_meta
     on_the_cpu = [name for name, is_cpu in operations if is_cpu and "lift_fresh" not in name]
     assert on_the_cpu == ["_to_copy.default"] * 3  # the interval's one upload of three arrays
     assert len(operations) > 500
+    assert not [name for name, _ in operations if "scatter" in name or "eigh" in name]
+
+
+def test_auto_falls_back_from_a_gpu_that_cannot_compute(monkeypatch, capsys):
+    def no_kernel(gpu):
+        raise RuntimeError("CUDA error: no kernel image is available\nand much more")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(devices, "_tiny_step", no_kernel)
+    assert devices.choose_device("auto") == devices.choose_device(CPU) == CPU
+    assert re.fullmatch(".*no kernel image.*on the CPU.\n", capsys.readouterr().err)
+    with pytest.raises(InputError, match="cuda:1.*--device cpu"):
+        devices.choose_device("cuda:1")
+    monkeypatch.setattr(devices, "_tiny_step", lambda gpu: None)
+    assert devices.choose_device(torch.device("cuda", 1)) == torch.device("cuda:1")
 
 
 def test_the_solver_s_loss_accepts_any_best_move_and_prefers_them_even():
-    recipe = SolverLabels(None, 1, CPU)
+    recipe = SolverLabels(None, CPU, graded=False)
 
     def losses(chances):
         logits = torch.full((1, 20), -30.0)
@@ -110,32 +132,105 @@ def test_the_solver_s_loss_accepts_any_best_move_and_prefers_them_even():
     assert losses({1: 0.5, 4: 0.5})[1] == pytest.approx(np.log(2))
 
 
+def test_the_graded_loss_ranks_best_then_safe_then_unsafe_then_illegal():
+    labels, recipe = token_labels(), SolverLabels(None, CPU)
+    kinds = labels.best.astype(int) + labels.safe + labels.legal
+    position = np.flatnonzero([len(set(row)) == 4 for row in kinds[:2000]])[0]
+    logits = torch.zeros(1, 20, requires_grad=True)
+    optimiser = torch.optim.Adam([logits], 0.1)
+    for _ in range(400):
+        optimiser.zero_grad()
+        recipe.loss(logits, torch.tensor([position]))[0].backward()
+        optimiser.step()
+    illegal, unsafe, safe, best = (logits[0, kinds[position] == kind] for kind in range(4))
+    assert illegal.max() + 1 < unsafe.min() <= unsafe.max() < safe.min() - 1
+    assert (best.min() - safe.max()).item() == pytest.approx(-SAFE, abs=0.3)
+
+
+def test_replay_practises_what_was_missed_and_forgets_nothing():
+    learner, rng = TransformerLearner(TINY, CPU), np.random.default_rng(0)
+    recipe, positions = learner.recipe, all_positions().unfinished
+    is_hard = positions % 10 == 0
+    for _ in range(12):
+        recipe.review(Lessons(None, None, positions), np.where(is_hard, 5.0, 0.0))
+    replayed = recipe.lessons(predictor(learner.model), 10, 2000, rng).targets[:, 200:-66]
+    assert 0.5 < (replayed % 10 == 0).mean() < 0.8
+
+
+def test_the_walk_s_weakest_context_is_practised():
+    def wrong_once(windows):
+        logits = (
+            9.0
+            * token_labels().best[positions_in(windows)[range(len(windows)), last_places(windows)]]
+        )
+        logits[(windows == encode_batch([parse_game("X4")])).all(1), 19] = 99
+        return logits.astype(np.float32)
+
+    recipe = TransformerLearner(TINY, CPU).recipe
+    from_walk = recipe.lessons(wrong_once, 1, 3000, np.random.default_rng(0)).targets[0, -100:]
+    assert (from_walk == all_positions().number_of(parse_game("X4"))).mean() > 0.9
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_a_whole_forward_pass_gets_the_right_label_at_every_place(recipe):
+    learner = TransformerLearner(replace(TINY, depth=2, recipe=recipe, holdout=0.5), CPU)
+    lessons = learner.lessons(1, np.random.default_rng(0))
+    windows, places, targets = lessons.windows[0], lessons.places[0], lessons.targets[0]
+    positions = np.take_along_axis(positions_in(windows), places, 1)
+    assert np.mean([len(set(row)) for row in places]) > 3
+    assert not held_out(0.5, 0)[positions].any()
+    if recipe == "solver":
+        assert (targets == positions).all()
+    else:
+        assert token_labels().legal[positions, targets].all()
+        following = np.take_along_axis(windows, (places + 1).clip(max=15), 1)
+        assert (targets == following)[places < 15].all()
+
+
 def test_soap_solves_a_problem_whose_weights_only_matter_together():
-    def final_loss(make_step):
+    def final_loss(kind):
         torch.manual_seed(0)
         mixing = torch.linalg.qr(torch.randn(8, 8)).Q * torch.logspace(0, -2.5, 8)
         layer, target = torch.nn.Linear(8, 4, bias=False), torch.randn(4, 8)
-        step = make_step(layer)
-        for number in range(1, 301):
+        optimiser = kind(layer.parameters(), lr=0.05)
+        for _ in range(300):
+            optimiser.zero_grad()
             ((layer.weight - target) @ mixing @ torch.randn(8, 64)).square().mean().backward()
-            step(number, 0.05)
+            optimiser.step()
         return (layer.weight - target).square().mean()
 
-    def adam(layer):
-        optimiser = torch.optim.Adam(layer.parameters(), 0.05)
-        return lambda *_: (optimiser.step(), optimiser.zero_grad())
-
-    assert final_loss(lambda layer: Soap(layer).step) < final_loss(adam) / 3
+    assert final_loss(Soap) < final_loss(torch.optim.Adam) / 3
 
 
-def test_held_out_positions_get_no_label_and_their_own_rate():
-    config = replace(TINY, holdout=0.5, seed=4)
-    learner = TransformerLearner(config, CPU)
-    taught = learner.recipe.lessons(learner.model, 20, np.random.default_rng(0)).targets
-    assert not held_out(0.5, 4)[taught].any()
-    report = evaluate(train(config))
-    assert report.holdout is not None
-    assert report.holdout != report.short
+def test_soap_takes_a_scheduler_a_closure_and_weights_of_any_shape():
+    weights = [torch.ones(shape, requires_grad=True) for shape in ((), (3,), (3, 2), (2, 3, 4))]
+    unused = torch.ones(2, 3, requires_grad=True)
+    optimiser = Soap([*weights, unused], lr=0.1)
+    schedule = torch.optim.lr_scheduler.StepLR(optimiser, 1, gamma=0)
+
+    def closure():
+        optimiser.zero_grad()
+        (loss := sum(weight.square().sum() for weight in weights)).backward()
+        return loss.item()
+
+    first = optimiser.step(closure)
+    schedule.step()
+    assert first > optimiser.step(closure) == optimiser.step(closure)
+    assert all((weight < 1).all() for weight in weights)
+    assert (unused == 1).all()
+
+
+@pytest.mark.parametrize("edition", [1, 2])
+def test_held_out_positions_get_no_label_and_their_own_rate(edition):
+    config = replace(TINY, holdout=0.5, seed=4, edition=edition)
+    unseen = held_out(0.5, 4, swapped_twins=edition > 1)
+    taught = TransformerLearner(config, CPU).lessons(20, np.random.default_rng(0)).targets
+    assert not unseen[taught].any()
+    path, positions = (
+        train(config),
+        np.intersect1d(np.flatnonzero(unseen), all_positions().unfinished),
+    )
+    assert evaluate(path, seed=7).holdout == measure_rates(predictor(path), "short", 7, positions)
 
 
 def test_a_game_file_decides_what_is_learned():
@@ -145,7 +240,7 @@ def test_a_game_file_decides_what_is_learned():
     assert [predict(model, parse_game(text)).top_move for text in ("", "4", "4 8")] == [4, 8, 0]
 
     learner = TransformerLearner(mine, CPU)
-    taught = learner.recipe.lessons(learner.model, 2, np.random.default_rng(0)).targets
+    taught = learner.lessons(2, np.random.default_rng(0)).targets
     assert set(taught.ravel()) == {
         all_positions().number_of(parse_game(t)) for t in ("", "4", "4 8")
     }
@@ -173,6 +268,47 @@ def test_a_damaged_resume_file_is_refused():
     run.resume_file.write_bytes(run.resume_file.read_bytes()[:-5])
     with pytest.raises(InputError, match=r"2-head\.resume cannot be opened"):
         train(TINY, resume=True)
+
+
+def test_a_finished_run_with_a_damaged_checkpoint_is_not_passed_off_as_whole():
+    path = train(TINY)
+    whole = path.read_bytes()
+    for content in (whole[:-5], whole[:-4] + np.float32(5).tobytes()):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match="again"):
+            train(TINY, resume=True)
+
+
+def test_a_run_stops_when_asked_and_evaluate_says_that_it_is_unfinished(cli, monkeypatch):
+    run, usual = Run(Path("runs"), "2-head"), TransformerLearner.advance
+    with monkeypatch.context() as asked:
+        asked.setattr(TransformerLearner, "advance", lambda self: run.ask_to_stop() or usual(self))
+        train(TINY)
+    assert (run.history().step, run.history().device, run.is_training) == (5, "cpu", False)
+    assert "unfinished: these are the weights at step 5 of 12" in cli("evaluate", run.checkpoint)
+    train(TINY, resume=True)
+    assert run.history().finished
+
+
+def test_a_solver_run_that_1_0_stopped_ends_with_the_loss_it_began_with():
+    shutil.copytree(FIXTURES / "run-v1-solver", "runs")
+    config = TrainConfig(width=4, steps=10)
+    with pytest.raises(InputError, match="started with optimiser"):
+        train(config, resume=True, optimiser="sgd")
+    path = train(config, resume=True)
+    assert (read_info(path).training["batch"], "edition" in read_info(path).training) == (
+        6000,
+        False,
+    )
+    loss = json.loads(Path("runs/finished-by-1.0.json").read_text())["loss"]
+    assert Run(Path("runs"), "2-head").history().rows[-1]["loss"] == pytest.approx(loss, rel=0.01)
+
+
+def test_the_version_2_run_folder_resumes():
+    shutil.copytree(FIXTURES / "run-v2", "runs")
+    run = Run(Path("runs"), "mine")
+    train(TrainConfig.from_settings(run.settings()), resume=True)
+    assert run.history().column("step") == [5, 10]
 
 
 def test_the_version_1_run_folder_resumes():

@@ -61,6 +61,9 @@ def add_parser(commands: Commands) -> None:
     rates = ", ".join(f"{rate} for {name}" for name, rate in OPTIMISERS.items())
     several("--learning-rate", "--lr", type=float, metavar="RATE", help=f"at its peak ({rates})")
     several("--batch", type=int, metavar="N", help="windows in a step (sized to the model)")
+    teaching.add_argument(
+        "--forward", action="store_true", help="never take the shortcut past the model's forward"
+    )
     teaching.add_argument("--data", type=Path, metavar="FILE", help="train on this file's games")
     teaching.add_argument(
         "--holdout",

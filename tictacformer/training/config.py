@@ -10,6 +10,7 @@ from tictacformer.errors import (
     MAX_SEED,
     InputError,
     check_choice,
+    check_flag,
     check_number,
     check_path,
     check_whole,
@@ -66,6 +67,7 @@ class TrainConfig:
     optimiser: str = "soap"
     learning_rate: float | None = None  # the highest of the run; usually the optimiser's own
     batch: int | None = None  # windows in a step; usually as many as keep a step quick
+    forward: bool = False  # never take the shortcut, as a control for a model that cannot
 
     data: Path | None = None  # a game file, instead of generated games
     holdout: float = 0.0  # the share of symmetry classes that is never labelled
@@ -79,6 +81,7 @@ class TrainConfig:
             "seed": check_whole("seed", self.seed, 0, MAX_SEED),
             "without": _parts(self.without),
             "optimiser": check_choice("optimiser", str(self.optimiser).lower(), OPTIMISERS),
+            "forward": check_flag("forward", self.forward),
             "holdout": check_number("holdout", self.holdout, 0, MAX_HOLDOUT),
             "edition": check_whole("edition", self.edition, 1, EDITION),
         }
@@ -142,9 +145,10 @@ class TrainConfig:
 
     def arguments(self) -> list[str]:
         """The options that make the `train` command do this."""
-        values = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "edition"}
-        values["without"] = ",".join(self.without) or None
-        return [f"--{k.replace('_', '-')}={v}" for k, v in values.items() if v is not None]
+        values = {f.name: getattr(self, f.name) for f in fields(self)}
+        values |= {"without": ",".join(self.without) or None, "forward": None, "edition": None}
+        options = [f"--{k.replace('_', '-')}={v}" for k, v in values.items() if v is not None]
+        return options + ["--forward"] * self.forward
 
 
 def shape_settings(model: ModelConfig) -> dict[str, Any]:

@@ -52,8 +52,8 @@ class TransformerLearner:
         self._is_own = model is not None
         self.model = untrained(config.model_config(), config.seed) if model is None else model
         self._start = Checkpoint.of(self.model)
-        self._has_shortcut = True
-        self._check_shortcut(np.random.default_rng(config.seed))
+        self._has_shortcut = not config.forward
+        self._check_shortcut()
         self._first_batch = self.batch
 
         self.model.to(device)
@@ -77,7 +77,7 @@ class TransformerLearner:
         # Seeded by the step, an interval is the same whether or not the run was ever stopped.
         rng = np.random.default_rng([self.config.seed, self.step])
         with seeded(self.device, int(rng.integers(2**63))):
-            self._check_shortcut(rng)
+            self._check_shortcut()
             lessons = self.lessons(self._interval_end(self.step) - self.step, rng)
             surprise = self.learn(lessons).cpu().numpy()
         if not (np.isfinite(surprise).all() and within_bounds(self.model)):
@@ -120,6 +120,7 @@ class TransformerLearner:
             "optimiser": config.optimiser,
             "learning_rate": config.peak_rate,
             "batch": self._first_batch,
+            "forward": config.forward,
             "data": self.source.description,
             "holdout": config.holdout,
             "edition": config.edition,
@@ -169,9 +170,12 @@ class TransformerLearner:
         on_cpu = self._has_shortcut and self.device.type == "cpu"
         return forward.shortcut if on_cpu else forward.own_forward
 
-    def _check_shortcut(self, rng: np.random.Generator) -> None:
-        with seeded(self.device, 0):  # The trial must not use up the training's random numbers.
-            reason = forward.why_no_shortcut(self.model, rng)
+    def _check_shortcut(self) -> None:
+        if self.config.forward:
+            return
+        # The trial has random numbers of its own, so that the examples do not depend on it.
+        with seeded(self.device, 0):
+            reason = forward.why_no_shortcut(self.model, np.random.default_rng(self.step))
         had_shortcut, self._has_shortcut = self._has_shortcut, reason is None
         if reason and had_shortcut:
             tqdm.write(

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 
 SPREAD = 0.02  # the weight of sharing probability evenly among the best moves
-COLD = 0.2  # the temperature at which a best move must take nearly all the probability
+COLD = 0.25  # the temperature at which a best move must take nearly all the probability
 # At temperature 1 we ask for these logits, so that a warmer model errs as a weaker player would.
-BEST, SAFE, UNSAFE, ILLEGAL = 0.0, -3.0, -5.5, -16.0
+BEST, SAFE, UNSAFE, ILLEGAL = 0.0, -2.2, -4.7, -16.0
 GRADING = 0.2  # the weight of that request
 
 

@@ -1,0 +1,268 @@
+"""Whatever is done to a model, training and every measure go by its own `forward`."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from support import LONG_GAME, MID_GAME, ROOT
+from torch import nn
+
+from tictacformer import (
+    InputError,
+    ModelConfig,
+    TrainConfig,
+    Transformer,
+    certify,
+    encode,
+    evaluate,
+    load,
+    predict,
+    save,
+    train,
+)
+from tictacformer.data.tokenizer import encode_batch
+from tictacformer.evaluation.predictions import predictor
+from tictacformer.model.checkpoint import load_checked, read_info
+from tictacformer.model.fingerprint import ChangedModelWarning
+from tictacformer.model.transformer import MLP, Attention, untrained
+from tictacformer.runs.folder import Run
+from tictacformer.runs.keeper import run_learner
+from tictacformer.training.forward import why_no_shortcut
+from tictacformer.training.learner import TransformerLearner
+
+SMALL = ModelConfig(width=8, heads=2)
+BRIEF = TrainConfig(width=8, steps=7, batch=64)
+
+
+class Silent(Transformer):
+    def forward(self, tokens):
+        return 0 * super().forward(tokens)
+
+
+class Bigram(nn.Module):
+    """No transformer at all, with no hook and no config."""
+
+    def __init__(self):
+        super().__init__()
+        self.table = nn.Embedding(20, 20)
+        self.dropout = nn.Dropout(0.5)
+
+    def forward(self, tokens):
+        return self.dropout(self.table(tokens))
+
+
+def wrap(monkeypatch, layer, change):
+    """As if `layer.forward` had been edited to pass its result through `change`."""
+    usual = layer.forward
+    monkeypatch.setattr(layer, "forward", lambda self, *args: change(self, usual(self, *args)))
+
+
+def test_a_subclass_that_says_nothing_is_not_certified():
+    silent = load("2-head", into=untrained(ModelConfig(heads=2)))
+    assert certify(silent).certified
+    silent.__class__ = Silent
+    assert not certify(silent).certified
+
+
+def test_an_edit_to_attention_reaches_every_figure(monkeypatch):
+    model = load("2-head")
+    wrap(monkeypatch, Attention, lambda _, out: 0 * out)
+    report = evaluate(model)
+    assert max(report.short.safe, report.long.safe) < 0.5
+    assert not report.certificate.certified
+    assert report.matches["perfect"]["X"].wins == 0
+    assert report.temperature.safe_at_default < 0.7
+
+
+def test_a_replaced_layer_and_a_hook_are_measured():
+    model = load("2-head")
+    assert not certify(model, lambda name, t: 0 * t if name.endswith("mlp_out") else t).certified
+    model.block(0).ln1 = nn.Identity()
+    tokens = torch.tensor([encode(MID_GAME)])
+    assert predict(model, MID_GAME).logits == pytest.approx(model(tokens)[0, -1].detach().numpy())
+
+
+def test_any_module_is_measured_in_eval_mode_and_left_in_its_own():
+    model = Bigram()
+    logits = predictor(model)(encode_batch([MID_GAME, LONG_GAME]))
+    assert logits[0] == pytest.approx(model.table.weight[encode(MID_GAME)[-1]].detach().numpy())
+    assert evaluate(model).parameters == 400
+    assert model.dropout.training
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda _, out: nn.functional.dropout(out, 0.01), "different logits for the same tokens"),
+        (lambda _, out: out - out.mean(0) / 100, "different logits for the same tokens"),
+        (lambda _, out: out[:, -1], "must return logits of shape"),
+    ],
+)
+def test_a_model_that_no_walk_can_vouch_for_is_refused(change, message):
+    model = load("2-head")
+    model.unembed.register_forward_pre_hook(lambda layer, inputs: (change(layer, inputs[0]),))
+    with pytest.raises(InputError, match=message):
+        certify(model)
+
+
+EDITS = {
+    "slightly scaled": lambda self, out: out * 1.0001,
+    "dropout": lambda self, out: nn.functional.dropout(out, 0.1, self.training),
+    "the same logits, other gradients": lambda self, out: 2 * out - out.detach(),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edit_is_trained(monkeypatch, capsys, edit):
+    train(BRIEF, "shortcut", progress=False)
+    plain = load(train(BRIEF, "plain", progress=False, forward=True))
+    assert capsys.readouterr().err == ""
+    wrap(monkeypatch, Attention, EDITS[edit])
+    edited = load(train(BRIEF, "edited", progress=False))
+    assert capsys.readouterr().err.count("trains through its own forward") == 1
+    assert not torch.equal(plain.embed.weight, edited.embed.weight)
+    assert load(train(BRIEF, "asked", forward=True)).embed.weight.equal(edited.embed.weight)
+
+
+def test_a_new_parameter_is_trained_and_saved(monkeypatch):
+    usual = Attention.__init__
+
+    def with_a_gate(self, config):
+        usual(self, config)
+        self.gate = nn.Parameter(torch.ones(()))
+        self.register_buffer("unsaved", torch.ones(1), persistent=False)
+
+    monkeypatch.setattr(Attention, "__init__", with_a_gate)
+    wrap(monkeypatch, Attention, lambda self, out: out * self.gate * self.unsaved)
+    model, warning = load_checked(train(BRIEF))
+    assert (model.block(0).attention.gate.item() != 1, warning) == (True, None)
+    assert certify("2-head").certified  # The shipped weights still open, with the gate left at 1.
+
+
+def test_a_pytorch_hook_is_called_at_every_step():
+    model, calls = untrained(SMALL), []
+    model.block(0).attention.register_forward_hook(lambda layer, *_: calls.append(layer.training))
+    train(BRIEF, model=model)
+    assert sum(calls) == 7
+
+
+def test_the_shortcut_is_checked_in_every_interval(monkeypatch):
+    learner = TransformerLearner(replace(BRIEF, batch=None), torch.device("cpu"))
+    learner.advance()
+    batches = []
+    wrap(
+        monkeypatch, Attention, lambda self, out: batches.append((self.training, len(out))) or -out
+    )
+    learner.advance()
+    assert batches.count((True, 512)) == 2
+
+
+@pytest.mark.parametrize("config", [SMALL, replace(SMALL, norm="after", positions="sinusoidal")])
+def test_the_plain_model_keeps_the_shortcut(config):
+    assert why_no_shortcut(untrained(config), np.random.default_rng(0)) is None
+
+
+def test_a_module_of_your_own_trains_resumes_and_reopens():
+    def fresh():
+        torch.manual_seed(0)
+        return Bigram()
+
+    config, model = replace(BRIEF, name="bigram", optimiser="adamw"), fresh()
+    whole = train(config, "whole", model=model)
+    assert not torch.equal(model.table.weight, fresh().table.weight)
+    assert torch.equal(load(whole, into=Bigram()).table.weight, model.table.weight)
+    with pytest.raises(InputError, match=r"class 'Bigram'.*into="):
+        load(whole)
+
+    stopped = TransformerLearner(config, torch.device("cpu"), fresh())
+    run_learner(stopped, Run(Path("runs"), "bigram"), should_stop=lambda: stopped.step > 0)
+    assert train(config, model=fresh(), resume=True).read_bytes() == whole.read_bytes()
+
+
+def test_loading_warns_of_changed_code_and_still_loads(monkeypatch):
+    with monkeypatch.context() as edited:
+        wrap(edited, MLP, lambda _, out: out.tanh())
+        path = train(BRIEF)
+        assert load_checked(path)[1] is None
+    with pytest.warns(ChangedModelWarning, match="weights are intact.*transformer.py"):
+        assert load(path).config == read_info(path).config
+
+
+def test_loading_names_changed_weights_and_another_class():
+    path = Path("model.safetensors")
+    save(Silent(SMALL), path)
+    assert "class 'Silent'" in load_checked(path)[1]
+    save(untrained(SMALL), path)
+    path.write_bytes(path.read_bytes()[:-4] + np.float32(5).tobytes())
+    assert "weights or its config were changed" in load_checked(path)[1]
+
+
+@pytest.mark.parametrize("positions", ["learned", "sinusoidal", "rotary"])
+def test_no_hook_or_cache_can_change_the_weights(positions):
+    model = untrained(replace(SMALL, positions=positions, norm="none"))
+    tokens = torch.tensor([encode(LONG_GAME)])
+    before = model(tokens)
+    with torch.no_grad():
+        model(tokens, lambda name, tensor: tensor.add_(1))
+    for tensor in model.run_with_cache(tokens).values():
+        tensor.add_(1)
+    assert torch.equal(model(tokens), before)
+
+
+def test_the_walk_through_of_the_docs():
+    """Edit attention in a copy of the source, train, and see the result beside `2-head`."""
+    shutil.copytree(ROOT / "tictacformer", "tictacformer")
+    shutil.copy(ROOT / "train.py", ".")
+    walk_through = (ROOT / "docs" / "experiments.md").read_text("utf-8")
+    old, new = (
+        next(line[1:].strip() for line in walk_through.splitlines() if line.startswith(sign + "  "))
+        for sign in "-+"
+    )
+    source = Path("tictacformer/model/transformer.py")
+    assert source.read_text("utf-8").count(old) == 1
+    source.write_text(source.read_text("utf-8").replace(old, new), "utf-8")
+    Path("check.py").write_text(CHECK)
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join([".", str(ROOT / "tests")])}
+    done = subprocess.run(
+        [sys.executable, "check.py"], capture_output=True, text=True, env=environment
+    )
+    assert done.returncode == 0, done.stderr
+    assert "trains through its own forward" in done.stderr
+    seen = json.loads(done.stdout.splitlines()[-1])
+    assert seen["evaluated"] == pytest.approx(seen["by hand"], abs=1e-3)
+    assert "does not give the logits" in seen["2-head"]
+    assert "runs/edited" in seen["page"]
+    with pytest.warns(ChangedModelWarning):  # Here the code is as it was.
+        load("runs/edited")
+
+
+CHECK = """
+import json, runpy, sys, torch, tictacformer
+from app_support import open_app, text_of
+from tictacformer.data.histories import games_reaching
+from tictacformer.data.tokenizer import last_places
+from tictacformer.evaluation.rates import Rates
+from tictacformer.model.checkpoint import load_checked
+from tictacformer.solvers.positions import all_positions
+
+sys.argv = "train.py --name edited --width 8 --steps 30 --batch 64".split()
+runpy.run_path("train.py", run_name="__main__")
+model, positions = tictacformer.load("runs/edited"), all_positions().unfinished
+windows = games_reaching(positions, 0).last_windows()
+with torch.no_grad():
+    logits = torch.cat([model(part) for part in torch.tensor(windows[:, :8]).long().split(512)])
+top = logits[torch.arange(len(windows)), last_places(windows)].argmax(1).numpy()
+print(json.dumps({
+    "by hand": Rates.of(positions, top).safe,
+    "evaluated": tictacformer.evaluate("runs/edited").short.safe,
+    "2-head": load_checked("2-head")[1],
+    "page": text_of(open_app(model="runs/edited", moves="X5O6")),
+}))
+"""
