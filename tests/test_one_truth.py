@@ -221,8 +221,9 @@ def test_the_walk_through_of_the_docs():
     shutil.copytree(ROOT / "tictacformer", "tictacformer")
     shutil.copy(ROOT / "train.py", ".")
     walk_through = (ROOT / "docs" / "experiments.md").read_text("utf-8")
+    lines = [line.strip() for line in walk_through.splitlines()]
     old, new = (
-        next(line[1:].strip() for line in walk_through.splitlines() if line.startswith(sign + "  "))
+        next(line[1:].strip() for line in lines if line.startswith(sign + "  "))
         for sign in "-+"
     )
     source = Path("tictacformer/model/transformer.py")

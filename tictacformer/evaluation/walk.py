@@ -25,6 +25,8 @@ Keys = NDArray[np.uint64]
 # top logit.
 TIE = 0.001
 NO_PARENT = -1
+# One mistake settles the verdict. After it, we count others only up to this many contexts.
+CONTEXTS_AFTER_A_MISTAKE = 50_000
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,8 @@ def walk(predict: Predictor, side: Side, max_contexts: int) -> Walk:
         chosen = ~(logits < logits.max(1, keepdims=True) - TIE)
         safe = safe_tokens[positions]
         layers.append((keys, positions, parents, logits, chosen & ~safe))
+        if (chosen & ~safe).any():
+            max_contexts = min(max_contexts, CONTEXTS_AFTER_A_MISTAKE)
         first, count = count, count + len(keys)
 
         mover, after_keys, after = _step(keys, positions, (chosen & safe)[:, own_tokens])

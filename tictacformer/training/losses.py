@@ -4,10 +4,11 @@ import torch
 from torch import Tensor
 
 SPREAD = 0.02  # the weight of sharing probability evenly among the best moves
-COLD = 0.25  # the temperature at which a best move must take nearly all the probability
+COLD = 0.2  # the temperature at which a best move must take nearly all the probability
 # At temperature 1 we ask for these logits, so that a warmer model errs as a weaker player would.
-BEST, SAFE, UNSAFE, ILLEGAL = 0.0, -2.2, -4.7, -16.0
+BEST, SAFE, UNSAFE, ILLEGAL = 0.0, -1.7, -3.6, -16.0
 GRADING = 0.2  # the weight of that request
+LEGALITY = 0.5  # the weight of keeping to legal moves at temperature 1
 
 
 def surprise(logits: Tensor, right: Tensor) -> Tensor:
@@ -17,7 +18,7 @@ def surprise(logits: Tensor, right: Tensor) -> Tensor:
 
 def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
     """[examples] −log of each token's probability, weighted by `target`, whose rows sum to 1."""
-    return -(_log_probabilities(logits) * target.T).sum(0)
+    return -(_log_probabilities(logits) * target.T.contiguous()).sum(0)
 
 
 def best_move_loss(logits: Tensor, best: Tensor) -> tuple[Tensor, Tensor]:
@@ -29,10 +30,13 @@ def best_move_loss(logits: Tensor, best: Tensor) -> tuple[Tensor, Tensor]:
     return (surprises + SPREAD * unevenness).mean(), surprises
 
 
-def graded_loss(logits: Tensor, best: Tensor, grades: Tensor) -> tuple[Tensor, Tensor]:
-    """Cold, the model is to play a best move. Warm, it is to rank all the others."""
-    loss, surprises = best_move_loss(logits / COLD, best)
-    return loss + GRADING * cross_entropy(logits, grades).mean(), surprises
+def graded_loss(
+    logits: Tensor, best: Tensor, legal: Tensor, grades: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Cold, the model is to play a best move. Warm, it is to rank the others, and stay legal."""
+    cold, surprises = best_move_loss(logits / COLD, best)
+    warm = GRADING * cross_entropy(logits, grades) + LEGALITY * surprise(logits, legal)
+    return cold + warm.mean(), surprises
 
 
 def graded_target(best: Tensor, safe: Tensor, legal: Tensor) -> Tensor:
@@ -49,4 +53,4 @@ def _log_probabilities(logits: Tensor) -> Tensor:
 
 
 def _surprise(log_probabilities: Tensor, right: Tensor) -> Tensor:
-    return -((log_probabilities.exp() * right).sum(0) + 1e-20).log()
+    return -((log_probabilities.exp() * right.contiguous()).sum(0) + 1e-20).log()

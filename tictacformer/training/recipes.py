@@ -105,7 +105,7 @@ class SolverLabels:
     def __init__(self, source: GameSource, device: torch.device, *, graded: bool = True) -> None:
         self.source, labels = source, token_labels()
         best, safe, legal = map(torch.from_numpy, (labels.best, labels.safe, labels.legal))
-        self.best = best.to(device)
+        self.best, self.legal = best.to(device), legal.to(device)
         self.grades = losses.graded_target(best, safe, legal).to(device) if graded else None
         # For each position, the probability that the model has lately put on other moves.
         self.miss = np.ones(len(self.best), np.float32)
@@ -131,7 +131,8 @@ class SolverLabels:
         best = self.best.index_select(0, targets)
         if self.grades is None:
             return losses.best_move_loss(logits, best)
-        return losses.graded_loss(logits, best, self.grades.index_select(0, targets))
+        legal, grades = (table.index_select(0, targets) for table in (self.legal, self.grades))
+        return losses.graded_loss(logits, best, legal, grades)
 
     def review(self, lessons: Lessons, surprise: Floats) -> None:
         positions, missed = lessons.targets.ravel(), (1 - np.exp(-surprise.ravel())).clip(0)
