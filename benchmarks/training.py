@@ -1,33 +1,47 @@
-"""Our training beside the usual way, in one run: `python benchmarks/training.py`.
+"""How fast training is: `python benchmarks/training.py [--against CHECKOUT]`.
 
-The usual way is Hugging Face's GPT-2 class at our size, with next-move loss and AdamW, on batches
-of 128 windows from the same generator. The contestants take turns of about a second, so a busy
-machine slows them alike. On the CPU each has one thread and is charged its CPU time; on a GPU, its
-wall time. Making the data counts for all. Measuring the safe rate counts for none, except that our
-loop pays for the sample that it measures by itself.
+By default it sets our recipe beside the usual way, and adds our ingredients to that one at a time.
+The usual way is Hugging Face's GPT-2 class at our size, on batches of 128 windows. The contestants
+take turns, so a busy machine slows them alike. On the CPU each has one thread and is charged its
+CPU time; on a GPU, its wall time. Making the data counts for all. Measuring the safe rate counts
+for none, except that our loop pays for the sample that it measures by itself.
+
+With `--against`, it runs the default `train` command here and in another checkout, such as one of
+release 1.0, both at once, for each seed. Then it does the same for two steps of the largest model.
 """
 
 import argparse
+import os
+import subprocess
+import sys
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 import torch
-from transformers import GPT2Config, GPT2LMHeadModel
 
+from tictacformer import labelled_batch
 from tictacformer.data.generator import generate_games
-from tictacformer.data.tokenizer import last_places
 from tictacformer.evaluation.predictions import predictor
 from tictacformer.evaluation.rates import measure_rates
 from tictacformer.model.config import PAD, START, VOCAB_SIZE, WINDOW
 from tictacformer.runs.devices import choose_device, repeatable
-from tictacformer.training.config import BATCH, TrainConfig
+from tictacformer.solvers.positions import all_positions
+from tictacformer.training.config import TrainConfig
 from tictacformer.training.learner import TransformerLearner
+from tictacformer.training.losses import surprise
+from tictacformer.training.optimiser import make_optimiser
 
-WINDOWS, STEPS_PER_TURN = 128, 100
+WINDOWS, STEPS_PER_TURN = 128, 50
+HERE = Path(__file__).parent.parent
 
 
-class Usual:
-    def __init__(self, rate: float, device: torch.device) -> None:
+class Gpt2(torch.nn.Module):
+    def __init__(self) -> None:
+        from transformers import GPT2Config, GPT2LMHeadModel
+
+        super().__init__()
         torch.manual_seed(0)
         config = GPT2Config(
             vocab_size=VOCAB_SIZE,
@@ -44,45 +58,69 @@ class Usual:
             bos_token_id=START,
             eos_token_id=None,
         )
-        self.name, self.device = f"GPT-2, AdamW {rate:g}", device
-        self.model = GPT2LMHeadModel(config).to(device)
-        self.optimiser = torch.optim.AdamW(self.model.parameters(), rate)
-        self.rng = np.random.default_rng(0)
-        self.seconds, self.labelled = 0.0, 0
+        self.inner = GPT2LMHeadModel(config)
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        return self.inner(tokens).logits
+
+
+class Usual:
+    """GPT-2 with some of our ingredients. Its rate falls to zero over its time, as ours does."""
+
+    def __init__(self, name: str, options: argparse.Namespace, *ingredients: str) -> None:
+        self.name, self.ingredients, self.options = name, ingredients, options
+        self.model = Gpt2().to(options.device)
+        kind, self.peak = ("soap", 0.02) if "soap" in ingredients else ("adamw", 0.01)
+        self.optimiser = make_optimiser(kind, self.model.parameters(), self.peak)
+        self.rng, self.missed = np.random.default_rng(0), all_positions().unfinished
+        self.seconds, self.labelled, self.turns = 0.0, 0, 0
 
     def take_turn(self) -> None:
+        self.turns += 1
+        left = 1 - self.seconds / self.options.seconds
+        self.optimiser.param_groups[0]["lr"] = self.peak * min(self.turns / 2, 1, left / 0.7)
+        tokens, right, positions = self._solver() if "labels" in self.ingredients else self._next()
+        self.labelled += int(right.any(2).sum())
+        wrong = []
+        on_device = (tensor.to(self.options.device).split(WINDOWS) for tensor in (tokens, right))
+        for windows, labels in zip(*on_device, strict=True):
+            logits, labelled = self.model(windows), labels.any(2)
+            self.optimiser.zero_grad()
+            surprise(logits[labelled], labels[labelled]).mean().backward()
+            self.optimiser.step()
+            wrong.append(labelled & ~labels.gather(2, logits.argmax(2, keepdim=True))[..., 0])
+        if "replay" in self.ingredients:
+            self.missed = np.append(self.missed, positions[torch.cat(wrong).cpu()])[-20_000:]
+
+    def _next(self) -> tuple[torch.Tensor, torch.Tensor, None]:
         # One window from each game. In a long game it starts anywhere that it stays full.
         games = generate_games(WINDOWS * STEPS_PER_TURN, self.rng)
         first = self.rng.integers((games.lengths - WINDOW).clip(0) + 1)
         plies = first[:, None] + np.arange(WINDOW + 1)
         tokens = games.tokens.take(games.starts[:, None] + plies, mode="clip")
-        tokens = np.where(plies <= games.lengths[:, None], tokens, PAD)
-        self.labelled += int((tokens[:, 1:] != PAD).sum())
-        for batch in torch.from_numpy(tokens).to(self.device).long().split(WINDOWS):
-            logits = self.model(batch[:, :-1]).logits.flatten(0, 1)
-            targets = batch[:, 1:].flatten()
-            torch.nn.functional.cross_entropy(logits, targets, ignore_index=PAD).backward()
-            self.optimiser.step()
-            self.optimiser.zero_grad()
+        tokens = torch.from_numpy(np.where(plies <= games.lengths[:, None], tokens, PAD)).long()
+        played = tokens[:, 1:, None]
+        return tokens[:, :-1], (played == torch.arange(VOCAB_SIZE)) & (played != PAD), None
 
-    @torch.no_grad()
-    def next_logits(self, windows: np.ndarray) -> np.ndarray:
-        parts = np.array_split(windows, 200)
-        logits = [self.model(torch.from_numpy(p).to(self.device).long()).logits for p in parts]
-        return torch.cat(logits).cpu().numpy()[np.arange(len(windows)), last_places(windows)]
+    def _solver(self) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        count = WINDOWS * STEPS_PER_TURN
+        pools = (all_positions().unfinished, self.missed)
+        among = np.concatenate([self.rng.choice(pool, count) for pool in pools])
+        batch = labelled_batch(count, self.rng, among=among)
+        return batch.tokens, batch.best, batch.positions
 
 
 class Ours:
-    name = "tictacformer 2-head"
+    name = "our default 2-head"
 
     def __init__(self, device: torch.device) -> None:
         self.learner = TransformerLearner(TrainConfig(), device)
-        self.next_logits = predictor(self.learner.model)
-        self.seconds, self.labelled = 0.0, 0
+        self.model, self.seconds, self.labelled = self.learner.model, 0.0, 0
 
     def take_turn(self) -> None:
         self.learner.advance()
-        self.labelled = self.learner.step * BATCH
+        batch = self.learner.batch
+        self.labelled = self.learner.step * (batch - batch // 30)  # The walk's are not fresh.
 
 
 def timed_turn(contestant: Usual | Ours, device: torch.device) -> None:
@@ -94,38 +132,89 @@ def timed_turn(contestant: Usual | Ours, device: torch.device) -> None:
     contestant.seconds += clock() - start
 
 
+def beside_the_usual_way(options: argparse.Namespace) -> None:
+    sample = np.random.default_rng(1).choice(all_positions().unfinished, 20_000, replace=False)
+
+    def safe_rate(contestant: Usual | Ours) -> float:
+        return measure_rates(predictor(contestant.model), positions=sample).safe
+
+    rivals = [
+        Usual("GPT-2, next move, AdamW", options),
+        Usual("+ the solver's labels", options, "labels"),
+        Usual("+ replay", options, "labels", "replay"),
+        Usual("+ SOAP", options, "labels", "replay", "soap"),
+    ]
+    ours, progress = Ours(options.device), []  # (seconds, safe rate) after each of our turns
+    safe_rate(ours)  # The solver's tables are built off everyone's clock.
+    while (behind := min(rivals, key=lambda rival: rival.seconds)).seconds < options.seconds:
+        timed_turn(behind, options.device)
+        while (
+            ours.learner.step < min(behind.seconds / options.seconds, 1) * ours.learner.total_steps
+        ):
+            timed_turn(ours, options.device)
+            progress.append((ours.seconds, safe_rate(ours)))
+
+    print(f"{'':24}{'seconds':>8}{'safe rate':>11}{'fresh labels/s':>16}  we pass it after")
+    for one in (*rivals, ours):
+        safe = safe_rate(one)
+        passed = next((seconds for seconds, rate in progress if rate >= safe), None)
+        when = f"{passed:.1f} s, {one.seconds / passed:.1f} times sooner" if passed else "never"
+        print(
+            f"{one.name:24}{one.seconds:8.1f}{safe:11.2%}{one.labelled / one.seconds:16,.0f}"
+            f"  {when * (one is not ours)}".rstrip()
+        )
+
+
+def side_by_side(other: Path, label: str, *arguments: str) -> tuple[float, float]:
+    """Run one command in both checkouts at once. Print and return their CPU seconds."""
+    with tempfile.TemporaryDirectory() as folder:
+        processes = [
+            subprocess.Popen(
+                [
+                    sys.executable,
+                    "-m",
+                    "tictacformer",
+                    "train",
+                    "--device=cpu",
+                    f"--out={number}",
+                    *arguments,
+                ],
+                cwd=folder,
+                env={**os.environ, "PYTHONPATH": str(checkout.absolute())},
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                text=True,
+            )
+            for number, checkout in enumerate((HERE, other))
+        ]
+        seconds = []
+        for where, process in zip(("here", "there"), processes, strict=True):
+            result = process.stdout.read().strip().partition(": ")[2] or "failed"
+            usage = os.wait4(process.pid, 0)[2]
+            seconds.append(usage.ru_utime + usage.ru_stime)
+            megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+            print(
+                f"{label}, {where}: {seconds[-1]:.1f} s, {megabytes:.0f} MB, {result}", flush=True
+            )
+    return seconds[0], seconds[1]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
-    parser.add_argument("--seconds", type=float, default=160, help="for each baseline (160)")
+    parser.add_argument("--device", type=choose_device, default="cpu")
+    parser.add_argument("--seconds", type=float, default=60, help="for each rival (60)")
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT")
     options = parser.parse_args()
-    device = choose_device(options.device)
-    with repeatable(device):
-        baselines, ours = [Usual(1e-3, device), Usual(1e-2, device)], Ours(device)
-        measure_rates(ours.next_logits)  # The solver's tables are built off everyone's clock.
-        progress = []  # (seconds, safe rate) after each of our turns
-        while (behind := min(baselines, key=lambda b: b.seconds)).seconds < options.seconds:
-            timed_turn(behind, device)
-            share = min(behind.seconds / options.seconds, 1)
-            while ours.learner.step < share * ours.learner.total_steps:
-                timed_turn(ours, device)
-                progress.append((ours.seconds, measure_rates(ours.next_logits).safe))
-        safe = {one: measure_rates(one.next_logits).safe for one in (*baselines, ours)}
-
-    speed = {one: one.labelled / one.seconds for one in safe}
-    print(f"{'':22}{'seconds':>9}{'safe rate':>11}{'labelled positions/s':>22}")
-    for one in safe:
-        print(f"{one.name:22}{one.seconds:9.1f}{safe[one]:11.2%}{speed[one]:22,.0f}")
-    best = max(baselines, key=safe.__getitem__)
-    reached = next((seconds for seconds, rate in progress if rate >= safe[best]), None)
-    if reached is None:
-        print("We never reach the better baseline's final safe rate.")
-    else:
-        print(
-            f"We pass its {safe[best]:.2%} after {reached:.1f} s: "
-            f"{best.seconds / reached:.0f} times sooner (target 10)."
-        )
-    print(f"Labelled positions a second: {speed[ours] / speed[best]:.2f} times its (target 2).")
+    if not options.against:
+        with repeatable(options.device):
+            beside_the_usual_way(options)
+        return
+    times = [side_by_side(options.against, f"seed {n}", f"--seed={n}") for n in range(5)]
+    here, there = np.sum(times, axis=0)
+    print(
+        f"The default run takes {here / there:.2f} of the time (target 0.67 of 1.0's)", flush=True
+    )
+    side_by_side(options.against, "largest", "--depth=6", "--width=128", "--heads=16", "--steps=2")
 
 
 if __name__ == "__main__":

@@ -223,8 +223,7 @@ def test_the_walk_through_of_the_docs():
     walk_through = (ROOT / "docs" / "experiments.md").read_text("utf-8")
     lines = [line.strip() for line in walk_through.splitlines()]
     old, new = (
-        next(line[1:].strip() for line in lines if line.startswith(sign + "  "))
-        for sign in "-+"
+        next(line[1:].strip() for line in lines if line.startswith(sign + "  ")) for sign in "-+"
     )
     source = Path("tictacformer/model/transformer.py")
     assert source.read_text("utf-8").count(old) == 1
