@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import overload
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -39,7 +40,13 @@ class Games:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def __getitem__(self, index: int) -> FadingGame:
+    @overload
+    def __getitem__(self, index: int) -> FadingGame: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[FadingGame]: ...
+    def __getitem__(self, index: int | slice) -> FadingGame | list[FadingGame]:
+        if isinstance(index, slice):
+            return [self[one] for one in range(len(self))[index]]
         moves = self.tokens[self.starts[index] + 1 :][: self.lengths[index]]
         return FadingGame(tuple(square_of(moves).tolist()))
 

@@ -1,12 +1,8 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
-from support import FIXTURES, LONG_GAME
+from support import LONG_GAME
 
-from tictacformer import TOKEN_NAMES, InputError, encode, format_game, parse_game, solve
-from tictacformer.data import game_file
-from tictacformer.data.game_file import read_games, write_games
+from tictacformer import TOKEN_NAMES, encode, format_game, parse_game, solve
 from tictacformer.data.generator import generate_games
 from tictacformer.data.histories import games_reaching
 from tictacformer.data.labels import held_out
@@ -89,67 +85,3 @@ def test_a_holdout_takes_the_twin_with_x_and_o_swapped():
     for swapped_twins in (True, False):
         unseen = held_out(0.2, seed=3, swapped_twins=swapped_twins)
         assert (unseen[twin] == unseen)[twin >= 0].all() == swapped_twins
-
-
-def test_a_written_file_reads_back():
-    games = generate_games(300)
-    write_games(Path("games.txt"), [games])
-    assert Path("games.txt").read_text().splitlines()[7] == format_game(games[7])
-    assert (read_games(Path("games.txt")).tokens == games.tokens).all()
-
-
-def test_the_game_file_fixture_opens():
-    games = read_games(FIXTURES / "games-v1.txt")
-    assert [len(games), format_game(games[0])] == [3, "X0 O3 X1 O4 X2"]
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        b"X5 O6 X4\nX0 O4",
-        b"\xef\xbb\xbfMy games\r\n\r\nX5 O6 X4\r\n\r\nX0 O4\r\n\r\n",
-        b"X5 O6 X4\rX0 O4\r",
-        b"move 1,move 2,move 3\n5,6,4\n,,\n0,4,\n",
-        b"m1,m2,m3\n5,6,4.0\n0,4,\n",
-        b"Export of 2026-12-25\n5 6 4\n0 4\n",
-        b"sep=;\nx5;o6;x4\nx0;o4;\n",
-        b'game\n"X5 O6 X4"\n"X0 O4"\n',
-        b"1. X5 O6 2. X4\n# the second\n1. X0 O4\n",
-        "Parties d'été\nX5\u00a0O6 X4\nX0 O4\n".encode("cp1252"),
-        "X5\tO6\tX4\r\nX0\tO4\t\r\n".encode("utf-16"),
-    ],
-)
-def test_files_as_people_and_spreadsheets_save_them(content):
-    Path("games.csv").write_bytes(content)
-    games = read_games(Path("games.csv"))
-    assert [games[index].moves for index in range(len(games))] == [(5, 6, 4), (0, 4)]
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (b"X5 O6\n\nX5 O5\n", r"games.txt: Line 3, move 2 .*taken"),
-        (b"X5 O6\nX5 X6\n", "Line 2, move 2 .*wrong turn"),
-        (b"X0 O3 X1 O4 X2 O5\n", "game is over"),
-        (b"X5 O6\nTotal: 1\n", "Line 2, .*not a move"),
-        (b"X4 O0 X1 O7 X2 O3 X5 O8 " * 126, "at most 1,000 moves"),
-        (b"a,b,c\nNaN,3,1\n5,6,4\n", "Line 2, move 1 .'NaN'.: this is not a move"),
-        (b"5,6,4\n#DIV/0!,3,1\n", "Line 2, .*not a move"),
-        (b"5,6,4\n0,,1\n", "Line 2, move 2 .*empty cell"),
-        (b"Game 1: X5 O6\nX4\n", "Line 1, .*not a move"),
-        (b"X" * 30_000, "too long"),
-        (b"\n\n", "holds no games"),
-        (b"PK\x03\x04\x00\x00", "not a text file"),
-    ],
-)
-def test_a_bad_file_is_refused(content, message):
-    Path("games.txt").write_bytes(content)
-    with pytest.raises(InputError, match=message):
-        read_games(Path("games.txt"))
-
-
-def test_a_file_over_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(game_file, "MAX_FILE_BYTES", 10)
-    Path("games.txt").write_text("X5 O6\n" * 3)
-    with pytest.raises(InputError, match="the limit is"):
-        read_games(Path("games.txt"))

@@ -135,7 +135,7 @@ def test_a_new_variant_trains_and_is_listed(monkeypatch):
 
 
 def test_a_run_that_blows_up_says_so():
-    with pytest.raises(InputError, match="blew up.*--learning-rate"):
+    with pytest.raises(InputError, match=r"blew up.*--learning-rate"):
         train(ModelConfig(norm="none", width=8), optimiser="sgd", learning_rate=10, steps=40)
 
 

@@ -112,7 +112,7 @@ def test_auto_falls_back_from_a_gpu_that_cannot_compute(monkeypatch, capsys):
     monkeypatch.setattr(devices, "_tiny_step", no_kernel)
     assert devices.choose_device("auto") == devices.choose_device(CPU) == CPU
     assert re.fullmatch(".*no kernel image.*on the CPU.\n", capsys.readouterr().err)
-    with pytest.raises(InputError, match="cuda:1.*--device cpu"):
+    with pytest.raises(InputError, match=r"cuda:1.*--device cpu"):
         devices.choose_device("cuda:1")
     monkeypatch.setattr(devices, "_tiny_step", lambda gpu: None)
     assert devices.choose_device(torch.device("cuda", 1)) == torch.device("cuda:1")

@@ -15,6 +15,7 @@ __version__ = "1.1.0"
 
 if TYPE_CHECKING:
     from tictacformer.data.batches import labelled_batch
+    from tictacformer.data.game_file import read_games
     from tictacformer.data.tokenizer import TOKEN_NAMES, encode
     from tictacformer.errors import InputError
     from tictacformer.evaluation.certificate import certify
@@ -44,6 +45,7 @@ __all__ = [
     "load",
     "parse_game",
     "predict",
+    "read_games",
     "save",
     "solve",
     "train",
@@ -51,6 +53,7 @@ __all__ = [
 
 _HOMES = {
     "data.batches": ("labelled_batch",),
+    "data.game_file": ("read_games",),
     "data.tokenizer": ("TOKEN_NAMES", "encode"),
     "errors": ("InputError",),
     "evaluation.certificate": ("certify",),

@@ -5,15 +5,11 @@ import json
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from tictacformer.games import ClassicGame, FadingGame
-from tictacformer.games.board import BoardGame
-
 if TYPE_CHECKING:
     Commands: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]
 else:
     Commands = Any
 
-GAMES: dict[str, type[BoardGame]] = {"fading": FadingGame, "classic": ClassicGame}
 MODEL_HELP = "a shipped name, such as 2-head or imitation/no-pos, or a checkpoint's path"
 
 
@@ -65,13 +61,3 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
     for first, *rest in lines:
         cells = (cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=True))
         print("  ".join([first.ljust(widths[0]), *cells]).rstrip())
-
-
-def draw_board(game: BoardGame) -> str:
-    """Free squares show their number, and marks about to fade are in lower case."""
-    fading = game.fading_squares if isinstance(game, FadingGame) else ()
-    cells = [
-        str(square) if side is None else side.lower() if square in fading else side
-        for square, side in enumerate(game.board)
-    ]
-    return "\n---+---+---\n".join(" " + " | ".join(cells[row : row + 3]) for row in (0, 3, 6))

@@ -48,7 +48,7 @@ def train(
     resume, overwrite = check_flag("resume", resume), check_flag("overwrite", overwrite)
     if resume and (begun := run.settings()):
         config = replace(config, edition=begun.get("edition", 1))
-    learner = TransformerLearner(config, choose_device(device), model)
+    learner = TransformerLearner(config, choose_device(device), model, progress=progress)
     bar_line = worker_number() if progress else None
     history = run_learner(learner, run, resume=resume, overwrite=overwrite, bar_line=bar_line)
     # A run that had finished before has only been read about, so see that it is what it claims.

@@ -39,11 +39,16 @@ class TransformerLearner:
     """A `Learner`: `run_learner` drives it, and keeps it on disk."""
 
     def __init__(
-        self, config: TrainConfig, device: torch.device, model: nn.Module | None = None
+        self,
+        config: TrainConfig,
+        device: torch.device,
+        model: nn.Module | None = None,
+        *,
+        progress: bool = False,
     ) -> None:
         self.config, self.device = config, device
         self.step, self.total_steps = 0, config.total_steps
-        self.source = GameSource(config)
+        self.source = GameSource(config, progress=progress)
         self.recipe: Recipe = (
             SolverLabels(self.source, device, graded=config.edition > 1)
             if config.recipe == "solver"
@@ -55,11 +60,14 @@ class TransformerLearner:
         self._has_shortcut = not config.forward
         self._check_shortcut()
         self._first_batch = self.batch
+        # A small batch gives a noisy gradient, which calls for smaller steps.
+        calm = 1 if config.learning_rate else min(1, (self.batch / 512) ** 0.5)
+        self.peak_rate = float(f"{config.peak_rate * calm:.6g}")
 
         self.model.to(device)
         if not (weights := [weight for weight in self.model.parameters() if weight.requires_grad]):
             raise InputError("This model has no parameter that training could change.")
-        self.optimiser = make_optimiser(config.optimiser, weights, config.peak_rate)
+        self.optimiser = make_optimiser(config.optimiser, weights, self.peak_rate)
         watched = min(WATCHED_POSITIONS, max(60_000_000 // count_parameters(self.model), 200))
         self._watched = np.random.default_rng(0).choice(
             all_positions().unfinished, watched, replace=False
@@ -83,7 +91,7 @@ class TransformerLearner:
         if not (np.isfinite(surprise).all() and within_bounds(self.model)):
             raise InputError(
                 f"Training blew up by step {self.step:,}: the weights are huge, or no longer "
-                f"numbers. Try a --learning-rate below {self.config.peak_rate:g}."
+                f"numbers. Try a --learning-rate below {self.peak_rate:g}."
             )
         self.recipe.review(lessons, surprise)
         rates = measure_rates(predictor(self.model), positions=self._watched)
@@ -101,7 +109,7 @@ class TransformerLearner:
         arrays = (lessons.windows, lessons.places, lessons.targets)
         batches = zip(*(torch.from_numpy(array).to(self.device) for array in arrays), strict=True)
         steps = range(self.step + 1, self.step + 1 + len(lessons.windows))
-        rates = [learning_rate(step, self.total_steps, self.config.peak_rate) for step in steps]
+        rates = [learning_rate(step, self.total_steps, self.peak_rate) for step in steps]
         self.step = steps[-1]
         with fast_arithmetic():
             return take_steps(
@@ -118,7 +126,7 @@ class TransformerLearner:
             "steps": self.total_steps,
             **(shape_settings(self.model.config) if isinstance(self.model, Transformer) else {}),
             "optimiser": config.optimiser,
-            "learning_rate": config.peak_rate,
+            "learning_rate": self.peak_rate,
             "batch": self._first_batch,
             "forward": config.forward,
             "data": self.source.description,

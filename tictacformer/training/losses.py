@@ -3,17 +3,16 @@
 import torch
 from torch import Tensor
 
-SPREAD = 0.02  # the weight of sharing probability evenly among the best moves
-COLD = 0.2  # the temperature at which a best move must take nearly all the probability
+COLD = 0.25  # the temperature at which the best moves must take nearly all the probability
 # At temperature 1 we ask for these logits, so that a warmer model errs as a weaker player would.
-BEST, SAFE, UNSAFE, ILLEGAL = 0.0, -1.7, -3.6, -16.0
-GRADING = 0.2  # the weight of that request
-LEGALITY = 0.5  # the weight of keeping to legal moves at temperature 1
+BEST, SAFE, UNSAFE, ILLEGAL = 0.0, -1.5, -3.3, -16.0
+GRADING = 0.3  # the weight of that request
+LEGALITY = 0.15  # the weight of keeping to legal moves at temperature 1
 
 
 def surprise(logits: Tensor, right: Tensor) -> Tensor:
     """[examples] −log of the probability on the right tokens."""
-    return _surprise(_log_probabilities(logits), right.T)
+    return -((_log_probabilities(logits).exp() * right.T.contiguous()).sum(0) + 1e-20).log()
 
 
 def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
@@ -21,22 +20,20 @@ def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
     return -(_log_probabilities(logits) * target.T.contiguous()).sum(0)
 
 
-def best_move_loss(logits: Tensor, best: Tensor) -> tuple[Tensor, Tensor]:
-    """The loss that asks for a best move, and each example's surprise."""
-    log_probabilities, right = _log_probabilities(logits), best.T.contiguous().to(logits.dtype)
-    # Any best move will do. Alone, this term would settle on just one opening.
-    surprises = _surprise(log_probabilities, right)
-    unevenness = -(log_probabilities * right).sum(0) / right.sum(0)
-    return (surprises + SPREAD * unevenness).mean(), surprises
-
-
 def graded_loss(
     logits: Tensor, best: Tensor, legal: Tensor, grades: Tensor
 ) -> tuple[Tensor, Tensor]:
     """Cold, the model is to play a best move. Warm, it is to rank the others, and stay legal."""
-    cold, surprises = best_move_loss(logits / COLD, best)
+    cold = surprise(logits / COLD, best)
     warm = GRADING * cross_entropy(logits, grades) + LEGALITY * surprise(logits, legal)
-    return cold + warm.mean(), surprises
+    return (cold + warm).mean(), cold
+
+
+def best_move_loss(logits: Tensor, best: Tensor) -> tuple[Tensor, Tensor]:
+    """The loss of edition 1. Any best move will do, and an even share is slightly better."""
+    surprises = surprise(logits, best)
+    unevenness = cross_entropy(logits, best / best.sum(1, keepdim=True))
+    return (surprises + 0.02 * unevenness).mean(), surprises
 
 
 def graded_target(best: Tensor, safe: Tensor, legal: Tensor) -> Tensor:
@@ -50,7 +47,3 @@ def graded_target(best: Tensor, safe: Tensor, legal: Tensor) -> Tensor:
 def _log_probabilities(logits: Tensor) -> Tensor:
     """[20, examples]: a CPU takes a softmax fastest with the examples along the last axis."""
     return logits.T.log_softmax(0)
-
-
-def _surprise(log_probabilities: Tensor, right: Tensor) -> Tensor:
-    return -((log_probabilities.exp() * right.contiguous()).sum(0) + 1e-20).log()

@@ -1,7 +1,7 @@
 """Where a run's games come from, and which positions it may be taught."""
 
 import hashlib
-from pathlib import Path
+import sys
 
 import numpy as np
 
@@ -19,14 +19,16 @@ _MOVES_PER_GAME = 10  # roughly, from the generator
 class GameSource:
     """An endless stream of generated games, or the games of one file."""
 
-    def __init__(self, config: TrainConfig) -> None:
+    def __init__(self, config: TrainConfig, *, progress: bool = False) -> None:
         # [positions] A position outside this gets no label, from the games or from replay.
         kept_out = held_out(config.holdout, config.seed, swapped_twins=config.edition > 1)
         self.allowed = all_positions().legal.any(1) & ~kept_out
         self.description: str | None = None
         self._file: tuple[Games, Ints] | None = None
         if config.data is not None:
-            games = read_games(Path(config.data))
+            games = read_games(config.data, progress=progress)
+            if progress:
+                print(games, file=sys.stderr)
             self.allowed &= np.bincount(games.positions[games.turns], None, len(self.allowed)) > 0
             if not self.allowed.any():
                 raise InputError(f"Every position of {config.data} is held out. Lower --holdout.")
