@@ -11,6 +11,7 @@ from picture_support import MODELS, OPTIONS
 from support import LONG_GAME, ROOT
 
 from tictacformer import InputError, encode, format_game, parse_game, save
+from tictacformer.formatting import whole_percent
 from tictacformer.interpret import arithmetic, trace
 from tictacformer.interpret.source import excerpt
 from tictacformer.model.transformer import Attention
@@ -80,7 +81,7 @@ def test_each_part_of_the_picture_opens_its_close_up_with_its_lines_marked():
 def test_a_picked_number_is_in_the_address_until_the_game_changes():
     app = open_inside("1-head", moves="X5", part="attention")
     on_start = trace(MODELS["1-head"], parse_game("X5")).attention(0)[0]
-    assert f"START has no square, and gets {min(on_start, 0.99):.0%}" in text_of(app)
+    assert f"START {whole_percent(on_start)}" in text_of(app)
     act(app, "pick score", 0, 1)
     linked = open_app("inside", **address(app))
     assert "Arithmetic of START looking at X5" in heatmaps(linked)

@@ -71,7 +71,7 @@ def strips(svg, tensors):
         cells = found[name] = np.zeros_like(tensors[name])
         frames = [
             [float(frame.get(key)) for key in ("x", "y", "width", "height", "data-rows")]
-            for frame in having(strip, "back")
+            for frame in svg.find(f".//*[@data-behind='{name}']")
         ]
         for path in having(strip, "cells"):
             sign = 1 if "fill-up" in path.get("class") else -1

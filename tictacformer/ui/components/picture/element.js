@@ -1,6 +1,6 @@
 // <transformer-picture>: give `update` a config and named tensors, and it draws the model.
 // docs/picture.md lists the fields. The page round it acts on data-action and data-tip.
-/* global patchChildren, showNumber */
+/* global patchChildren, patchElement, showNumber */
 
 import { drawFooter, drawHeadings, drawPanels } from "./frame.js";
 import { drawEnds, drawFittings, drawRoutes, px } from "./lanes.js";
@@ -64,27 +64,30 @@ class TransformerPicture extends HTMLElement {
     const { spec } = this;
     const layout = (this.layout = layOutPicture(spec, this.lanes, this.room));
     const footer = drawFooter(spec, layout);
-    const drawing = [
-      "svg",
-      {
-        class: `drawing picture${spec.gradients ? " backwards" : ""}`,
-        viewBox: `0 0 ${layout.width} ${footer.bottom}`,
-        role: "img",
-        tabindex: 0,
-        "aria-label": `${describeModel(spec)} Up and down choose a lane; left and right step through.`,
-      },
+    const layers = [
       drawPanels(spec, layout),
       drawRoutes(spec, layout),
       drawRibbons(spec, layout),
-      drawStrips(spec, layout),
+      ...drawStrips(spec, layout),
       drawFittings(spec, layout),
       drawEnds(spec, layout),
       drawHeadings(spec, layout),
       footer.node,
     ];
-    const sheet = ["div", { class: "sheet", style: `width:${layout.width}px` }, drawing];
-    sheet.push(this.pulseNode(), ...this.openers(footer.links));
-    patchChildren(this, [["div", { class: "scrolls" }, sheet], this.controls(), this.inWords()]);
+    if (!this.firstChild) {
+      const svg = ["svg", { role: "img", tabindex: 0 }, ...layers.map(() => ["g", {}])];
+      const sheet = ["div", { class: "sheet" }, svg, ["div", {}]];
+      patchChildren(this, [["div", { class: "scrolls" }, sheet], this.controls(), ["details", {}]]);
+    }
+    const svg = this.querySelector("svg");
+    const keys = "Up and down choose a lane; left and right step through.";
+    svg.setAttribute("class", `drawing picture${spec.gradients ? " backwards" : ""}`);
+    svg.setAttribute("viewBox", `0 0 ${layout.width} ${footer.bottom}`);
+    svg.setAttribute("aria-label", `${describeModel(spec)} ${keys}`);
+    svg.parentElement.style.width = `${layout.width}px`;
+    layers.forEach((layer, index) => patchIfChanged(svg.children[index], layer));
+    patchIfChanged(svg.nextSibling, ["div", {}, this.pulseNode(), ...this.openers(footer.links)]);
+    patchIfChanged(this.lastChild, this.inWords());
     this.showState();
     if (this.due) this.pulse();
   }
@@ -265,6 +268,13 @@ class TransformerPicture extends HTMLElement {
     const lane = this.lanes.find((each) => !each.faded && each.square === Number(square));
     this.light(type.endsWith("out") ? null : (lane?.place ?? null));
   }
+}
+
+/** Most layers stay as they are from move to move, and it is the page's elements that are slow. */
+function patchIfChanged(element, node) {
+  const signature = JSON.stringify(node);
+  if (signature !== element.signature) patchElement(element, node);
+  element.signature = signature;
 }
 
 /** One scale for every cell, and one for every lane's vector, so that depths can be compared. */

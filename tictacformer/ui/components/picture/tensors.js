@@ -25,7 +25,7 @@ function stripSlots({ tensors, gradients }, layout) {
   );
 }
 
-/** Cells of one shade share one path, which keeps thousands of them quick. */
+/** Three layers: backs, cells and rims. Cells of one shade share a path, which keeps them quick. */
 export function drawStrips(spec, layout) {
   const strips = stripSlots(spec, layout).map((slot) => {
     const tensor = (spec.gradients ?? spec.tensors)[slot.flow];
@@ -64,13 +64,16 @@ export function drawStrips(spec, layout) {
       { class: "back", ...frame, "data-rows": rows },
     ]);
     const rims = frames.map(({ lane, frame }) => {
-      const css = `rim ${slot.kind}${lane.faded && !spec.gradients ? " faded" : ""}${lane.masked ? " masked" : ""}`;
+      const css = `rim${lane.faded && !spec.gradients ? " faded" : ""}${lane.masked ? " masked" : ""}`;
       return ["rect", { class: css, ...frame, rx: 1.5, "data-lane": lane.place }];
     });
-    const data = { "data-strip": slot.flow, "data-limit": limit };
-    return ["g", data, ["g", {}, ...backs], ["g", {}, ...cells], ["g", {}, ...rims]];
+    return [
+      ["g", { "data-behind": slot.flow }, ...backs],
+      ["g", { "data-strip": slot.flow, "data-limit": limit }, ...cells],
+      ["g", {}, ...rims],
+    ];
   });
-  return ["g", {}, ...strips];
+  return [0, 1, 2].map((layer) => ["g", {}, ...strips.map((strip) => strip[layer])]);
 }
 
 /** The number that is drawn at a point, if there is one. */

@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from tictacformer.formatting import count, percent, small_percent
+from tictacformer.formatting import count, small_percent
 from tictacformer.interpret.arithmetic import score_terms, softmax_steps
 from tictacformer.interpret.tracing import Trace
-from tictacformer.model.config import START, WINDOW
+from tictacformer.model.config import WINDOW
 from tictacformer.ui.components.boards import attention_board
 from tictacformer.ui.components.figures import heatmap
 from tictacformer.ui.components.nodes import (
@@ -142,11 +142,8 @@ def _softmax(seen: Trace, block: int, head: int, query: int) -> Node:
 
 
 def _looks(seen: Trace, block: int, head: int) -> Node:
-    shares = seen.attention(head, block)
-    present, faded = seen.by_square(shares)
+    present, faded = seen.by_square(seen.attention(head, block))
     caption = "The last lane's shares." + " Brackets are moves that have faded." * bool(faded)
-    if seen.tokens[0] == START:
-        caption += f" START has no square, and gets {percent(float(shares[0]), 0)}."
     board = attention_board(seen.game, present, faded)
     return figure(f"Where {seen.labels[-1]} looks", board, caption)
 
