@@ -4,7 +4,7 @@
 import { px, svgLabel } from "./lanes.js";
 import { lengthOf } from "./numbers.js";
 import { headColour } from "./tensors.js";
-import { headingOf } from "./words.js";
+import { headingOf, PART_NOTES } from "./words.js";
 
 const TITLE_LETTER = 6.3; // px, a generous mean
 const SMALL_LETTER = 5.3;
@@ -62,13 +62,19 @@ export function drawHeadings({ config, labels }, layout) {
     headings.push(["path", { class: "bracket", d: `M${px(left)} 18v-3H${px(right)}v3` }]);
     headings.push(svgLabel("detail middle", `Block ${block}`, (left + right) / 2, 7));
   }
-  const [spare] = layout.spareLanes;
-  if (spare && layout.lanes.length === 1) {
-    const { left, right } = layout.zones.find((zone) => zone.part === "attention");
+  return ["g", {}, ...headings, ...partNotes(layout)];
+}
+
+function partNotes({ zones, spareLanes }) {
+  const [spare] = spareLanes;
+  return zones.flatMap(({ part, block, left, right, slots }) => {
+    const lines = PART_NOTES[part] ?? [];
+    const fit = lines.every((line) => line.length * SMALL_LETTER < right - left);
+    if (spareLanes.length < 2 || block || !fit || slots[0].kind === "missing") return [];
+    const top = spare.y + spare.pitch / 2 - 6.5 * (lines.length - 1);
     const middle = (left + right) / 2;
-    headings.push(svgLabel("detail middle", "each move adds a lane", middle, spare.y + 14));
-  }
-  return ["g", {}, ...headings];
+    return lines.map((line, row) => svgLabel("detail middle", line, middle, top + 13 * row));
+  });
 }
 
 /** The line under the lanes, and the legend. Gives its node, its bottom, and what can be opened. */

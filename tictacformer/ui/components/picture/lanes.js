@@ -165,7 +165,7 @@ function guessLabels({ guess, chance, y }, left, width) {
 function truthLabel({ grade, best, blind }, wide) {
   const sign = blind && grade !== "best" ? "?" : GRADE_SIGNS[grade];
   if (!wide) return sign;
-  return grade === "over" ? "over" : `${sign} ${grade === "best" ? "best" : best[0]}`;
+  return grade === "over" ? "over" : `${sign} ${grade === "best" ? "best" : `→ ${best[0]}`}`;
 }
 
 /** A board the size of a letter, with the token's square filled in. */

@@ -16,7 +16,7 @@ const WIDE = {
   pad: 8,
   missing: 64,
   guess: 78,
-  truth: 52,
+  truth: 54,
 };
 const NARROW = {
   token: 46,

@@ -63,7 +63,8 @@ export function readLanes({ tokens, tensors, truths, temperature, config, labels
     const faded = token < START_TOKEN && place < tokens.length - MARKS_KEPT;
     const { legal, best } = truths[place];
     // Once START has slid out, the first lanes cannot see every mark that was on their board.
-    const blind = config.causal && tokens[0] !== START_TOKEN && place < MARKS_KEPT - 1;
+    const slid = tokens[0] !== START_TOKEN && place < tokens.length - 1;
+    const blind = config.causal && slid && place < MARKS_KEPT - 1;
     const grade = ["best", "safe", "legal"].find((kind) => truths[place][kind].includes(guess));
     return {
       place,
@@ -79,6 +80,7 @@ export function readLanes({ tokens, tensors, truths, temperature, config, labels
       best: best.map((move) => TOKEN_NAMES[move]),
       grade: !legal.length ? "over" : guess < 0 ? "broken" : (grade ?? "illegal"),
       blind,
+      slid,
     };
   });
 }

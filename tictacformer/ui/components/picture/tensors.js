@@ -115,7 +115,7 @@ export function drawRibbons({ config, tensors, gradients, longestGradient }, lay
         rowOf(pattern, head, query.place).forEach((weight, key) => {
           const thickness = Math.min(Math.abs(weight), 1) * inlet;
           if (!(thickness > THINNEST_RIBBON)) return;
-          const from = px(layout.lanes[key].sideY + ((head + 0.5) / heads - 0.5) * inlet * 0.5);
+          const from = px(layout.lanes[key].sideY + (head + 0.5 - heads / 2) * thickness);
           const to = px(filled + thickness / 2);
           filled += thickness;
           const colour = mixed ? "carries" : key > query.place ? "future" : headColour(head);

@@ -40,6 +40,16 @@ export function headingOf({ part, slots }, config) {
   return headings[part];
 }
 
+/** A few words for each part, a line at a time, while there is room for them under the lanes. */
+export const PART_NOTES = {
+  tokens: ["each move", "adds a lane"],
+  embedding: ["a move", "becomes", "numbers"],
+  position: ["its place", "is added"],
+  attention: ["each lane reads from others:", "a thicker ribbon, a larger share"],
+  mlp: ["each lane thinks", "by itself"],
+  scores: ["its guess at the next move,", "beside perfect play"],
+};
+
 /** What happens in a part, on the way forwards or, with `backwards`, to the gradient. */
 export function explainPart({ part }, { config, temperature }, backwards) {
   const writes = config.residual ? "is added to the stream" : "replaces the stream";
@@ -123,7 +133,7 @@ export function describeLooks(lane, lanes, { tensors }, block) {
   return `${lane.name} reads ${heads.join("; ")}.`;
 }
 
-export function describeLane({ name, faded, guess, chance, grade, best, blind, label }) {
+export function describeLane({ name, faded, guess, chance, grade, best, blind, slid, label }) {
   const after = `After ${name}${faded ? ", since faded," : ""}`;
   if (grade === "over") return `${after} the game is over.`;
   if (grade === "broken") return `${after} there is no prediction: the numbers have blown up.`;
@@ -135,6 +145,9 @@ export function describeLane({ name, faded, guess, chance, grade, best, blind, l
     illegal: `which is not legal. ${better}`,
   }[grade];
   const answer = label ? ` The label is ${label}.` : "";
-  const excuse = blind ? " Marks that this lane needs have slid out of the window." : "";
+  const reason = blind
+    ? " Marks that this lane needs have slid out of the window."
+    : " The window has slid since then, so this is not quite what the model saw at the time.";
+  const excuse = slid && grade !== "best" ? reason : "";
   return `${after} it predicts ${guess} (${sharePercent(chance)}), ${verdict}${excuse}${answer}`;
 }
