@@ -106,7 +106,7 @@ def install_torch() -> None:
         impatient = ("--retries", "1", "--timeout", "15")
         if pip("--no-deps", "--index-url", index, *impatient, "torch") == 0:
             return
-        say("The CPU build could not be fetched, so taking the usual one: about 3 GB in all")
+        say("The CPU build is out of reach, so ignore that error. Taking the usual one: 3 GB")
     pip_or_stop("torch")
 
 

@@ -72,7 +72,7 @@ def test_linux_without_a_gpu_takes_only_torch_from_the_cpu_index(make, monkeypat
 def test_an_index_that_fails_gives_way_to_the_usual_one(make, capsys):
     make.failing = {MIRROR}
     assert make.call("install")[1:] == ["torch", "--editable ."]
-    assert "taking the usual one" in capsys.readouterr().out
+    assert "Taking the usual one" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("reason", ["gpu", "windows", "empty index"])
