@@ -35,6 +35,12 @@ class Neuron:
     correlations: dict[str, float]  # with facts that the solver knows, the strongest first
     by_side: dict[Side, "Neuron"] = field(default_factory=dict)  # by the side to move
 
+    @property
+    def clarity(self) -> float:
+        """The size of its strongest correlation, for either side to move."""
+        views = self.by_side.values() or [self]
+        return max(abs(next(iter(view.correlations.values()))) for view in views)
+
     def __repr__(self) -> str:
         return f"Neuron({self.index}: {self})"
 

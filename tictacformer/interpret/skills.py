@@ -1,8 +1,11 @@
 """The skills that perfect play is made of, and the positions that call for each."""
 
+from functools import cache
+
 from tictacformer.data.labels import token_labels
 from tictacformer.evaluation.predictions import predictor
 from tictacformer.games.base import Side
+from tictacformer.games.fading import FadingGame
 from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.interventions import Intervention, intervene
 from tictacformer.interpret.sample import Sample, lab_sample
@@ -44,6 +47,15 @@ def rows_by_skill(sample: Sample) -> dict[str, Flags]:
         BLOCKS: sample.facts()["a threat to block"],
         **dict(zip(DEEP_WINS, deep, strict=True)),
     }
+
+
+@cache
+def example_of(skill: str) -> FadingGame:
+    """A short game, with a full board and one best move, that calls for the skill."""
+    sample = lab_sample()
+    clear = solution().best[sample.positions].sum(1) == 1
+    rows = rows_by_skill(sample)[skill] & clear & (sample.games.lengths == FadingGame.MARKS_KEPT)
+    return sample.games[int(rows.argmax())]
 
 
 def rows_by_side(sample: Sample) -> dict[Side, Flags]:

@@ -1,0 +1,182 @@
+"""Each claim about the circuit, tested by putting its explanation in place of the part.
+
+A topic gives rows of skills. Those named "control" make a change of the same kind and size that
+the explanation says should not work.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import permutations
+
+import torch
+from torch import Tensor
+
+from tictacformer.data.tokenizer import square_of
+from tictacformer.errors import check_choice
+from tictacformer.games.base import LINES
+from tictacformer.interpret.attribution import direct_effects
+from tictacformer.interpret.circuit.fitting import SINGLES, Circuit, as_circuit, window_kinds
+from tictacformer.interpret.circuit.groups import check_groups
+from tictacformer.interpret.circuit.standins import Pass, StandIn, skills_with
+from tictacformer.interpret.circuit.tables import AGES, NO_MARK, Marks, Table
+from tictacformer.interpret.skills import Skills
+from tictacformer.model.checkpoint import ModelName
+from tictacformer.model.config import START
+from tictacformer.model.transformer import Transformer
+
+Rows = dict[str, Skills]
+
+
+def _sum(circuit: Circuit) -> Rows:
+    """Attention adds up one vector for each live mark, chosen by its age and its token."""
+
+    def without_ages(marks: Marks) -> Marks:
+        """Each side's three marks in the order of their squares, which keeps only the board."""
+        by_owner = marks.squares.view(-1, 3, 2).sort(dim=1).values
+        return Marks(marks.side, by_owner.flatten(1))
+
+    ageless = Table.fit([(), *SINGLES], without_ages(circuit.marks), circuit.streams)
+    check = partial(skills_with, circuit.model)
+    return {
+        "the model itself": check(),
+        "a vector for each age and token": check(resid_mid=lambda now: circuit.stream(now.marks)),
+        "control: the board, without ages": check(
+            resid_mid=lambda now: ageless(without_ages(now.marks))
+        ),
+    }
+
+
+def _ages(circuit: Circuit) -> Rows:
+    """How much a head looks at a move depends on its age and the side to move, and no more."""
+
+    def pattern(now: Pass, *, pooled: bool = False) -> Tensor:
+        length, sides = torch.tensor(now.tokens.shape[1]), now.marks.side
+        by_age = circuit.attention[window_kinds(length, sides)]
+        if pooled:
+            by_age = by_age + circuit.attention[window_kinds(length, 1 - sides)]
+        return _shares(by_age[..., :length].flip(-1))
+
+    def live_only(now: Pass) -> Tensor:
+        return _shares(now.last["pattern"] * (live(now) | (now.tokens == START)[:, None]))
+
+    def equal(now: Pass) -> Tensor:
+        return _shares(torch.ones_like(now.last["pattern"]) * live(now))
+
+    def live(now: Pass) -> Tensor:
+        return torch.arange(now.tokens.shape[1]).flip(0) < len(AGES)
+
+    check = partial(skills_with, circuit.model)
+    return {
+        "faded moves hidden": check(pattern=live_only),
+        "fixed weights by age and side": check(pattern=pattern),
+        "the same, by age alone": check(pattern=partial(pattern, pooled=True)),
+        "control: equal weights on live marks": check(pattern=equal),
+    }
+
+
+def _reading(circuit: Circuit) -> Rows:
+    """What the query, keys and values read: each is made from a window with one lie in it."""
+    return {
+        f"{part}, wrong {lie}": skills_with(
+            circuit.model, **{name: _misled(circuit.model, name, lie)}
+        )
+        for name, part in {"q": "query", "k": "keys", "v": "values"}.items()
+        for lie in ("squares", "sides", "places")
+    }
+
+
+def _neurons(circuit: Circuit) -> Rows:
+    """Single marks give legality, the mover's pair wins, and the opponent's pair blocks."""
+    check, singles = partial(skills_with, circuit.model), circuit.neurons_up_to("single marks")
+
+    return {
+        "control: the side to move alone": check(mlp_post=circuit.neurons_up_to("side to move")),
+        "single marks": check(mlp_post=singles),
+        "+ my pair": check(mlp_post=circuit.neurons_up_to("my pair")),
+        "+ their pair": check(mlp_post=circuit.neurons_up_to("their pair")),
+        "control: two mixed pairs instead": check(
+            mlp_post=lambda now: singles(now) + circuit.mixed_pairs(now.marks)
+        ),
+        "+ other pairs": check(mlp_post=circuit.neurons_up_to("other pairs")),
+        "the same, with attention replaced too": check(
+            resid_mid=lambda now: circuit.stream(now.marks),
+            mlp_post=circuit.neurons_up_to("other pairs"),
+        ),
+        "the model itself": check(),
+    }
+
+
+TOPICS: dict[str, Callable[[Circuit], Rows]] = {
+    "sum": _sum,
+    "ages": _ages,
+    "reading": _reading,
+    "neurons": _neurons,
+    "groups": check_groups,
+}
+
+
+def check_circuit(circuit: Circuit | Transformer | ModelName, topic: str) -> Rows:
+    """The skills that remain under each explanation and control, on 12,000 other positions.
+
+    `topic` is "sum", "ages" or "reading" for attention, and "neurons" or "groups" for the MLP.
+    """
+    return TOPICS[check_choice("topic", topic, TOPICS)](as_circuit(circuit))
+
+
+def aims(circuit: Circuit) -> dict[str, float]:
+    """How often a table's entry points at the square that its name says, by its direct effect.
+
+    A mark should lower its own square most. Two marks in a line should raise its third most, of
+    the seven other squares.
+    """
+    effects = direct_effects(circuit.model, [START], range(START), scaled=False)[0]
+    by_square = torch.from_numpy(effects["blocks.0.mlp_post"]).view(2, 9, -1)
+
+    def votes(table: Table) -> Tensor:
+        """[side, entry, square]"""
+        return table.vectors @ by_square.mT
+
+    def completes_lines(table: Table) -> float:
+        hits, cast = [], votes(table)
+        for first, second, third in (order for line in LINES for order in permutations(line)):
+            entry = cast[:, first + 10 * second].index_fill(1, torch.tensor([first, second]), -1e9)
+            hits.append(entry.argmax(1) == third)
+        return float(torch.cat(hits).float().mean())
+
+    singles = votes(circuit.layers["single marks"]).view(2, len(AGES), 10, 9)[:, :, :NO_MARK]
+    return {
+        "a mark lowers its own square": float(
+            (singles.argmin(3) == torch.arange(9)).float().mean()
+        ),
+        "my pair raises the third square": completes_lines(circuit.layers["my pair"]),
+        "their pair raises the third square": completes_lines(circuit.layers["their pair"]),
+        "control: a mixed pair does": completes_lines(circuit.mixed_pairs),
+    }
+
+
+def _shares(weights: Tensor) -> Tensor:
+    return weights / weights.sum(-1, keepdim=True).clamp(1e-12)
+
+
+def _misled(model: Transformer, name: str, lie: str) -> StandIn:
+    """The tensor as it would be if every move had another square, side or place."""
+    generator = torch.Generator().manual_seed(0)
+
+    def stand_in(now: Pass) -> Tensor:
+        tokens, (count, length) = now.tokens, now.tokens.shape
+        squares = torch.from_numpy(square_of(tokens.numpy()))
+        places = torch.arange(length).repeat(count, 1)
+        if lie == "squares":
+            others = (squares + torch.randint(1, 9, tokens.shape, generator=generator)) % 9
+            told = tokens - squares + others
+        elif lie == "sides":
+            told = (tokens + 9) % 18
+        else:  # The live marks move round their places, and each result is fetched back.
+            live = min(length - 1, len(AGES))
+            turn = torch.randint(1, max(live, 2), (count, 1), generator=generator)
+            places[:, length - live :] = length - live + (torch.arange(live) + turn) % max(live, 1)
+            told = tokens.scatter(1, places, tokens)
+        made = model.run_with_cache(told.where(tokens != START, START))[f"blocks.0.{name}"]
+        return made.take_along_dim(places[:, None, :, None], dim=2)
+
+    return stand_in

@@ -1,0 +1,124 @@
+"""The fewest neurons that keep a skill alive, while the others are idle."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tictacformer.games.base import SIDES, Side
+from tictacformer.interpret.circuit.fitting import Circuit, as_circuit
+from tictacformer.interpret.circuit.standins import (
+    Explained,
+    Pass,
+    StandIn,
+    fitting_sample,
+    skills_with,
+)
+from tictacformer.interpret.circuit.tables import Marks
+from tictacformer.interpret.skills import BLOCKS, LEGAL, WINS, Skills, right_tokens, rows_by_skill
+from tictacformer.model.checkpoint import ModelName
+from tictacformer.model.config import START
+from tictacformer.model.transformer import Transformer
+
+GROUPS = {"taken squares": LEGAL, "wins": WINS, "threats": BLOCKS}
+ENOUGH = 0.993  # on the fitting sample, which leaves 99% on the checking one
+SIZES = 32  # group sizes to try
+STEPS, BATCH = 400, 384
+
+
+def neuron_groups(circuit: Circuit | Transformer | ModelName) -> dict[str, dict[Side, list[int]]]:
+    """For "taken squares", "wins" and "threats", the neurons of each side to move."""
+    circuit = as_circuit(circuit)
+    return {
+        name: {
+            side: members.nonzero()[:, 0].tolist()
+            for side, members in zip(SIDES, _group(circuit, skill), strict=True)
+        }
+        for name, skill in GROUPS.items()
+    }
+
+
+def check_groups(circuit: Circuit) -> dict[str, Skills]:
+    """Each group alone and each taken away, beside as many neurons drawn at random."""
+    generator, rows, groups = torch.Generator().manual_seed(0), {}, []
+
+    def check(skill: str, working: Tensor) -> Skills:
+        skills = skills_with(circuit.model, mlp_post=_only(circuit, skill, working.float()))
+        return {**skills, "neurons": float(working.sum() / len(SIDES))}
+
+    for name, skill in GROUPS.items():
+        group = _group(circuit, skill)
+        by_chance = group[:, torch.randperm(group.shape[1], generator=generator)]
+        groups.append(group)
+        rows[f"only {name}"] = check(skill, group)
+        rows[f"control: as many, for {name}"] = check(skill, by_chance)
+        rows[f"all but {name}"] = check(skill, ~group)
+        rows[f"control: all but as many, for {name}"] = check(skill, ~by_chance)
+    in_any = torch.stack(groups).any(0)
+    rows["all three groups"] = check(WINS, in_any)
+    rows["every neuron straightened"] = check(WINS, torch.zeros_like(in_any))
+    return rows
+
+
+def _only(circuit: Circuit, skill: str, working: Tensor, marks: Marks | None = None) -> StandIn:
+    """`working` [side, neuron] is 1 for a neuron that is left as it is, and 0 for an idle one.
+
+    An idle neuron is straightened, so that it cannot combine marks. That is still enough to rule
+    out taken squares, so for that skill it is held at its mean.
+    """
+
+    def stand_in(now: Pass) -> Tensor:
+        known = marks or now.marks
+        if skill == LEGAL:
+            idle = circuit.layers["side to move"](known)
+        else:
+            idle = circuit.straightened(now.last["mlp_pre"], known.side)
+        return idle.lerp(now.last["mlp_post"], working[known.side])
+
+    return stand_in
+
+
+def _group(circuit: Circuit, skill: str) -> Tensor:
+    if skill not in circuit.groups:
+        circuit.groups[skill] = _smallest_group(circuit, skill)
+    return circuit.groups[skill]
+
+
+def _smallest_group(circuit: Circuit, skill: str) -> Tensor:
+    """[side, neuron] Give each neuron a dial from idle to working, at a rising price.
+
+    Those that the skill keeps turned up longest make the group. This is a search, so a smaller
+    one may exist. It is all the neurons if no fewer will do.
+    """
+    sample, generator = fitting_sample(), torch.Generator().manual_seed(0)
+    needed = torch.from_numpy(np.flatnonzero(rows_by_skill(sample)[skill]))
+    right = torch.from_numpy(right_tokens(skill)[sample.positions])
+
+    def logits(rows: Tensor, working: Tensor) -> Tensor:
+        """Attention's work is on record, so a window of one token will do to carry it."""
+        marks = Marks(circuit.marks.side[rows], circuit.marks.squares[rows])
+        explained = Explained(
+            circuit.model,
+            resid_mid=lambda _: circuit.streams[rows],
+            mlp_post=_only(circuit, skill, working, marks),
+        )
+        return explained.forward(torch.full((len(rows), 1), START))[:, 0]
+
+    neurons = circuit.model.config.mlp_width
+    dials = torch.ones(len(SIDES), neurons, requires_grad=True)
+    optimiser, kept_on = torch.optim.Adam([dials], lr=0.04), torch.zeros(len(SIDES), neurons)
+    softness = logits(needed[:BATCH], dials.detach()).std() / 16
+    for price in np.geomspace(1e-4, 2e-2, STEPS).tolist():
+        rows = needed[torch.randint(len(needed), (BATCH,), generator=generator)]
+        with torch.enable_grad():
+            scores = logits(rows, dials) / softness
+            loss = scores.logsumexp(1) - scores.where(right[rows], -torch.inf).logsumexp(1)
+            optimiser.zero_grad()
+            torch.autograd.backward(loss.mean() + price * dials.sum())
+        optimiser.step()
+        kept_on += dials.detach().clamp_(0, 1)
+
+    rank, rows = kept_on.argsort(descending=True, stable=True).argsort(), needed[:6000]
+    for size in np.unique(np.linspace(0, neurons, SIZES + 1, dtype=int)).tolist():
+        if right[rows, logits(rows, (rank < size).float()).argmax(1)].float().mean() >= ENOUGH:
+            break
+    return rank < size
