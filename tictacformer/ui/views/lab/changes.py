@@ -1,12 +1,13 @@
 """The Lab's interventions."""
 
-import streamlit as st
+from collections.abc import Iterable
 
+from tictacformer.data.histories import HistoryKind
 from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import predict
+from tictacformer.evaluation.rates import Rates
 from tictacformer.formatting import percent
 from tictacformer.games import parse_game
-from tictacformer.games.notation import MAX_GAME_CHARACTERS
 from tictacformer.interpret import (
     EdgeOff,
     HeadOff,
@@ -17,118 +18,175 @@ from tictacformer.interpret import (
     rates_with,
     trace,
 )
+from tictacformer.interpret.idle import LONGEST_SHORT_GAME, idle_changes
 from tictacformer.interpret.interventions import Intervention, patchable
-from tictacformer.interpret.tracing import in_block
+from tictacformer.interpret.tracing import Trace, in_block
 from tictacformer.model.config import WINDOW
+from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.perfect import solve
-from tictacformer.ui.components.boards import attention_board, prediction_figure, verdict_board
+from tictacformer.ui.components.boards import prediction_figure, verdict_board
+from tictacformer.ui.components.fields import select, text_field
 from tictacformer.ui.components.figures import token_bars
 from tictacformer.ui.components.nodes import (
     Action,
     Node,
+    about,
     box,
     button,
     figure,
+    note,
     notice,
-    prose,
     row,
     section,
     table,
 )
 from tictacformer.ui.components.scene import scene
+from tictacformer.ui.controls import block_choices
 from tictacformer.ui.remembered import remembered
+from tictacformer.ui.views.lab.shared import (
+    about_block,
+    about_play,
+    attention_figure,
+    history,
+    history_choices,
+)
 from tictacformer.ui.visit import Visit
+
+Changes = dict[str, Intervention]
 
 
 def show(visit: Visit) -> None:
-    changes, problem = _chosen_changes(visit)
-    model, game = visit.model, visit.game
-    before = predict(model, game, visit.temperature)
-    changed = trace(model, game, intervene(model, *changes))
-    after = changed.prediction(visit.temperature)
+    model, game, menus = visit.model, visit.game, _menus(visit.model)
+    offered = {name: change for menu in menus.values() for name, change in menu.items()}
+    off = visit.several("off", offered)
+    changes, problem = {name: offered[name] for name in off}, ""
+    donor = visit.text("donor")
+    target = visit.choice("patch", patchable(model), "blocks.0.attn_out")
+    try:
+        if donor.strip():
+            changes["the patch"] = Patch(target, parse_game(donor))
+    except InputError as error:
+        problem = f"Nothing was patched. {error}"
+    changed = trace(model, game, intervene(model, *changes.values()))
+    after, idle = changed.prediction(visit.temperature), idle_changes(model, game, changes)
     scene(
         "changes",
-        notice(problem, problem=True),
         section(
-            "Before and after",
-            None
-            if changes
-            else prose("Switch something off above, and see whether the move holds."),
-            row(
-                prediction_figure("Before", before),
-                prediction_figure("After", after),
-                figure(
-                    "Attention after",
-                    attention_board(game, *changed.by_square(changed.attention())),
+            "Change something, and see whether the move holds",
+            box("fields", *(_menu(visit, label, menu, off) for label, menu in menus.items())),
+            _switched_off(visit, off),
+            box(
+                "fields",
+                text_field(
+                    "Patch from another game", donor, visit.setter("donor"), placeholder="X1 O4 X0"
                 ),
+                select(
+                    "Its last token's activation at",
+                    patchable(model),
+                    target,
+                    visit.setter("patch"),
+                ),
+            ),
+            notice(problem, problem=True),
+            *(notice(f"No effect on this board from {n}: {why}.") for n, why in idle.items()),
+            row(
+                prediction_figure("Before", predict(model, game, visit.temperature)),
+                prediction_figure("After", after),
                 figure("Perfect play", verdict_board(game, solve(game))),
                 css="boards",
             ),
             token_bars("All 20 tokens, after", after),
+            about=about_play(visit),
         ),
-        _everywhere(visit, changes) if changes else None,
+        _everywhere(visit, tuple(changes.values())) if changes else None,
+        _attention(visit, changed, changes.values()),
     )
 
 
-def _chosen_changes(visit: Visit) -> tuple[tuple[Intervention, ...], str]:
-    model, config = visit.model, visit.model.config
-    blocks = range(config.depth)
+def _menus(model: Transformer) -> dict[str, Changes]:
+    config, blocks = model.config, range(model.config.depth)
     heads = {in_block(model, b, f"head {h}"): (h, b) for b in blocks for h in range(config.heads)}
-    parts: dict[str, Intervention] = {name: HeadOff(*at) for name, at in heads.items()}
+    parts: Changes = {name: HeadOff(*at) for name, at in heads.items()}
     if config.positions:
         parts["positions"] = PositionsOff()
-    neurons = {
-        in_block(model, block, f"neuron {neuron}"): NeuronOff(neuron, block)
-        for block in blocks
-        for neuron in range(config.mlp_width * config.mlp)
+    return {
+        "Switch off a part": parts,
+        "Switch off a neuron": {
+            in_block(model, block, f"neuron {neuron}"): NeuronOff(neuron, block)
+            for block in blocks
+            for neuron in range(config.mlp_width * config.mlp)
+        },
+        "Hide a move from the last token": {
+            f"{name} on age {age}": EdgeOff(age, *at)
+            for name, at in heads.items()
+            for age in range(WINDOW)
+        },
     }
-    edges = {
-        f"{name}, {f'{back} back' if back else 'itself'}": EdgeOff(back, *at)
-        for name, at in heads.items()
-        for back in range(WINDOW)
-    }
-    changes: list[Intervention] = []
-    with st.container(horizontal=True):
-        for label, options in (
-            ("Switch off a part", parts),
-            ("Switch off neurons", neurons),
-            ("Hide a move from the last token", edges),
-        ):
-            key = f"{label} {config}"  # Another shape of model has other options.
-            hint = "Choose" if options else "This model has none"
-            picked = st.multiselect(
-                label, options, key=key, placeholder=hint, persist_state="session"
-            )
-            changes += (options[name] for name in picked)
-    with st.container(horizontal=True):
-        donor = st.text_input(
-            "Patch from another game",
-            placeholder="X1 O4 X0",
-            max_chars=MAX_GAME_CHARACTERS,
-            key="patch_game",
-            persist_state="session",
-        )
-        names = patchable(model)
-        target = st.selectbox(
-            "Its last token's activation at", names, names.index("blocks.0.attn_out")
-        )
-    try:
-        changes += [Patch(target, parse_game(donor))] if donor.strip() else []
-    except InputError as error:
-        return tuple(changes), f"Nothing was patched. {error}"
-    return tuple(changes), ""
+
+
+def _menu(visit: Visit, label: str, menu: Changes, off: tuple[str, ...]) -> Node:
+    hint = "Choose" if menu else "This model has none"
+
+    def add(name: str) -> None:
+        if name in menu:
+            visit.setter("off")((*off, name))
+
+    return select(label, [hint, *(name for name in menu if name not in off)], hint, add)
+
+
+def _switched_off(visit: Visit, off: tuple[str, ...]) -> Node | None:
+    def chip(name: str) -> Node:
+        others = tuple(other for other in off if other != name)
+        action = Action(f"restore {name}", lambda: visit.setter("off")(others))
+        return button(f"{name} ✕", action, "lab-off", aria_label=f"Restore {name}")
+
+    return box("toolbar", note("Off:"), *map(chip, off), key="off") if off else None
+
+
+def _attention(visit: Visit, changed: Trace, changes: Iterable[Intervention]) -> Node:
+    config = visit.model.config
+    block = visit.index("block", config.depth)
+    silent = {c.head for c in changes if isinstance(c, HeadOff) and c.block == block}
+    boards = (
+        note(f"Head {head} is off, so where it looks makes no difference.")
+        if head in silent
+        else attention_figure(f"Attention after, head {head}", changed, head, block)
+        for head in range(config.heads)
+    )
+    return section(
+        "Where the heads look, after",
+        block_choices(visit),
+        row(*boards, css="boards"),
+        about=about_block(visit),
+    )
 
 
 def _everywhere(visit: Visit, changes: tuple[Intervention, ...]) -> Node:
-    request = (visit.entry, changes)
-    if visit.get("measured changes", None) != request:
-        ask = Action("measure", lambda: visit.setter("measured changes")(request))
-        return box("toolbar", button("Measure this over all positions", ask, "primary"))
-    measured = {
-        "before": remembered(rates_with, visit.entry),
-        "after": remembered(rates_with, visit.entry, *changes),
-    }
-    rows = ([name, *map(percent, (r.safe, r.best, r.legal))] for name, r in measured.items())
+    kind = history(visit)
+    if visit.flag("measure", scope=(visit.entry, changes)):
+        measured = {
+            "before": remembered(_rates, visit.entry, kind),
+            "after": remembered(_rates, visit.entry, kind, *changes),
+        }
+        rows = ([name, *map(percent, (r.safe, r.best, r.legal))] for name, r in measured.items())
+        result = table(["", "safe", "best", "legal"], rows)
+    else:
+        ask = Action("measure", lambda: visit.setter("measure")(True))
+        result = box("toolbar", button("Measure this over all positions", ask, "primary"))
+    too_far = any(isinstance(c, EdgeOff) and c.moves_back > LONGEST_SHORT_GAME for c in changes)
     return section(
-        "Over all positions, on short histories", table(["", "safe", "best", "legal"], rows)
+        f"Over all positions, on {kind} histories",
+        history_choices(visit),
+        notice(
+            f"Short games have at most {LONGEST_SHORT_GAME} moves, so hiding an older one can have "
+            "no effect in them. Choose long games."
+            if too_far and kind == "short"
+            else None
+        ),
+        result,
+        about=about(visit.model_name),
     )
+
+
+def _rates(model: Transformer, kind: HistoryKind, *changes: Intervention) -> Rates:
+    return rates_with(model, *changes, history=kind)

@@ -6,15 +6,16 @@ from tictacformer.errors import InputError
 from tictacformer.ui.components.nodes import notice
 from tictacformer.ui.components.scene import scene
 from tictacformer.ui.controls import beside_board, pick_one
-from tictacformer.ui.views.lab import changes, lens, parts, probes, record
+from tictacformer.ui.views.lab import changes, circuit, heads, lens, neurons, probes, record
 from tictacformer.ui.visit import Visit, current_visit
 
 TOOLS: dict[str, Callable[[Visit], None]] = {
     "Lens": lens.show,
+    "Circuit": circuit.show,
     "Intervene": changes.show,
     "Probes": probes.show,
-    "Neurons": parts.show_neurons,
-    "Heads": parts.show_heads,
+    "Neurons": neurons.show,
+    "Heads": heads.show,
     "Mistakes": record.show_mistakes,
     "Over time": record.show_timeline,
     "Export": record.show_export,
