@@ -2,6 +2,12 @@
 
 from tictacformer.evaluation.mistakes import find_mistakes
 from tictacformer.interpret.attribution import attribute, logit_lens
+from tictacformer.interpret.circuit import (
+    check_circuit,
+    fit_circuit,
+    neuron_groups,
+    seen_and_unseen,
+)
 from tictacformer.interpret.export import export_gpt2
 from tictacformer.interpret.heads import attention_profile
 from tictacformer.interpret.interventions import (
@@ -16,7 +22,8 @@ from tictacformer.interpret.interventions import (
 )
 from tictacformer.interpret.neurons import survey_neurons
 from tictacformer.interpret.probes import fit_probes, steering_effect
-from tictacformer.interpret.timeline import learning_timeline, measure_skills
+from tictacformer.interpret.skills import measure_skills
+from tictacformer.interpret.timeline import learning_timeline
 from tictacformer.interpret.tracing import gradients, trace
 
 __all__ = [
@@ -28,15 +35,19 @@ __all__ = [
     "Push",
     "attention_profile",
     "attribute",
+    "check_circuit",
     "export_gpt2",
     "find_mistakes",
+    "fit_circuit",
     "fit_probes",
     "gradients",
     "intervene",
     "learning_timeline",
     "logit_lens",
     "measure_skills",
+    "neuron_groups",
     "rates_with",
+    "seen_and_unseen",
     "steering_effect",
     "survey_neurons",
     "trace",

@@ -9,8 +9,6 @@ from tictacformer.interpret.skills import Skills, measure_skills
 from tictacformer.model.checkpoint import load
 from tictacformer.model.snapshots import list_snapshots
 
-__all__ = ["Moment", "learning_timeline", "measure_skills"]
-
 
 @dataclass(frozen=True)
 class Moment:
