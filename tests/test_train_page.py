@@ -15,11 +15,12 @@ import torch
 from app_support import act, address, heatmaps, nodes, open_app, rerun, text_of
 from support import FIXTURES, ROOT
 
-from tictacformer import InputError, ModelConfig, encode, load, solve
+from tictacformer import InputError, ModelConfig, encode, load, save, solve
 from tictacformer.cli import build_parser
 from tictacformer.interpret import trace
 from tictacformer.lesson import Guess, Lesson
 from tictacformer.model.checkpoint import read_info
+from tictacformer.model.transformer import Attention, untrained
 from tictacformer.runs.folder import Run
 from tictacformer.training.config import TrainConfig
 from tictacformer.ui import background, hosting
@@ -112,6 +113,7 @@ def test_the_slow_step_shows_the_real_numbers_and_moves_the_weights_once():
     assert "the loss rose" in text_of(act(app, "Learning rate of this step 3.0"))
     assert pupil_of(app).lesson.step == 1
     assert text_of(open_app("train", **address(app))) == text_of(app)
+    assert pupil_of(act(app, "repeat the step")).lesson.step == 2
 
 
 def test_the_visitor_breaks_the_model_starts_again_trains_it_and_plays_it():
@@ -300,6 +302,14 @@ def test_bad_files_and_ultimate_s_runs_break_nothing(old_run):
     shown = text_of(open_app("train"))
     assert "is damaged" in shown
     assert "runs/ppo" not in shown
+
+
+def test_a_model_of_changed_code_is_not_offered_as_a_page(monkeypatch):
+    monkeypatch.setattr(Attention, "join_heads", lambda self, x: -x.transpose(-3, -2).flatten(-2))
+    save(untrained(ModelConfig()), "runs/edited.safetensors")
+    app = open_app("train", model="runs/edited")
+    assert [button.proto.disabled for button in app.get("download_button")] == [False, True]
+    assert "The offline page cannot play it" in text_of(app)
 
 
 def test_read_only_keeps_the_lesson_and_refuses_the_rest(monkeypatch, old_run):

@@ -75,3 +75,6 @@ def test_a_checkpoint_goes_up_and_comes_down(open_page):
     expect(page.get_by_text("Added as runs/uploads/2-head.")).to_be_visible()
     settle(page)
     assert download(page, "Download").path().read_bytes() == file.read_bytes()
+    offline = download(page, "Download as a page")
+    assert offline.suggested_filename == "tictacformer-runs-uploads-2-head.html"
+    assert '"first": "runs/uploads/2-head"' in offline.path().read_text("utf-8")

@@ -5,7 +5,7 @@ from functools import partial
 from statistics import mean
 
 from tictacformer.data.tokenizer import TOKEN_NAMES, square_of
-from tictacformer.formatting import percent
+from tictacformer.formatting import whole_percent
 from tictacformer.games.notation import parse_game
 from tictacformer.interpret.tracing import Trace, trace
 from tictacformer.lesson import Guess, examples_in
@@ -65,7 +65,10 @@ def many_examples(visit: Visit, pupil: Pupil) -> Node:
             term("causal mask"),
             " hides all later moves, as they are hidden in a real game.",
         ),
-        box("toolbar", link(visit, "See a model without it", "compare", css="button")),
+        box(
+            "toolbar",
+            link(visit, "See a model without it", "compare", css="button", question="mask"),
+        ),
     )
     return section(
         "One game, many examples",
@@ -100,7 +103,7 @@ def _cells(seen: Trace, place: int, guess: Guess) -> list[Node]:
     return [
         span("reads", *chips),
         span("label-tokens", " ".join(TOKEN_NAMES[token] for token in guess.label)),
-        span("share", percent(guess.on_label, 0), style=f"--share:{guess.on_label:.1%}"),
+        span("share", whole_percent(guess.on_label), style=f"--share:{guess.on_label:.1%}"),
         span("", f"{guess.loss:.2f}"),
     ]
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from tictacformer.evaluation.predictions import predict
-from tictacformer.formatting import count, percent
+from tictacformer.formatting import count, whole_percent
 from tictacformer.games.notation import parse_game
 from tictacformer.interpret.tracing import trace
 from tictacformer.lesson import BATCH, MAX_LEARNING_RATE, MAX_STEPS, Lesson, Point
@@ -12,6 +12,7 @@ from tictacformer.ui.components.figures import heatmap
 from tictacformer.ui.components.nodes import (
     Action,
     Node,
+    after,
     box,
     button,
     element,
@@ -20,7 +21,6 @@ from tictacformer.ui.components.nodes import (
     notice,
     prose,
     section,
-    span,
 )
 from tictacformer.ui.components.picture import picture
 from tictacformer.ui.controls import game_panel
@@ -86,7 +86,7 @@ def _controls(visit: Visit, pupil: Pupil) -> Node:
             button("Pause", Action("pause training", pupil.pause) if pupil.training else None),
             button("Start again", Action("start again", start_again) if touched else None),
         ),
-        span("", data_action=ticker, data_after_ms=FRAME_MS, hidden="") if pupil.training else None,
+        after(FRAME_MS, ticker) if pupil.training else None,
     )
 
 
@@ -102,8 +102,8 @@ def _progress(pupil: Pupil) -> Node | None:
         )
     said = f"After {count(lesson.step, 'step')}" if lesson.step else "Untrained"
     said += f": a loss of {_loss(now.loss)} on a fixed sample of positions. Its favourite token "
-    said += f"is a legal move in {percent(now.legal, 0)} of them, and a best one in "
-    said += f"{percent(now.best, 0)}."
+    said += f"is a legal move in {whole_percent(now.legal)} of them, and a best one in "
+    said += f"{whole_percent(now.best)}."
     if now.loss > 1.2 * first.loss:
         said += " That is worse than where it began: it has stepped too far."
     if lesson.step >= MAX_STEPS:
@@ -144,7 +144,7 @@ def _loss_curve(pupil: Pupil) -> Node:
 def _choice_curve(pupil: Pupil) -> Node:
     plot = Plot(_steps_axis(pupil), Axis.of_shares("share of positions"))
     curve, now = pupil.lesson.curve, pupil.lesson.curve[-1]
-    legal, best = f"legal {percent(now.legal, 0)}", f"best {percent(now.best, 0)}"
+    legal, best = f"legal {whole_percent(now.legal)}", f"best {whole_percent(now.best)}"
     drawing = plot.draw(
         f"Its favourite token: {legal}, {best}",
         plot.line(*_columns(curve, "legal"), "second"),
@@ -177,7 +177,7 @@ def _attention(lesson: Lesson) -> Node:
     faded = sum(seen.by_square(seen.attention())[1].values())
     caption = note(
         "Attention in one game: each row is a move, looking back. The last row gives "
-        f"{percent(faded, 0)} to moves that have faded from the board."
+        f"{whole_percent(faded)} to moves that have faded from the board."
     )
     return box("lesson-heads", box("row pair", *heads), caption)
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from tictacformer.data.tokenizer import TOKEN_NAMES, square_of
-from tictacformer.formatting import percent
+from tictacformer.formatting import percent, whole_percent
 from tictacformer.games.notation import parse_game
 from tictacformer.lesson import MAX_LEARNING_RATE, Guess, SlowStep, Weight
 from tictacformer.ui.components.boards import small_board
@@ -86,6 +86,7 @@ def one_step(visit: Visit, pupil: Pupil) -> Node:
         names = list(EXAMPLES)
         buttons = [
             element("button", "button primary", "Next: many steps", data_scroll_to="many-steps"),
+            button("Repeat", Action("repeat the step", pupil.end_slow_step)),
             onward("Another example", names[(names.index(example) + 1) % len(names)], begin),
         ]
     return element(
@@ -130,7 +131,7 @@ def _guess(step: SlowStep) -> Shown:
         ),
         prose(
             f"Its favourite is {TOKEN_NAMES[top]}, at ",
-            percent(prediction.token_probabilities[top], 0),
+            whole_percent(prediction.token_probabilities[top]),
             "." if top in prediction.legal_tokens else ", which is not even a legal move.",
         ),
     ]
@@ -305,10 +306,10 @@ def _board(title: str, guess: Guess, steps: int, *, ringed: bool = True) -> Node
     board = small_board(
         prediction.game,
         {square_of(token): chance for token, chance in legal.items()},
-        texts={square_of(t): f"{TOKEN_NAMES[t]}\n{percent(p, 0)}" for t, p in legal.items()},
+        texts={square_of(t): f"{TOKEN_NAMES[t]}\n{whole_percent(p)}" for t, p in legal.items()},
         ringed=square_of(guess.label[0]) if ringed else None,
     )
-    rest = f"and {percent(prediction.illegal_probability, 0)} on illegal tokens"
+    rest = f"and {whole_percent(prediction.illegal_probability)} on illegal tokens"
     return figure(title, board, rest, about=model_after(steps))
 
 

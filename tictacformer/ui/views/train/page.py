@@ -18,9 +18,13 @@ from tictacformer.ui.visit import current_visit
 PARTS = {
     "one-step": "One step",
     "many-steps": "Many steps",
-    "many-examples": "Many examples",
+    "many-examples": "Examples",
     "full-runs": "Full runs",
 }
+GOES_ON = (
+    "A run that you start here goes on if you leave the page, and from its first save it is in "
+    "every list of models."
+)
 
 
 def show() -> None:
@@ -51,7 +55,7 @@ def _heading(pupil: Pupil, in_training: int) -> Node:
                 "called ",
                 term("weights"),
                 ", that start out random. To train it is to let it guess, measure how wrong it "
-                "was, and nudge every weight.",
+                "was, and nudge every weight. A reload gives you a fresh one.",
             ),
         ),
         element("nav", "toolbar", *jumps, aria_label="On this page"),
@@ -66,8 +70,8 @@ def _full_runs() -> Node:
             "The shipped models learned in the same way, but on far larger batches, and with a "
             "cleverer ",
             term("optimiser"),
-            ": the rule that turns gradients into nudges. A run that you start here goes on if you "
-            "leave the page. From its first save it is in every list of models.",
+            ": the rule that turns gradients into nudges. ",
+            None if read_only() else GOES_ON,
         ),
         data_anchor="full-runs",
     )

@@ -15,6 +15,7 @@ NAME = "your model"
 LEARNING_RATES = (0.003, 0.03, 0.3, 1.0, 3.0)
 ATTEMPTS_KEPT = 3
 MOST_STEPS_A_FRAME = 40
+LONGEST_WAIT = 4  # seconds
 
 # A class that trains all at once takes turns, and leaves time for those who are playing.
 _turn_to_train = threading.Lock()
@@ -58,6 +59,10 @@ class Pupil:
             self._slow_rate = rate
             self.pause()
 
+    def end_slow_step(self) -> None:
+        """The next one starts from the weights as they are now."""
+        self._slow = None
+
     def train_for(self, steps: int) -> None:
         self.goal = min(max(self.goal, self.lesson.step) + steps, MAX_STEPS)
 
@@ -65,9 +70,13 @@ class Pupil:
         """Few steps at first, when each one shows."""
         done = self.lesson.step
         steps = min(max(done, 3), MOST_STEPS_A_FRAME, max(self.goal - done, 0))
-        with _turn_to_train:
+        if not _turn_to_train.acquire(timeout=LONGEST_WAIT):
+            return  # The browser asks again, once it has sent any click that was waiting.
+        try:
             self.lesson.train(steps, rate)
-        self._slow = None
+        finally:
+            _turn_to_train.release()
+        self.end_slow_step()
         if rate not in self.rates:
             self.rates.append(rate)
         if self.lesson.blown_up:

@@ -16,6 +16,7 @@ from tictacformer.ui.components.nodes import (
     Action,
     Child,
     Node,
+    after,
     box,
     button,
     element,
@@ -52,12 +53,9 @@ class Runs:
         catalogue, known = visit.catalogue, background.known_runs()
         self.training = [run for run in known if background.is_training(run)]
         # A checkpoint that the catalogue neither lists nor refuses is an Ultimate agent's.
-        self.own = {
-            name_of(run): run
-            for run in known
-            if name_of(run) in catalogue.models | catalogue.refused or not run.checkpoint.exists()
-        }
-        unlisted = {name: "no model yet" for name in self.own if name not in catalogue.models}
+        ours = {*catalogue.models, *catalogue.refused}
+        self.own = {name_of(r): r for r in known if name_of(r) in ours or not r.checkpoint.exists()}
+        unlisted = {name: "no model to play" for name in self.own if name not in catalogue.models}
         groups = catalogue.groups
         self.groups: Groups = {OWN_GROUP: groups.pop(OWN_GROUP, {}) | unlisted, **groups}
         names = [name for group in self.groups.values() for name in group]
@@ -78,7 +76,7 @@ class Runs:
             unfinished = run.resume_file.exists() or not run.exists
             return run in self.training, unfinished, name == chosen, written
 
-        chosen = visit.entry.run_name
+        chosen = visit.catalogue.models[visit.model_name].run_name
         if (earlier := visit.get("opening run", "")) in self.own:
             return earlier  # It stays on show when it finishes.
         best = max(self.own, key=urgency, default=None)
@@ -109,7 +107,7 @@ def run_card(visit: Visit, runs: Runs) -> Node:
     else:
         state = "No record of its training"
     if run not in runs.training:
-        visit.setter(f"stop {name}")(None)
+        visit.setter("asked about")(None)
 
     play = link(visit, "Play it", "play", css="button primary", model=name) if entry else None
     poll = Action("look at the runs", lambda: None)
@@ -121,9 +119,7 @@ def run_card(visit: Visit, runs: Runs) -> Node:
         box("toolbar", *(() if read_only() else controls), play, key="controls"),
         _curves(name, history) if history and history.rows else None,
         _settings(history) if history else None,
-        span("", data_action=poll, data_after_ms=POLL_MS, hidden="", key="poll")
-        if runs.training
-        else None,
+        after(POLL_MS, poll) if runs.training else None,
         about=name,
         data_anchor="run",
     )
@@ -132,18 +128,18 @@ def run_card(visit: Visit, runs: Runs) -> Node:
 def _while_training(visit: Visit, run: Run) -> tuple[str, list[Child]]:
     """A run that somebody else started is stopped only after a question."""
     name = name_of(run)
-    so_far, remember = visit.get(f"stop {name}", None), visit.setter(f"stop {name}")
+    ask = visit.setter("asked about")
 
     def stop() -> None:
         with suppress(InputError):
             background.stop(run)
-            remember("asked")
+        ask(None)
 
-    if so_far == "asked":
+    if run.stop_file.exists() and run.is_training:
         return "Stopping", [note("It saves its work first.")]
-    if so_far == "wanted":
+    if visit.get("asked about", None) == run:
         return "Training", [
-            button("Let it train", Action(f"spare {name}", partial(remember, None)), data_once=""),
+            button("Let it train", Action(f"spare {name}", partial(ask, None)), data_once=""),
             button("Stop it anyway", Action(f"stop {name}", stop), data_once=""),
             note("This run was not started in this visit, so it may be someone else's."),
         ]
@@ -151,7 +147,7 @@ def _while_training(visit: Visit, run: Run) -> tuple[str, list[Child]]:
     if any(process is own and own.running for own in visit.get("own processes", [])):
         action = Action(f"stop {name}", stop)
     else:
-        action = Action(f"ask to stop {name}", partial(remember, "wanted"))
+        action = Action(f"ask to stop {name}", partial(ask, run))
     return "Training", [button("Stop training", action, data_once="")]
 
 
@@ -204,7 +200,7 @@ def _curves(name: str, history: History) -> Node:
             loss,
             Axis.between("loss", 0, 1.1 * highest),
             f"{loss[-1]:.3f}",
-            "On the examples that it was training on at the time.",
+            "On the examples that it was training on. Each recipe has a loss of its own.",
         ),
         curve(
             "Safe rate",
