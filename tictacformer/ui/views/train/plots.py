@@ -3,9 +3,12 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from tictacformer.data.tokenizer import TOKEN_NAMES
-from tictacformer.evaluation.predictions import Floats
 from tictacformer.ui.components.nodes import Child, Node, element, svg, svg_text
 
 # Narrow enough that a phone need not shrink the labels.
@@ -105,7 +108,7 @@ class Plot:
 @dataclass(frozen=True)
 class TokenRow:
     title: str
-    values: Floats  # [20]
+    values: NDArray[np.floating[Any]]  # [20]
     shares: bool = False  # or else signed numbers
 
 

@@ -42,7 +42,7 @@ def name_of(run: Run) -> str:
 
 def begin(visit: Visit, run: Run, config: TrainConfig, device: str, resume: bool = False) -> None:
     background.start(run, config, device, resume=resume)
-    visit.setter("own processes")([*visit.get("own processes", []), background.processes()[run]])
+    visit.setter(f"started {name_of(run)}")(background.processes()[run])
     visit.setter("run")(name_of(run))
 
 
@@ -87,7 +87,7 @@ class Runs:
 
 def run_card(visit: Visit, runs: Runs) -> Node:
     run, name, entry = runs.run, runs.name, runs.entry
-    history, problems = None, [visit.catalogue.refused.get(name), entry and entry.warning]
+    history, problems = None, [entry.warning if entry else visit.catalogue.refused.get(name)]
     try:
         if run.history_file.exists() or run.resume_file.exists():
             history = run.history()
@@ -102,7 +102,7 @@ def run_card(visit: Visit, runs: Runs) -> Node:
         state = "Shipped" if name in SHIPPED else "Finished"
     elif history or (process and not run.exists):
         state = "Unfinished" if history else "Stopped"
-        problems.append(process and process.error)
+        problems.append(process.error if process else None)
         controls = _to_go_on(visit, run, "Resume" if history else "Start it again")
     else:
         state = "No record of its training"
@@ -144,7 +144,7 @@ def _while_training(visit: Visit, run: Run) -> tuple[str, list[Child]]:
             note("This run was not started in this visit, so it may be someone else's."),
         ]
     process = background.processes().get(run)
-    if any(process is own and own.running for own in visit.get("own processes", [])):
+    if process and process.running and process is visit.get(f"started {name}", None):
         action = Action(f"stop {name}", stop)
     else:
         action = Action(f"ask to stop {name}", partial(ask, run))
