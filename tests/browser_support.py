@@ -25,6 +25,11 @@ LAUNCH = {
 IDLE = '[data-test-script-state="notRunning"]'
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        return spare.getsockname()[1]
+
+
 @contextmanager
 def serve(folder, command=(*APP, "--port"), checkout=None):
     """Start `command PORT` in `folder`, and yield its address and its process.
@@ -32,8 +37,7 @@ def serve(folder, command=(*APP, "--port"), checkout=None):
     With a `checkout`, tictacformer is imported from there.
     """
     env = {**os.environ, "PYTHONPATH": str(checkout)} if checkout else None
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
+    port = free_port()
     address = f"http://127.0.0.1:{port}"
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with subprocess.Popen(

@@ -1,17 +1,12 @@
 import os
 
 import pytest
-from browser_support import CHROMIUM, FIREFOX, LAUNCH, serve, settle
+from browser_support import CHROMIUM, FIREFOX, LAUNCH, free_port, serve, settle
+from marionette_driver.marionette import Marionette
 from playwright.sync_api import expect, sync_playwright
 
 PATIENCE_MS = 30_000
 expect.set_options(timeout=PATIENCE_MS)
-
-
-@pytest.fixture(scope="session")
-def playwright():
-    with sync_playwright() as driver:
-        yield driver
 
 
 def need(program, name):
@@ -21,17 +16,25 @@ def need(program, name):
 
 
 @pytest.fixture(scope="session")
-def browser(playwright):
+def browser():
     need(CHROMIUM, "Chromium or Chrome")
-    return playwright.chromium.launch(**LAUNCH)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(**LAUNCH)
 
 
 @pytest.fixture
-def firefox(playwright):
-    """The system's own Firefox, driven by WebDriver BiDi."""
+def firefox(tmp_path):
+    """The system's own Firefox, which Playwright cannot drive. It downloads into `tmp_path`."""
     need(FIREFOX, "Firefox")
-    with playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX) as launched:
-        yield launched
+    downloads = {"browser.download.folderList": 2, "browser.download.dir": str(tmp_path)}
+    driver = Marionette(
+        bin=FIREFOX, port=free_port(), headless=True, prefs=downloads, gecko_log=os.devnull
+    )
+    try:
+        driver.start_session()
+        yield driver
+    finally:
+        driver.cleanup()
 
 
 @pytest.fixture(scope="session")

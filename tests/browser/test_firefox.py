@@ -1,27 +1,37 @@
 from xml.etree import ElementTree
 
-from browser_support import game_in, settle, square
-from playwright.sync_api import expect
+from browser_support import game_in
+from marionette_driver import Wait
+
+IN_SCENES = """return [...document.querySelectorAll("div")]
+  .flatMap((host) => [...(host.shadowRoot?.querySelectorAll(arguments[0]) ?? [])]);"""
 
 
-def test_firefox_plays_goes_back_and_exports(address, firefox):
-    page, problems = firefox.new_page(), []
-    page.on("pageerror", problems.append)
-    page.set_default_timeout(60_000)
-    page.goto(f"{address}/?moves=X5O6")
-    square(page, 4).click()
-    expect(page.get_by_role("button", name="Move 4:")).to_be_visible()
-    settle(page)
-    assert game_in(page.evaluate("location.href")).moves[:3] == (5, 6, 4)
-    page.evaluate("history.back()")
-    expect(page.get_by_role("button", name="Move 3:")).to_have_count(0)
+def test_firefox_plays_goes_back_and_exports(address, firefox, tmp_path):
+    def until(condition):
+        return Wait(firefox, timeout=120, interval=0.2).until(lambda _: condition())
 
-    files = {}
-    for kind in ("SVG", "PNG"):
-        page.get_by_role("button", name="Export Inside 2-head").click()
-        with page.expect_download() as download:
-            page.get_by_role("button", name=kind, exact=True).click()
-        files[kind] = download.value.path()
-    assert "O6" in ElementTree.parse(files["SVG"]).getroot().itertext()
-    assert files["PNG"].read_bytes().startswith(b"\x89PNG")
-    assert not problems
+    def find(selector):
+        return firefox.execute_script(IN_SCENES, [selector])
+
+    def click(selector):
+        until(lambda: find(selector))[0].click()
+
+    def shows(plies):
+        return len(find(".chip")) == len(game_in(firefox.get_url()).moves) == plies
+
+    firefox.navigate(f"{address}/?moves=X5O6")
+    until(lambda: "model=" in firefox.get_url())
+    click("[data-digit='4']")
+    until(lambda: shows(4))
+    assert game_in(firefox.get_url()).moves[:3] == (5, 6, 4)
+    firefox.go_back()
+    until(lambda: shows(2))
+
+    def export(number, kind):
+        click("[data-export^='Inside 2-head']")
+        click(f".menu .button:nth-child({number})")
+        return until(lambda: [f for f in tmp_path.glob(f"*.{kind}") if f.stat().st_size])[0]
+
+    assert "O6" in ElementTree.parse(export(1, "svg")).getroot().itertext()
+    assert export(2, "png").read_bytes().startswith(b"\x89PNG")
