@@ -23,6 +23,12 @@ LAUNCH = {
     "args": ["--disable-background-networking", "--disable-component-update", "--disable-gpu"],
 }
 IDLE = '[data-test-script-state="notRunning"]'
+# Every piece of text on show, with its size on the screen, which an SVG's scale changes.
+SMALL_TEXT = """(scenes) => scenes.flatMap((scene) => [...scene.querySelectorAll("*")])
+  .filter((e) => e.checkVisibility() && [...e.childNodes].some((n) => n.data?.trim()))
+  .map((e) => [e.textContent, parseFloat(getComputedStyle(e).fontSize) * (e.getScreenCTM
+    ? Math.hypot(e.getScreenCTM().a, e.getScreenCTM().b) : 1)])
+  .filter(([, size]) => size > 0 && size < 9.95)"""
 
 
 def free_port():

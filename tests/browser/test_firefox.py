@@ -29,7 +29,7 @@ def test_firefox_plays_goes_back_and_exports(address, firefox, tmp_path):
     until(lambda: shows(2))
 
     def export(number, kind):
-        click("[data-export^='Inside 2-head']")
+        click("figure:has(transformer-picture) [data-export]")
         click(f".menu .button:nth-child({number})")
         return until(lambda: [f for f in tmp_path.glob(f"*.{kind}") if f.stat().st_size])[0]
 

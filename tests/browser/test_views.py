@@ -2,7 +2,7 @@ import shutil
 import sys
 
 import pytest
-from browser_support import game_in, press, serve, settle, square
+from browser_support import SMALL_TEXT, game_in, press, serve, settle, square
 from playwright.sync_api import expect
 from support import ROOT
 
@@ -11,12 +11,6 @@ from tictacformer.model.transformer import untrained
 from tictacformer.ui.links import PAGES, PATH
 
 PHONE = {"width": 390, "height": 800}
-# Every piece of text on show, with its size on the screen, which an SVG's scale changes.
-SMALL_TEXT = """(scenes) => scenes.flatMap((scene) => [...scene.querySelectorAll("*")])
-  .filter((e) => e.checkVisibility() && [...e.childNodes].some((n) => n.data?.trim()))
-  .map((e) => [e.textContent, parseFloat(getComputedStyle(e).fontSize) * (e.getScreenCTM
-    ? Math.hypot(e.getScreenCTM().a, e.getScreenCTM().b) : 1)])
-  .filter(([, size]) => size > 0 && size < 9.95)"""
 
 
 def test_markup_stays_text(open_page, app_folder):
@@ -71,7 +65,7 @@ def test_on_a_phone_the_menu_closes_and_a_wide_tree_follows_its_step(open_page):
     page = open_page(viewport=PHONE)
     page.get_by_test_id("stExpandSidebarButton").click()
     page.get_by_test_id("stSidebarNavLink").filter(has_text="Minimax").click()
-    expect(page.get_by_test_id("stSidebar")).to_have_attribute("aria-expanded", "false")
+    expect(page.get_by_test_id("stSidebar")).to_have_attribute("data-collapsed", "true")
     press(page, "End")
     for _ in range(4):
         press(page, "Back")

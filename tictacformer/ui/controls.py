@@ -100,10 +100,6 @@ def players(visit: Visit) -> Node:
     )
 
 
-def game_page(visit: Visit, key: str, build: Callable[[Visit], Node]) -> None:
-    scene(key, players(visit), build(visit))
-
-
 def beside_board(visit: Visit) -> DeltaGenerator:
     """Put the playable board in a narrow column, and return the wide one beside it."""
     narrow, wide = st.columns([1, 2.9], gap="medium")

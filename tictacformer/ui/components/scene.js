@@ -12,6 +12,7 @@ export default function ({ data }) {
   inputs.onDeliberate = () => address.allowNewEntry();
   address.onOpen = () => inputs.clear();
   document.addEventListener("keydown", (event) => pressKey(event, inputs));
+  document.addEventListener("click", closeMenuAfterChoice);
 
   loaded.resolve(({ data, parentElement, setStateValue, setTriggerValue }) => {
     if (!data.tree) return address.update(data, setStateValue);
@@ -31,6 +32,13 @@ function findInScenes(selector) {
 
 function sceneOf(element) {
   return scenes.get(element.getRootNode());
+}
+
+/** In a narrow window the menu covers the page, and Streamlit closes it only on a real phone. */
+function closeMenuAfterChoice(event) {
+  if (!event.target.closest('[data-testid="stSidebarNavLink"]')) return;
+  const button = '[data-collapsed="false"] [data-testid="stSidebarCollapseButton"] button';
+  setTimeout(() => document.querySelector(button)?.click());
 }
 
 /** A digit plays that square, unless it is being typed into something. */
