@@ -24,7 +24,8 @@ node_modules/.package-lock.json: package-lock.json
 retrain: retrain-fading retrain-ultimate
 
 retrain-fading: install
-	$(RUN) train --variant all --preset full --resume --out runs/shipped
+	$(RUN) train --variant all no-MLP-wide no-norm smallest --preset full --resume --out runs/shipped
+	$(RUN) train --variant 4-block 4-block-no-res 4-block-no-norm --resume --out runs/shipped
 	$(RUN) train --variant all --preset full --resume --recipe imitation --out runs/shipped/imitation
 	rm -rf checkpoints/2-head.snapshots
 	cp -R runs/shipped/*.safetensors runs/shipped/*.json runs/shipped/2-head.snapshots checkpoints/

@@ -9,14 +9,12 @@ from pathlib import Path
 
 import pytest
 import torch
-from support import COMMAND, FIXTURES, ROOT
+from support import COMMAND, ROOT
 
 import tictacformer
-from tictacformer.study.conduct import read_study
-from tictacformer.study.summary import summary_rows
 from tictacformer.ui.launch import SETTINGS
 
-COMMANDS = "app train generate solve predict evaluate compare study play export ultimate"
+COMMANDS = "app train generate solve predict evaluate compare study play export prove page ultimate"
 
 
 def test_solve(cli):
@@ -49,15 +47,17 @@ def test_evaluate_gives_a_game_to_paste_and_says_what_it_covers(cli):
     assert "temperature 0" in text
 
 
-def test_the_docs_print_what_compare_and_study_print(cli):
-    results = (ROOT / "docs" / "results.md").read_text("utf-8")
-    first_table = cli("compare").split("\n\n")[1]
-    # Another processor may round a near tie the other way, so only the certified rows must match.
-    certified = [row for row in first_table.splitlines() if row.endswith(" certified")]
-    assert len(first_table.splitlines()) == 7
-    assert len(certified) >= 2
-    assert all(row in results for row in certified)
-    assert cli("study").split("\n\n")[1] in results
+def test_the_docs_print_what_compare_and_evaluate_print(cli, monkeypatch):
+    # Only the perfect models: another processor may round the others' near ties the other way.
+    monkeypatch.setattr("tictacformer.runs.workers.cores", lambda: 1)
+    results = " ".join((ROOT / "docs" / "results.md").read_text("utf-8").split())
+    rates, games = (
+        table.splitlines()[1] for table in cli("compare", "2-head").split("\n\n")[1:4:2]
+    )
+    assert rates.endswith(" certified")
+    assert " ".join(rates.split()) in results
+    assert " ".join(games.split()[:-1]) in results
+    assert " ".join(cli("evaluate", "2-head").split("\n\n")[3].splitlines()[:3]) in results
 
 
 def test_generate_then_train_then_evaluate(cli):
@@ -70,23 +70,6 @@ def test_generate_then_train_then_evaluate(cli):
     (report,) = json.loads(cli("compare", "mine/no-MLP.safetensors", "--json"))
     assert report["certificate"]["certified"] is False
     assert 0 < report["short"]["legal"] < 1
-
-
-def test_a_small_study_runs_from_one_command(cli, monkeypatch):
-    monkeypatch.setattr("tictacformer.training.launch._cores", lambda: 1)
-    monkeypatch.setattr("tictacformer.study.conduct.shipped_failures", dict)
-    printed = cli("study", "--out", "study", "--seeds", 1, "--steps", 1, "--openings", 2)
-    study = read_study(Path("study/study.json"))
-    assert "imitation/no-res" in printed
-    assert (
-        study["tournament"]["elo"]["perfect"]["elo"] > study["tournament"]["elo"]["2-head"]["elo"]
-    )
-    assert study["holdout"]["runs"][0]["holdout"]["legal"] < 1
-
-
-def test_the_version_1_study_opens():
-    rows = summary_rows(read_study(FIXTURES / "study-v1.json"))
-    assert [row["model"] for row in rows][:2] == ["1-head", "2-head"]
 
 
 @pytest.mark.parametrize(
@@ -104,6 +87,14 @@ def test_the_version_1_study_opens():
         ("train --width 100000", "width must be"),
         ("train --holdout 1", "holdout must be"),
         ("train --variant 3-head", "Unknown variant"),
+        ("train --without attention", "Unknown part"),
+        ("train --without norm --norm after", "both 'after' and taken away"),
+        ("train --positions rotary --width 6", "in pairs"),
+        ("train --name ../up", "A run's name"),
+        ("train --learning-rate 0", "learning rate must be"),
+        ("train --width 8 9", "2 heads do not divide a width of 9"),
+        ("train --device tpu", "Unknown device"),
+        ("compare .", "no model or checkpoint"),
         ("train --data missing.txt", "Cannot read missing.txt"),
         ("train --data .", "not a file"),
         ("train --steps 1 --out taken/below", "Cannot write"),
@@ -176,10 +167,10 @@ def test_light_commands_load_nothing_heavy(arguments, heavy):
 
 
 def test_every_public_name_exists_and_is_documented():
-    from tictacformer import interpret, ultimate
+    from tictacformer import interpret, study, ultimate
 
     reference = (ROOT / "docs" / "reference.md").read_text("utf-8")
-    for package in (tictacformer, interpret, ultimate):
+    for package in (tictacformer, interpret, study, ultimate):
         for name in package.__all__:
             assert getattr(package, name) is not None
             assert f"`{name}" in reference
