@@ -1,6 +1,7 @@
 """The Inside page: its close-ups, and the source lines beside them."""
 
 import importlib.util
+import json
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +15,9 @@ from tictacformer import InputError, encode, format_game, parse_game, save
 from tictacformer.formatting import whole_percent
 from tictacformer.interpret import arithmetic, trace
 from tictacformer.interpret.source import excerpt
+from tictacformer.model import transformer
 from tictacformer.model.transformer import Attention
-from tictacformer.ui.components.picture import PARTS
+from tictacformer.ui.components.picture import PARTS, picture
 
 
 def open_inside(name, **query):
@@ -110,6 +112,18 @@ def test_no_sum_is_offered_for_a_number_that_edited_code_computes_otherwise():
     assert sums(doubling(".scores")) == [False, True, True]
     assert sums(doubling("masked_scores")) == sums(doubling("pattern")) == [True, False, True]
     assert sums(doubling("logits")) == [True, True, False]
+
+
+def test_the_picture_says_when_edited_code_contradicts_the_layout(monkeypatch):
+    def says(model):
+        return json.dumps(picture("mine", model, LONG_GAME, 1.0))
+
+    assert not any("edited" in says(model) for model in MODELS.values())
+    with monkeypatch.context() as edit:
+        edit.setattr(MODELS["1-head"].block(0), "residual", False)
+        assert "resid_mid is not blocks.0.resid_pre + blocks.0.attn_out" in says(MODELS["1-head"])
+    monkeypatch.setattr(transformer, "causal_mask", lambda tokens: False)
+    assert "reads later moves" in says(MODELS["rotary"])
 
 
 def test_a_tensor_that_edited_code_does_not_name_costs_only_its_close_up(monkeypatch):

@@ -46,5 +46,27 @@ def softmax_steps(seen: Trace, block: int, head: int, query: int) -> SoftmaxStep
     return None
 
 
+def departures(seen: Trace) -> list[str]:
+    """Where the tensors contradict the layout that the config describes, in a few words each."""
+    config, tensors, found = seen.model.config, seen.tensors, []
+    if not np.isfinite(seen["logits"]).all():
+        return []
+    sums = {"blocks.0.resid_pre": ["embed", *["pos_embed"] * ("pos_embed" in tensors)]}
+    for at in (f"blocks.{block}." for block in range(config.depth)):
+        if config.causal and at + "pattern" in tensors and np.triu(seen[at + "pattern"], 1).any():
+            found.append(f"{at}pattern reads later moves")
+        if config.norm != "after":
+            sums[at + "resid_mid"] = [at + "attn_out", *[at + "resid_pre"] * config.residual]
+            if config.mlp:
+                sums[at + "resid_post"] = [at + "mlp_out", *[at + "resid_mid"] * config.residual]
+    for total, terms in sums.items():
+        named = tensors.keys() >= {total, *terms}
+        if named and not _agree(np.sum([seen[term] for term in terms], axis=0), seen[total]):
+            found.append(f"{total} is not {' + '.join(reversed(terms))}")
+    return found
+
+
 def _agree(by_hand: Floats, computed: Floats) -> bool:
-    return np.allclose(by_hand, computed, rtol=1e-3, atol=1e-3)
+    return np.shape(by_hand) == np.shape(computed) and np.allclose(
+        by_hand, computed, rtol=1e-3, atol=1e-3
+    )

@@ -39,16 +39,15 @@ def excerpt(function: Callable[..., object], tensors: Collection[str] = ()) -> E
     except (OSError, SyntaxError, ValueError, tokenize.TokenError) as error:
         raise InputError(f"{path.name} cannot be read as Python just now.") from error
     code = next((code for code in _functions(compiled) if code.co_qualname == name), None)
-    if code is None:
-        raise InputError(f"{path.name} no longer has {name}. Restart the app to run your edit.")
-
-    definition = next(
-        node
+    by_first_line = {
+        min(part.lineno for part in [node, *node.decorator_list]): node
         for node in ast.walk(tree)
         if isinstance(node, ast.FunctionDef)
-        and node.name == code.co_name
-        and min(part.lineno for part in [node, *node.decorator_list]) == code.co_firstlineno
-    )
+    }
+    definition = by_first_line.get(code.co_firstlineno) if code else None
+    if definition is None:
+        raise InputError(f"{path.name} no longer has {name}. Restart the app to run your edit.")
+
     marked = {
         number
         for statement in ast.walk(definition)

@@ -36,7 +36,7 @@ _SHARED_STYLES = ("base.css", "board.css", "fields.css", "figures.css")
 
 def open_models(names: Iterable[str] = ()) -> dict[str, Transformer]:
     """Shipped names or checkpoints' paths, by their names on the page. By default, the six."""
-    models = {}
+    models: dict[str, Transformer] = {}
     wanted = list(names) or [name for name in VARIANTS if name in SHIPPED]
     for path, given in {locate(name).resolve(): name for name in wanted}.items():
         model, warning = load_checked(given)

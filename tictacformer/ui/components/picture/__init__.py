@@ -14,6 +14,7 @@ import numpy as np
 from tictacformer.data.tokenizer import token_of
 from tictacformer.evaluation.predictions import Floats
 from tictacformer.games.fading import FadingGame
+from tictacformer.interpret.arithmetic import departures
 from tictacformer.interpret.tracing import trace
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.perfect import solve
@@ -66,6 +67,11 @@ def picture(
         "block": block,
         "actions": _actions(on_open, config.depth) if on_open else {},
     }
+    if found := departures(seen):
+        caption = (
+            f"The model's code has been edited: {found[0]}. The numbers here are its own, but the "
+            "lines between them are drawn from its config."
+        )
     return figure(
         "The gradient" if gradients else "The transformer",
         ["transformer-picture", spec],

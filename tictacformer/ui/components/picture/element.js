@@ -84,6 +84,7 @@ class TransformerPicture extends HTMLElement {
     svg.setAttribute("class", `drawing picture${spec.gradients ? " backwards" : ""}`);
     svg.setAttribute("viewBox", `0 0 ${layout.width} ${footer.bottom}`);
     svg.setAttribute("aria-label", `${describeModel(spec)} ${keys}`);
+    svg.dataset.part = spec.part ?? "";
     svg.parentElement.style.width = `${layout.width}px`;
     layers.forEach((layer, index) => patchIfChanged(svg.children[index], layer));
     patchIfChanged(svg.nextSibling, ["div", {}, this.pulseNode(), ...this.openers(footer.links)]);

@@ -14,7 +14,8 @@ export function drawPanels({ part, block }, layout) {
   const panels = layout.zones.map((zone) => {
     const missing = zone.slots[0].kind === "missing";
     const inBlocks = ["attention", "mlp"].includes(zone.part);
-    const chosen = zone.part === part && (!inBlocks || zone.block === block);
+    // The stream is no step of its own, so it gets no frame: its whole band is tinted instead.
+    const chosen = zone.part === part && part !== "residual" && (!inBlocks || zone.block === block);
     const css = `panel ${zone.part}${missing ? " missing" : ""}${chosen ? " chosen" : ""}`;
     const area = { x: px(zone.left + 1), y: top, width: px(zone.right - zone.left - 2) };
     return ["rect", { class: css, ...area, height: px(layout.bottom - top), rx: 9 }];
@@ -34,7 +35,7 @@ export function drawHeadings({ config, labels }, layout) {
     const [x, room] = [(zone.left + zone.right) / 2, zone.right - zone.left];
     const title = fitting(titles, room - 2, TITLE_LETTER);
     const detail = fitting(details, room - 5, SMALL_LETTER) ?? "";
-    const css = `part-name middle${lacks ? " wrong" : ""}${title ? "" : " tight"}`;
+    const css = `${zone.part === "residual" ? "detail" : "part-name"} middle${lacks ? " wrong" : ""}${title ? "" : " tight"}`;
     const stacked = lacks && !title && titles[0].split(" ");
     if (stacked)
       return [titleY, detailY].map((y, line) => svgLabel(css, stacked[line].slice(0, 3), x, y));

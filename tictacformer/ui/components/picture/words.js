@@ -33,8 +33,8 @@ export function headingOf({ part, slots }, config) {
       : lacking("No MLP"),
     residual:
       config.residual || slots[0].flow === "blocks.0.resid_pre"
-        ? { titles: ["Stream"], details: ["the sum"] }
-        : { titles: ["Stream"], details: ["replaced"], warns: true },
+        ? { titles: ["stream"], details: ["so far"] }
+        : { titles: ["stream"], details: ["replaced"], warns: true },
     scores: { titles: ["Prediction"], details: [] },
   };
   return headings[part];

@@ -118,7 +118,8 @@ def position(visit: Visit, seen: Trace) -> CloseUp:
     ]
     figures = [heatmap("Into the stream", seen["blocks.0.resid_pre"], seen.labels, slots=WINDOW)]
     if model.pos_embed is not None:
-        table, places = weights(model.pos_embed), [str(place) for place in range(WINDOW)]
+        table = model.pos_embed.weight.detach().numpy()
+        places = [str(place) for place in range(WINDOW)]
         alike = similarity(table)
         figures[:0] = [
             heatmap("Position table", table, places, marked=range(len(seen.tokens))),

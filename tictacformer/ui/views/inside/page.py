@@ -50,7 +50,7 @@ def show() -> None:
     visit = current_visit()
     seen = trace(visit.model, visit.game if visit.game.moves else EXAMPLE)
     part = visit.choice("part", [*CLOSE_UPS, ALL])
-    left = box("stack", *fading_panel(visit), players(visit))
+    left = box("stack inside-side", *fading_panel(visit), players(visit), data_anchor="board")
     right = box("stack", _map(visit, seen, part), _close_ups(visit, seen, part))
     scene("inside", box("split narrow", left, right))
     st.download_button(

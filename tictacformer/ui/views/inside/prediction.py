@@ -43,7 +43,8 @@ def scores(visit: Visit, seen: Trace) -> CloseUp:
         explain(
             "Only the last lane plays. The others predict moves that have been made already, "
             "which training can learn from. Beside each in the picture stands the *solver*, which "
-            "knows perfect play: ✓ for a best move, ≈ for one that is only safe, and ✗ for a mistake."
+            "knows perfect play: ✓ for a best move, ≈ for another that keeps the result, and "
+            "✗ for a mistake."
         ),
     ]
     boards = [
