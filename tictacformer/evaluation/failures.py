@@ -62,12 +62,17 @@ def loss_with_and_without_future(model: Transformer, recipe: str) -> dict[str, f
 
 
 def two_orders() -> list[FadingGame]:
-    """Two games with the same moves and the same last move, and no safe reply in common."""
+    """Two games with the same moves and the same last move, and no safe reply in common.
+
+    In each, X threatens to win at once, with the two marks that will not fade.
+    """
     solved = solution()
     table = solved.positions
     # Without positions, a model sees only which moves were made, and which was last.
     look_alikes = defaultdict(list)
-    for position in np.flatnonzero((table.depth == 5) & solved.critical):
+    loses_at_once = (solved.plies[table.children] == 1) & table.legal
+    must_block = (loses_at_once == (table.legal & ~solved.safe)).all(1) & solved.critical
+    for position in np.flatnonzero((table.depth == 5) & must_block):
         x1, o1, x2, o2, last = table.marks[position, 1:].tolist()
         look_alikes[frozenset((x1, x2)), frozenset((o1, o2)), last].append(position)
     pair = next(

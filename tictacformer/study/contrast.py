@@ -69,6 +69,8 @@ class Contrast:
 
 def rate(share: float) -> str:
     """Two significant figures, since error rates run from most positions to a handful."""
+    if share == 0:
+        return "0%"
     return percent(share, next((d for d in range(4) if share >= 0.0995 / 10**d), 4))
 
 

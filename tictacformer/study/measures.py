@@ -93,6 +93,5 @@ def _kept(path: Path, subject: str, measure: Callable[[], dict[str, Any]]) -> di
         kept = read_json(path, MEASURED_FORMAT)
         if kept.get("subject") == subject and isinstance(kept.get("figures"), dict):
             return dict(kept["figures"])
-    figures = measure()
-    write_json(path, MEASURED_FORMAT, {"subject": subject, "figures": figures})
-    return figures
+    write_json(path, MEASURED_FORMAT, {"subject": subject, "figures": measure()})
+    return dict(read_json(path, MEASURED_FORMAT)["figures"])
