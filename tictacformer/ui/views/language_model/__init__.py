@@ -1,0 +1,5 @@
+"""The closing page."""
+
+from tictacformer.ui.views.language_model.page import show
+
+__all__ = ["show"]
