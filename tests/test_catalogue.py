@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -50,12 +51,17 @@ def test_a_picker_offers_the_snapshots_of_the_chosen_model_only():
     assert found.own == ["runs/a/m"]
 
 
-def test_a_snapshot_that_links_elsewhere_is_not_offered():
+def test_a_snapshot_that_is_cut_short_gone_or_elsewhere_is_not_offered():
     Path("runs/m.snapshots").mkdir(parents=True)
     Path("runs/m.snapshots/5.safetensors").symlink_to(save_own("outside").absolute())
     save_own("runs/m")
+    cut, whole = (save_own(f"runs/m.snapshots/{step}") for step in (10, 20))
+    cut.write_bytes(cut.read_bytes()[:-8])
+    assert read_catalogue().grouped("runs/m")["Earlier in training"].keys() == {"runs/m@20"}
+    whole.unlink()
+    os.utime(whole.parent, ns=(0, 0))  # in case the clock has not moved
     with pytest.raises(InputError, match="There is no model"):
-        read_catalogue().find("runs/m@5")
+        read_catalogue().find("runs/m@20")
 
 
 def test_a_variant_without_weights_is_left_out(monkeypatch):

@@ -205,13 +205,20 @@ def _shipped() -> list[Entry]:
     return entries
 
 
-@lru_cache(maxsize=4096)
 def _snapshots(entry: Entry) -> list[Entry]:
-    """A run saves a snapshot before its checkpoint, so an entry's are there from the start."""
-    snapshots = []
+    folder = entry.path.with_suffix(".snapshots")
     with suppress(InputError, OSError):
-        for step, path in list_snapshots(entry.path).items():
-            if not (path.is_symlink() or path.parent.is_symlink()):
+        return [] if folder.is_symlink() else _listed_snapshots(entry, folder.stat().st_mtime_ns)
+    return []
+
+
+@lru_cache(maxsize=4096)
+def _listed_snapshots(entry: Entry, folder_version: int) -> list[Entry]:
+    """A sweep has hundreds, so only their headers are checked."""
+    snapshots = []
+    for step, path in list_snapshots(entry.path).items():
+        with suppress(InputError, OSError):
+            if not path.is_symlink() and read_info(path):
                 snapshots.append(Entry.of(f"{entry.name}@{step}", path, SNAPSHOT_GROUP))
     return snapshots
 
