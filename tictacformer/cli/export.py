@@ -20,6 +20,5 @@ def add_parser(commands: Commands) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from tictacformer.interpret.export import export_gpt2
-    from tictacformer.model.checkpoint import load
 
-    print(f"Wrote {export_gpt2(load(options.model), options.out)}.")
+    print(f"Wrote {export_gpt2(options.model, options.out)}.")

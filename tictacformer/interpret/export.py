@@ -6,23 +6,41 @@ import os
 import shutil
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 from uuid import uuid4
 
 import safetensors.torch
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from tictacformer.data.tokenizer import TOKEN_NAMES
-from tictacformer.errors import InputError
-from tictacformer.model.config import PAD, START, VOCAB_SIZE, WINDOW
-from tictacformer.model.transformer import MLP, Transformer
+from tictacformer.errors import InputError, check_path
+from tictacformer.interpret.arguments import as_transformer
+from tictacformer.interpret.sample import lab_sample
+from tictacformer.model.checkpoint import ModelName
+from tictacformer.model.config import PAD, START, VOCAB_SIZE, WINDOW, ModelConfig
+from tictacformer.model.modules import answering
+from tictacformer.model.transformer import Transformer
 from tictacformer.storage.files import explain_write_errors
 
+EPSILON = 1e-5  # in every LayerNorm
+# Our name -> Hugging Face's, and the function.
+ACTIVATIONS = {
+    "relu": ("relu", nn.ReLU()),
+    "gelu": ("gelu", nn.GELU()),
+    "tanh": ("tanh", nn.Tanh()),
+    "none": ("linear", nn.Identity()),
+}
+SPECIAL_TOKENS = {"bos_token_id": START, "eos_token_id": PAD, "pad_token_id": PAD}
+CHECKED_WINDOWS = 64
+MAX_DIFFERENCE = 1e-4  # of the largest logit
 
-def export_gpt2(model: Transformer, out: str | os.PathLike[str]) -> Path:
+
+def export_gpt2(model: Transformer | ModelName, out: str | os.PathLike[str]) -> Path:
     """Write a new folder that `GPT2LMHeadModel` and `AutoTokenizer` load."""
-    files, folder = gpt2_files(model), Path(out)
+    files, folder = gpt2_files(as_transformer(model)), check_path("out", out)
     partial = folder.absolute().parent / f".export.{uuid4().hex[:8]}.partial"
     try:
         with explain_write_errors(folder):
@@ -50,18 +68,20 @@ def gpt2_zip(model: Transformer) -> bytes:
 
 def gpt2_files(model: Transformer) -> dict[str, bytes]:
     """The folder's files by name. A missing MLP or position table is written as zeros."""
-    if not model.config.causal:
-        raise InputError(
-            "GPT-2 always hides the future, so it cannot express a model without the causal mask. "
-            "Export another variant."
-        )
-    if not model.config.residual:
-        raise InputError(
-            "GPT-2 always adds each sublayer to the stream, so it cannot express a model without "
-            "residual connections. Export another variant."
-        )
+    _check_config(model.config)
+    try:
+        tensors = {n: t.detach().cpu().float().contiguous() for n, t in _weights(model).items()}
+    except (AttributeError, TypeError, RuntimeError) as error:
+        raise _edited("one of its layers has no counterpart there") from error
+    _check_logits(model, tensors)
     texts = {
-        "config.json": _config(model),
+        "config.json": _config(model.config),
+        "generation_config.json": {
+            # The model reads 16 tokens, so the 17th is the last that it can give.
+            "max_length": WINDOW + 1,
+            "do_sample": False,
+            **SPECIAL_TOKENS,
+        },
         "tokenizer.json": _tokenizer(),
         "tokenizer_config.json": {
             "tokenizer_class": "PreTrainedTokenizerFast",
@@ -69,16 +89,78 @@ def gpt2_files(model: Transformer) -> dict[str, bytes]:
             "eos_token": "PAD",
             "pad_token": "PAD",
             "model_max_length": WINDOW,
-            "padding_side": "right",
+            "padding_side": "left",  # `generate` goes on from each row's last place
             "truncation_side": "left",
             "model_input_names": ["input_ids", "attention_mask"],
         },
     }
-    tensors = {name: t.detach().cpu().contiguous() for name, t in _weights(model).items()}
     return {
         "model.safetensors": safetensors.torch.save(tensors, {"format": "pt"}),
         **{name: json.dumps(fields, indent=2).encode() for name, fields in texts.items()},
     }
+
+
+def _check_config(config: ModelConfig) -> None:
+    differences = {
+        "always hides the future, so it cannot express a model without the causal mask": (
+            not config.causal
+        ),
+        "always adds each sublayer to the stream, so it cannot express a model without residual "
+        "connections": not config.residual,
+        "adds a vector for each place, so it cannot express rotary positions": (
+            config.position_kind == "rotary"
+        ),
+        f'has a LayerNorm before each sublayer, so it cannot express norm="{config.norm}"': (
+            config.norm != "before"
+        ),
+    }
+    for difference, applies in differences.items():
+        if applies:
+            raise InputError(f"GPT-2 {difference}. Export another variant.")
+
+
+def _check_logits(model: Transformer, tensors: dict[str, Tensor]) -> None:
+    """The folder holds weights and no code, so GPT-2 must make of them what `forward` does."""
+    windows = torch.from_numpy(lab_sample().windows[:CHECKED_WINDOWS]).long()
+    with answering(model):
+        ours = model(windows.to(model.device)).cpu().float()[windows != PAD]
+    try:
+        gap = float((_gpt2(tensors, model.config, windows)[windows != PAD] - ours).abs().max())
+    except RuntimeError as error:
+        raise _edited("its weights have other shapes than GPT-2's") from error
+    if not gap <= MAX_DIFFERENCE * max(float(ours.abs().max()), 1):
+        raise _edited(f"with its weights, GPT-2's logits differ from its own by up to {gap:.2g}")
+
+
+def _edited(reason: str) -> InputError:
+    return InputError(
+        f"GPT-2 cannot express this model: {reason}. Only the standard float32 forward pass "
+        "exports, with no edit, hook or replaced layer. `save` keeps any model's weights."
+    )
+
+
+def _gpt2(tensors: dict[str, Tensor], config: ModelConfig, tokens: Tensor) -> Tensor:
+    """What GPT-2 computes from the exported tensors. It shares no code with our model."""
+
+    def pair(name: str) -> tuple[Tensor, Tensor]:
+        return tensors[f"transformer.{name}.weight"], tensors[f"transformer.{name}.bias"]
+
+    def norm(name: str, x: Tensor) -> Tensor:
+        return functional.layer_norm(x, [config.width], *pair(name), EPSILON)
+
+    def dense(name: str, x: Tensor) -> Tensor:
+        weight, bias = pair(name)
+        return x @ weight + bias
+
+    x = tensors["transformer.wte.weight"][tokens] + tensors["transformer.wpe.weight"]
+    for h in (f"h.{index}" for index in range(config.depth)):
+        qkv = dense(f"{h}.attn.c_attn", norm(f"{h}.ln_1", x)).unflatten(2, (3, config.heads, -1))
+        q, k, v = qkv.permute(2, 0, 3, 1, 4)
+        z = functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+        x = x + dense(f"{h}.attn.c_proj", z.transpose(1, 2).flatten(2))
+        neurons = ACTIVATIONS[config.activation][1](dense(f"{h}.mlp.c_fc", norm(f"{h}.ln_2", x)))
+        x = x + dense(f"{h}.mlp.c_proj", neurons)
+    return norm("ln_f", x) @ tensors["lm_head.weight"].T
 
 
 def _weights(model: Transformer) -> dict[str, Tensor]:
@@ -91,46 +173,49 @@ def _weights(model: Transformer) -> dict[str, Tensor]:
         ),
     }
 
-    def put(name: str, *layers: nn.Linear | nn.LayerNorm, scale: float = 1) -> None:
+    def put(name: str, *layers: Any) -> None:
         # GPT-2 stores a linear layer's matrix the other way round.
-        tensors[f"transformer.{name}.weight"] = scale * torch.cat([x.weight for x in layers]).t()
-        tensors[f"transformer.{name}.bias"] = scale * torch.cat([x.bias for x in layers])
+        biases = [x.weight.new_zeros(len(x.weight)) if x.bias is None else x.bias for x in layers]
+        tensors[f"transformer.{name}.weight"] = torch.cat([x.weight for x in layers]).t()
+        tensors[f"transformer.{name}.bias"] = torch.cat(biases)
 
     put("ln_f", model.ln_final)
     for index in range(config.depth):
         block = model.block(index)
-        attention, mlp = block.attention, block.mlp or MLP(config)
+        attention, mlp, sizes = block.attention, block.mlp, (config.width, config.mlp_width)
         put(f"h.{index}.ln_1", block.ln1)
         put(f"h.{index}.attn.c_attn", attention.query, attention.key, attention.value)
         put(f"h.{index}.attn.c_proj", attention.output)
         put(f"h.{index}.ln_2", block.ln2 or nn.LayerNorm(config.width))
-        put(f"h.{index}.mlp.c_fc", mlp.expand, scale=config.mlp)
-        put(f"h.{index}.mlp.c_proj", mlp.contract, scale=config.mlp)
+        put(f"h.{index}.mlp.c_fc", mlp.expand if mlp else _zeros(*sizes))
+        put(f"h.{index}.mlp.c_proj", mlp.contract if mlp else _zeros(*sizes[::-1]))
     return tensors
 
 
-def _config(model: Transformer) -> dict[str, Any]:
+def _zeros(inputs: int, outputs: int) -> SimpleNamespace:
+    return SimpleNamespace(weight=torch.zeros(outputs, inputs), bias=None)
+
+
+def _config(config: ModelConfig) -> dict[str, Any]:
     return {
         "architectures": ["GPT2LMHeadModel"],
         "model_type": "gpt2",
         "vocab_size": VOCAB_SIZE,
         "n_positions": WINDOW,
         "n_ctx": WINDOW,
-        "n_embd": model.config.width,
-        "n_layer": model.config.depth,
-        "n_head": model.config.heads,
-        "n_inner": model.config.mlp_width,
+        "n_embd": config.width,
+        "n_layer": config.depth,
+        "n_head": config.heads,
+        "n_inner": config.mlp_width,
         # The written-out attention rounds as ours does, and can return its weights.
         "attn_implementation": "eager",
-        "activation_function": "relu",
-        "layer_norm_epsilon": model.ln_final.eps,
+        "activation_function": ACTIVATIONS[config.activation][0],
+        "layer_norm_epsilon": EPSILON,
         "attn_pdrop": 0.0,
         "embd_pdrop": 0.0,
         "resid_pdrop": 0.0,
         "tie_word_embeddings": False,
-        "bos_token_id": START,
-        "eos_token_id": PAD,
-        "pad_token_id": PAD,
+        **SPECIAL_TOKENS,
     }
 
 
@@ -140,7 +225,28 @@ def _tokenizer() -> dict[str, Any]:
     return {
         "version": "1.0",
         "added_tokens": [],
+        # TransformerLens tries the text "a", and cannot take an error.
+        "normalizer": _replace("\\Aa\\z", "PAD"),
         "pre_tokenizer": {"type": "WhitespaceSplit"},
-        # An unknown word becomes PAD. TransformerLens tries one, and cannot take an error.
-        "model": {"type": "WordLevel", "vocab": vocabulary, "unk_token": "PAD"},
+        "model": {
+            "type": "BPE",
+            "vocab": vocabulary,
+            "merges": [],
+            "ignore_merges": True,  # so that whole words are looked up
+            # It is not in the vocabulary, so any other word is an error that quotes this.
+            "unk_token": "(any word but X0 to X8, O0 to O8, START and PAD, with spaces between)",
+        },
+        # As in GPT-2, a word brings the space before it, so new text can be added to a prompt.
+        "decoder": {
+            "type": "Sequence",
+            "decoders": [
+                {"type": "Fuse"},
+                *(_replace(word, f" {word}") for word in ("X", "O", "PAD")),
+                _replace("(?<=.)START", " START"),
+            ],
+        },
     }
+
+
+def _replace(pattern: str, content: str) -> dict[str, Any]:
+    return {"type": "Replace", "pattern": {"Regex": pattern}, "content": content}

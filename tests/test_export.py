@@ -1,0 +1,127 @@
+import pytest
+import torch
+from support import LONG_GAME, MID_GAME, PERFECT
+
+from tictacformer import (
+    TOKEN_NAMES,
+    InputError,
+    ModelConfig,
+    encode,
+    format_game,
+    load,
+    parse_game,
+    predict,
+)
+from tictacformer.data.generator import generate_games
+from tictacformer.interpret import export_gpt2
+from tictacformer.model.config import PAD
+from tictacformer.model.transformer import Attention, untrained
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return str(export_gpt2("2-head", str(tmp_path_factory.mktemp("export") / "gpt2")))
+
+
+@pytest.fixture(scope="module")
+def tokenizer(folder):
+    from transformers import AutoTokenizer
+
+    return AutoTokenizer.from_pretrained(folder)
+
+
+def text_of(game):
+    return f"START {format_game(game)}"
+
+
+@pytest.mark.parametrize(
+    "which",
+    [
+        "1-head",
+        "2-head",
+        "no-pos",
+        "no-MLP",
+        ModelConfig(depth=2, width=48, heads=4),
+        ModelConfig(activation="gelu", mlp_width=20),
+        ModelConfig(activation="tanh", positions="sinusoidal"),
+        ModelConfig(activation="none"),
+    ],
+)
+def test_gpt2_gives_our_logits(which):
+    from transformers import GPT2LMHeadModel
+
+    model = load(which) if isinstance(which, str) else untrained(which)
+    tokens = torch.from_numpy(generate_games(200).last_windows()).long()
+    theirs = GPT2LMHeadModel.from_pretrained(export_gpt2(model, "gpt2"))
+    with torch.no_grad():
+        difference = theirs(tokens, attention_mask=tokens != PAD).logits - model(tokens)
+    assert difference[tokens != PAD].abs().max() < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("setting", "reason"),
+    [
+        ({"causal": False}, "causal mask"),
+        ({"residual": False}, "residual"),
+        ({"positions": "rotary"}, "rotary"),
+        ({"norm": "after"}, "LayerNorm before"),
+        ({"norm": "none"}, "LayerNorm before"),
+    ],
+)
+def test_what_gpt2_cannot_express_is_refused(setting, reason, tmp_path):
+    with pytest.raises(InputError, match=reason):
+        export_gpt2(untrained(ModelConfig(**setting)), "gpt2")
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_edited_model_is_refused(monkeypatch):
+    replaced, hooked, standard = load("2-head"), load("2-head"), Attention.forward
+    replaced.block(0).ln1 = torch.nn.Identity()
+    hooked.block(0).mlp.register_forward_hook(lambda layer, inputs, output: output * 0.99)
+    with pytest.raises(InputError, match="no counterpart"):
+        export_gpt2(replaced, "gpt2")
+    with pytest.raises(InputError, match="logits differ"):
+        export_gpt2(hooked, "gpt2")
+    monkeypatch.setattr(Attention, "forward", lambda *arguments: standard(*arguments) / 2)
+    with pytest.raises(InputError, match="logits differ"):
+        export_gpt2(untrained(ModelConfig()), "gpt2")
+
+
+def test_the_tokenizer_gives_our_tokens_and_the_text_back(tokenizer):
+    assert len(tokenizer) == 20
+    for game in (MID_GAME, LONG_GAME):
+        assert tokenizer(text_of(game), truncation=True)["input_ids"] == encode(game)
+    assert tokenizer.decode(encode(MID_GAME)) == text_of(MID_GAME)
+    assert tokenizer.decode([PAD, 18, 5]).split() == ["PAD", "START", "X5"]
+
+
+@pytest.mark.parametrize("text", ["START X9", "x5", "X4O3", "START X5 a", "5"])
+def test_a_word_that_is_no_token_is_an_error(tokenizer, text):
+    with pytest.raises(Exception, match="X0 to X8"):
+        tokenizer(text)
+
+
+def test_transformer_lens_may_try_its_one_word(tokenizer):
+    assert tokenizer.encode("a") == [PAD]
+
+
+def test_the_pipeline_plays_our_moves_until_the_window_is_full(folder):
+    from transformers import pipeline
+
+    generate, model = pipeline("text-generation", folder), load("2-head")
+    words = generate("START X4")[0]["generated_text"].split(" ")
+    assert len(words) == 17
+    for ply in range(2, 17):
+        game = parse_game(" ".join(words[1:ply]))
+        assert words[ply] == TOKEN_NAMES[predict(model, game).top_token]
+    answer = generate(text_of(LONG_GAME), truncation=True)[0]["generated_text"]
+    assert answer == f"{text_of(LONG_GAME)} {TOKEN_NAMES[predict(model, LONG_GAME).top_token]}"
+
+
+def test_a_batch_generates_each_game_s_own_move(folder, tokenizer):
+    from transformers import GPT2LMHeadModel
+
+    games, model = [*map(PERFECT.after, range(11)), LONG_GAME], load("2-head")
+    batch = tokenizer([*map(text_of, games)], padding=True, truncation=True, return_tensors="pt")
+    tokens = GPT2LMHeadModel.from_pretrained(folder).generate(**batch, max_new_tokens=1)
+    assert tokens[:, -1].tolist() == [predict(model, game).top_token for game in games]
