@@ -68,3 +68,21 @@ def test_a_token_stands_for_its_last_logit():
 def test_a_gradient_is_of_one_number(of):
     with pytest.raises(InputError, match=r"token must be|one number"):
         gradients(load("2-head"), MID_GAME, of)
+
+
+def test_a_trace_takes_names_and_text_and_switches_dropout_off():
+    assert trace("2-head", "X5 O6").labels == ["START", "X5", "O6"]
+    model = load("2-head").train()
+    model.block(0).mlp.activation = torch.nn.Sequential(torch.nn.ReLU(), torch.nn.Dropout(0.5))
+    assert (trace(model, "X5")["logits"] == trace("2-head", "X5")["logits"]).all()
+    assert model.training
+    with pytest.raises(InputError, match=r"^This model's forward pass has no tensor 'pos_embed'"):
+        trace(untrained(ModelConfig(positions="rotary")), "X5")["pos_embed"]
+
+
+def test_the_masks_on_show_are_those_of_an_edited_model():
+    model = load("2-head")
+    model.attention_mask = lambda tokens: torch.zeros(len(tokens), 1, 16, 16)[
+        ..., : tokens.shape[1], : tokens.shape[1]
+    ]
+    assert not any(mask.any() for mask in trace(model, MID_GAME).masks().values())

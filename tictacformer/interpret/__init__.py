@@ -21,7 +21,9 @@ from tictacformer.interpret.interventions import (
     rates_with,
 )
 from tictacformer.interpret.neurons import survey_neurons
+from tictacformer.interpret.patching import patching_sweep
 from tictacformer.interpret.probes import fit_probes, steering_effect
+from tictacformer.interpret.sample import activations, labelled_positions
 from tictacformer.interpret.skills import measure_skills
 from tictacformer.interpret.timeline import learning_timeline
 from tictacformer.interpret.tracing import gradients, trace
@@ -33,6 +35,7 @@ __all__ = [
     "Patch",
     "PositionsOff",
     "Push",
+    "activations",
     "attention_profile",
     "attribute",
     "check_circuit",
@@ -42,10 +45,12 @@ __all__ = [
     "fit_probes",
     "gradients",
     "intervene",
+    "labelled_positions",
     "learning_timeline",
     "logit_lens",
     "measure_skills",
     "neuron_groups",
+    "patching_sweep",
     "rates_with",
     "seen_and_unseen",
     "steering_effect",

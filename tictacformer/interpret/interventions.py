@@ -3,30 +3,41 @@
     hook = intervene(model, HeadOff(0), NeuronOff(17))
     tictacformer.predict(model, game, hook=hook)
 
-"The last token" below is the last place of the tensor, so give the model windows without padding,
-as `predict`, `trace` and `rates_with` do.
+An edit never meets padding: in a padded batch it is given each game's own places, so the last place
+of its tensor is the game's last token.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from functools import lru_cache
+from typing import Literal, Protocol, runtime_checkable
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from tictacformer.data.histories import HistoryKind
-from tictacformer.errors import InputError, check_choice, check_whole
+from tictacformer.errors import InputError, check_choice, check_whole, plain, quote
 from tictacformer.evaluation.predictions import predictor
 from tictacformer.evaluation.rates import Rates, measure_rates
-from tictacformer.games.fading import FadingGame
-from tictacformer.interpret.tracing import trace
-from tictacformer.model.config import WINDOW
+from tictacformer.games import as_game
+from tictacformer.games.notation import Moves
+from tictacformer.interpret.arguments import as_transformer
+from tictacformer.interpret.sample import last_activations
+from tictacformer.interpret.tracing import as_hook, between_places, tensors_of, trace
+from tictacformer.model.checkpoint import ModelName
+from tictacformer.model.config import PAD, WINDOW
+from tictacformer.model.fingerprint import digest, reference_logits
+from tictacformer.model.modules import answering
 from tictacformer.model.transformer import Hook, Transformer, no_hook
 
-# A tensor's name, and a function that changes a copy of it in place.
-Edit = tuple[str, Callable[[Tensor], object]]
+# A function that changes a copy of a tensor in place, and with it that tensor's name.
+Change = Callable[[Tensor], object]
+Edit = tuple[str, Change]
+Resting = Literal["zero", "mean"]  # what a part that is switched off gives instead
 
 
+@runtime_checkable
 class Intervention(Protocol):
     def edit(self, model: Transformer) -> Edit:
         """Raises `InputError` if this model has no such part."""
@@ -34,27 +45,33 @@ class Intervention(Protocol):
 
 @dataclass(frozen=True)
 class HeadOff:
-    """The head writes nothing."""
+    """The head writes nothing, or always its mean."""
 
     head: int
     block: int = 0
+    to: Resting = "zero"
 
     def edit(self, model: Transformer) -> Edit:
-        check_whole("head", self.head, 0, model.config.heads - 1)
-        return block_tensor(model, self.block, "z"), lambda z: z[:, self.head].zero_()
+        head = check_whole("head", self.head, 0, model.config.heads - 1)
+        name = block_tensor(model, self.block, "z")
+        resting = _resting(model, name, self.to)[head]
+        return name, lambda z: z[:, head].copy_(resting)
 
 
 @dataclass(frozen=True)
 class NeuronOff:
-    """The neuron never fires."""
+    """The neuron never fires, or always gives its mean."""
 
     neuron: int
     block: int = 0
+    to: Resting = "zero"
 
     def edit(self, model: Transformer) -> Edit:
         check_has_neurons(model)
-        check_whole("neuron", self.neuron, 0, model.config.mlp_width - 1)
-        return block_tensor(model, self.block, "mlp_post"), lambda x: x[..., self.neuron].zero_()
+        neuron = check_whole("neuron", self.neuron, 0, model.config.mlp_width - 1)
+        name = block_tensor(model, self.block, "mlp_post")
+        resting = _resting(model, name, self.to)[neuron]
+        return name, lambda x: x[..., neuron].copy_(resting)
 
 
 @dataclass(frozen=True)
@@ -66,40 +83,78 @@ class EdgeOff:
     block: int = 0
 
     def edit(self, model: Transformer) -> Edit:
-        check_whole("moves back", self.moves_back, 0, WINDOW - 1)
-        if self.head is not None:
-            check_whole("head", self.head, 0, model.config.heads - 1)
-        heads = slice(None) if self.head is None else self.head
+        moves_back = check_whole("moves back", self.moves_back, 0, WINDOW - 1)
+        heads = _heads(model, self.head)
 
         def hide(scores: Tensor) -> None:
-            if self.moves_back < scores.shape[-1]:
+            if moves_back < scores.shape[-1]:
                 # Not -inf: with every edge off, the softmax should be even rather than NaN.
-                scores[:, heads, -1, -1 - self.moves_back] = -1e9
+                scores[:, heads, -1, -1 - moves_back] = -1e9
 
         return block_tensor(model, self.block, "masked_scores"), hide
 
 
 @dataclass(frozen=True)
 class PositionsOff:
-    """Nothing is added to tell the places apart."""
+    """Nothing is added to tell the places apart, or the mean of the 16 places' vectors is."""
+
+    to: Resting = "zero"
 
     def edit(self, model: Transformer) -> Edit:
-        if not model.config.positions:
+        if model.config.position_kind == "rotary":
+            raise InputError(
+                "Rotary positions turn the queries and keys, and add no vector that could be "
+                "switched off. Compare with a model trained without positions."
+            )
+        if model.pos_embed is None:
             raise InputError("This model has no positional encoding to switch off.")
-        return "pos_embed", Tensor.zero_
+        mean = model.pos_embed.weight.detach().mean(0)
+        return "pos_embed", (lambda x: x.copy_(mean)) if _is_mean(self.to) else Tensor.zero_
 
 
 @dataclass(frozen=True)
 class Patch:
-    """The last token gets the activation that it has in another game."""
+    """A place gets the activation that it has in another game.
+
+    `place` counts from 0, or from −1 for the last token, in each game's own window. It may be a
+    list, or "all", which lines the games up at their last tokens. A game too short to have a place
+    is left as it is there.
+    """
 
     name: str  # such as "blocks.0.attn_out"
-    source: FadingGame
+    source: Moves
+    head: int | None = None  # None is every head
+    place: int | Sequence[int] | Literal["all"] = -1
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "source", as_game(self.source))
+        place = plain(self.place)
+        several = isinstance(place, Iterable) and not isinstance(place, str)
+        object.__setattr__(self, "place", tuple(map(plain, place)) if several else place)  # type: ignore[call-overload]
 
     def edit(self, model: Transformer) -> Edit:
         check_choice("activation", self.name, patchable(model))
-        donor = torch.from_numpy(trace(model, self.source)[self.name][..., -1, :])
-        return self.name, lambda x: x[..., -1, :].copy_(donor)
+        donor = torch.from_numpy(trace(model, self.source)[self.name])  # [..., seq, numbers]
+        if self.head is not None and donor.ndim != 3:
+            raise InputError(f"{self.name} has no heads. Patch q, k, v, pattern or z by head.")
+        heads, places = _heads(model, self.head), self._places(donor.shape[-2])
+        donor = donor[heads]
+
+        def paste(x: Tensor) -> None:
+            x, length = x[:, heads], x.shape[-2]
+            for place in (place for place in places if -length <= place < length):
+                row = donor[..., place, :]
+                if between_places(self.name):
+                    row = _lined_up(row, place % length - place % donor.shape[-2], length)
+                x[..., place, :].copy_(row)
+
+        return self.name, paste
+
+    def _places(self, length: int) -> list[int]:
+        if self.place == "all":
+            return list(range(-length, 0))
+        places = self.place if isinstance(self.place, tuple) else (self.place,)
+        return [check_whole("a place of the source", p, -length, length - 1) for p in places]
 
 
 @dataclass(frozen=True)
@@ -109,50 +164,128 @@ class Push:
     name: str
     vector: tuple[float, ...]
 
+    def __post_init__(self) -> None:
+        given = self.vector
+        try:
+            numbers = np.array(given.tolist() if isinstance(given, Tensor) else given, float)
+        except (TypeError, ValueError):
+            numbers = np.array(np.nan)
+        if numbers.ndim != 1 or not np.isfinite(numbers).all():
+            raise InputError(f"A push needs a row of finite numbers, not {quote(given)}.")
+        object.__setattr__(self, "vector", tuple(numbers.tolist()))
+
     def edit(self, model: Transformer) -> Edit:
-        check_choice("activation", self.name, patchable(model))
-        size = trace(model, FadingGame())[self.name].shape[-1]
+        tensors = tensors_of(model)
+        check_choice("activation", self.name, [n for n in tensors if not between_places(n)])
+        size = tensors[self.name].shape[-1]
         if len(self.vector) != size:
             raise InputError(f"{self.name} needs a vector of {size}, not {len(self.vector)}.")
         return self.name, lambda x: x[..., -1, :].add_(x.new_tensor(self.vector))
 
 
-def intervene(model: Transformer, *interventions: Intervention) -> Hook:
-    """The hook that makes all these changes. The model's weights stay as they are."""
-    if not interventions:
-        return no_hook  # which lets `predictor` take its shortcut
-    edits = [intervention.edit(model) for intervention in interventions]
+def intervene(model: Transformer | ModelName, *interventions: Intervention | Hook) -> Hook:
+    """The hook that makes all these changes, and then calls any hooks of your own among them.
+
+    The model's weights stay as they are.
+    """
+    model, edits, own_hooks = as_transformer(model), [], []
+    for each in interventions:
+        if isinstance(each, type) or not (isinstance(each, Intervention) or callable(each)):
+            raise InputError(f"Give changes such as HeadOff(0), one by one, not {quote(each)}.")
+        if isinstance(each, Intervention):
+            edits.append(each.edit(model))
+        elif each is not no_hook:
+            own_hooks.append(each)
+    if not edits and not own_hooks:
+        return no_hook
+    with answering(model):
+        of_pad = model.run_with_cache(torch.tensor([[PAD]], device=model.device))
+    if missing := [name for name in ("embed", *dict(edits)) if name not in of_pad]:
+        raise InputError(
+            f"This model's forward pass does not hand {missing[0]} to its hook, so the change "
+            "cannot be made. Put that `hook(...)` back."
+        )
+    is_pad = torch.zeros(0, 0, dtype=torch.bool)
 
     def hook(name: str, tensor: Tensor) -> Tensor:
-        for target, change in edits:
-            if target == name:
-                tensor = tensor.clone()
-                change(tensor)
+        nonlocal is_pad
+        if name == "embed":  # A hook is not shown the tokens, but it can recognise PAD's vector.
+            is_pad = (tensor == of_pad["embed"]).all(-1)
+        if changes := [change for target, change in edits if target == name]:
+            tensor = tensor.clone()
+            for part in _without_padding(name, tensor, is_pad):
+                for change in changes:
+                    change(part)
+        for own_hook in own_hooks:
+            tensor = own_hook(name, tensor)
         return tensor
 
     return hook
 
 
 def rates_with(
-    model: Transformer, *interventions: Intervention, history: HistoryKind = "short"
+    model: Transformer | ModelName,
+    *interventions: Intervention | Hook,
+    history: HistoryKind = "short",
+    hook: Hook = no_hook,
 ) -> Rates:
     """The safe, best and legal rates over all positions, with these changes made."""
-    return measure_rates(predictor(model, intervene(model, *interventions)), history)
+    model = as_transformer(model)
+    return measure_rates(predictor(model, intervene(model, *interventions, as_hook(hook))), history)
 
 
 def patchable(model: Transformer) -> list[str]:
-    """The tensors that hold one vector for each place."""
-    between_places = ("mask", "scores", "pattern")
-    return [
-        name for name in trace(model, FadingGame()).tensors if not name.endswith(between_places)
-    ]
+    """The tensors that hold one vector for each place, and the attention patterns."""
+    return [name for name in tensors_of(model) if not name.endswith(("mask", "scores"))]
 
 
 def block_tensor(model: Transformer, block: int, name: str) -> str:
-    check_whole("block", block, 0, model.config.depth - 1)
-    return f"blocks.{block}.{name}"
+    return f"blocks.{check_whole('block', block, 0, model.config.depth - 1)}.{name}"
 
 
 def check_has_neurons(model: Transformer) -> None:
     if not model.config.mlp:
         raise InputError("This model has no MLP, so it has no neurons.")
+
+
+def _without_padding(name: str, tensor: Tensor, is_pad: Tensor) -> list[Tensor]:
+    """Views of the tensor that hold its games' own places."""
+    if not is_pad.any():
+        return [tensor]
+    real = (~is_pad).int()
+    starts, ends = real.argmax(1).tolist(), (real.shape[1] - real.flip(1).argmax(1)).tolist()
+    return [
+        tensor[row : row + 1, ..., own, own if between_places(name) else slice(None)]
+        for row, own in enumerate(map(slice, starts, ends))
+    ]
+
+
+def _heads(model: Transformer, head: int | None) -> slice:
+    if head is None:
+        return slice(None)
+    head = check_whole("head", head, 0, model.config.heads - 1)
+    return slice(head, head + 1)
+
+
+def _lined_up(weights: Tensor, shift: int, length: int) -> Tensor:
+    """A row of attention moved along to a window of another length, and made to sum to 1 again."""
+    moved = torch.nn.functional.pad(weights, (shift, length - shift - weights.shape[-1]))
+    return moved / moved.sum(-1, keepdim=True).clamp(min=1e-30)
+
+
+def _is_mean(to: Resting) -> bool:
+    return check_choice("replacement", to, ("zero", "mean")) == "mean"
+
+
+def _resting(model: Transformer, name: str, to: Resting) -> Tensor:
+    """What stands in for a tensor at one place."""
+    if not _is_mean(to):
+        return torch.zeros(tensors_of(model)[name][..., 0, :].shape)
+    state = digest(model.state_dict(), reference_logits(model).tolist())
+    return _mean(model, state, name)
+
+
+@lru_cache(maxsize=8)
+def _mean(model: Transformer, state: str, name: str) -> Tensor:
+    """Over the last tokens of the lab's sample. `state` is new once the model has changed."""
+    return torch.from_numpy(last_activations(model, [name])[name].mean(0))

@@ -1,4 +1,4 @@
-"""The positions that the lab's statistics are taken over, and what the solver knows of them."""
+"""Positions with what the solver knows of them, and a model's activations for many at once."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,14 +6,23 @@ from functools import cache
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from tictacformer.data.games import Games
 from tictacformer.data.histories import games_reaching
-from tictacformer.data.tokenizer import Tokens, last_places
-from tictacformer.evaluation.predictions import Floats
+from tictacformer.data.labels import held_out
+from tictacformer.data.tokenizer import Tokens, encode_batch
+from tictacformer.errors import MAX_SEED, InputError, check_flag, check_number, check_whole, quote
+from tictacformer.evaluation.predictions import TOKENS_AT_ONCE, Floats
+from tictacformer.games import as_game
 from tictacformer.games.base import SQUARES
-from tictacformer.model.config import WINDOW
-from tictacformer.model.transformer import Transformer
+from tictacformer.games.notation import Moves
+from tictacformer.interpret.arguments import as_transformer
+from tictacformer.interpret.tracing import NamedTensors, as_hook, between_places, tensors_of
+from tictacformer.model.checkpoint import ModelName
+from tictacformer.model.config import PAD, WINDOW
+from tictacformer.model.modules import answering
+from tictacformer.model.transformer import Hook, Transformer, no_hook
 from tictacformer.solvers.positions import Flags, Ints, all_positions
 from tictacformer.solvers.retrograde import DRAW, LOSS, WIN, solution
 
@@ -22,11 +31,72 @@ SAMPLE_SIZE = 12_000
 
 @dataclass(frozen=True)
 class Sample:
-    """Different unfinished positions: half by a short history, half by a long one."""
+    """Unfinished positions, each with a game that ends in it. Every array has a row for each."""
 
-    positions: Ints
-    games: Games
-    windows: Tokens
+    positions: Ints  # their numbers
+    games: Games  # games[row] is a FadingGame
+    windows: Tokens  # [n, 16] what a model sees of each game, padded on the right
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, rows: Ints | Flags | slice) -> "Sample":
+        """Some of the rows: by a slice, a list of their numbers, or a flag for each."""
+        rows = np.atleast_1d(np.arange(len(self))[rows])
+        sizes = self.games.lengths[rows] + 1
+        shifts = self.games.starts[rows] - (sizes.cumsum() - sizes)
+        tokens = self.games.tokens[np.arange(sizes.sum()) + np.repeat(shifts, sizes)]
+        return Sample(self.positions[rows], Games(tokens), self.windows[rows])
+
+    def __repr__(self) -> str:
+        return (
+            f"Sample of {len(self):,} positions, with games, windows, boards, ages, o_to_move, "
+            "values, plies, legal, safe, best and symmetry_class"
+        )
+
+    def split(self, test_share: float = 0.5, seed: int = 0) -> tuple["Sample", "Sample"]:
+        """Rows to fit on and rows to test on. A position is in the same part as all its twins."""
+        share = check_number("test share", test_share, 0, 1)
+        test = held_out(share, check_whole("seed", seed, 0, MAX_SEED))[self.positions]
+        return self[~test], self[test]
+
+    @property
+    def boards(self) -> Ints:
+        """[n, 9] 1 for an X, −1 for an O, and 0 for an empty square."""
+        ages = self.ages
+        return np.where(ages < 0, 0, np.where((ages % 2 == 0) == self.o_to_move[:, None], 1, -1))
+
+    @property
+    def o_to_move(self) -> Flags:
+        return all_positions().o_to_move[self.positions]
+
+    @property
+    def values(self) -> Ints:
+        """1 if the side to move wins with perfect play, 0 for a draw, and −1 if it loses."""
+        return solution().value[self.positions]
+
+    @property
+    def plies(self) -> Ints:
+        """The moves that are left with perfect play; 0 in a draw."""
+        return solution().plies[self.positions]
+
+    @property
+    def legal(self) -> Flags:
+        """[n, 9] by square, as are `safe` and `best`."""
+        return all_positions().legal[self.positions]
+
+    @property
+    def safe(self) -> Flags:
+        return solution().safe[self.positions]
+
+    @property
+    def best(self) -> Flags:
+        return solution().best[self.positions]
+
+    @property
+    def symmetry_class(self) -> Ints:
+        """A number that a position shares with its turned and mirrored images."""
+        return all_positions().symmetry_class[self.positions]
 
     @property
     def ages(self) -> Ints:
@@ -62,22 +132,74 @@ class Sample:
         }
 
 
-@cache
-def lab_sample() -> Sample:
-    rng = np.random.default_rng(0)
-    positions = rng.choice(all_positions().unfinished, SAMPLE_SIZE, replace=False)
-    games = games_reaching(positions, np.arange(SAMPLE_SIZE) % 2 * WINDOW, rng)
+def labelled_positions(size: int | None = SAMPLE_SIZE, seed: int = 0) -> Sample:
+    """Different positions, or all with None. Short histories and long ones take turns."""
+    unfinished = all_positions().unfinished
+    size = len(unfinished) if size is None else check_whole("size", size, 1, len(unfinished))
+    rng = np.random.default_rng(check_whole("seed", seed, 0, MAX_SEED))
+    positions = rng.choice(unfinished, size, replace=False)
+    games = games_reaching(positions, np.arange(size) % 2 * WINDOW, rng)
     return Sample(positions, games, games.last_windows())
 
 
-@torch.no_grad()
+@cache
+def lab_sample() -> Sample:
+    """The one that the lab's statistics are taken over."""
+    return labelled_positions()
+
+
+def activations(
+    model: Transformer | ModelName,
+    games: Sample | Iterable[Moves],
+    names: str | Iterable[str],
+    hook: Hook = no_hook,
+    *,
+    every_place: bool = False,
+) -> NamedTensors:
+    """The named tensors at the last token of each game, [n, ...] each.
+
+    With `every_place` they keep their axis of places. An axis of places always has 16 entries, with
+    zeros after a short game's last token.
+    """
+    model, windows, hook = as_transformer(model), _windows_of(games), as_hook(hook)
+    every_place, known = check_flag("every_place", every_place), tensors_of(model)
+    listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else names
+    found = NamedTensors()
+    for name in map(str, listed):
+        *heads, _, width = known[name].shape
+        shape = *heads, *[WINDOW] * every_place, WINDOW if between_places(name) else width
+        found[name] = np.zeros((len(windows), *shape), np.float32)
+    seen: dict[str, Floats] = {}
+
+    def record(name: str, tensor: Tensor) -> Tensor:
+        tensor = hook(name, tensor)
+        if name in found:
+            kept = tensor if every_place else tensor[..., -1, :]
+            seen[name] = kept.to("cpu", torch.float32, copy=True).numpy()
+        return tensor
+
+    # Games of one length go together, so that the model sees no padding, just as in play.
+    lengths = np.count_nonzero(windows != PAD, axis=1)
+    with answering(model):
+        for length in np.unique(lengths).tolist():
+            alike = np.flatnonzero(lengths == length)
+            for rows in np.array_split(alike, len(alike) * length // TOKENS_AT_ONCE + 1):
+                model(torch.from_numpy(windows[rows, :length]).long().to(model.device), record)
+                for name, values in seen.items():
+                    found[name][(rows, *map(slice, values.shape[1:]))] = values
+    return found
+
+
 def last_activations(model: Transformer, names: Iterable[str]) -> dict[str, Floats]:
-    """The named tensors at the last token of each game of the sample, [n, ...] each."""
-    windows, parts = lab_sample().windows, {name: list[torch.Tensor]() for name in names}
-    for start in range(0, len(windows), 500):
-        batch = windows[start : start + 500]
-        cache = model.run_with_cache(torch.from_numpy(batch).to(model.device).long())
-        for name, collected in parts.items():
-            by_place = cache[name].movedim(-2, 1).cpu()
-            collected.append(by_place[torch.arange(len(batch)), last_places(batch)])
-    return {name: torch.cat(collected).numpy() for name, collected in parts.items()}
+    """For the lab's sample."""
+    return activations(model, lab_sample(), names)
+
+
+def _windows_of(games: Sample | Iterable[Moves]) -> Tokens:
+    if isinstance(games, Sample):
+        return games.windows
+    if isinstance(games, str) or not isinstance(games, Iterable):
+        raise InputError(
+            f"Give a list of games, or what `labelled_positions` returns, not {quote(games)}."
+        )
+    return encode_batch([as_game(game) for game in games])

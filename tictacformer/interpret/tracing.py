@@ -9,15 +9,28 @@ import torch
 from torch import Tensor
 
 from tictacformer.data.tokenizer import TOKEN_NAMES, encode, encode_batch
-from tictacformer.errors import InputError, check_whole
+from tictacformer.errors import InputError, check_whole, quote
 from tictacformer.evaluation.predictions import Floats, Prediction
-from tictacformer.games.fading import FadingGame
-from tictacformer.model.config import VOCAB_SIZE
-from tictacformer.model.transformer import Hook, Transformer, causal_mask, no_hook, padding_mask
+from tictacformer.games import FadingGame, as_game
+from tictacformer.games.notation import Moves
+from tictacformer.interpret.arguments import as_transformer
+from tictacformer.model.checkpoint import ModelName
+from tictacformer.model.config import VOCAB_SIZE, WINDOW
+from tictacformer.model.modules import answering
+from tictacformer.model.transformer import Hook, Transformer, no_hook, padding_mask
+
+
+class UnknownTensorError(InputError, KeyError):
+    __str__ = Exception.__str__  # A KeyError would put the message in quotes.
 
 
 class NamedTensors(dict[str, Floats]):
     """A dict that prints its names and shapes, rather than thousands of numbers."""
+
+    def __missing__(self, name: str) -> Floats:
+        raise UnknownTensorError(
+            f"This model's forward pass has no tensor {quote(name)}. Choose from {', '.join(self)}."
+        )
 
     def __repr__(self) -> str:
         width = max(map(len, self), default=0)
@@ -46,7 +59,10 @@ class Trace:
 
     def attention(self, head: int | None = None, block: int = 0) -> Floats:
         """[seq] where the last token looks: in one head, or the mean of all."""
+        block = check_whole("block", block, 0, self.model.config.depth - 1)
         by_head = self[f"blocks.{block}.pattern"][:, -1]
+        if head is not None:
+            head = check_whole("head", head, -len(by_head), len(by_head) - 1)
         return np.asarray(by_head.mean(0) if head is None else by_head[head])
 
     def by_square(self, per_place: Floats) -> tuple[dict[int, float], dict[int, float]]:
@@ -71,12 +87,14 @@ class Trace:
 
     def masks(self) -> dict[str, Floats]:
         """The two masks apart, [16, 16] each, for this game padded as in a batch."""
-        padded = torch.from_numpy(encode_batch([self.game]))
-        hidden = {
-            "causal": causal_mask(padded) & self.model.config.causal,
-            "padding": padding_mask(padded)[0],
-        }
-        return {name: torch.where(mask, -torch.inf, 0.0).numpy() for name, mask in hidden.items()}
+        padded = torch.from_numpy(encode_batch([self.game])).long().to(self.model.device)
+        # The model's own, in case they were edited. A window with no PAD shows the causal one.
+        causal, both = (
+            self.model.attention_mask(tokens)[0, 0].float().expand(WINDOW, WINDOW)
+            for tokens in (torch.zeros_like(padded), padded)
+        )
+        padding = torch.where(padding_mask(padded)[0], both, 0.0)
+        return {"causal": causal.detach().cpu().numpy(), "padding": padding.detach().cpu().numpy()}
 
     def to_npz(self) -> bytes:
         """The tokens, every tensor and every weight, as a file for `numpy.load`."""
@@ -86,16 +104,17 @@ class Trace:
         return file.getvalue()
 
 
-def trace(model: Transformer, game: FadingGame, hook: Hook = no_hook) -> Trace:
+def trace(model: Transformer | ModelName, game: Moves, hook: Hook = no_hook) -> Trace:
+    model, game = as_transformer(model), as_game(game)
     tokens = encode(game)
-    with torch.no_grad():
-        cache = model.run_with_cache(torch.tensor([tokens], device=model.device), hook)
+    with answering(model):
+        cache = model.run_with_cache(torch.tensor([tokens], device=model.device), as_hook(hook))
     return Trace(model, game, tokens, _unbatched(cache))
 
 
 def gradients(
-    model: Transformer,
-    game: FadingGame,
+    model: Transformer | ModelName,
+    game: Moves,
     of: int | Callable[[Tensor], Tensor],
     hook: Hook = no_hook,
 ) -> NamedTensors:
@@ -104,8 +123,9 @@ def gradients(
     `of` is a token, for its logit at the last place, or a function from the logits [seq, 20] to
     one number, such as a loss. The weights and their `grad` stay as they are.
     """
+    model, game, hook = as_transformer(model), as_game(game), as_hook(hook)
     if not callable(of):
-        check_whole("token", of, 0, VOCAB_SIZE - 1)
+        of = check_whole("token", of, 0, VOCAB_SIZE - 1)
     nudges: dict[str, Tensor] = {}
 
     def nudge(name: str, tensor: Tensor) -> Tensor:
@@ -114,7 +134,7 @@ def gradients(
         nudges[name] = torch.zeros_like(tensor, requires_grad=True)
         return tensor + nudges[name]
 
-    with torch.enable_grad():
+    with answering(model), torch.enable_grad():
         logits = model(torch.tensor([encode(game)], device=model.device), nudge)[0]
         number = of(logits) if callable(of) else logits[-1, of]
         if not isinstance(number, Tensor) or number.numel() != 1 or not number.requires_grad:
@@ -124,6 +144,25 @@ def gradients(
             )
         found = torch.autograd.grad(number, list(nudges.values()), materialize_grads=True)
     return _unbatched(dict(zip(nudges, found, strict=True)))
+
+
+def as_hook(hook: Hook) -> Hook:
+    if not callable(hook):
+        raise InputError(
+            f"A hook is a function of a name and a tensor, not {quote(hook)}. "
+            "`intervene(model, change)` makes one."
+        )
+    return hook
+
+
+def tensors_of(model: Transformer) -> NamedTensors:
+    """The tensors that this model's forward pass really has, for a window of one token."""
+    return NamedTensors(trace(model, FadingGame()).tensors)
+
+
+def between_places(name: str) -> bool:
+    """Whether a tensor has a row and a column for each place, rather than just a row."""
+    return name.endswith(("mask", "scores", "pattern"))
 
 
 def _unbatched(tensors: dict[str, Tensor]) -> NamedTensors:

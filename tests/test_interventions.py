@@ -1,0 +1,193 @@
+from functools import cache
+
+import numpy as np
+import pytest
+import torch
+from support import LONG_GAME, MID_GAME, PERFECT
+
+from tictacformer import FadingGame, InputError, ModelConfig, encode, load, parse_game, predict
+from tictacformer.data.tokenizer import encode_batch
+from tictacformer.interpret import (
+    EdgeOff,
+    HeadOff,
+    NeuronOff,
+    Patch,
+    PositionsOff,
+    Push,
+    activations,
+    intervene,
+    interventions,
+    labelled_positions,
+    patching_sweep,
+    rates_with,
+    trace,
+)
+from tictacformer.model.config import PAD
+from tictacformer.model.transformer import MLP, untrained
+
+OTHER = parse_game("X1 O4 X0 O2 X6 O3")  # as long as MID_GAME
+SHAPES = {
+    "deep": ModelConfig(depth=2, width=48, heads=4),
+    "rotary": ModelConfig(heads=2, positions="rotary", norm="after", activation="gelu"),
+}
+
+
+@cache
+def model_of(name):
+    return untrained(SHAPES[name]) if name in SHAPES else load(name)
+
+
+def logits(model, *changes, game=MID_GAME):
+    return predict(model, game, hook=intervene(model, *changes)).logits
+
+
+@pytest.mark.parametrize(
+    ("change", "weights"),
+    [
+        (HeadOff(np.int64(1)), lambda model: model.block(0).attention.output.weight[:, 16:]),
+        (NeuronOff(torch.tensor(9)), lambda model: model.block(0).mlp.contract.weight[:, 9]),
+        (PositionsOff(), lambda model: model.pos_embed.weight),
+    ],
+)
+def test_switching_off_equals_zeroing_the_weights(change, weights):
+    model, edited = (untrained(ModelConfig(heads=2, activation="tanh")) for _ in range(2))
+    with torch.no_grad():
+        weights(edited).zero_()
+    assert logits(model, change) == pytest.approx(logits(edited), abs=1e-5)
+    assert logits(model, change) != pytest.approx(logits(model), abs=1e-3)
+
+
+def test_mean_ablation_gives_the_mean_of_the_model_as_it_is_now(monkeypatch):
+    model, sample = untrained(ModelConfig(heads=2)), labelled_positions(200)
+    monkeypatch.setattr(interventions, "last_activations", lambda m, n: activations(m, sample, n))
+    z, post = "blocks.0.z", "blocks.0.mlp_post"
+    for _ in range(2):
+        means = {n: a.mean(0) for n, a in activations(model, sample, [z, post]).items()}
+        hook = intervene(model, HeadOff(1, to="mean"), NeuronOff(5, to="mean"))
+        seen = trace(model, MID_GAME, hook)
+        assert np.allclose(seen[z][1], means[z][1]) and np.allclose(
+            seen[post][:, 5], means[post][5]
+        )
+        assert (seen[z][0] == trace(model, MID_GAME)[z][0]).all()
+        model.block(0).attention.value.bias.data += 1
+    seen = trace(model, MID_GAME, intervene(model, PositionsOff(to="mean")))
+    assert np.allclose(seen["pos_embed"], model.pos_embed.weight.detach().mean(0))
+
+
+def test_hiding_an_edge_moves_its_weight_to_the_others():
+    model = model_of("2-head")
+    before, after = (
+        trace(model, MID_GAME, intervene(model, *c)) for c in ((), (EdgeOff(2, head=0),))
+    )
+    expected = before.attention(0).copy()
+    expected[-3] = 0
+    assert after.attention(0) == pytest.approx(expected / expected.sum(), abs=1e-5)
+    assert (after.attention(1) == before.attention(1)).all()
+    assert np.isfinite(logits(model, EdgeOff(0), game=FadingGame())).all()
+
+
+@pytest.mark.parametrize("name", ["2-head", "no-causal", "no-MLP", "no-res", *SHAPES])
+def test_patching_all_that_matters_gives_the_other_game_s_logits(name):
+    model = model_of(name)
+    patch = Patch(f"blocks.{model.config.depth - 1}.resid_post", LONG_GAME)
+    assert logits(model, patch) == pytest.approx(logits(model, game=LONG_GAME), abs=1e-3)
+    patch = Patch("embed", "X1 O4 X0 O2 X6 O3", place="all")
+    assert logits(model, patch) == pytest.approx(logits(model, game=OTHER), abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["blocks.0.k", "blocks.0.v", "blocks.0.pattern"])
+def test_a_patch_reaches_only_its_head_and_places(name):
+    model = model_of("2-head")
+    expected = trace(model, MID_GAME)[name].copy()
+    expected[1, [2, -2]] = trace(model, OTHER)[name][1, [2, -2]]
+    hook = intervene(model, Patch(name, OTHER, head=1, place=np.array([2, -2])))
+    assert trace(model, MID_GAME, hook)[name] == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_pattern_from_a_game_of_another_length_keeps_its_weights_by_age():
+    model = model_of("2-head")
+    long, short = (trace(model, game).attention(0) for game in (LONG_GAME, MID_GAME))
+    into_short = trace(model, MID_GAME, intervene(model, Patch("blocks.0.pattern", LONG_GAME)))
+    into_long = trace(model, LONG_GAME, intervene(model, Patch("blocks.0.pattern", MID_GAME)))
+    assert into_short.attention(0) == pytest.approx(long[-7:] / long[-7:].sum(), abs=1e-6)
+    assert into_long.attention(0) == pytest.approx([0] * 9 + short.tolist(), abs=1e-6)
+
+
+@pytest.mark.parametrize("name", ["2-head", "rotary"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        EdgeOff(1),
+        Patch("blocks.0.pattern", OTHER, head=0),
+        Patch("blocks.0.v", OTHER, place=1),
+        Patch("embed", OTHER, place="all"),
+        Push("blocks.0.resid_mid", np.arange(32)),
+    ],
+)
+def test_a_padded_batch_is_changed_as_each_game_alone_is(name, change):
+    model, games = model_of(name), [PERFECT.after(2), MID_GAME, LONG_GAME.after(14), LONG_GAME]
+    alone = np.stack([logits(model, change, game=game) for game in games])
+    assert alone[1] != pytest.approx(logits(model), abs=1e-3)
+    hook, tokens = intervene(model, change), [encode(game) for game in games]
+    with torch.no_grad():
+        on_right = model(torch.from_numpy(encode_batch(games)).long(), hook)
+        on_left = model(torch.tensor([[PAD] * (16 - len(row)) + row for row in tokens]), hook)
+    assert on_right[range(4), [len(row) - 1 for row in tokens]] == pytest.approx(alone, abs=2e-3)
+    assert on_left[:, -1] == pytest.approx(alone, abs=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "reason"),
+    [
+        ("no-MLP", NeuronOff(0), "no MLP"),
+        ("no-pos", PositionsOff(), "no positional encoding"),
+        ("rotary", PositionsOff(), "Rotary"),
+        ("1-head", HeadOff(1), "head must be"),
+        ("1-head", HeadOff(0, block=1), "block must be"),
+        ("1-head", HeadOff(0, to="median"), "zero, mean"),
+        ("1-head", HeadOff, "such as HeadOff"),
+        ("1-head", [HeadOff(0)], "one by one"),
+        ("no-MLP", Patch("blocks.0.mlp_out", MID_GAME), "Unknown activation"),
+        ("2-head", Patch("embed", MID_GAME, head=0), "no heads"),
+        ("2-head", Patch("embed", MID_GAME, place=7), "from -7 to 6"),
+        ("1-head", Push("ln_final", (1.0,)), "vector of 32"),
+    ],
+)
+def test_an_intervention_that_does_not_apply_says_why(name, change, reason):
+    with pytest.raises(InputError, match=reason):
+        intervene(model_of(name), change)
+
+
+def test_a_tensor_that_an_edit_has_unhooked_cannot_be_changed(monkeypatch):
+    monkeypatch.setattr(MLP, "forward", lambda self, x, hook: self.contract(self.expand(x)))
+    with pytest.raises(InputError, match="mlp_post"):
+        intervene(untrained(ModelConfig()), NeuronOff(0))
+
+
+def test_changes_and_raw_hooks_are_measured_over_all_positions():
+    def silence(name, tensor):
+        return tensor * torch.tensor([0, 1])[:, None, None] if name == "blocks.0.z" else tensor
+
+    rates = rates_with("2-head", HeadOff(0))
+    assert rates.safe < 0.9
+    assert rates_with("2-head", hook=silence) == rates
+
+
+def test_a_sweep_finds_the_one_place_where_two_games_differ():
+    sweep = patching_sweep("2-head", "X5 O6 X4 O3", "X5 O6 X2 O3")
+    effects = dict(zip(sweep.rows, sweep.effects.tolist(), strict=True))
+    assert sweep.columns == ["START", "X5", "O6", "X4>X2", "O3"]
+    assert effects["blocks.0.resid_pre"] == pytest.approx([0, 0, 0, 1, 0], abs=1e-3)
+    assert effects["blocks.0.attn_out"] == pytest.approx([0, 0, 0, 0, 1], abs=1e-3)
+    assert effects["blocks.0.q"] == pytest.approx([0] * 5, abs=1e-3)
+    assert sweep._repr_html_().count("<td") == sweep.effects.size
+    assert len(repr(sweep).splitlines()) == len(sweep.rows) + 2
+
+
+def test_a_sweep_by_head_credits_only_the_head_that_speaks():
+    model = load("2-head")
+    model.block(0).attention.output.weight.data[:, :16] = 0
+    sweep = patching_sweep(model, "X5 O6 X4 O3", "X0 O8 X2 O3", by="head")
+    assert sweep.effects[sweep.rows.index("blocks.0.z")] == pytest.approx([0, 1], abs=1e-3)
+    with pytest.raises(InputError, match="alike"):
+        patching_sweep(model, MID_GAME, MID_GAME)
