@@ -1,6 +1,6 @@
 """Train a model: `python train.py --variant 2-head`. The same as `tictacformer train`.
 
-The loop is in tictacformer/training/learner.py, and what it teaches in recipes.py beside it.
+The loop is in tictacformer/training/loop.py, and what it teaches in recipes.py beside it.
 """
 
 import sys

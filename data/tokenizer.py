@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from tictacformer.games.base import SIDES, SQUARES, Side
 from tictacformer.games.fading import FadingGame
+from tictacformer.games.notation import Moves, as_game
 from tictacformer.model.config import PAD, START, WINDOW
 
 Tokens = NDArray[np.uint8]
@@ -30,9 +31,9 @@ def all_tokens(game: FadingGame) -> list[int]:
     return [START, *(9 * (ply % 2) + square for ply, square in enumerate(game.moves))]
 
 
-def encode(game: FadingGame) -> list[int]:
+def encode(game: FadingGame | Moves) -> list[int]:
     """What a model sees of the game: its last 16 tokens. START slides out of a long game."""
-    return all_tokens(game)[-WINDOW:]
+    return all_tokens(as_game(game))[-WINDOW:]
 
 
 def encode_batch(games: Sequence[FadingGame]) -> Tokens:

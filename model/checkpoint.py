@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from tictacformer import __version__
-from tictacformer.errors import InputError, quote
+from tictacformer.errors import InputError, check_path, quote
 from tictacformer.model.config import SHIPPED, VOCAB_SIZE, ModelConfig
 from tictacformer.model.fingerprint import (
     GAMES,
@@ -80,9 +80,9 @@ def save(
 ) -> None:
     """Write `model` in float32, from any device. The file appears whole or not at all."""
     checkpoint = Checkpoint.of(model)
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"Give the path to save to, such as mine{SUFFIX}, not {quote(path)}.")
-    checkpoint.write(Path(path), training or {})
+    if not isinstance(training, Mapping | None):
+        raise InputError(f"training is a dict of notes to keep, not {quote(training)}.")
+    checkpoint.write(check_path("path", path), training or {})
 
 
 @overload
@@ -97,8 +97,10 @@ def load(model: ModelName, into: nn.Module | None = None) -> nn.Module:
     """
     if into is None:
         into, warning = load_checked(model)
-    else:
+    elif isinstance(into, nn.Module):
         warning = fill(into, locate(model))
+    else:
+        raise InputError(f"into is a torch.nn.Module to put the weights in, not {quote(into)}.")
     if warning:
         warnings.warn(warning, ChangedModelWarning, stacklevel=2)
     return into

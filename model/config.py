@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tictacformer.errors import InputError, check_choice, check_whole, quote
+from tictacformer.errors import InputError, check_choice, check_flag, check_whole, plain, quote
 
 # Tokens 0 to 8 are X's moves, and 9 to 17 are O's.
 START = 18
@@ -54,7 +54,11 @@ class ModelConfig:
             settled["mlp_width"] = _UsualWidth(4 * self.width)
         else:
             settled["mlp_width"] = check_whole("mlp_width", self.mlp_width, 1, MAX_MLP_WIDTH)
-        if not isinstance(self.positions, bool):
+        for part in ("causal", "mlp", "residual"):
+            settled[part] = check_flag(part, getattr(self, part))
+        if isinstance(plain(self.positions), bool):
+            settled["positions"] = bool(self.positions)
+        else:
             kind = _choice("positions", self.positions, POSITIONS)
             settled["positions"] = {"learned": True, "none": False}.get(kind, kind)
         settled["activation"] = _choice("activation", self.activation, ACTIVATIONS)
@@ -62,9 +66,6 @@ class ModelConfig:
         for name, value in settled.items():
             object.__setattr__(self, name, value)
 
-        for part in ("causal", "mlp", "residual"):
-            if not isinstance(getattr(self, part), bool):
-                raise InputError(f"{part} must be true or false.")
         if self.width % self.heads:
             raise InputError(
                 f"{self.heads} heads do not divide a width of {self.width}. "

@@ -8,10 +8,25 @@ import torch
 from torch import Tensor, nn
 
 from tictacformer.errors import InputError, quote
-from tictacformer.model.config import PAD, VOCAB_SIZE, WINDOW
+from tictacformer.model.config import PAD, VOCAB_SIZE, WINDOW, ModelConfig
 
 
-def check_tokens(tokens: Tensor) -> None:
+def check_config(config: ModelConfig) -> ModelConfig:
+    if not isinstance(config, ModelConfig):
+        raise InputError(
+            f"A Transformer is built from a config, such as ModelConfig(heads=2), not "
+            f"{quote(config)}. For trained weights, call load."
+        )
+    return config
+
+
+def check_hook(hook: object) -> None:
+    if not callable(hook):
+        raise InputError(f"A hook is a function of a name and a tensor, not {quote(hook)}.")
+
+
+def check_inputs(tokens: Tensor, hook: object) -> None:
+    check_hook(hook)
     if not isinstance(tokens, Tensor) or tokens.dtype not in (torch.int64, torch.int32):
         raise InputError(
             f"A model reads a tensor of int64 tokens, such as torch.tensor([encode(game)]), "

@@ -19,7 +19,7 @@ from torch import Tensor, nn
 
 from tictacformer.model.alternatives import activation, layer_norm, position_table, rotation
 from tictacformer.model.config import PAD, VOCAB_SIZE, ModelConfig
-from tictacformer.model.modules import check_tokens
+from tictacformer.model.modules import check_config, check_hook, check_inputs
 
 Hook = Callable[[str, Tensor], Tensor]
 
@@ -31,7 +31,7 @@ def no_hook(name: str, tensor: Tensor) -> Tensor:
 class Transformer(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.config = config
+        self.config = check_config(config)
         self.embed = nn.Embedding(VOCAB_SIZE, config.width)
         self.pos_embed = position_table(config)  # nn.Embedding(WINDOW, width), or None
         self.blocks = nn.ModuleList(Block(config) for _ in range(config.depth))
@@ -40,7 +40,7 @@ class Transformer(nn.Module):
 
     def forward(self, tokens: Tensor, hook: Hook = no_hook) -> Tensor:
         """Token ids [batch, seq] -> at each place, a score for each next token [batch, seq, 20]."""
-        check_tokens(tokens)
+        check_inputs(tokens, hook)
         # What each token is...
         stream: Tensor = hook("embed", self.embed(tokens))  # [batch, seq, width]
         # ...and where it stands. Without this, attention sees the moves as an unordered bag.
@@ -63,6 +63,7 @@ class Transformer(nn.Module):
 
     def run_with_cache(self, tokens: Tensor, hook: Hook = no_hook) -> dict[str, Tensor]:
         """One forward pass, and every tensor in it by name. The last is "logits"."""
+        check_hook(hook)
         cache: dict[str, Tensor] = {}
 
         def record(name: str, tensor: Tensor) -> Tensor:

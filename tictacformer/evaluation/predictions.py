@@ -13,7 +13,7 @@ from tictacformer.errors import InputError, check_number, quote
 from tictacformer.games import FadingGame, as_game
 from tictacformer.model.checkpoint import ModelName, as_model
 from tictacformer.model.config import DEFAULT_TEMPERATURE, MAX_TEMPERATURE, VOCAB_SIZE
-from tictacformer.model.modules import answering, device_of, logits_of
+from tictacformer.model.modules import answering, check_hook, device_of, logits_of
 from tictacformer.model.transformer import Hook, no_hook
 
 TOKENS_AT_ONCE = 4_096  # few enough that a forward pass stays in the processor's cache
@@ -74,6 +74,8 @@ class Prediction:
 
     def sample(self, rng: np.random.Generator) -> int:
         """A legal square, drawn by the model's probabilities."""
+        if not isinstance(rng, np.random.Generator):
+            raise InputError(f"sample takes a numpy.random.default_rng(), not {quote(rng)}.")
         chances = self.move_probabilities
         if not chances:
             raise InputError("The game is over, so there is no move to choose.")
@@ -106,8 +108,7 @@ def predictor(model: nn.Module | ModelName, hook: Hook = no_hook) -> Predictor:
     would in a game.
     """
     network = as_model(model)
-    if not callable(hook):
-        raise InputError(f"A hook is a function of a name and a tensor, not {quote(hook)}.")
+    check_hook(hook)
     hooks = () if hook is no_hook else (hook,)
 
     def next_logits(windows: Tokens) -> Floats:

@@ -46,6 +46,7 @@ def train(
         raise InputError(f"model must be a torch.nn.Module, not {quote(model)}.")
     run = Run(check_path("out", out), config.run_name)
     resume, overwrite = check_flag("resume", resume), check_flag("overwrite", overwrite)
+    progress = check_flag("progress", progress)
     if resume and (begun := run.settings()):
         config = replace(config, edition=begun.get("edition", 1))
     learner = TransformerLearner(config, choose_device(device), model, progress=progress)
