@@ -9,7 +9,7 @@ from support import FIXTURES
 from tictacformer import InputError, ModelConfig, catalogue, load, save
 from tictacformer.catalogue import add_upload, read_catalogue, stored_runs
 from tictacformer.model.config import SHIPPED, SHIPPED_GROUPS, VARIANTS
-from tictacformer.model.snapshots import keep_snapshot, list_snapshots
+from tictacformer.model.snapshots import list_snapshots
 from tictacformer.model.transformer import MLP, untrained
 
 
@@ -40,7 +40,7 @@ def test_models_are_grouped_and_described_with_the_six_in_front():
 
 def test_a_picker_offers_the_snapshots_of_the_chosen_model_only():
     early = untrained(ModelConfig(), 7)
-    keep_snapshot(early, Path("runs/a/m.safetensors"), {"steps": 5})
+    save(early, "runs/a/m.snapshots/5.safetensors")
     save_own("runs/a/m")
     found = read_catalogue()
     assert torch.equal(found.find("RUNS/a/m@5").load().embed.weight, early.embed.weight)
