@@ -220,8 +220,9 @@ def test_a_bad_link_gets_a_message_and_a_usable_page(query, message):
     Path("runs/link.safetensors").symlink_to("../outside.safetensors")
     Path("runs/empty.safetensors").touch()
     app = open_app(**query)
-    assert message in text_of(app)
+    assert message in text_of(rerun(app))
     assert (len(squares(app)), app.session_state["visit"].model_name) == (9, "2-head")
+    assert not alerts(act(app, "You play Both"))
 
 
 def test_a_model_that_disappears_gives_way_to_the_default():

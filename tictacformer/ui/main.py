@@ -45,16 +45,14 @@ def main() -> None:
     with body:
         try:
             page.run()
-            problems += visit.warnings()
         except InputError as error:  # such as a checkpoint that was damaged while we looked at it
             problems.append(str(error))
     # Only now is it known which settings the page has read, and what was wrong with them.
+    problems = visit.end_run() + problems
     with top:
-        visit.address = visit.query() | visit.on_show
         write_address(visit.id, visit.page, visit.address)
-        if problems := [*visit.link_problems, *problems]:
+        if problems:
             scene("problems", notice(" ".join(problems), problem=True))
-    visit.link_problems = []
     look_again = after(LOOK_AGAIN_MS, Action("look again", lambda: None))
     scene("next_step", next_step(visit), look_again if visit.is_waiting else None)
 

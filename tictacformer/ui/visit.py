@@ -43,6 +43,7 @@ class Visit(Settings):
         self.is_waiting = False  # for a measurement, so the page should ask again
         self.go_to: str | None = None  # a page to switch to
         self._shows_model = False
+        self._said_of_link: list[str] = []
         self._rng = np.random.default_rng()
         self.open({})
 
@@ -73,11 +74,14 @@ class Visit(Settings):
         self.page, self.on_show = page, {}
         self.is_waiting = self._shows_model = False
 
-    def warnings(self) -> list[str]:
-        """For each model that this run used, whose code has changed since it was saved."""
+    def end_run(self) -> list[str]:
+        """Settle the address, and return what is wrong with the link or the models in use."""
+        before, self.address = self.address, self.query() | self.on_show
+        if self.link_problems or self.address != before:  # Else what was said still stands.
+            self._said_of_link, self.link_problems = self.link_problems, []
         names = dict.fromkeys([self.model_name, self.opponent] if self._shows_model else [])
         entries = [self.catalogue.models[name] for name in names if name in self.catalogue.models]
-        return [entry.warning for entry in entries if entry.warning]
+        return [*self._said_of_link, *(entry.warning for entry in entries if entry.warning)]
 
     def computer_for(self, side: str) -> str:
         """Who moves for `side` when the visitor does not. In a watched game, the model is X."""
