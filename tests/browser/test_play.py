@@ -136,6 +136,8 @@ def test_show_me_how_to_beat_it(open_page):
 def test_an_export_names_its_model_and_temperature(open_page):
     page = open_page("/?model=1-head&temperature=1")
     page.get_by_role("button", name="Export Chances for the next token").click()
+    page.keyboard.press("4")  # A redrawn page leaves the menu open.
+    settle(page)
     with page.expect_download() as download:
         page.get_by_role("button", name="SVG", exact=True).click()
     assert download.value.suggested_filename.endswith("token-1-head-temperature-1.svg")

@@ -3,7 +3,8 @@
 const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
 
 function patchChildren(parent, nodes, scene) {
-  const old = new Map([...parent.childNodes].map((child) => [child.identity, child]));
+  const drawn = [...parent.childNodes].filter((child) => !child.matches?.(".menu")); // It stays open.
+  const old = new Map(drawn.map((child) => [child.identity, child]));
   const children = nodes.map((node, index) => {
     const isText = typeof node === "string";
     const identity = isText ? `text ${index}` : `${node[0]} ${node[1].key ?? index}`;
