@@ -64,7 +64,7 @@ def test_batched_activations_are_those_of_each_game_s_trace():
         (lambda: labelled_positions(5).split(2), "test share"),
         (lambda: activations("2-head", "X5 O6", "logits"), "list of games"),
         (lambda: activations("2-head", ["X5"], "resid_mid"), "blocks.0.resid_mid"),
-        (lambda: activations("2-head", ["X5"], "logits", HeadOff(0)), "intervene"),
+        (lambda: activations("2-head", ["X5"], "logits", HeadOff(0)), "A hook is"),
     ],
 )
 def test_a_slip_is_explained(call, reason):

@@ -24,7 +24,7 @@ from tictacformer.games import as_game
 from tictacformer.games.notation import Moves
 from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.sample import last_activations
-from tictacformer.interpret.tracing import as_hook, between_places, tensors_of, trace
+from tictacformer.interpret.tracing import between_places, tensors_of, trace
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import PAD, WINDOW
 from tictacformer.model.fingerprint import digest, reference_logits
@@ -231,7 +231,7 @@ def rates_with(
 ) -> Rates:
     """The safe, best and legal rates over all positions, with these changes made."""
     model = as_transformer(model)
-    return measure_rates(predictor(model, intervene(model, *interventions, as_hook(hook))), history)
+    return measure_rates(predictor(model, intervene(model, *interventions, hook)), history)
 
 
 def patchable(model: Transformer) -> list[str]:

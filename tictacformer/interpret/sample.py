@@ -18,10 +18,10 @@ from tictacformer.games import as_game
 from tictacformer.games.base import SQUARES
 from tictacformer.games.notation import Moves
 from tictacformer.interpret.arguments import as_transformer
-from tictacformer.interpret.tracing import NamedTensors, as_hook, between_places, tensors_of
+from tictacformer.interpret.tracing import NamedTensors, between_places, tensors_of
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import PAD, WINDOW
-from tictacformer.model.modules import answering
+from tictacformer.model.modules import answering, check_hook
 from tictacformer.model.transformer import Hook, Transformer, no_hook
 from tictacformer.solvers.positions import Flags, Ints, all_positions
 from tictacformer.solvers.retrograde import DRAW, LOSS, WIN, solution
@@ -161,7 +161,8 @@ def activations(
     With `every_place` they keep their axis of places. An axis of places always has 16 entries, with
     zeros after a short game's last token.
     """
-    model, windows, hook = as_transformer(model), _windows_of(games), as_hook(hook)
+    model, windows = as_transformer(model), _windows_of(games)
+    check_hook(hook)
     every_place, known = check_flag("every_place", every_place), tensors_of(model)
     listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else names
     found = NamedTensors()

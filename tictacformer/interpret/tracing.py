@@ -16,7 +16,7 @@ from tictacformer.games.notation import Moves
 from tictacformer.interpret.arguments import as_transformer
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import VOCAB_SIZE, WINDOW
-from tictacformer.model.modules import answering
+from tictacformer.model.modules import answering, check_hook
 from tictacformer.model.transformer import Hook, Transformer, no_hook, padding_mask
 
 
@@ -108,7 +108,7 @@ def trace(model: Transformer | ModelName, game: Moves, hook: Hook = no_hook) -> 
     model, game = as_transformer(model), as_game(game)
     tokens = encode(game)
     with answering(model):
-        cache = model.run_with_cache(torch.tensor([tokens], device=model.device), as_hook(hook))
+        cache = model.run_with_cache(torch.tensor([tokens], device=model.device), hook)
     return Trace(model, game, tokens, _unbatched(cache))
 
 
@@ -123,7 +123,8 @@ def gradients(
     `of` is a token, for its logit at the last place, or a function from the logits [seq, 20] to
     one number, such as a loss. The weights and their `grad` stay as they are.
     """
-    model, game, hook = as_transformer(model), as_game(game), as_hook(hook)
+    model, game = as_transformer(model), as_game(game)
+    check_hook(hook)
     if not callable(of):
         of = check_whole("token", of, 0, VOCAB_SIZE - 1)
     nudges: dict[str, Tensor] = {}
@@ -144,15 +145,6 @@ def gradients(
             )
         found = torch.autograd.grad(number, list(nudges.values()), materialize_grads=True)
     return _unbatched(dict(zip(nudges, found, strict=True)))
-
-
-def as_hook(hook: Hook) -> Hook:
-    if not callable(hook):
-        raise InputError(
-            f"A hook is a function of a name and a tensor, not {quote(hook)}. "
-            "`intervene(model, change)` makes one."
-        )
-    return hook
 
 
 def tensors_of(model: Transformer) -> NamedTensors:
