@@ -19,6 +19,7 @@ from tictacformer.cli import (
     page,
     play,
     position,
+    prove,
     study,
     train,
     ultimate,
@@ -50,7 +51,19 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in (app, train, generate, position, measure, study, play, export, page, ultimate):
+    for module in (
+        app,
+        train,
+        generate,
+        position,
+        measure,
+        prove,
+        study,
+        play,
+        export,
+        page,
+        ultimate,
+    ):
         module.add_parser(commands)
     parser.set_defaults(run=lambda _: parser.print_help())
     return parser

@@ -1,0 +1,143 @@
+"""Search every family for its least margins, and hold what is found against `forward`."""
+
+import os
+import warnings
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from torch import nn
+from tqdm import tqdm
+
+from tictacformer.data.tokenizer import TOKEN_NAMES
+from tictacformer.errors import InputError, check_path
+from tictacformer.evaluation.predictions import predict, predictor
+from tictacformer.evaluation.walk import TIE
+from tictacformer.games import format_game
+from tictacformer.model.checkpoint import ModelName, load_checked
+from tictacformer.model.transformer import Transformer
+from tictacformer.proof.network import Network
+from tictacformer.proof.record import Proof, Weakest, weights_hash
+from tictacformer.proof.search import CLAIMS, margins_of, right_tokens, search
+from tictacformer.proof.standard import check_standard, not_standard
+from tictacformer.proof.windows import FAMILIES, WINDOW_COUNT, Bundles
+from tictacformer.solvers.positions import all_positions
+
+PRECISION = 1e-6  # of a least margin; with none, windows that tie could never be set aside
+ROUNDING_FACTOR = 10  # the allowance for rounding, over the most that was seen
+MAX_DISAGREEMENT = 1e-3  # of the largest logit; rounding gives a few millionths
+
+
+def prove(
+    model: nn.Module | ModelName,
+    *,
+    resume_in: str | os.PathLike[str] | None = None,
+    progress: bool = False,
+) -> Proof:
+    """Decide whether the top token is safe, and whether it is best, after every legal game.
+
+    With a folder as `resume_in`, the work so far is kept there until the proof ends, and a later
+    call with the same weights goes on from it.
+    """
+    model = provable(model)
+    sha256 = weights_hash(model)
+    network = Network(model)
+    proof = Proof(sha256, rounding_allowance(model, network), families=0, windows=0, weakest={})
+    kept = None
+    if resume_in is not None:
+        kept = check_path("resume_in", resume_in) / f"proving-{sha256[:16]}.json"
+        proof = _resumed(proof, kept)
+
+    done = sum(len(family.bundles()) for family in FAMILIES[: proof.families])
+    total = sum(len(family.bundles()) for family in FAMILIES)
+    hidden = None if progress else True
+    with tqdm(
+        desc="proving", total=total, initial=done, unit="bundle", disable=hidden, leave=False
+    ) as bar:
+        while not proof.finished:
+            bundles = FAMILIES[proof.families].bundles()
+            proof = replace(extend(proof, model, network, bundles), families=proof.families + 1)
+            bar.update(len(bundles))
+            if kept and not _keep(proof, kept):
+                kept = None
+    if kept:
+        kept.unlink(missing_ok=True)
+    assert proof.refutes("safe") or proof.windows == WINDOW_COUNT
+    return proof
+
+
+def provable(model: nn.Module | ModelName) -> Transformer:
+    if not isinstance(model, nn.Module):
+        model, warning = load_checked(model)
+        if warning:
+            check_standard(model)  # which may know the cause
+            raise InputError(f"A proof would be about another model. {warning}")
+    return check_standard(model)
+
+
+def extend(proof: Proof, model: Transformer, network: Network, bundles: Bundles) -> Proof:
+    """The proof, once it covers these bundles too or has found an unsafe move."""
+    floors = np.empty((len(all_positions()), len(CLAIMS)))
+    floors[:] = _floors(proof)
+    for step in search(network, bundles, floors):
+        proof = replace(proof, windows=proof.windows + step.covered)
+        for index in np.flatnonzero((step.margins < floors[0]).any(0)).tolist():
+            row = int(step.margins[:, index].argmin())
+            found = _confirmed(model, step.windows, row, index, step.margins[row, index], proof)
+            proof = replace(proof, weakest={**proof.weakest, CLAIMS[index]: found})
+            floors[:] = _floors(proof)
+        if proof.refutes("safe"):
+            break
+    return proof
+
+
+def rounding_allowance(model: Transformer, network: Network) -> float:
+    """How far float32 may move a margin, judged by a few windows of every family."""
+    rng, gap, largest = np.random.default_rng(0), 0.0, 0.0
+    for family in FAMILIES:
+        bundles = family.bundles()
+        windows = bundles[rng.permutation(len(bundles))[:32]].one_of_each(rng)
+        exact = network.logits(windows).numpy()
+        gap = np.maximum(gap, np.abs(predictor(model)(windows.padded()) - exact).max())
+        largest = max(largest, np.abs(exact).max())
+    if not gap <= MAX_DISAGREEMENT * largest:
+        raise not_standard(f"its logits are up to {gap:.2g} from the standard ones")
+    return max(TIE, ROUNDING_FACTOR * float(gap))
+
+
+def _floors(proof: Proof) -> list[float]:
+    """Only a margin below the least so far is news, and none is for a claim that has fallen."""
+    found = (proof.weakest.get(claim) for claim in CLAIMS)
+    return [np.inf if w is None else -np.inf if w.wrong else w.margin - PRECISION for w in found]
+
+
+def _confirmed(
+    model: Transformer, windows: Bundles, row: int, claim: int, margin: float, proof: Proof
+) -> Weakest:
+    """Play the window's game, by the rules and through the model's own `forward`."""
+    game = windows.game(row)
+    logits, position = predict(model, game).logits, np.array([all_positions().number_of(game)])
+    if not abs(margins_of(logits[None], position)[0, claim] - margin) <= proof.rounding:
+        raise not_standard(f"after {format_game(game)} its logits are not the standard ones")
+    right = right_tokens(position)[0, claim]
+    token = TOKEN_NAMES[np.where(right, -np.inf, logits).argmax()]
+    return Weakest(float(margin), format_game(game), token, wrong=not right[logits.argmax()])
+
+
+def _resumed(new: Proof, path: Path) -> Proof:
+    with suppress(InputError):  # With no file, or a damaged one, we only start again.
+        kept = Proof.read(path)
+        covered = sum(family.bundles().window_count for family in FAMILIES[: kept.families])
+        if (kept.sha256, kept.windows) == (new.sha256, covered):
+            return replace(kept, rounding=new.rounding)
+    return new
+
+
+def _keep(proof: Proof, path: Path) -> bool:
+    try:
+        proof.write(path)
+    except InputError as error:
+        warnings.warn(f"The proof goes on, but cannot be resumed. {error}", stacklevel=3)
+        return False
+    return True

@@ -1,0 +1,129 @@
+"""What a proof has found, and the file that keeps it."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+
+from tictacformer.data.tokenizer import TOKEN_NAMES
+from tictacformer.errors import InputError, check_flag, check_number, check_whole
+from tictacformer.evaluation.mistakes import describe_choice
+from tictacformer.games import parse_game
+from tictacformer.model.checkpoint import Checkpoint, ModelName, load_checked, locate
+from tictacformer.proof.search import CLAIMS
+from tictacformer.proof.standard import check_standard
+from tictacformer.proof.windows import FAMILIES, WINDOW_COUNT
+from tictacformer.storage.files import Format, read_json, write_json
+
+# A new order of FAMILIES needs a new version, since an unfinished proof counts them.
+FORMAT = Format("proof", 1)
+SUFFIX = ".proof.json"
+
+
+@dataclass(frozen=True)
+class Weakest:
+    """The game with the least margin that was found for one claim."""
+
+    margin: float  # the highest right logit less the highest wrong one
+    moves: str  # the model is to move at the end of these
+    token: str  # that wrong token
+    wrong: bool  # whether the model's own `forward` puts it on top
+
+    @property
+    def explanation(self) -> str:
+        if self.wrong:
+            return describe_choice(parse_game(self.moves), TOKEN_NAMES.index(self.token))
+        return f"{self.token} comes within {abs(self.margin):.2g} of the top logit."
+
+
+@dataclass(frozen=True)
+class Proof:
+    sha256: str  # of the weights and the config, as in a checkpoint's metadata
+    rounding: float  # a margin must be larger than this to count
+    families: int  # how many are done
+    windows: int  # how many they hold
+    weakest: dict[str, Weakest]  # for "safe" and for "best"
+
+    @property
+    def safe(self) -> bool:
+        """Whether the top token is a safe move in every window that a legal game can give."""
+        return self.holds("safe")
+
+    @property
+    def best(self) -> bool:
+        return self.holds("best")
+
+    @property
+    def counterexample(self) -> Weakest | None:
+        """For the weaker claim that fails: an unsafe move if there is one."""
+        failed = (self.weakest[claim] for claim in CLAIMS if self._fails(claim))
+        return next(failed, None)
+
+    @property
+    def finished(self) -> bool:
+        return self.families == len(FAMILIES) or self.refutes("safe")
+
+    def holds(self, claim: str) -> bool:
+        return self.windows == WINDOW_COUNT and claim in self.weakest and not self._fails(claim)
+
+    def refutes(self, claim: str) -> bool:
+        return claim in self.weakest and self.weakest[claim].wrong
+
+    def as_json(self) -> dict[str, Any]:
+        example = self.counterexample
+        return {
+            "safe": self.safe,
+            "best": self.best,
+            "counterexample": example and {**asdict(example), "explanation": example.explanation},
+            "least_margin": {c: self.weakest[c].margin if self.holds(c) else None for c in CLAIMS},
+            **asdict(self),
+        }
+
+    def write(self, path: Path) -> None:
+        write_json(path, FORMAT, self.as_json())
+
+    @classmethod
+    def read(cls, path: Path) -> "Proof":
+        fields = read_json(path, FORMAT)
+        try:
+            return cls(
+                sha256=str(fields["sha256"]),
+                rounding=check_number("rounding", fields["rounding"], 0, 1e9),
+                families=check_whole("families", fields["families"], 1, len(FAMILIES)),
+                windows=check_whole("windows", fields["windows"], 0, WINDOW_COUNT),
+                weakest={claim: _read_weakest(fields["weakest"][claim]) for claim in CLAIMS},
+            )
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{path} is damaged. Prove the model again.") from error
+
+    def _fails(self, claim: str) -> bool:
+        found = self.weakest.get(claim)
+        return found is not None and (found.wrong or found.margin <= self.rounding)
+
+
+def stored_proof(model: ModelName) -> Proof | None:
+    """The result kept beside a checkpoint, if it is for these weights and today's forward pass."""
+    path = locate(model).with_suffix(SUFFIX)
+    if not path.is_file():
+        return None
+    proof, network = Proof.read(path), load_checked(model)[0]
+    try:
+        check_standard(network)
+    except InputError:
+        return None
+    return proof if proof.finished and proof.sha256 == weights_hash(network) else None
+
+
+def weights_hash(model: nn.Module) -> str:
+    return str(Checkpoint.of(model).fields["reference"]["sha256"])
+
+
+def _read_weakest(fields: dict[str, Any]) -> Weakest:
+    parse_game(fields["moves"])
+    return Weakest(
+        margin=check_number("margin", fields["margin"], -1e30, 1e30),
+        moves=str(fields["moves"]),
+        token=TOKEN_NAMES[TOKEN_NAMES.index(fields["token"])],
+        wrong=check_flag("wrong", fields["wrong"]),
+    )
