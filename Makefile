@@ -30,6 +30,11 @@ retrain-fading: install
 	rm -rf checkpoints/2-head.snapshots
 	cp -R runs/shipped/*.safetensors runs/shipped/*.json runs/shipped/2-head.snapshots checkpoints/
 	cp runs/shipped/imitation/*.safetensors runs/shipped/imitation/*.json checkpoints/imitation/
+	for model in 1-head 2-head; do \
+		rm checkpoints/$$model.safetensors && \
+		$(RUN) prove runs/shipped/$$model --repair checkpoints/$$model.safetensors \
+			--out checkpoints/$$model.proof.json || exit 1; \
+	done
 	$(RUN) study --out runs/shipped/study
 	cp runs/shipped/study/study.json checkpoints/
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from tictacformer.model.checkpoint import load, save
     from tictacformer.model.config import ModelConfig
     from tictacformer.model.transformer import Transformer
+    from tictacformer.proof.prover import prove
     from tictacformer.solvers.perfect import solve
     from tictacformer.training.config import TrainConfig
     from tictacformer.training.launch import train
@@ -45,6 +46,7 @@ __all__ = [
     "load",
     "parse_game",
     "predict",
+    "prove",
     "read_games",
     "save",
     "solve",
@@ -63,6 +65,7 @@ _HOMES = {
     "model.checkpoint": ("load", "save"),
     "model.config": ("ModelConfig",),
     "model.transformer": ("Transformer",),
+    "proof.prover": ("prove",),
     "solvers.perfect": ("solve",),
     "training.config": ("TrainConfig",),
     "training.launch": ("train",),
