@@ -27,6 +27,8 @@ _MOVE_WORD = re.compile(rf"[xo]?(|m|mv|ply|turn|step|{'|'.join(ONE_MOVE)})[xo]?(
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 # What programs fill a row with, once its game has ended.
 _PADDING = frozenset(("", "-", "--", "---", "?", "-1", "-1.0", "nan", "NaN", "NA", "null", "None"))
+# Many spreadsheets write 5.0 as 5,0. With no number above 2, those may be rows and columns.
+_DECIMAL_COMMAS = re.compile(r"(?=.*[3-8])\d(,0+)?(;\d(,0+)?)+")
 
 
 @dataclass(frozen=True)
@@ -156,7 +158,8 @@ def joined(cells: Iterable[str], unit: str, number: int) -> str:
             f"{unit} {number}, move {moves.index('') + 1} is an empty cell. Fill it in, or end the "
             "game before it."
         )
-    return ";".join(moves)
+    text = ";".join(moves)
+    return re.sub(",0+", "", text) if "," in text and _DECIMAL_COMMAS.fullmatch(text) else text
 
 
 def _fitted(columns: Columns, rows: Iterable[Row], unit: str) -> Iterator[Row]:
@@ -188,6 +191,13 @@ def _logged_games(columns: Columns, game: int, rows: Iterable[Row], unit: str) -
         if columns.side is not None and move[:1].isdecimal():
             move = row[columns.side].strip() + move
         logs[name].append((int(turn), number, move))
+    written = ([move.lstrip("XO") for _, _, move in log] for log in logs.values())
+    longest = max(map(len, logs.values()), default=0)
+    if columns.ignored and longest > 2 and all(map(_are_counts, written)):
+        raise InputError(
+            f"The column {quote(columns.header[columns.moves[0]])} only counts the moves. Name "
+            "the one that holds them square, or two of them row and column."
+        )
     for name, log in logs.items():
         turns, numbers, moves = zip(*sorted(log), strict=True)
         if columns.order is not None and not _counts_up(turns):
@@ -198,6 +208,10 @@ def _logged_games(columns: Columns, game: int, rows: Iterable[Row], unit: str) -
         if "" in moves:
             raise InputError(f"{unit} {numbers[moves.index('')]} has an empty cell for its move.")
         yield numbers[0], joined(moves, unit, numbers[0])
+
+
+def _are_counts(cells: Sequence[str]) -> bool:
+    return all(re.fullmatch(r"\d{1,4}", cell) for cell in cells) and _counts_up([*map(int, cells)])
 
 
 def _counts_up(turns: Sequence[int]) -> bool:

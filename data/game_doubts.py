@@ -12,6 +12,7 @@ _ONE_MOVE = re.compile(r"\W*[XO]?\d(?:\.0)?\W*", re.IGNORECASE)
 _FIRST_CELL = re.compile(r'\s*"?(\d{1,9})"?\s*[,;\t]\s*(.*\w.*)')
 _TWO_SQUARES = re.compile(r"\W*(\d) *[,;\t] *\d\W*")
 _ODD_LAST_CELL = re.compile(r'(?:[XO]\d|\d \d)"?[,;\t]+ ?"?\d(?:\.0)?\W*$', re.IGNORECASE)
+_PRINTED_HEADER = re.compile(r" +0  +1(  +\d+)*")
 _LONE_RESULT = re.compile(r"\s*(1-0|0-1)\s*")
 _BOARD = re.compile(
     r"""
@@ -35,6 +36,8 @@ def without_doubt(games: list[Entry], form: Form) -> list[Entry]:
         )
     if form.named:
         return games
+    if _PRINTED_HEADER.fullmatch(games[0][1]):
+        raise InputError("It is a table as pandas prints it. Save it with to_csv instead.")
     if all(_ODD_LAST_CELL.search(text[-60:]) for _, text in games):
         raise InputError(
             f"It is unclear whether the last column is a move or a result. {_NAME_THEM}"

@@ -163,15 +163,8 @@ def _parsed(moves: str, place: str, form: Form) -> list[int]:
         return all_tokens(play_line(FadingGame(), moves, place))
     except InputError as error:
         advice = coordinates.advice_for(moves)
-        if (
-            not advice
-            and not form.named
-            and re.search("[,;\t]", moves)
-            and "cell" not in str(error)
-        ):
-            advice = (
-                " If some columns are not moves, name the others moves, or move1, move2 and so on."
-            )
+        if not advice and not form.named and re.search("[,;\t]", moves):
+            advice = " If some columns are not moves, head the others move1, move2 and so on."
         raise InputError(f"{error}{advice}") from None
 
 

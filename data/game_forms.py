@@ -19,7 +19,7 @@ _ONE_MOVE = re.compile(r"\s*[XO]?\d(\.0+)?\s*", re.IGNORECASE)
 
 @dataclass
 class Form:
-    """The games of a file, still as text. `skipped` is complete once `entries` has been read."""
+    """The games of a file, still as text."""
 
     name: str
     entries: Iterator[Entry]
@@ -61,11 +61,12 @@ def _unwrapped(lines: Iterator[Entry]) -> Iterator[Entry]:
 
 
 def _as_table(lines: list[str]) -> Form | None:
+    if lines and re.fullmatch(r'"[^"]*"', lines[0]):  # A spreadsheet took each row for one cell.
+        lines = [line[1:-1].replace('""', '"') if line[:1] == '"' else line for line in lines]
     if not (found := _find_header(lines)):
         return None
     at, delimiter, header = found
-    repeats: list[int] = []
-    rows = _rows(lines, at, delimiter, repeats)
+    rows = _rows(lines, at, delimiter)
     if not (top := list(islice(rows, 1))):
         return Form("a table", iter(())) if columns.names_moves(header) else None
     first = top[0][1]
@@ -75,12 +76,8 @@ def _as_table(lines: list[str]) -> Form | None:
     form.skipped[:0] = _titles(lines[:at])
     if not form.named or not re.search(r"[^\W\dXOxo]", lines[at]):  # It might have been a game.
         form.skipped.append(f"line {at + 1} ({quote(lines[at])}), as a header")
-
-    def entries(inner: Iterator[Entry] = form.entries) -> Iterator[Entry]:
-        yield from inner
-        form.skipped += [f"the header again on line {number}" for number in repeats[:3]]
-
-    form.entries = entries()
+    if repeats := lines.count(lines[at]) - 1:
+        form.skipped.append(f"repeats of the header ({repeats:,})")
     return form
 
 
@@ -88,9 +85,7 @@ def _from_rows(
     name: str, header: Sequence[str], rows: Iterator[Row], first: Sequence[str], unit: str
 ) -> Form:
     found = columns.find_columns(header, first)
-    ignored = [
-        f"the column {quote(name)}" if name else "a nameless column" for name in found.ignored
-    ]
+    ignored = [f"the column {quote(one)}" if one else "a nameless column" for one in found.ignored]
     name += " with a move a row" if found.game is not None else ""
     return Form(name, columns.games_in(found, rows, unit), unit, found.named, ignored)
 
@@ -116,7 +111,8 @@ def _find_header(lines: list[str]) -> tuple[int, str, list[str]] | None:
         elif _numbers_its_columns(cells) and delimiter != " " and not named:
             return (at, delimiter, cells) if _heads_the_rest(lines, at, delimiter) else last
         elif _is_game(cells):
-            break
+            if _is_move_line(line):  # and not a title with a date in it
+                break
         elif delimiter == " ":  # Any title has spaces, so only plain cases count.
             is_log = cells[0].lower() == "game" and cells[-1].lower() in ("square", "col", "column")
             if numbered or is_log:
@@ -181,13 +177,11 @@ def _heads_the_rest(lines: list[str], at: int, delimiter: str) -> bool:
     return widest == lines[at].count(delimiter) or len(_split(lines[at])[1]) > 7
 
 
-def _rows(lines: list[str], header: int, delimiter: str, repeats: list[int]) -> Iterator[Row]:
+def _rows(lines: list[str], header: int, delimiter: str) -> Iterator[Row]:
     def below() -> Iterator[str]:
-        for number, line in enumerate(islice(lines, header + 1, None), header + 2):
-            if line == lines[header] and re.search(r"[^\W\d]", line):
-                repeats.append(number)
-                line = ""
-            yield "" if "#" in line and COMMENT.match(line.lstrip()) else line + "\n"
+        for line in islice(lines, header + 1, None):
+            is_comment = "#" in line and COMMENT.match(line.lstrip())
+            yield "" if is_comment or line == lines[header] else line + "\n"
 
     reader = csv.reader(below(), strict=True, **_dialect(delimiter))
     number = header + 2
