@@ -36,7 +36,8 @@ main()
 """
 TIMER = """
 const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-const until = (root, ready) => new Promise((done) => {
+const until = (root, ready) => new Promise((done, fail) => {
+  setTimeout(() => fail(new Error(`Still waiting for ${ready}`)), 60000);
   const watcher = new MutationObserver(() => ready() && (watcher.disconnect(), done()));
   watcher.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
 });
@@ -53,7 +54,7 @@ TIME_BARE = f"""async (button) => {{ {TIMER}
 TIME_MOVE = f"""async (square) => {{ {TIMER}
   const scene = square.closest(".scene");
   const latest = () => scene.querySelector(".square.latest")?.dataset.digit;
-  const drawing = () => scene.querySelector("transformer-picture, heat-map")?.innerHTML;
+  const drawing = () => scene.querySelector("transformer-picture")?.innerHTML;
   const [drawnBefore, latestBefore, start] = [drawing(), latest(), performance.now()];
   const time = (event) => event.then(painted).then(() => performance.now() - start);
   const replied = () => ![latestBefore, square.dataset.digit].includes(latest());

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module, resources
-from importlib.util import find_spec
 
 import streamlit as st
 import torch
@@ -73,7 +72,7 @@ def _begin_run(page: str) -> Visit:
 def _view(name: str) -> Callable[[], None]:
     """A page's code is imported when someone first opens it."""
     module = f"tictacformer.ui.views.{name.replace('-', '_')}"
-    return lambda: import_module(module).show() if find_spec(module) else None
+    return lambda: import_module(module).show()
 
 
 @cache
