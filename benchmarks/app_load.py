@@ -83,6 +83,7 @@ async def run(crowd: Crowd, address: str, server: psutil.Process, problems: list
             await page.goto(f"{address}{path}model={model}")
             await page.wait_for_function("location.search.includes('temperature')", polling=100)
             await page.locator(".board").wait_for()
+            await page.get_by_text("Trying every opponent").wait_for(state="detached")
         end, cpu = time.monotonic() + crowd.seconds, sum(server.cpu_times()[:2])
         playing = asyncio.gather(*(visit(p, n, end, times, problems) for n, p in enumerate(pages)))
         for _ in range(5):

@@ -1,6 +1,7 @@
 """Plotly charts, for curves and intervals. They blink if redrawn, so none follows the game."""
 
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from typing import Any
 
 import streamlit as st
@@ -67,4 +68,6 @@ def _show(title: str, traces: list[dict[str, Any]], **layout: Any) -> None:
         "modeBarButtons": [["toImage", "resetScale2d"]],
         "toImageButtonOptions": {"format": "svg", "filename": title},
     }
+    # Plotly uses pandas if it is in sys.modules, even while the warm-up is still importing it.
+    import_module("pandas")
     st.plotly_chart({"data": traces, "layout": {**frame, **layout}}, key=title, config=tools)

@@ -38,7 +38,7 @@ export class Inputs {
       if (name) this.send(input, target, name);
     }
     for (const scene of scenes.values()) {
-      scene.root.setAttribute("aria-busy", this.sent?.scene === scene);
+      scene.root.setAttribute("aria-busy", this.sent?.scene === scene || this.waiting.length > 0);
     }
   }
 
