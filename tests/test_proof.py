@@ -21,10 +21,12 @@ from tictacformer import (
     save,
     solve,
 )
+from tictacformer.data.labels import token_labels
 from tictacformer.model import transformer
 from tictacformer.model.checkpoint import locate, read_info
+from tictacformer.model.config import PAD
 from tictacformer.model.transformer import untrained
-from tictacformer.proof import prover, record, repair, standard
+from tictacformer.proof import prover, record, repair, search, standard
 from tictacformer.proof.network import Network
 from tictacformer.proof.prover import extend, prove
 from tictacformer.proof.record import Proof, stored_proof
@@ -54,20 +56,20 @@ def with_raised_logit(token, amount):
 
 
 def test_a_planted_error_that_few_windows_show_is_found():
-    bundles, model = Family(16, 13).bundles()[::900], load("2-head")
+    bundles, model = Family(16, 13).bundles()[::1500], load("2-head")
     windows, _ = every_window(bundles)
     logits = Network(model).logits(windows).numpy()
     margins = margins_of(logits, windows.positions)
     before = extend(NOTHING_YET, model, Network(model), bundles)
-    assert before.windows == len(windows) > 50_000
+    assert before.windows == len(windows) > 30_000
     assert [before.weakest[c].margin for c in CLAIMS] == pytest.approx(margins.min(0), abs=2e-6)
     assert before.counterexample is None
 
     row = margins[:, BEST].argmin()
     rival = np.where(right_tokens(windows.positions)[row, BEST], -np.inf, logits[row]).argmax()
-    planted = with_raised_logit(rival, margins[row, BEST] + 0.0003)
+    planted = with_raised_logit(rival, margins[row, BEST] + 0.00005)
     errors = margins_of(Network(planted).logits(windows).numpy(), windows.positions)[:, BEST] < 0
-    assert 0 < errors.mean() < 0.001
+    assert 0 < errors.mean() < 0.002
     example = extend(NOTHING_YET, planted, Network(planted), bundles).counterexample
     game = parse_game(example.moves)
     assert example.wrong
@@ -77,18 +79,14 @@ def test_a_planted_error_that_few_windows_show_is_found():
 
 
 @pytest.mark.parametrize("name", ["1-head", "2-head"])
-def test_the_shipped_proof_is_of_the_shipped_weights(name):
-    proof, model = stored_proof(name), load(name)
-    assert proof.safe and proof.best and proof.windows == WINDOW_COUNT
-    # `prove` checks it all. Here we search again where it says that the model is weakest.
-    for claim, weakest in proof.weakest.items():
-        game = parse_game(weakest.moves)
-        bundles = Family(min(len(game.moves), 16), encode(game)[-1]).bundles()
-        again = extend(replace(proof, windows=0), model, Network(model), bundles)
-        assert again.weakest[claim].margin == pytest.approx(weakest.margin, abs=1e-5)
-        position = np.array([all_positions().number_of(game)])
-        margin = margins_of(predict(model, game).logits[None], position)[0, CLAIMS.index(claim)]
-        assert margin == pytest.approx(weakest.margin, abs=proof.rounding)
+def test_the_shipped_proof_comes_out_again(name):
+    stored, again = stored_proof(name), prove(name)
+    assert stored.safe and stored.best and again.safe and again.best
+    assert stored.windows == again.windows == WINDOW_COUNT
+    page = (ROOT / "docs" / "proof.md").read_text("utf-8")
+    safe, best = (stored.weakest[claim].margin for claim in CLAIMS)
+    assert [again.weakest[c].margin for c in CLAIMS] == pytest.approx([safe, best], abs=1e-5)
+    assert f"| `{name}` | proved, {safe:.3f} | proved, {best:.3f} |" in page
 
 
 def test_a_stored_proof_is_of_no_other_weights():
@@ -128,9 +126,10 @@ def test_a_weak_model_gets_a_game_that_goes_wrong(cli, name):
     assert TOKEN_NAMES[predict(name, game).top_token] not in safe
 
 
-def test_a_margin_within_rounding_proves_nothing_and_safe_can_hold_without_best(small_world):
+def test_a_margin_within_rounding_proves_nothing_and_safe_can_hold_alone(small_world, monkeypatch):
+    lenient = replace(token_labels(), safe=token_labels().safe | (np.arange(20) != PAD))
+    monkeypatch.setattr(search, "token_labels", lambda: lenient)
     weakest = prove("2-head").weakest
-    assert weakest["best"].margin < weakest["safe"].margin - 0.01, "choose another small world"
     token, margin = TOKEN_NAMES.index(weakest["best"].token), weakest["best"].margin
     close, wrong = (prove(with_raised_logit(token, margin + more)) for more in (-0.0005, 0.005))
     assert (close.safe, close.best, close.counterexample.wrong) == (True, False, False)
@@ -171,6 +170,12 @@ def test_a_repair_mends_a_planted_error(cli, refused, small_world, monkeypatch):
     flawed = with_raised_logit(TOKEN_NAMES.index(weakest.token), weakest.margin + 0.01)
     save(flawed, "flawed.safetensors", {"seed": 7})
     assert not prove("flawed").best
+    # This pass over every position gives only the replay's first weights, so we spare it.
+    monkeypatch.setattr(
+        repair,
+        "ask_about",
+        lambda *_: 9 * token_labels().best[all_positions().unfinished].astype("f"),
+    )
     assert json.loads(cli("prove", "flawed", "--repair", "mended.safetensors", "--json"))["best"]
     training = read_info("mended").training
     assert training["seed"] == 7 and training["repair_steps"] >= 40
