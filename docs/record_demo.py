@@ -10,35 +10,54 @@ from playwright.sync_api import sync_playwright
 
 DOCS = Path(__file__).parent
 sys.path.insert(0, str(DOCS.parent / "tests"))
-from browser_support import LAUNCH, game_in, press, serve, settle, square  # noqa: E402
+from browser_support import LAUNCH, game_in, serve, settle, square  # noqa: E402
 
 from tictacformer import solve  # noqa: E402
 
+PULSE_FRAMES = 6
+# A screenshot is slower than the pulse, so the pulse is held at each frame's moment.
+HOLD_PULSE = """(picture, share) => {
+  picture.running.pause();
+  picture.running.currentTime = share * picture.running.effect.getTiming().duration;
+}"""
+
+frames, durations = [], []
 with (
     tempfile.TemporaryDirectory() as folder,
     serve(folder) as (url, _),
     sync_playwright() as driver,
 ):
-    page = driver.chromium.launch(**LAUNCH).new_page(viewport={"width": 1280, "height": 790})
-    page.goto(url)
-    frames = []
+    page = driver.chromium.launch(**LAUNCH).new_page(viewport={"width": 1280, "height": 800})
+    page.set_default_timeout(300_000)
+    page.goto(f"{url}?verdicts=on")
+    picture = page.locator("transformer-picture")
+    page.get_by_text("It errs in").wait_for()
+    page.get_by_text("Trying every opponent").wait_for(state="detached")
+    area = page.locator(".split.play").bounding_box()
+    area = {"x": 16, "y": area["y"] - 8, "width": 1248, "height": area["height"] + 16}
 
-    def snap() -> None:
-        page.mouse.move(0, 0)
-        page.wait_for_timeout(900)
-        frames.append(Image.open(io.BytesIO(page.screenshot())).convert("RGB"))
+    def snap(pulse: float, milliseconds: int) -> None:
+        picture.evaluate(HOLD_PULSE, pulse)
+        frames.append(Image.open(io.BytesIO(page.screenshot(clip=area))).convert("RGB"))
+        durations.append(milliseconds)
 
-    square(page, 0).wait_for()
-    snap()
-    press(page, "Perfect play")
-    snap()
+    snap(1, 1800)
     while not (game := game_in(page.url)).is_over:
         square(page, solve(game).best[-1]).click()
+        page.wait_for_url(lambda url, game=game: game_in(url) != game)
         settle(page)
-        snap()
+        page.mouse.move(0, 0)
+        page.wait_for_timeout(1200)  # for the oldest marks to fade
+        for frame in range(1, PULSE_FRAMES):
+            snap(frame / PULSE_FRAMES, 130)
+        snap(1, 1300)
+    durations[-1] = 3000
 
-frames = [frame.quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=2) for frame in frames]
-durations = [1300] * (len(frames) - 1) + [3000]
-frames[0].save(
-    DOCS / "play.gif", save_all=True, append_images=frames[1:], duration=durations, loop=0
-)
+# With one palette, a frame need hold only the pixels that have changed.
+samples = frames[::PULSE_FRAMES]
+sheet = Image.new("RGB", (frames[0].width, frames[0].height * len(samples)))
+for index, sample in enumerate(samples):
+    sheet.paste(sample, (0, index * sample.height))
+palette = sheet.quantize(127, Image.Quantize.MAXCOVERAGE, kmeans=2)
+first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+first.save(DOCS / "play.gif", save_all=True, append_images=rest, duration=durations, loop=0)
