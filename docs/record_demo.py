@@ -27,14 +27,14 @@ with (
     serve(folder) as (url, _),
     sync_playwright() as driver,
 ):
-    page = driver.chromium.launch(**LAUNCH).new_page(viewport={"width": 1280, "height": 800})
+    page = driver.chromium.launch(**LAUNCH).new_page(viewport={"width": 1366, "height": 800})
     page.set_default_timeout(300_000)
-    page.goto(f"{url}?verdicts=on")
+    page.goto(f"{url}?verdicts=on&temperature=0.2")  # cool enough to resist to the end
     picture = page.locator("transformer-picture")
     page.get_by_text("It errs in").wait_for()
     page.get_by_text("Trying every opponent").wait_for(state="detached")
     area = page.locator(".split.play").bounding_box()
-    area = {"x": 16, "y": area["y"] - 8, "width": 1248, "height": area["height"] + 16}
+    area = {"x": 16, "y": area["y"] - 8, "width": 1334, "height": area["height"] + 16}
 
     def snap(pulse: float, milliseconds: int) -> None:
         picture.evaluate(HOLD_PULSE, pulse)
@@ -54,10 +54,11 @@ with (
     durations[-1] = 3000
 
 # With one palette, a frame need hold only the pixels that have changed.
-samples = frames[::PULSE_FRAMES]
-sheet = Image.new("RGB", (frames[0].width, frames[0].height * len(samples)))
-for index, sample in enumerate(samples):
-    sheet.paste(sample, (0, index * sample.height))
-palette = sheet.quantize(127, Image.Quantize.MAXCOVERAGE, kmeans=2)
-first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+width, height = frames[0].size
+places = [(0, top, width, top + height) for top in range(0, height * len(frames), height)]
+sheet = Image.new("RGB", (width, height * len(frames)))
+for frame, place in zip(frames, places, strict=True):
+    sheet.paste(frame, place)
+sheet = sheet.quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=2)
+first, *rest = map(sheet.crop, places)
 first.save(DOCS / "play.gif", save_all=True, append_images=rest, duration=durations, loop=0)
