@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tictacformer.errors import InputError, quote
 
@@ -22,13 +23,23 @@ _NOT_MOVES = re.compile(
     r"|index|idx|n|no|nr|num|number|unnamed\d*|name|date|time(stamp)?|seed|length|plies|class|label"
     r"|.*(winner|wins?|won|result|outcome|score|reward|note|remark|comment|player|count)s?\d*"
 )
-_NUMBERED = re.compile(r"(\D*)(\d+)(?:st|nd|rd|th)?(\D*)")
-_MOVE_WORD = re.compile(rf"[xo]?(|m|mv|ply|turn|step|{'|'.join(ONE_MOVE)})[xo]?(rowcol)?")
+_NUMBERED = re.compile(r"(\D*)(\d{1,4})(?:st|nd|rd|th)?(\D*)")
+_MOVE_WORD = re.compile(
+    rf"(?P<before>[xo]?)(?P<word>|m|mv|ply|turn|step|{'|'.join(ONE_MOVE)})(?P<after>[xo]?)(rowcol)?"
+)
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 # What programs fill a row with, once its game has ended.
 _PADDING = frozenset(("", "-", "--", "---", "?", "-1", "-1.0", "nan", "NaN", "NA", "null", "None"))
 # Many spreadsheets write 5.0 as 5,0. With no number above 2, those may be rows and columns.
 _DECIMAL_COMMAS = re.compile(r"(?=.*[3-8])\d(,0+)?(;\d(,0+)?)+")
+
+
+class Numbered(NamedTuple):
+    """Where a pair of moves shares a number, as in `X1,O1`, X's sorts first."""
+
+    number: int
+    is_o: bool
+    column: int
 
 
 @dataclass(frozen=True)
@@ -51,17 +62,17 @@ def plain_name(name: str) -> str:
     return re.sub("|".join(_ORDINALS), lambda word: str(_ORDINALS.index(word[0]) + 1), name)
 
 
-def numbered_moves(header: Sequence[str], *, any_word: bool = False) -> list[tuple[int, str, int]]:
-    """(number, side, column) for names such as `move 1`, or with `any_word` for a run of `V1`."""
+def numbered_moves(header: Sequence[str], *, any_word: bool = False) -> list[Numbered]:
+    """The columns with names such as `move 1`, or with `any_word`, any run such as `V1`, `V2`."""
     families = defaultdict(list)
     for column, name in enumerate(map(plain_name, header)):
         if (parts := _NUMBERED.fullmatch(name)) and not _NOT_MOVES.fullmatch(name):
             word = parts[1] + parts[3]
             if known := _MOVE_WORD.fullmatch(word):
-                side = word.replace(known[1], "").removesuffix("rowcol")
-                families[known[1]].append((int(parts[2]), side.replace("x", ""), column))
+                is_o = "o" in (known["before"], known["after"])
+                families[known["word"]].append(Numbered(int(parts[2]), is_o, column))
             elif any_word:
-                families[word].append((int(parts[2]), "", column))
+                families[word].append(Numbered(int(parts[2]), False, column))
     if any_word and len(families) > 1:
         raise InputError(
             f"It is unclear which of the columns {quote(list(header), 80)} hold the moves. Give "
@@ -101,16 +112,15 @@ def find_columns(header: Sequence[str], first: Sequence[str]) -> Columns:
     moves = cell if len(cell) == 2 else find(ONE_MOVE)
     if not moves and (whole := find(["game"], r"\W*(1\.\s*)?(X\d|\d[^\w.]+\d\b).*")):
         return Columns(header, whole)
-    moves, game = moves or find(WHOLE_GAME), find(GAME)[:1]
-    if len(moves) > 1 and moves != cell:  # move,move,move
-        return Columns(header, moves)
-    if moves and game:
-        order = [at for at in find(ORDER, r"\d+(\.0)?") if at not in moves]
-        order = order or find([word for word in ORDER if word != "move"], r"\d+(\.0)?")
-        return Columns(header, moves, True, game[0], *order[:1] or [None], *find(SIDE, "[XO]")[:1])
-    if len(moves) == 2:
-        raise InputError("Its rows are single moves. Add a column named game, to group them.")
-    if moves:
+    if moves := moves or find(WHOLE_GAME):
+        if len(moves) > 1 and moves != cell:  # move,move,move
+            return Columns(header, moves)
+        if game := find(GAME):
+            order = find([word for word in ORDER if word != names[moves[0]]], r"\d+(\.0)?")
+            side = find(SIDE, "[XO]")
+            return Columns(header, moves, game=game[0], order=_first(order), side=_first(side))
+        if moves == cell:
+            raise InputError("Its rows are single moves. Add a column named game, to group them.")
         return Columns(header, moves)
     if numbered := numbered_moves(header, any_word=True):
         return Columns(header, _in_order(numbered, header))
@@ -118,7 +128,11 @@ def find_columns(header: Sequence[str], first: Sequence[str]) -> Columns:
     return Columns(header, rest, named=False)
 
 
-def _in_order(numbered: list[tuple[int, str, int]], header: Sequence[str]) -> list[int]:
+def _first(found: list[int]) -> int | None:
+    return found[0] if found else None
+
+
+def _in_order(numbered: list[Numbered], header: Sequence[str]) -> list[int]:
     numbers = sorted({number for number, _, _ in numbered})
     repeats = len({(number, side) for number, side, _ in numbered}) < len(numbered)
     if repeats or numbers[0] > 1 or numbers[-1] - numbers[0] >= len(numbers):
