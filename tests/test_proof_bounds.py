@@ -130,6 +130,22 @@ def test_no_window_escapes_any_layer_s_bounds(shape, family):
         assert not clouds[0].at_least(direction.expand(len(rows), -1), too_much, rows).any()
 
 
+def test_layer_norm_s_bounds_hold_where_they_are_tight():
+    """With three numbers and one open place, little else is loose."""
+    random = torch.Generator().manual_seed(0)
+    centres, choices, matrix = (
+        torch.randn(rows, 3, dtype=torch.float64, generator=random) for rows in (2_000, 2, 50)
+    )
+    choices, layer = choices[None] / 3, torch.nn.LayerNorm(3).double().requires_grad_(False)
+    sums = bounds.Sums(centres, choices, torch.ones(2_000, 1, 2, dtype=torch.bool))
+    norm = bounds.Norm(sums, layer, is_last=False)
+    for choice in choices[0]:
+        moved = bounds.Norm(bounds.Sums(centres + choice, choices, sums.allowed), layer, False)
+        assert not ((moved.spread / norm.spread - 1).abs() > norm._s_reach + 1e-9).any()
+        offsets = moved.centre - norm.centre
+        assert not ((offsets @ matrix.T).abs() > norm.reach(matrix) + 1e-9).any()
+
+
 @pytest.mark.parametrize("name", ["1-head", "2-head", "no-res", "no-MLP"])
 def test_the_search_finds_what_brute_force_through_forward_does(name):
     model, bundles = load(name), Family(12, 13).bundles()[::80]
