@@ -1,5 +1,6 @@
 """The circuit's instruments. tests/test_findings.py holds what they find."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -11,7 +12,13 @@ from tictacformer import FadingGame, InputError, ModelConfig, load, predict, sav
 from tictacformer.data.labels import held_out, positions_in, token_labels
 from tictacformer.data.tokenizer import encode_batch
 from tictacformer.interpret import trace
-from tictacformer.interpret.circuit import check_circuit, fit_circuit, memory, seen_and_unseen
+from tictacformer.interpret.circuit import (
+    check_circuit,
+    fit_circuit,
+    groups,
+    memory,
+    seen_and_unseen,
+)
 from tictacformer.interpret.circuit.claims import _misled
 from tictacformer.interpret.circuit.standins import (
     Explained,
@@ -93,6 +100,20 @@ def test_a_walk_shows_a_win_in_my_pair_and_a_threat_in_theirs():
         assert max(change, key=change.get) == 2
 
 
+def test_the_search_finds_the_only_neurons_that_have_any_effect():
+    model = load("2-head")
+    mlp, idle = model.block(0).mlp, torch.arange(128)
+    crowded = untrained(replace(model.config, mlp_width=256))
+    weights = model.state_dict()
+    for name, axis in (("expand.weight", 0), ("expand.bias", 0), ("contract.weight", 1)):
+        real = mlp.get_parameter(name).detach()
+        weights[f"blocks.0.mlp.{name}"] = torch.cat([real * (axis == 0), real], axis)
+    crowded.load_state_dict(weights)
+    group = groups._group(fit_circuit(crowded), "takes a win")
+    assert 0 < group.shape[1] <= 128
+    assert not torch.isin(group[:, : groups.LEADERS], idle).any()
+
+
 def test_the_claims_fail_for_a_model_that_they_are_not_true_of():
     # Without positions, attention cannot tell a live mark from a faded one.
     assert circuit_of("no-pos").attention[14, 0, 6:].sum() > 0.1
@@ -118,6 +139,7 @@ def test_an_edited_model_with_every_option_is_measured_through_its_own_forward()
         (lambda: fit_circuit("no-MLP"), "has no MLP"),
         (lambda: fit_circuit(untrained(ModelConfig(depth=2))), "has 2 blocks"),
         (lambda: check_circuit("2-head", "everything"), "Unknown topic"),
+        (lambda: skills_with(load("no-MLP"), mlp_post=None), "no tensor mlp_post"),
         (lambda: seen_and_unseen("2-head"), "shown every position"),
     ],
 )

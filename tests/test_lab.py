@@ -175,11 +175,11 @@ def test_the_tools_take_names_text_and_numpy_numbers():
             slip()
 
 
-def test_a_probe_for_each_side_reads_the_board_that_one_for_both_cannot():
+def test_probes_read_the_board_better_than_their_controls():
     model, stages = model_of("2-head"), board_probes("owner")
     probe = stages["attention"]
     assert probe.accuracy > 0.9
-    assert probe.accuracy > max(probe.pooled_accuracy, probe.untrained_accuracy) + 0.05
+    assert probe.accuracy > probe.untrained_accuracy + 0.05
     assert probe.untrained_accuracy > probe.guess_accuracy
     assert stages["embedding"].accuracy < 0.55  # It knows only the last move.
     assert probe.truth(parse_game("X0 O1"))[:3] == ["mine", "theirs", "empty"]
@@ -189,6 +189,18 @@ def test_a_probe_for_each_side_reads_the_board_that_one_for_both_cannot():
     ):
         right = [np.equal(reader.decode(model, g), probe.truth(g)) for g in sampled_games(150)]
         assert np.mean(right) == pytest.approx(expected, abs=0.04)
+
+
+def test_a_probe_for_each_side_reads_what_one_for_both_cannot():
+    def opposite_by_side(game):
+        return bool(game.moves) and (game.moves[-1] < 4) == (game.to_move == "X")
+
+    blind = scrambled(ModelConfig(mlp=False))
+    with torch.no_grad():  # A move is its square plus its side, so no one plane sorts this target.
+        blind.embed.weight[9:18] = blind.embed.weight[:9] + blind.embed.weight[19]
+    probe = fit_probes(blind, opposite_by_side)["embedding"]
+    assert probe.accuracy > 0.99 > 0.85 > probe.pooled_accuracy
+    assert [probe.decode(blind, text) for text in ("X0", "X0 O1", "X5", "X5 O6")] == [0, 1, 1, 0]
 
 
 def test_a_push_follows_its_side_s_probe_and_the_move_follows_the_push():

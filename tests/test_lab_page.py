@@ -6,9 +6,11 @@ from app_support import act, address, heatmaps, nodes, open_app, rerun, set_view
 from support import FINISHED, LONG_GAME, MID_GAME
 
 from tictacformer import FadingGame, ModelConfig, format_game, load, parse_game, predict, save
+from tictacformer.evaluation.rates import Rates
 from tictacformer.formatting import percent
-from tictacformer.interpret import EdgeOff, attribute, intervene, trace
+from tictacformer.interpret import EdgeOff, HeadOff, attribute, intervene, patching_sweep, trace
 from tictacformer.model.transformer import untrained
+from tictacformer.ui.views.lab import changes
 from tictacformer.ui.views.lab.circuit import STOPS
 from tictacformer.ui.views.lab.page import TOOLS
 
@@ -96,6 +98,8 @@ def test_every_tool_works_and_names_its_model_or_says_why_not(model, reasons):
                 ("Patch from another game", "X1 O4"),
                 ("Its last token's activation at", "blocks.0.mlp_out"),
                 ("Histories long",),
+                ("Becomes mean",),
+                ("Sweep head",),
             ],
         ),
         ("Probes", [("So that square", "7"), ("Push the stream after", "MLP"), ("Strength", "1")]),
@@ -172,6 +176,17 @@ def test_attention_after_shows_each_living_head_of_the_chosen_block():
     )
 
 
+def test_mean_ablation_and_the_sweep_are_those_of_the_library():
+    model = load("2-head")
+    app = lab(tool="Intervene", moves=MOVES, temperature="2", off="head 0", to="mean")
+    after = predict(model, MID_GAME, 2, intervene(model, HeadOff(0, to="mean")))
+    assert spelled(after) in board_titled(app, "After")
+    assert spelled(after) not in board_titled(act(app, "Becomes zero"), "After")
+    donor = "X5 O6 X4 O1 X0 O8"
+    drawn = heatmaps(act(app, "Patch from another game", donor))["Patching sweep, by move"]
+    assert drawn == pytest.approx(patching_sweep(model, MID_GAME, donor).effects)
+
+
 def test_a_change_that_does_nothing_says_why():
     firing = trace(load("2-head"), MID_GAME)["blocks.0.mlp_post"][-1]
     quiet, loud = f"neuron {firing.argmin()}", f"neuron {firing.argmax()}"
@@ -189,11 +204,8 @@ def test_a_change_that_does_nothing_says_why():
 
 
 def test_a_change_is_measured_on_the_chosen_histories(monkeypatch):
-    from tictacformer.evaluation.rates import Rates
-    from tictacformer.ui.views.lab import changes
-
-    def rates_with(model, *changes, history):
-        return Rates(safe={"short": 0.1, "long": 0.2}[history], best=len(changes) / 10, legal=1)
+    def rates_with(model, *made, history):
+        return Rates(safe={"short": 0.1, "long": 0.2}[history], best=len(made) / 10, legal=1)
 
     monkeypatch.setattr(changes, "rates_with", rates_with)
     app = act(lab(tool="Intervene", model=ODD, off="block 0 head 0"), "measure")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from tictacformer.evaluation.predictions import Floats
+from tictacformer.evaluation.predictions import Floats, predict
 from tictacformer.games.fading import FadingGame
 from tictacformer.interpret.interventions import (
     EdgeOff,
@@ -26,7 +26,8 @@ def idle_changes(
     """By name, each change without which the logits would be the same, with the reason."""
 
     def logits(*names: str) -> Floats:
-        return trace(model, game, intervene(model, *(changes[n] for n in names)))["logits"][-1]
+        hook = intervene(model, *(changes[name] for name in names))
+        return predict(model, game, hook=hook).logits
 
     seen, with_all, reasons = trace(model, game), logits(*changes), {}
     for name, change in changes.items():

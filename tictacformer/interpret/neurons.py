@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tictacformer.evaluation.predictions import Floats
 from tictacformer.games.base import Side
@@ -16,7 +15,7 @@ from tictacformer.interpret.skills import rows_by_side
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import START, VOCAB_SIZE
 from tictacformer.model.transformer import Transformer
-from tictacformer.solvers.positions import Ints
+from tictacformer.solvers.positions import Flags, Ints
 
 EXAMPLES = 6
 
@@ -91,8 +90,8 @@ def _survey(activations: Floats, promotes: Floats, rows: Ints) -> list[Neuron]:
     return neurons
 
 
-def _standardised(columns: Floats) -> NDArray[np.float64]:
+def _standardised(columns: Floats | Flags) -> Floats:
     """A column that never changes becomes zeros."""
     exact = columns.astype(np.float64)
     spread = exact.std(0)
-    return np.asarray((exact - exact.mean(0)) / np.where(spread > 1e-9, spread, np.inf))
+    return np.asarray((exact - exact.mean(0)) / np.where(spread > 1e-9, spread, np.inf), np.float32)

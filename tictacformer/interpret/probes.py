@@ -117,7 +117,7 @@ class Probe:
         return spelled.index(check_choice("class", str(plain(name)), spelled))
 
     def _stream(self, model: Transformer | ModelName, game: FadingGame) -> Floats:
-        tensors = trace(model, game).tensors
+        tensors = trace(as_transformer(model), game).tensors
         if self.tensor not in tensors or tensors[self.tensor].shape[-1] != self.weight.shape[-1]:
             raise InputError("This probe was fitted to a model of another shape.")
         return np.asarray(tensors[self.tensor][-1])

@@ -11,8 +11,8 @@ from tictacformer.interpret.interventions import Intervention, intervene
 from tictacformer.interpret.sample import Sample, lab_sample
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.transformer import Transformer
-from tictacformer.solvers.positions import Flags, Ints, all_positions
-from tictacformer.solvers.retrograde import WIN, solution
+from tictacformer.solvers.positions import Flags, Ints
+from tictacformer.solvers.retrograde import WIN
 
 LEGAL, WINS, BLOCKS = "plays legally", "takes a win", "blocks a threat"
 DEEP_WINS = ("wins in 3", "wins in 5", "wins in 7 or more")
@@ -39,7 +39,7 @@ def right_tokens(skill: str) -> Flags:
 
 
 def rows_by_skill(sample: Sample) -> dict[str, Flags]:
-    plies, won = solution().plies[sample.positions], solution().value[sample.positions] == WIN
+    plies, won = sample.plies, sample.values == WIN
     deep = (plies == 3, plies == 5, won & (plies >= 7))
     return {
         LEGAL: plies >= 0,
@@ -53,12 +53,11 @@ def rows_by_skill(sample: Sample) -> dict[str, Flags]:
 def example_of(skill: str) -> FadingGame:
     """A short game, with a full board and one best move, that calls for the skill."""
     sample = lab_sample()
-    clear = solution().best[sample.positions].sum(1) == 1
+    clear = sample.best.sum(1) == 1
     rows = rows_by_skill(sample)[skill] & clear & (sample.games.lengths == FadingGame.MARKS_KEPT)
     return sample.games[int(rows.argmax())]
 
 
 def rows_by_side(sample: Sample) -> dict[Side, Flags]:
     """By the side to move."""
-    o_to_move = all_positions().o_to_move[sample.positions]
-    return {"X": ~o_to_move, "O": o_to_move}
+    return {"X": ~sample.o_to_move, "O": sample.o_to_move}

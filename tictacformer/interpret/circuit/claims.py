@@ -76,13 +76,16 @@ def _ages(circuit: Circuit) -> Rows:
 
 def _reading(circuit: Circuit) -> Rows:
     """What the query, keys and values read: each is made from a window with one lie in it."""
-    return {
-        f"{part}, wrong {lie}": skills_with(
-            circuit.model, **{name: _misled(circuit.model, name, lie)}
-        )
+
+    def check(lie: str, *names: str) -> Skills:
+        return skills_with(circuit.model, **{n: _misled(circuit.model, n, lie) for n in names})
+
+    rows = {
+        f"{part}, wrong {lie}": check(lie, name)
         for name, part in {"q": "query", "k": "keys", "v": "values"}.items()
         for lie in ("squares", "sides", "places")
     }
+    return {**rows, "query and keys, both wrong sides": check("sides", "q", "k")}
 
 
 def _neurons(circuit: Circuit) -> Rows:
@@ -91,6 +94,9 @@ def _neurons(circuit: Circuit) -> Rows:
 
     return {
         "control: the side to move alone": check(mlp_post=circuit.neurons_up_to("side to move")),
+        "every neuron straightened": check(
+            mlp_post=lambda now: circuit.straightened(now.last["mlp_pre"], now.marks.side)
+        ),
         "single marks": check(mlp_post=singles),
         "+ my pair": check(mlp_post=circuit.neurons_up_to("my pair")),
         "+ their pair": check(mlp_post=circuit.neurons_up_to("their pair")),
@@ -119,6 +125,7 @@ def check_circuit(circuit: Circuit | Transformer | ModelName, topic: str) -> Row
     """The skills that remain under each explanation and control, on 12,000 other positions.
 
     `topic` is "sum", "ages" or "reading" for attention, and "neurons" or "groups" for the MLP.
+    A row of "groups" also gives the number of "neurons" that it leaves working.
     """
     return TOPICS[check_choice("topic", topic, TOPICS)](as_circuit(circuit))
 

@@ -10,7 +10,6 @@ from itertools import combinations
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
 from tictacformer.data.tokenizer import encode_batch, last_places, token_of
 from tictacformer.errors import InputError
@@ -20,6 +19,7 @@ from tictacformer.games.notation import Moves, as_game
 from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.circuit.standins import Explained, StandIn, fitting_sample
 from tictacformer.interpret.circuit.tables import AGES, Ages, Marks, Table
+from tictacformer.interpret.sample import activations
 from tictacformer.interpret.tracing import trace
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import DEFAULT_TEMPERATURE, WINDOW
@@ -80,7 +80,7 @@ class Circuit:
     lines: Tensor  # [side, 2, neuron] the slope and intercept of each neuron, straightened
     marks: Marks  # of the fitting sample...
     streams: Tensor  # ...and its streams after attention
-    groups: dict[str, Tensor] = field(default_factory=dict)  # by skill, as each is searched for
+    groups: dict[str, Tensor] = field(default_factory=dict)  # by skill, once searched for
 
     def __repr__(self) -> str:
         return f"Circuit(layers={list(self.layers)})"
@@ -131,33 +131,32 @@ def fit_circuit(model: Transformer | ModelName) -> Circuit:
             f"The circuit is an account of one block, with attention and an MLP, and this model "
             f"has {has}. The lab's other tools apply to it."
         )
-    model, windows = (
-        copy.deepcopy(model).cpu().eval().requires_grad_(False),
-        fitting_sample().windows,
-    )
-    marks, lengths = Marks.of(windows), torch.from_numpy(last_places(windows) + 1)
-    recorded = _record(model, torch.from_numpy(windows).long(), lengths)
+    model, sample = copy.deepcopy(model).cpu().eval().requires_grad_(False), fitting_sample()
+    found = activations(model, sample, [f"blocks.0.{name}" for name in RECORDED])
+    patterns, streams, pre, post = map(torch.from_numpy, found.values())
+    marks, last = Marks.of(sample.windows), torch.from_numpy(last_places(sample.windows))
 
-    kinds, patterns = window_kinds(lengths, marks.side), recorded.pop("pattern")
+    # Counting back from the last place wraps round into the zeros after a short game.
+    places_by_age = (last[:, None, None] - torch.arange(WINDOW)) % WINDOW
+    kinds, patterns = window_kinds(last + 1, marks.side), patterns.take_along_dim(places_by_age, 2)
     attention = torch.zeros(2 * WINDOW, *patterns.shape[1:]).index_add_(0, kinds, patterns)
     attention /= attention.sum(-1, keepdim=True).clamp(1e-12)
 
-    layers, left = {}, recorded["mlp_post"]
+    layers, left = {}, post
     for name, terms in LAYERS.items():
         if terms == [MY_PAIR]:
             mixed_pairs = Table.fit(MIXED_PAIRS, marks, left)
         layers[name] = Table.fit(terms, marks, left)
         left = left - layers[name](marks)
-    pre, post = recorded["mlp_pre"], recorded["mlp_post"]
     return Circuit(
         model=model,
         attention=attention,
-        stream=Table.fit([(), *SINGLES], marks, recorded["resid_mid"]),
+        stream=Table.fit([(), *SINGLES], marks, streams),
         layers=layers,
         mixed_pairs=mixed_pairs,
         lines=torch.stack([_line(pre[marks.side == s], post[marks.side == s]) for s in (0, 1)]),
         marks=marks,
-        streams=recorded["resid_mid"],
+        streams=streams,
     )
 
 
@@ -173,19 +172,3 @@ def window_kinds(lengths: Tensor, sides: Tensor) -> Tensor:
 def _line(x: Tensor, y: Tensor) -> Tensor:
     slope = ((x - x.mean(0)) * y).mean(0) / x.var(0, correction=0).clamp(1e-12)
     return torch.stack([slope, y.mean(0) - slope * x.mean(0)])
-
-
-def _record(model: Transformer, windows: Tensor, lengths: Tensor) -> dict[str, Tensor]:
-    """Each window's tensors at its last place. The pattern is by age, and filled up with zeros."""
-    parts, order = {name: list[Tensor]() for name in RECORDED}, []
-    for length in lengths.unique().tolist():
-        for rows in (lengths == length).nonzero()[:, 0].split(512):
-            cache = model.run_with_cache(windows[rows, :length])
-            order.append(rows)
-            for name in RECORDED:
-                last = cache[f"blocks.0.{name}"][..., -1, :]
-                by_age = name == "pattern"
-                parts[name].append(
-                    pad(last.flip(-1), (0, WINDOW - length)) if by_age else last.clone()
-                )
-    return {name: torch.cat(found)[torch.cat(order).argsort()] for name, found in parts.items()}

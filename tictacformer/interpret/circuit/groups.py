@@ -21,57 +21,52 @@ from tictacformer.model.transformer import Transformer
 
 GROUPS = {"taken squares": LEGAL, "wins": WINS, "threats": BLOCKS}
 ENOUGH = 0.993  # on the fitting sample, which leaves 99% on the checking one
+LEADERS = 16
 SIZES = 32  # group sizes to try
 STEPS, BATCH = 400, 384
 
 
 def neuron_groups(circuit: Circuit | Transformer | ModelName) -> dict[str, dict[Side, list[int]]]:
-    """For "taken squares", "wins" and "threats", the neurons of each side to move."""
+    """The neurons for "taken squares", "wins" and "threats", by side to move, the leaders first."""
     circuit = as_circuit(circuit)
     return {
-        name: {
-            side: members.nonzero()[:, 0].tolist()
-            for side, members in zip(SIDES, _group(circuit, skill), strict=True)
-        }
+        name: dict(zip(SIDES, _group(circuit, skill).tolist(), strict=True))
         for name, skill in GROUPS.items()
     }
 
 
 def check_groups(circuit: Circuit) -> dict[str, Skills]:
-    """Each group alone and each taken away, beside as many neurons drawn at random."""
-    generator, rows, groups = torch.Generator().manual_seed(0), {}, []
+    """Each group and its leaders, beside as many neurons drawn at random."""
+    nobody = torch.zeros(len(SIDES), circuit.model.config.mlp_width)
+    shuffled = torch.randperm(nobody.shape[1], generator=torch.Generator().manual_seed(0))
 
     def check(skill: str, working: Tensor) -> Skills:
-        skills = skills_with(circuit.model, mlp_post=_only(circuit, skill, working.float()))
+        skills = skills_with(circuit.model, mlp_post=_only(circuit, skill, working))
         return {**skills, "neurons": float(working.sum() / len(SIDES))}
 
+    rows, in_any = {}, nobody
     for name, skill in GROUPS.items():
-        group = _group(circuit, skill)
-        by_chance = group[:, torch.randperm(group.shape[1], generator=generator)]
-        groups.append(group)
-        rows[f"only {name}"] = check(skill, group)
-        rows[f"control: as many, for {name}"] = check(skill, by_chance)
-        rows[f"all but {name}"] = check(skill, ~group)
-        rows[f"control: all but as many, for {name}"] = check(skill, ~by_chance)
-    in_any = torch.stack(groups).any(0)
-    rows["all three groups"] = check(WINS, in_any)
-    rows["every neuron straightened"] = check(WINS, torch.zeros_like(in_any))
-    return rows
+        members = _group(circuit, skill)
+        group, leaders = (nobody.scatter(1, some, 1) for some in (members, members[:, :LEADERS]))
+        tests = {"the group": group, "its leaders": leaders, "all but its leaders": 1 - leaders}
+        for test, working in tests.items():
+            rows[f"{name}: {test}"] = check(skill, working)
+            rows[f"{name}: control for {test}"] = check(skill, working[:, shuffled])
+        in_any = in_any.maximum(group)
+    return {**rows, "all three groups": check(WINS, in_any)}
 
 
 def _only(circuit: Circuit, skill: str, working: Tensor, marks: Marks | None = None) -> StandIn:
     """`working` [side, neuron] is 1 for a neuron that is left as it is, and 0 for an idle one.
 
-    An idle neuron is straightened, so that it cannot combine marks. That is still enough to rule
-    out taken squares, so for that skill it is held at its mean.
+    An idle neuron responds to single marks, but cannot combine them. That is enough to rule out
+    taken squares, so for that skill it is held at its mean.
     """
+    layers = ["side to move"] if skill == LEGAL else ["side to move", "single marks"]
 
     def stand_in(now: Pass) -> Tensor:
         known = marks or now.marks
-        if skill == LEGAL:
-            idle = circuit.layers["side to move"](known)
-        else:
-            idle = circuit.straightened(now.last["mlp_pre"], known.side)
+        idle = torch.stack([circuit.layers[layer](known) for layer in layers]).sum(0)
         return idle.lerp(now.last["mlp_post"], working[known.side])
 
     return stand_in
@@ -84,7 +79,7 @@ def _group(circuit: Circuit, skill: str) -> Tensor:
 
 
 def _smallest_group(circuit: Circuit, skill: str) -> Tensor:
-    """[side, neuron] Give each neuron a dial from idle to working, at a rising price.
+    """[side, member] Give each neuron a dial from idle to working, at a rising price.
 
     Those that the skill keeps turned up longest make the group. This is a search, so a smaller
     one may exist. It is all the neurons if no fewer will do.
@@ -117,8 +112,9 @@ def _smallest_group(circuit: Circuit, skill: str) -> Tensor:
         optimiser.step()
         kept_on += dials.detach().clamp_(0, 1)
 
-    rank, rows = kept_on.argsort(descending=True, stable=True).argsort(), needed[:6000]
-    for size in np.unique(np.linspace(0, neurons, SIZES + 1, dtype=int)).tolist():
-        if right[rows, logits(rows, (rank < size).float()).argmax(1)].float().mean() >= ENOUGH:
-            break
-    return rank < size
+    order, rows = kept_on.argsort(descending=True, stable=True), needed[:6000]
+    for size in range(0, neurons, max(neurons // SIZES, 1)):
+        working = torch.zeros_like(kept_on).scatter(1, order[:, :size], 1)
+        if right[rows, logits(rows, working).argmax(1)].float().mean() >= ENOUGH:
+            return order[:, :size]
+    return order

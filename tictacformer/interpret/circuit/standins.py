@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from tictacformer.data.histories import games_reaching
 from tictacformer.data.labels import held_out, token_labels
+from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import predictor
 from tictacformer.interpret.circuit.tables import Marks
 from tictacformer.interpret.sample import Sample
@@ -56,6 +57,8 @@ class Explained(nn.Module):
             return new if new.ndim == tensor.ndim else tensor.select_scatter(new, -2, -1)
 
         logits: Tensor = self.model(tokens, replace)
+        if missing := self.stand_ins.keys() - so_far.last.keys():
+            raise InputError(f"This model's forward pass has no tensor {min(missing)} to replace.")
         return logits
 
 

@@ -1,6 +1,7 @@
 """The Lab's interventions."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from tictacformer.data.histories import HistoryKind
 from tictacformer.errors import InputError
@@ -15,6 +16,7 @@ from tictacformer.interpret import (
     Patch,
     PositionsOff,
     intervene,
+    patching_sweep,
     rates_with,
     trace,
 )
@@ -25,14 +27,15 @@ from tictacformer.model.config import WINDOW
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.perfect import solve
 from tictacformer.ui.components.boards import prediction_figure, verdict_board
-from tictacformer.ui.components.fields import select, text_field
-from tictacformer.ui.components.figures import token_bars
+from tictacformer.ui.components.fields import field, select, text_field
+from tictacformer.ui.components.figures import heatmap, token_bars
 from tictacformer.ui.components.nodes import (
     Action,
     Node,
     about,
     box,
     button,
+    choices,
     figure,
     note,
     notice,
@@ -53,10 +56,13 @@ from tictacformer.ui.views.lab.shared import (
 from tictacformer.ui.visit import Visit
 
 Changes = dict[str, Intervention]
+STAND_INS = {"zero": "Zero", "mean": "Its mean"}
+SWEEPS = {"place": "By move", "head": "By head"}
 
 
 def show(visit: Visit) -> None:
-    model, game, menus = visit.model, visit.game, _menus(visit.model)
+    to = visit.choice("to", STAND_INS)
+    model, game, menus = visit.model, visit.game, _menus(visit.model, to)
     offered = {name: change for menu in menus.values() for name, change in menu.items()}
     off = visit.several("off", offered)
     changes, problem = {name: offered[name] for name in off}, ""
@@ -73,7 +79,14 @@ def show(visit: Visit) -> None:
         "changes",
         section(
             "Change something, and see whether the move holds",
-            box("fields", *(_menu(visit, label, menu, off) for label, menu in menus.items())),
+            box(
+                "fields",
+                *(_menu(visit, label, menu, off) for label, menu in menus.items()),
+                field(
+                    "What is off becomes",
+                    choices("Becomes", STAND_INS, to, visit.setter("to"), STAND_INS.__getitem__),
+                ),
+            ),
             _switched_off(visit, off),
             box(
                 "fields",
@@ -98,21 +111,22 @@ def show(visit: Visit) -> None:
             token_bars("All 20 tokens, after", after),
             about=about_play(visit),
         ),
+        _sweep(visit, changes.get("the patch")),
         _everywhere(visit, tuple(changes.values())) if changes else None,
         _attention(visit, changed, changes.values()),
     )
 
 
-def _menus(model: Transformer) -> dict[str, Changes]:
+def _menus(model: Transformer, to: Any) -> dict[str, Changes]:
     config, blocks = model.config, range(model.config.depth)
     heads = {in_block(model, b, f"head {h}"): (h, b) for b in blocks for h in range(config.heads)}
-    parts: Changes = {name: HeadOff(*at) for name, at in heads.items()}
-    if config.positions:
-        parts["positions"] = PositionsOff()
+    parts: Changes = {name: HeadOff(*at, to=to) for name, at in heads.items()}
+    if config.position_kind in ("learned", "sinusoidal"):
+        parts["positions"] = PositionsOff(to=to)
     return {
         "Switch off a part": parts,
         "Switch off a neuron": {
-            in_block(model, block, f"neuron {neuron}"): NeuronOff(neuron, block)
+            in_block(model, block, f"neuron {neuron}"): NeuronOff(neuron, block, to=to)
             for block in blocks
             for neuron in range(config.mlp_width * config.mlp)
         },
@@ -141,6 +155,31 @@ def _switched_off(visit: Visit, off: tuple[str, ...]) -> Node | None:
         return button(f"{name} ✕", action, "lab-off", aria_label=f"Restore {name}")
 
     return box("toolbar", note("Off:"), *map(chip, off), key="off") if off else None
+
+
+def _sweep(visit: Visit, patch: Intervention | None) -> Node:
+    title = "Which activation carries the difference?"
+    if not isinstance(patch, Patch):
+        ask = "Type another game above. Each activation is then patched in from it, one at a time."
+        return section(title, note(ask))
+    by = visit.choice("sweep", SWEEPS)
+    try:
+        found = patching_sweep(visit.model, visit.game, patch.source, by=by)
+    except InputError as reason:
+        return section(title, notice(str(reason)))
+    return section(
+        title,
+        choices("Sweep", SWEEPS, by, visit.setter("sweep"), SWEEPS.__getitem__),
+        heatmap(
+            f"Patching sweep, {SWEEPS[by].lower()}",
+            found.effects,
+            found.rows,
+            found.columns,
+            caption=f"{found.caption} The other changes above are not made here.",
+            limit=1,
+        ),
+        about=about(visit.model_name),
+    )
 
 
 def _attention(visit: Visit, changed: Trace, changes: Iterable[Intervention]) -> Node:

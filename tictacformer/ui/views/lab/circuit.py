@@ -11,6 +11,7 @@ from tictacformer.formatting import percent
 from tictacformer.games import FadingGame
 from tictacformer.interpret.circuit import check_circuit, fit_circuit, neuron_groups
 from tictacformer.interpret.circuit.fitting import MY_PAIR, REST, THEIR_PAIR, Walk
+from tictacformer.interpret.circuit.groups import LEADERS
 from tictacformer.interpret.circuit.standins import BEST, CHECKING_SIZE, FITTING_SIZE
 from tictacformer.interpret.circuit.tables import AGES
 from tictacformer.interpret.skills import BLOCKS, DEEP_WINS, LEGAL, WINS, Skills, example_of
@@ -298,16 +299,19 @@ def _further(visit: Visit, stop: Stop) -> list[Child]:
         return [*parts, _results(_checked(visit, "reading"), BEST), note(said)]
     rows = _checked(visit, "groups")
     members = neuron_groups(remembered(fit_circuit, visit.entry))[stop.group][visit.game.to_move]
-    idle = "held at their mean" if stop.skill == LEGAL else "straightened, and so see no pairs"
+    idle = "held at their mean" if stop.skill == LEGAL else "left with single marks only"
     return [
         *parts,
         prose(
-            f"The smallest group that a search finds for this has {len(members)} of the "
-            f"{visit.model.config.mlp_width} neurons. With {visit.game.to_move} to move they are "
-            f"{', '.join(map(str, members))}."
+            f"A search for the fewest neurons that keep this skill ends with {len(members)} of the "
+            f"{visit.model.config.mlp_width}. With {visit.game.to_move} to move they are, from the "
+            f"most needed: {', '.join(map(str, members))}."
         ),
-        _results(rows, stop.skill, tuple(name for name in rows if name.endswith(stop.group))),
-        note(f"Neurons that are left out are {idle}. A control draws as many at random."),
+        _results(rows, stop.skill, tuple(name for name in rows if name.startswith(stop.group))),
+        note(
+            f"The leaders are its first {LEADERS}. Neurons outside a test are {idle}. A "
+            "control draws as many at random."
+        ),
     ]
 
 
@@ -323,8 +327,8 @@ def _checked(visit: Visit, topic: str) -> dict[str, Skills]:
 def _results(rows: Mapping[str, Skills], watched: str, shown: tuple[str, ...] = ()) -> Node:
     """The skill that the claim is about comes first, so that a phone shows it."""
     skills = list(dict.fromkeys([watched, LEGAL, WINS, BLOCKS, *DEEP_WINS, BEST]))
-    cells = (
+    cells: list[list[Child]] = [
         [name, *(span("lab-shown" * (s == watched), percent(rows[name][s], 1)) for s in skills)]
         for name in shown or rows
-    )
+    ]
     return box("lab-table", table(["", *skills], cells))

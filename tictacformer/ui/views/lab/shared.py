@@ -1,7 +1,7 @@
 """What several of the Lab's tools have in common."""
 
 from collections.abc import Mapping
-from typing import Protocol, Self, TypeVar
+from typing import Protocol, Self, TypeVar, get_args
 
 from tictacformer.data.histories import HISTORY_MOVES, HistoryKind
 from tictacformer.games.base import Side
@@ -49,7 +49,8 @@ def turn_choices(visit: Visit) -> Node:
 
 
 def history(visit: Visit) -> HistoryKind:
-    return visit.choice("history", HISTORY_MOVES)
+    kind: HistoryKind = visit.choice("history", get_args(HistoryKind))
+    return kind
 
 
 def history_choices(visit: Visit) -> Node:
