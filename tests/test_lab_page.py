@@ -7,7 +7,7 @@ from support import FINISHED, LONG_GAME, MID_GAME
 
 from tictacformer import FadingGame, ModelConfig, format_game, load, parse_game, predict, save
 from tictacformer.evaluation.rates import Rates
-from tictacformer.formatting import percent
+from tictacformer.formatting import whole_percent
 from tictacformer.interpret import EdgeOff, HeadOff, attribute, intervene, patching_sweep, trace
 from tictacformer.model.transformer import untrained
 from tictacformer.ui.views.lab import changes
@@ -41,6 +41,10 @@ def lab(**query):
     return open_app("lab", **query)
 
 
+def cards(app):
+    return [node for node in nodes(app) if node[0] == "section"]
+
+
 def figures(app):
     """Each figure's title, with what it or its section says that it is about."""
 
@@ -52,8 +56,7 @@ def figures(app):
             if isinstance(child, list):
                 yield from walk(child, about)
 
-    sections = (node for node in nodes(app) if node[0] == "section")
-    return [found for section in sections for found in walk(section, None)]
+    return [found for card in cards(app) for found in walk(card, None)]
 
 
 def board_titled(app, title):
@@ -63,7 +66,7 @@ def board_titled(app, title):
 
 def spelled(prediction):
     chances = prediction.move_probabilities.items()
-    return ", ".join(f"square {square} {percent(chance, 0)}" for square, chance in chances)
+    return ", ".join(f"square {square} {whole_percent(chance)}" for square, chance in chances)
 
 
 @pytest.mark.parametrize(
@@ -112,10 +115,10 @@ def test_each_choice_is_in_the_address_and_outlasts_a_switch_of_tool(tool, click
     for click in clicks:
         before = address(app)
         assert address(act(app, *click)) != before
-    view, shown = address(app), text_of(app)
+    view, shown = address(app), cards(app)
     act(act(app, "Tool Export"), f"Tool {tool}")
-    assert (address(app), text_of(app)) == (view, shown)
-    assert text_of(lab(**view)) == shown
+    assert (address(app), cards(app)) == (view, shown)
+    assert cards(lab(**view)) == shown != []
 
 
 def test_the_lens_opens_on_the_model_s_last_move_at_the_board_s_temperature():
@@ -171,7 +174,7 @@ def test_attention_after_shows_each_living_head_of_the_chosen_block():
     assert "Attention after, head 0" not in dict(figures(app))
     assert ("Attention after, head 1", f"{ODD}, block 1") in figures(app)
     looks = trace(model, MID_GAME, intervene(model, EdgeOff(0, 1, 1))).attention(1, 1)
-    assert f"square 8 0%, square 0 {percent(float(looks[-2]), 0)}" in board_titled(
+    assert f"square 8 0%, square 0 {whole_percent(float(looks[-2]))}" in board_titled(
         app, "Attention after, head 1"
     )
 

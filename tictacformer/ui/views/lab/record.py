@@ -7,7 +7,7 @@ import streamlit as st
 
 from tictacformer.data.tokenizer import TOKEN_NAMES, square_of
 from tictacformer.evaluation.mistakes import Mistake
-from tictacformer.formatting import count, percent
+from tictacformer.formatting import count, whole_percent
 from tictacformer.interpret import find_mistakes, learning_timeline, trace
 from tictacformer.interpret.export import gpt2_zip
 from tictacformer.interpret.timeline import Moment
@@ -76,7 +76,7 @@ def _mistake(visit: Visit, mistake: Mistake) -> Node:
     board, said = small_board(mistake.game, ringed=ringed), str(mistake)
     return box(
         "stack",
-        figure(f"{percent(mistake.confidence, 0)} sure", board, said),
+        figure(f"{whole_percent(mistake.confidence)} sure", board, said),
         failure_link(
             visit,
             "Put on the board",
