@@ -21,16 +21,31 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from browser_support import APP, IDLE, LAUNCH, game_in, serve
 from support import ROOT
 
+from tictacformer import FadingGame
 from tictacformer.model.config import VARIANTS
 
 THINKING_SECONDS = 2
 PATIENCE_MS = 300_000
-CLICK = """(button) => new Promise((done) => {
-  const [scene, start] = [button.closest(".scene"), performance.now()];
-  const answered = () => scene.ariaBusy === "false" && done(performance.now() - start);
-  new MutationObserver(answered).observe(scene, { attributeFilter: ["aria-busy"] });
-  button.click();
-})"""
+# One call for a whole turn: Playwright's own waiting would cost a third as much as the app does.
+TURN = f"""async (square) => {{
+  const hosts = [...document.querySelectorAll("div")].filter((div) => div.shadowRoot);
+  const scene = hosts.map((h) => h.shadowRoot.querySelector(".scene:has(.board)")).find(Boolean);
+  const button = scene.querySelector(
+    square === null ? "[data-action='new game']" : `.square[data-digit='${{square}}']`);
+  const [before, start] = [location.href, performance.now()];
+  await new Promise((done) => {{
+    const answered = () => scene.ariaBusy === "false" && done(watcher.disconnect());
+    const watcher = new MutationObserver(answered);
+    watcher.observe(scene, {{ attributeFilter: ["aria-busy"] }});
+    button.click();
+  }});
+  const taken = performance.now() - start;
+  while (location.href === before || !document.querySelector('{IDLE}')) {{
+    if (performance.now() - start > {PATIENCE_MS}) break;
+    await new Promise((done) => setTimeout(done, 100));
+  }}
+  return [taken, location.href];
+}}"""
 
 
 @dataclass(frozen=True)
@@ -47,21 +62,14 @@ CLASS = Crowd(30, 300, ("/?", "/?", "/inside?", "/?", "/lab?tool=Probes&"), ("--
 
 
 async def visit(page: Page, seed: int, end: float, times: list[float], problems: list[str]) -> None:
-    rng = random.Random(seed)
+    rng, now = random.Random(seed), FadingGame()
     while time.monotonic() < end:
         await asyncio.sleep(rng.uniform(0, 2 * THINKING_SECONDS))
-        before = await page.evaluate("location.href")
-        game = game_in(before)
-        expected = game.after(0) if game.is_over else game.play(rng.choice(game.legal_moves))
-        button = (
-            "button:text-is('New game')"
-            if game.is_over
-            else f".square[data-digit='{expected.moves[-1]}']"
-        )
-        times.append(await page.locator(button).evaluate(CLICK))
-        await page.wait_for_function("before => location.href !== before", arg=before, polling=100)
-        await page.locator(IDLE).wait_for()
-        now = game_in(await page.evaluate("location.href"))
+        square = None if now.is_over else rng.choice(now.legal_moves)
+        expected = FadingGame() if square is None else now.play(square)
+        taken, address = await page.evaluate(TURN, square)
+        times.append(taken)
+        now = game_in(address)
         if now.after(len(expected.moves)) != expected or len(now.moves) > len(expected.moves) + 1:
             problems.append(f"expected {expected}, found {now}")
     problems += await page.get_by_test_id("stException").all_inner_texts()

@@ -20,7 +20,6 @@ torch.set_num_threads(1)
 
 
 def main() -> None:
-    st.set_page_config(page_icon=_asset("icon.svg"), layout="wide")
     st.logo(_asset("logo.svg"))
     st.html(f"<style>{_asset('page.css')}</style>")
     pages = {
@@ -31,7 +30,7 @@ def main() -> None:
     page = st.navigation(
         {group: [pages[name] for name in names] for group, names in menu.items()}, position="top"
     )
-    st.set_page_config(page_title=f"{page.title} · tictacformer")
+    st.set_page_config(f"{page.title} · tictacformer", _asset("icon.svg"), layout="wide")
     visit = _begin_run(page.url_path or "play")
     destination, visit.go_to = visit.go_to, None
     if destination not in (None, visit.page):
