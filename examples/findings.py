@@ -1,54 +1,154 @@
-"""Reproduce docs/findings.md: `python examples/findings.py [MODEL]`."""
+"""Reproduce the tables of docs/findings.md.
 
-import sys
+python examples/findings.py            2-head, with the range over three other seeds
+python examples/findings.py --write    the same, written into the page
+python examples/findings.py MODEL      one model, which may be your own
+"""
+
+import argparse
+import hashlib
+import re
+from functools import cache
+from pathlib import Path
 
 import tictacformer
 from tictacformer import interpret
-from tictacformer.interpret import EdgeOff, HeadOff, NeuronOff
+from tictacformer.formatting import percent
+from tictacformer.interpret.circuit.claims import aims
 
-model = tictacformer.load(sys.argv[1] if len(sys.argv) > 1 else "2-head")
-SKILLS = ("plays legally", "takes a win", "blocks a threat", "wins in 7 or more")
+PAGE = Path(__file__).parent.parent / "docs" / "findings.md"
+SEEDS = sorted(Path(__file__).with_name("seeds").glob("seed-*.safetensors"))
+HOLDOUTS = sorted(Path(__file__).with_name("seeds").glob("holdout-*.safetensors"))
+SKILLS = ["plays legally", "takes a win", "blocks a threat", "wins in 7 or more", "plays best"]
+DEEP_SKILLS = ["takes a win", "blocks a threat", "wins in 3", "wins in 5", "wins in 7 or more"]
 
-
-def print_skills(changes: dict[str, list[EdgeOff | HeadOff]]) -> None:
-    print(f"{'':12}" + "".join(f"{skill:>19}" for skill in SKILLS))
-    for name, change in changes.items():
-        skills = interpret.measure_skills(model, *change)
-        print(f"{name:12}" + "".join(f"{skills[skill]:19.1%}" for skill in SKILLS))
-    print()
+circuit_of = cache(interpret.fit_circuit)
 
 
-# 1. Does it ignore the moves that have faded?
-for head, profile in enumerate(interpret.attention_profile(model)):
-    print(f"head {head}: {profile.faded:.1%} of its attention is on faded moves")
-print_skills({"unchanged": [], "faded hidden": [EdgeOff(back) for back in range(6, 16)]})
+def columns(rows, names):
+    return {
+        row: {name: found[name] for name in names if name in found} for row, found in rows.items()
+    }
 
-# 2. Which marks does each skill need?
-print_skills({f"age {age} hidden": [EdgeOff(age)] for age in range(6)})
 
-# 3. What does the stream say about a square?
-for target in ("owner", "age"):
-    probe = interpret.fit_probes(model, target)["attention"]
-    effect = interpret.steering_effect(model, probe)
-    print(
-        f"{target}: read at {probe.accuracy:.1%} (untrained {probe.untrained_accuracy:.1%}); "
-        f"a push changes {effect['probe']:.1%} of moves (random {effect['random']:.1%})"
+def claims(topic):
+    return lambda model: columns(
+        interpret.check_circuit(circuit_of(model), topic), ["neurons", *SKILLS]
     )
-print()
 
-# 4. Is any neuron easy to read?
-if model.config.mlp:
-    neurons = interpret.survey_neurons(model)
-    clearest = max(neurons, key=lambda neuron: max(map(abs, neuron.correlations.values())))
-    fact, strength = next(iter(clearest.correlations.items()))
-    lowered = [tictacformer.TOKEN_NAMES[token] for token in sorted(clearest.promotes.argsort()[:2])]
-    print(f"neuron {clearest.index}: {strength:+.2f} with '{fact}'; lowers {' and '.join(lowered)}")
-    rates = interpret.rates_with(model, NeuronOff(clearest.index))
-    print(f"without it: legal {rates.legal:.1%}, safe {rates.safe:.1%}")
-    for theme in ("a win", "a threat"):
-        about = (c for n in neurons for fact, c in n.correlations.items() if fact.startswith(theme))
-        print(f"strongest correlation of any neuron with {theme}: {max(map(abs, about)):.2f}")
-    print()
 
-# 5. Does each head have a job of its own?
-print_skills({f"head {head} off": [HeadOff(head)] for head in range(model.config.heads)})
+def heads(model):
+    return {
+        f"head {head}, {side} to move": {
+            **{f"age {age}": one.by_age[age] for age in range(6)},
+            "faded": one.faded,
+        }
+        for head, profile in enumerate(interpret.attention_profile(model))
+        for side, one in profile.by_side.items()
+    }
+
+
+def probes(model):
+    rows = {}
+    for target in ("owner", "age"):
+        probe = interpret.fit_probes(model, target)["attention"]
+        effect = interpret.steering_effect(model, probe)
+        rows[target] = {
+            "a probe for each side": probe.accuracy,
+            "one for both": probe.pooled_accuracy,
+            "control: untrained": probe.untrained_accuracy,
+            "a push changes the move": effect["probe"],
+            "control: random push": effect["random"],
+        }
+    return rows
+
+
+def directions(model):
+    return {claim: {"share of entries": share} for claim, share in aims(circuit_of(model)).items()}
+
+
+def memory(checkpoint):
+    return columns(interpret.seen_and_unseen(checkpoint), DEEP_SKILLS)
+
+
+MEASURES = {
+    "heads": heads,
+    "ages": claims("ages"),
+    "reading": claims("reading"),
+    "sum": claims("sum"),
+    "probes": probes,
+    "neurons": claims("neurons"),
+    "directions": directions,
+    "groups": claims("groups"),
+}
+
+
+def spell(column, value):
+    return f"{value:.0f}" if column == "neurons" else percent(value, 1).removesuffix("%")
+
+
+def table(main, others=()):
+    """Markdown, in per cent: `main`'s figure, and in brackets the range of the others."""
+
+    def cell(row, column):
+        values = [other[row][column] for other in others]
+        ends = dict.fromkeys(spell(column, end(values)) for end in (min, max) if values)
+        spread = "–".join(ends)
+        if main is None:
+            return spread
+        return spell(column, main[row][column]) + f" ({spread})" * bool(values)
+
+    rows = main or others[0]
+    names = list(next(iter(rows.values())))
+    lines = [["", *names], ["---"] * (1 + len(names))]
+    lines += [[row, *(cell(row, name) for name in names)] for row in rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def weights_hash():
+    """Of the weights behind the page, so that a test can tell when it is out of date."""
+    total = hashlib.sha256()
+    for model in ("2-head", *SEEDS, *HOLDOUTS):
+        for tensor in tictacformer.load(model).state_dict().values():
+            total.update(tensor.numpy().tobytes())
+    return total.hexdigest()[:16]
+
+
+def all_tables():
+    for name, measure in MEASURES.items():
+        # Which head takes which job differs from seed to seed, so a range would mean nothing.
+        yield name, table(measure("2-head"), [measure(s) for s in SEEDS if name != "heads"])
+    yield "memory", table(None, [memory(checkpoint) for checkpoint in HOLDOUTS])
+    yield "weights", f"The SHA-256 of the weights behind these tables begins `{weights_hash()}`."
+
+
+def tables_of(model):
+    for name, measure in {**MEASURES, "memory": memory}.items():
+        try:
+            yield name, table(measure(model))
+        except tictacformer.InputError as reason:
+            yield name, str(reason)
+
+
+def place_of(name):
+    """In the page, a table follows a comment that names it."""
+    return re.compile(rf"(?<=<!-- {name} -->\n\n).*?(?=\n\n|\n\Z)", re.DOTALL)
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("model", nargs="?")
+    either.add_argument("--write", action="store_true")
+    arguments, page = parser.parse_args(), PAGE.read_text("utf-8")
+    for name, text in tables_of(arguments.model) if arguments.model else all_tables():
+        print(f"{name}\n\n{text}\n", flush=True)
+        page = place_of(name).sub(text, page)
+    if arguments.write:
+        PAGE.write_text(page, "utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -123,7 +123,7 @@ def test_each_choice_is_in_the_address_and_outlasts_a_switch_of_tool(tool, click
 
 def test_the_lens_opens_on_the_model_s_last_move_at_the_board_s_temperature():
     app, model = lab(moves="X4O6", temperature="1.7", model="imitation/2-head"), "imitation/2-head"
-    assert "just before it played O6" in text_of(app)
+    assert "its turn, just before O6" in text_of(app)
     assert "logit of O6" in text_of(app)
     assert spelled(predict(model, "X4", 1.7)) in board_titled(app, "After MLP")
     act(app, "Moment next")

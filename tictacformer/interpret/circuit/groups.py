@@ -20,7 +20,7 @@ from tictacformer.model.config import START
 from tictacformer.model.transformer import Transformer
 
 GROUPS = {"taken squares": LEGAL, "wins": WINS, "threats": BLOCKS}
-ENOUGH = 0.993  # on the fitting sample, which leaves 99% on the checking one
+ENOUGH = 0.995  # on the fitting sample, to leave room above 99% on other positions
 LEADERS = 16
 SIZES = 32  # group sizes to try
 STEPS, BATCH = 400, 384

@@ -299,13 +299,14 @@ def _further(visit: Visit, stop: Stop) -> list[Child]:
         return [*parts, _results(_checked(visit, "reading"), BEST), note(said)]
     rows = _checked(visit, "groups")
     members = neuron_groups(remembered(fit_circuit, visit.entry))[stop.group][visit.game.to_move]
+    listed = ", ".join(map(str, members))
     idle = "held at their mean" if stop.skill == LEGAL else "left with single marks only"
     return [
         *parts,
         prose(
             f"A search for the fewest neurons that keep this skill ends with {len(members)} of the "
-            f"{visit.model.config.mlp_width}. With {visit.game.to_move} to move they are, from the "
-            f"most needed: {', '.join(map(str, members))}."
+            f"{visit.model.config.mlp_width}.",
+            f" With {visit.game.to_move} to move, they are {listed}." if members else None,
         ),
         _results(rows, stop.skill, tuple(name for name in rows if name.startswith(stop.group))),
         note(

@@ -37,7 +37,7 @@ def show(visit: Visit) -> None:
         switch = choices("Moment", labels, moment, visit.setter("moment"), labels.__getitem__)
         if moment == "last":
             game, played = game.after(len(game.moves) - 1), last
-            title = f"Logit lens: just before it played {TOKEN_NAMES[last]}"
+            title = f"Logit lens: its turn, just before {TOKEN_NAMES[last]}"
     if game.is_over:
         title = "Logit lens: after the end of the game"
     stages = logit_lens(visit.model, game, visit.temperature)
