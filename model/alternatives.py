@@ -10,8 +10,8 @@ from tictacformer.model.config import WINDOW, ModelConfig
 
 
 def activation(config: ModelConfig) -> nn.Module:
-    layers = {"relu": nn.ReLU, "gelu": nn.GELU, "tanh": nn.Tanh, "none": nn.Identity}
-    return layers[config.activation]()
+    layers = {"relu": nn.ReLU(), "gelu": nn.GELU(), "tanh": nn.Tanh(), "none": nn.Identity()}
+    return layers[config.activation]
 
 
 def layer_norm(config: ModelConfig, where: str = "before") -> nn.Module:

@@ -113,7 +113,7 @@ EXPERIMENTS = {
     "4-block": ModelConfig(depth=4),
     "4-block-no-res": ModelConfig(depth=4, residual=False),
     "4-block-no-norm": ModelConfig(depth=4, norm="none"),
-    "smallest": ModelConfig(heads=2, width=16, mlp_width=48),
+    "smallest": ModelConfig(heads=4, width=20),
 }
 
 _THE_SIX = {

@@ -35,7 +35,7 @@ def find_defeat(model: nn.Module) -> Defeat | None:
     seen: set[int] = set()
     while games := {p: game for p, game in games.items() if value[p] != LOSS and p not in seen}:
         seen.update(games)
-        later = {}
+        later: dict[int, FadingGame] = {}
         moves = _top_moves(predict, list(games.values()))
         for (position, game), move in zip(games.items(), moves, strict=True):
             after, played = children[position, move], game.play(move)

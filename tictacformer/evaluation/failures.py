@@ -143,6 +143,6 @@ def _early_moments() -> Examples:
 def _both_views(model: Transformer, examples: Examples) -> tuple[torch.Tensor, torch.Tensor]:
     """The logits at each moment: with the rest of its game in the window, and without."""
     games, game_of = np.unique(examples.windows, axis=0, return_inverse=True)
-    whole = torch.cat([model(batch) for batch in torch.from_numpy(games).long().split(256)])
+    whole = torch.cat([model(batch) for batch in torch.split(torch.from_numpy(games).long(), 256)])
     cut = np.where(np.arange(WINDOW) > examples.places[:, None], PAD, examples.windows)
     return whole[game_of.ravel(), examples.places], torch.from_numpy(predictor(model)(cut))

@@ -121,7 +121,7 @@ def predictor(model: nn.Module | ModelName, hook: Hook = no_hook) -> Predictor:
                 tokens = torch.from_numpy(windows[rows, :length]).to(device)
                 last = [
                     logits_of(network, batch.long(), *hooks)[:, -1].clone()
-                    for batch in tokens.split(at_once // length)
+                    for batch in torch.split(tokens, at_once // length)
                 ]
                 logits[rows] = torch.cat(last).float().cpu().numpy()
         return logits

@@ -74,7 +74,8 @@ def _legal_logits(logits: Floats) -> Tensor:
 
 
 def _profile(legal: Tensor) -> TemperatureProfile:
-    return TemperatureProfile(legal[:, solution().critical[all_positions().unfinished]])
+    critical = torch.from_numpy(solution().critical[all_positions().unfinished])
+    return TemperatureProfile(legal[:, critical])
 
 
 def _chances(logits: Tensor, temperature: float) -> Tensor:

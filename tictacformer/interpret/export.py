@@ -154,8 +154,8 @@ def _gpt2(tensors: dict[str, Tensor], config: ModelConfig, tokens: Tensor) -> Te
 
     x = tensors["transformer.wte.weight"][tokens] + tensors["transformer.wpe.weight"]
     for h in (f"h.{index}" for index in range(config.depth)):
-        qkv = dense(f"{h}.attn.c_attn", norm(f"{h}.ln_1", x)).unflatten(2, (3, config.heads, -1))
-        q, k, v = qkv.permute(2, 0, 3, 1, 4)
+        qkv = dense(f"{h}.attn.c_attn", norm(f"{h}.ln_1", x))
+        q, k, v = torch.unflatten(qkv, 2, (3, config.heads, -1)).permute(2, 0, 3, 1, 4)
         z = functional.scaled_dot_product_attention(q, k, v, is_causal=True)
         x = x + dense(f"{h}.attn.c_proj", z.transpose(1, 2).flatten(2))
         neurons = ACTIVATIONS[config.activation][1](dense(f"{h}.mlp.c_fc", norm(f"{h}.ln_2", x)))

@@ -58,7 +58,7 @@ def patching_sweep(
     model: Transformer | ModelName,
     game: Moves,
     source: Moves,
-    by: Literal["place", "head"] = "place",
+    by: str = "place",
 ) -> PatchingSweep:
     """Patch each tensor from `source` into `game`: at each place, or in each head at all places.
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 import torch
@@ -187,7 +188,8 @@ def activations(
             for rows in np.array_split(alike, len(alike) * length // TOKENS_AT_ONCE + 1):
                 model(torch.from_numpy(windows[rows, :length]).long().to(model.device), record)
                 for name, values in seen.items():
-                    found[name][(rows, *map(slice, values.shape[1:]))] = values
+                    index: tuple[Any, ...] = (rows, *map(slice, values.shape[1:]))
+                    found[name][index] = values
     return found
 
 

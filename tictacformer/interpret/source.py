@@ -40,7 +40,7 @@ def excerpt(function: Callable[..., object], tensors: Collection[str] = ()) -> E
         raise InputError(f"{path.name} cannot be read as Python just now.") from error
     code = next((code for code in _functions(compiled) if code.co_qualname == name), None)
     by_first_line = {
-        min(part.lineno for part in [node, *node.decorator_list]): node
+        min([node.lineno, *(decorator.lineno for decorator in node.decorator_list)]): node
         for node in ast.walk(tree)
         if isinstance(node, ast.FunctionDef)
     }

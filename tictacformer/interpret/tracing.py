@@ -14,6 +14,7 @@ from tictacformer.evaluation.predictions import Floats, Prediction
 from tictacformer.games import FadingGame, as_game
 from tictacformer.games.notation import Moves
 from tictacformer.interpret.arguments import as_transformer
+from tictacformer.model.alternatives import Sinusoids
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import VOCAB_SIZE, WINDOW
 from tictacformer.model.modules import answering, check_hook
@@ -176,8 +177,8 @@ def in_block(model: Transformer, block: int, part: str) -> str:
     return part if model.config.depth == 1 else f"block {block} {part}"
 
 
-def weights(layer: torch.nn.Linear | torch.nn.Embedding | torch.nn.LayerNorm) -> Floats:
-    return layer.weight.detach().cpu().numpy()
+def weights(layer: torch.nn.Linear | torch.nn.Embedding | torch.nn.LayerNorm | Sinusoids) -> Floats:
+    return layer.weight.detach().cpu().numpy().copy()
 
 
 def similarity(rows: Floats) -> Floats:

@@ -86,7 +86,7 @@ class WeightedMeans(Cloud):
 
     def __init__(self, source: Cloud, heads: int) -> None:
         self.source, self.heads = source, heads
-        sums = source.centre.unflatten(1, (heads, -1))
+        sums = torch.unflatten(source.centre, 1, (heads, -1))
         self.total = sums[..., -1:]  # [n, head, 1]
         self.means = sums[..., :-1] / self.total  # [n, head, d]
         self.centre = self.means.flatten(1)
@@ -106,7 +106,7 @@ class WeightedMeans(Cloud):
         return total
 
     def pull_back(self, directions: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
-        by_head = directions.unflatten(1, (self.heads, -1))
+        by_head = torch.unflatten(directions, 1, (self.heads, -1))
         on_total = -_dot(by_head, self.means[rows])[..., None]
         earlier = torch.cat([by_head, on_total], 2) / self.total[rows]
         return earlier.flatten(1), _dot(by_head.norm(dim=2), self._stray[rows])
@@ -121,7 +121,7 @@ class WeightedMeans(Cloud):
     @cached_property
     def _picks(self) -> Tensor:
         """[head, d + 1, source's width] the directions that pick out each of a head's sums."""
-        return _identity(self.source).unflatten(0, (self.heads, -1))
+        return torch.unflatten(_identity(self.source), 0, (self.heads, -1))
 
     @cached_property
     def _total_reach(self) -> Tensor:

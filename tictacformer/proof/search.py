@@ -57,7 +57,7 @@ def search(network: Network, bundles: Bundles, floors: Margins) -> Iterator[Step
             for start in range(0, len(bundles), _BUNDLES_A_BOUND):
                 part = slice(start, start + _BUNDLES_A_BOUND)
                 rivals[part] = _still_rivals(network, bundles[part], rivals[part], floors)
-        undecided = rivals.any(1)
+        undecided = np.asarray(rivals.any(1))
         if undecided.any():
             parts, source = bundles[undecided].split()
             stack.append((parts, rivals[undecided][source]))
@@ -96,7 +96,7 @@ def _still_rivals(network: Network, bundles: Bundles, rivals: Flags, floors: Mar
         lead = network.unembed[defender[rows]] - network.unembed[tokens]
         needs = torch.from_numpy(needed[rows, tokens])
         rivals[rows, tokens] = ~stream.at_least(lead, needs, torch.from_numpy(rows)).numpy()
-    return rivals
+    return np.asarray(rivals)
 
 
 def weak_windows(network: Network, bundles: Bundles, below: float) -> Tokens:

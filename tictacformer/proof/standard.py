@@ -22,7 +22,7 @@ from tictacformer.model.transformer import Transformer, untrained
 # network.py do the same arithmetic, and only then put the new digest here.
 KNOWN_CODE = {
     transformer: "edc98862962f1711",
-    alternatives: "7f1da205f8c87755",
+    alternatives: "b33daadf2ff837af",
 }
 
 

@@ -137,7 +137,7 @@ class TrainConfig:
 
     def model_config(self) -> ModelConfig:
         given = {name: value for name in SHAPE if (value := getattr(self, name)) is not None}
-        removed = {part: PARTS[part] for part in self.without}
+        removed: dict[str, Any] = {part: PARTS[part] for part in self.without}
         for part in given.keys() & removed.keys():
             if given[part] != "none":
                 raise InputError(f"The {part} cannot be both {quote(given[part])} and taken away.")

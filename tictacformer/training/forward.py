@@ -42,8 +42,8 @@ def shortcut_predictor(model: nn.Module) -> Predictor:
     """For choosing examples. Whatever is reported comes from `predictor`."""
 
     def next_logits(windows: Tokens) -> Floats:
-        places = torch.from_numpy(last_places(windows)).split(SHORTCUT_BATCH)
-        batches = zip(torch.from_numpy(windows).split(SHORTCUT_BATCH), places, strict=True)
+        arrays = (torch.from_numpy(array) for array in (windows, last_places(windows)))
+        batches = zip(*(torch.split(array, SHORTCUT_BATCH) for array in arrays), strict=True)
         with answering(model):
             return torch.cat([shortcut(model, *batch) for batch in batches]).numpy()
 

@@ -28,8 +28,12 @@ def _write_moves(game: BoardGame) -> str:
 
 
 FADING = Spelling("moves", "later", "seat", parse_game, _write_moves)
-CLASSIC = Spelling(
-    "classic", "classic_later", "classic_seat", partial(parse_game, rules=ClassicGame), _write_moves
+CLASSIC: Spelling[ClassicGame] = Spelling(
+    "classic",
+    "classic_later",
+    "classic_seat",
+    lambda text: parse_game(text, ClassicGame),
+    _write_moves,
 )
 
 

@@ -81,7 +81,7 @@ class Agent:
         checked = [_unfinished(game) for game in games]
         if simulations or not checked:
             return [self.search(game, simulations).move for game in checked]
-        return greedy_moves(self.network, states_of(checked)).tolist()
+        return [int(move) for move in greedy_moves(self.network, states_of(checked))]
 
     def with_search(self, simulations: int) -> "Searcher":
         """A player for tournaments, which searches before every move."""

@@ -5,7 +5,7 @@ algorithms differ only in how often they may use a move, and so in their loss.
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -72,7 +72,7 @@ class PolicyGradient:
         advantages = estimate_advantages(
             rewards, config.discount * carries, np.vstack([values, last]), config.gae_lambda
         )
-        columns = (states, moves, log_probs, advantages, values + advantages)
+        columns: tuple[Any, ...] = (states, moves, log_probs, advantages, values + advantages)
         return Experience._make(map(np.concatenate, columns))
 
     def update(self, batch: Experience, progress: float, rng: np.random.Generator) -> Metrics:
