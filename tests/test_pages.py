@@ -114,7 +114,7 @@ def test_the_board_and_the_slider_show_the_model_s_figures_at_the_chosen_tempera
         shown[temperature] = squares(act(app, "Temperature", str(temperature)))
         for square, chance in predict(model, game, temperature).move_probabilities.items():
             assert shown[temperature][square].endswith(f"model {whole_percent(chance)}")
-        assert f"errs in {small_percent(profile.error_rate(temperature), 1)} of" in text_of(app)
+        assert f"Errs in {small_percent(profile.error_rate(temperature), 1)} of" in text_of(app)
     assert shown[0.2] != shown[2]
     assert shown[2][6] == "Square 6, O, latest move"
 

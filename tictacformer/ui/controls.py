@@ -38,13 +38,6 @@ AUTOPLAY_MS = 700
 MOVES_LISTED = 120
 
 
-def bound(key: str, value: object, assign: Callable[[Any], object]) -> dict[str, Any]:
-    """The arguments that make a widget show `value`, and hand a new one to `assign`."""
-    # Even if it is unchanged: on another page the widget is new, and would show its default.
-    st.session_state[key] = value
-    return {"key": key, "on_change": lambda: assign(st.session_state[key])}
-
-
 def model_picker(visit: Visit) -> Node:
     choose = partial(setattr, visit, "model_name")
     return select("Model", visit.catalogue.grouped(visit.model_name), visit.model_name, choose)
@@ -54,7 +47,7 @@ def temperature_slider(visit: Visit) -> Node:
     profile, said = when_ready(temperature_profile, visit.entry), "Measuring how often it errs…"
     if profile:
         rate = small_percent(profile.error_rate(visit.temperature), 1)
-        said = f"It errs in {rate} of positions that offer a wrong move."
+        said = f"Errs in {rate} of positions that offer a wrong move."
     choose = partial(setattr, visit, "temperature")
     return slider("Temperature", visit.temperature, 0.0, MAX_TEMPERATURE, 0.01, choose, said)
 
