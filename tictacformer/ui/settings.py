@@ -131,7 +131,7 @@ def parse_number(text: str, like: Number, low: Number, high: Number) -> Number:
     except ValueError:
         raise InputError(f"{quote(text)} is not a number from {low:g} to {high:g}.") from None
     if isinstance(like, float):
-        return cast(Number, check_number("It", number, low, high))
+        return type(low)(check_number("It", number, low, high))
     return check_whole("It", int(number) if number.is_integer() else number, low, high)
 
 
