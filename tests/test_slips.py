@@ -40,6 +40,7 @@ predict({model}, {game}, {0.5}, {hook})
 predict(model, game).sample({np.random.default_rng(0)})
 certify({model}, {hook})
 evaluate({model}, {0})
+prove({model}, resume_in={Path("runs")})
 TrainConfig(variant={"2-head"}, recipe={"solver"}, preset={"quick"}, seed={0}, steps={1})
 TrainConfig(depth={1}, width={32}, heads={1}, mlp_width={8}, data={Path("g")}, holdout={0.2})
 TrainConfig(activation={"gelu"}, positions={"rotary"}, norm={"after"}, without={["mlp"]})
@@ -92,7 +93,9 @@ hold_tournament({dict(a=agent, b=agent)}, {1}, {0})
 """.strip().splitlines()
 WRONG = ["object()", "1j", "float('nan')", "np.ones((2, 3, 4))", "[object()]", "'no\\0such'"]
 # Other tests make these right calls.
-SLOW = r"evaluate|train|rates|measure|fit|steering|survey|attention|find|learning|seen|.*circuit"
+SLOW = (
+    r"evaluate|prove|train|rates|measure|fit|steering|survey|attention|find|learning|seen|.*circuit"
+)
 
 # What people type, and what they mean by it.
 SAME = """
