@@ -22,7 +22,7 @@ EXAMPLES = 6
 
 @dataclass(frozen=True, repr=False)
 class Neuron:
-    """Read `by_side` first: most neurons follow one thing on X's turn and another on O's.
+    """Read `by_side` first: a neuron may follow one thing on X's turn and another on O's.
 
     The other fields pool the two.
     """

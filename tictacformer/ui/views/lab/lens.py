@@ -47,6 +47,9 @@ def show(visit: Visit) -> None:
         switch,
         prose("What would it say if it stopped early? Each stage is read as if it were the last."),
         row(*boards, css="boards"),
+        note("Captions are of the top token. A sampled or typed move may be another.")
+        if played is not None
+        else None,
         heatmap("Logits by stage", [s.logits for s in stages.values()], list(stages), TOKEN_NAMES),
         about=about_play(visit),
     )

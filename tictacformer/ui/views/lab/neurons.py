@@ -91,7 +91,11 @@ def _promoted(neuron: Neuron) -> list[Node]:
     }
     limit = max(abs(amount) for board in boards.values() for amount in board.values()) or 1
     return [
-        figure(f"Adds to {side}'s logits", small_board(FadingGame(), board, limit=limit))
+        figure(
+            f"Adds to {side}'s logits",
+            small_board(FadingGame(), board, limit=limit),
+            "Per unit of firing, before any LayerNorm's scale.",
+        )
         for side, board in boards.items()
     ]
 
