@@ -33,6 +33,7 @@ export class Address {
       // Streamlit has made the new page's entry.
       this.path = location.pathname;
       this.mayAdd = false;
+      this.onNewPage();
       document.querySelector('[data-testid="stMain"]')?.scrollTo(0, 0);
     }
     if (location.search === `?${query}`) return;

@@ -37,8 +37,8 @@ def scene(key: str, *children: Child) -> None:
         return action.name
 
     def on_click() -> None:
-        click = st.session_state[key].get("click")
-        if not click:
+        click = st.session_state.get(key, {}).get("click")
+        if not click:  # Streamlit forgets one that arrives together with a change of page.
             return
         # The browser waits for this even when the click is dropped, or it would wait for ever.
         st.session_state[answered] = click["id"]
