@@ -117,6 +117,12 @@ def test_each_version_of_the_file_prints(cli, version):
     assert ("Why the MLP?" in printed) == (version == 2)
 
 
+def test_a_file_that_lacks_figures_is_refused(refused, study):
+    del study["models"]["no-norm"]
+    Path("study.json").write_text(json.dumps(study))
+    assert "study.json is damaged" in refused("study", "--file", "study.json")
+
+
 def test_a_study_without_the_pairs_says_how_to_add_them():
     for wrong in (read_study(FIXTURES / "study-v1.json"), "study.json"):
         with pytest.raises(InputError, match="study --out"):
@@ -145,7 +151,7 @@ def test_an_answer_follows_the_figures_whichever_way_they_fall(study, key, error
         ((0.01, 0.01), (0.02, 0.03), (0.5, 0.5), "the gap is smaller"),
         ((0.01, 0.01), (0.4, 0.4), (0.5, 0.5), "matters too"),
         ((0.01, 0.01), (0.4, 0.4), (0.1, 0.1), "does help"),
-        ((0.02, 0.03), (0.01, 0.01), (0.5, 0.5), "does harm"),
+        ((0.02, 0.03), (0.01, 0.01), (0.5, 0.5), "is no help"),
         ((0.01, 0.03), (0.02, 0.04), (0.5, 0.5), "no clear difference"),
         ((0.01,), (0.9,), (0.5, 0.5), "one seed cannot tell"),
         ((0, 0), (0, 0), (0.5, 0.5), "which is the same"),
@@ -167,15 +173,14 @@ def test_the_residual_answer_gives_the_gradient_the_error_ratio_and_the_certific
     set_errors(study, "1-head", 0.005, 0.005, 0.005)
     set_errors(study, "no-res", 0.012, 0.012, 0.012)
     study["models"]["no-res"][1]["certificate"]["certified"] = True
-    for first, said in ((0.01, "fades"), (1.5, "does not vanish"), (9, "swells")):
+    for first, said in ((0.01, "fades"), (1.5, "gets through"), (9, "swells")):
         for name, gradient in (("4-block", 1), ("4-block-no-res", first)):
             for run in study["models"][name]:
                 run["blocks"]["untrained"]["gradient"] = [gradient, 5, 5, 5]
         comparison = why_residuals(study)
-        assert f"gradient {said}" in comparison.evidence
-        assert f"is {first} without the stream, and 1 with it" in comparison.evidence
+        assert f"then {said}: {first} without the stream, and 1 with it" in comparison.evidence
     assert "2.4 times as often" in comparison.limits
-    assert "certified is 1 without it and 0 with it" in comparison.limits
+    assert "1 of 3 seeds can be certified without it, and 0 with it" in comparison.limits
 
 
 def test_a_reason_is_given_only_when_it_was_measured(study):

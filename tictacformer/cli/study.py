@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 from textwrap import TextWrapper
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tictacformer.cli.common import (
     Commands,
@@ -14,6 +14,7 @@ from tictacformer.cli.common import (
     print_table,
 )
 from tictacformer.cli.train import add_budget_options
+from tictacformer.errors import InputError
 from tictacformer.formatting import count
 
 if TYPE_CHECKING:
@@ -41,10 +42,8 @@ def add_parser(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from tictacformer.study.comparisons import COMPARISONS
     from tictacformer.study.conduct import run_study
     from tictacformer.study.file import read_study
-    from tictacformer.study.summary import holdout_lesson, summary_rows
 
     names = ("seeds", "openings", "preset", "steps", "device")
     settings = {name: getattr(options, name) for name in names}
@@ -52,6 +51,20 @@ def run(options: argparse.Namespace) -> None:
     if options.json:
         print_json(study)
         return
+    try:
+        _print_study(study)
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        if not options.file:
+            raise
+        raise InputError(
+            f"{options.file} is damaged: figures are missing. Write it again."
+        ) from error
+
+
+def _print_study(study: dict[str, Any]) -> None:
+    from tictacformer.study.comparisons import COMPARISONS
+    from tictacformer.study.summary import holdout_lesson, summary_rows
+
     print(f"Mean (lowest to highest) of {count(study['seeds'], 'seed')}\n")
     rows = summary_rows(study)
     print_table(list(rows[0]), [list(row.values()) for row in rows])
@@ -65,7 +78,7 @@ def run(options: argparse.Namespace) -> None:
             print(f"\n{name}: {_games(failure['games'])}")
             print(_indented(failure["what"], failure["why"]))
         else:
-            print(f"\n{name}: no unsafe move on any short history")
+            print(f"\n{name}: no unsafe move, on one short history of each position")
 
 
 def _print_comparison(comparison: "Comparison") -> None:

@@ -112,18 +112,22 @@ def why_residuals(study: Study | None = None) -> Comparison:
         for measure in ("gradient", "signal")
         for when in ("untrained", "trained")
     }
-    whole, lacking = (blocks[0] for blocks in measures["gradient, untrained"].values())
+
+    def gradient(when: str) -> str:
+        whole, lacking = (blocks[0] for blocks in measures[f"gradient, {when}"].values())
+        fate = (
+            "fades" if lacking < whole / 3 else "swells" if lacking > 3 * whole else "gets through"
+        )
+        return f"{fate}: {lacking:.2g} without the stream, and {whole:.2g} with it"
+
     kept, left = (blocks[-1] for blocks in measures["signal, untrained"].values())
-    fate = (
-        "fades" if lacking < whole / 3 else "swells" if lacking > 3 * whole else "does not vanish"
-    )
-    lost = "The game itself gets lost on the way up: only" if left < kept / 3 else "On the way up,"
+    lost = "the game gets lost on its way forward: only " * (left < kept / 3)
     one = asked.trials[1]
     return asked.answer(
         "With four blocks and no residual stream",
-        f"At the start of training the gradient {fate} on its way back: at the first block it is "
-        f"{lacking:.2g} without the stream, and {whole:.2g} with it. {lost} {rate(left)} of what "
-        f"leaves the last block differs from game to game, against {rate(kept)} with the stream.",
+        f"Before training, {lost}{rate(left)} of what leaves the last block differs from game to "
+        f"game, against {rate(kept)} with the stream. On its way back to the first block, the "
+        f"gradient then {gradient('untrained')}. After training it {gradient('trained')}.",
         f"{one.contrast.beside(asked.main, 'With one block')} {_certified(one)}",
         measures,
     )
@@ -140,8 +144,9 @@ def why_heads(study: Study | None = None) -> Comparison:
     return asked.answer(
         "With one head instead of two",
         f"Both had {count(one.steps, 'step')} of training. Two heads split the same numbers "
-        f"between them, so the sizes are {two.parameters:,} and {one.parameters:,} parameters.",
-        "Given longer, one head catches up. "
+        f"between them, so the size stays as it is: {two.parameters:,} parameters against "
+        f"{one.parameters:,}.",
+        "With more training, one head catches up. "
         * catches_up
         + f"The shipped pair had {count(shipped['steps'], 'step')}: one head goes wrong in "
         f"{errors['lacking']:,} of {shipped['positions']:,} positions, and two in "
@@ -153,11 +158,13 @@ def why_layernorm(study: Study | None = None) -> Comparison:
     """With LayerNorm and without, at four blocks and at one."""
     asked = _Asked("layernorm", study)
     sizes = asked.means("blocks", "trained", "size")
-    first, *_, last = sizes[asked.trials[0].lacking.name]
+    whole, lacking = (times(stream[-1] / stream[0]) for stream in sizes.values())
     return asked.answer(
         "With four blocks and no LayerNorm",
-        "Each part must then take the stream's numbers at whatever size they come. After training, "
-        f"they leave the last block {times(last / first)} as large as they enter the first.",
+        f"After training, the stream's numbers leave the last block {lacking} as large as they "
+        f"enter the first, and each part must take them as they come. With LayerNorm it is "
+        f"{whole}, but each part reads a rescaled copy. This says nothing of language models, "
+        "which stack dozens of blocks.",
         asked.trials[1].contrast.beside(asked.main, "With one block"),
         {"size, trained": sizes},
     )
@@ -209,12 +216,14 @@ class _Asked:
 
     def _warnings(self) -> list[str]:
         """A folder that 1.0 began holds runs that were trained otherwise than today's."""
+
+        def training(name: str) -> list[object]:
+            return [self._first(name)["settings"].get(key) for key in EQUAL_SETTINGS]
+
         return [
-            f"Take care: {pair.whole} and {pair.lacking} were not trained with the same {key}."
+            f"Take care: {pair.whole} and {pair.lacking} were not trained alike."
             for pair in self.question.pairs
-            for key in EQUAL_SETTINGS
-            if self._first(pair.whole)["settings"].get(key)
-            != self._first(pair.lacking)["settings"].get(key)
+            if training(pair.whole) != training(pair.lacking)
         ]
 
     def _trial(self, pair: Pair) -> Trial:
@@ -237,6 +246,6 @@ class _Asked:
 
 def _certified(trial: Trial) -> str:
     return (
-        f"Of {count(len(trial.whole.errors), 'seed')}, the number certified is "
-        f"{trial.lacking.certified} without it and {trial.whole.certified} with it."
+        f"{trial.lacking.certified} of {count(len(trial.whole.errors), 'seed')} can be certified "
+        f"without it, and {trial.whole.certified} with it."
     )

@@ -53,7 +53,7 @@ class Contrast:
         if self.effect == "unclear":
             return f"{where}, the part makes no clear difference: {rates}, {self._doubt}."
         if self.effect == "hurts":
-            return f"{where}, the part does harm: {rates}."
+            return f"{where}, the part is no help: {rates}."
         often = f" ({times(self.ratio)} as often)" if self.ratio else ""
         if main.effect != "helps":
             return f"{where}, the part does help: {rates}{often}."

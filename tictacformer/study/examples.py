@@ -14,7 +14,7 @@ from tictacformer.data.labels import token_labels
 from tictacformer.evaluation.failures import two_orders, typical_failure
 from tictacformer.evaluation.predictions import Floats, predictor
 from tictacformer.games.notation import format_game
-from tictacformer.model.checkpoint import load, read_info
+from tictacformer.model.checkpoint import ModelName, load, read_info
 from tictacformer.model.config import ABLATIONS
 from tictacformer.solvers.positions import Flags, Ints
 from tictacformer.solvers.retrograde import solution
@@ -22,6 +22,13 @@ from tictacformer.study.questions import PAIRS, Pair
 from tictacformer.training.config import RECIPES, shipped_name
 
 Answers = tuple[Flags, Floats]  # is the top token safe, and the probability on safe ones
+
+
+def steps_trained(model: ModelName) -> int | None:
+    """All the steps behind a checkpoint, those of a repair too. None if it does not say."""
+    training = read_info(model).training
+    steps, repair = training.get("steps"), training.get("repair_steps", 0)
+    return steps + repair if isinstance(steps, int) and isinstance(repair, int) else None
 
 
 def shipped_failures() -> dict[str, Any]:
@@ -49,7 +56,7 @@ def shipped_examples(pairs: Sequence[Pair] = PAIRS) -> dict[str, Any]:
             chosen = [games[int(_merit(positions, whole, lacking).argmax())]]
         return {
             "games": [format_game(game) for game in chosen],
-            "steps": read_info(pair.lacking).training["steps"],
+            "steps": steps_trained(pair.lacking),
             "positions": len(positions),
             "errors": {"whole": int((~whole[0]).sum()), "lacking": int((~lacking[0]).sum())},
         }

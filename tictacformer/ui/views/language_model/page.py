@@ -162,7 +162,8 @@ def _change_a_part(visit: Visit, glossary: Glossary) -> Node:
             "Start the app again, and find your model beside 2-head. The shipped models were "
             "trained for the old code, and will warn you of that until you undo the change.",
             box(
-                "toolbar", link(visit, "Your own models", "compare", css="button", section="models")
+                "toolbar",
+                link(visit, "Compare your models", "compare", css="button", section="models"),
             ),
         ),
     )
