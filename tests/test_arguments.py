@@ -9,7 +9,7 @@ from tictacformer.errors import check_choice, check_flag, check_number, check_wh
 from tictacformer.games import as_game
 
 
-@pytest.mark.parametrize("wrap", [np.int64, np.uint8, np.array, torch.tensor], ids=repr)
+@pytest.mark.parametrize("wrap", [np.int64, np.uint8, np.array, torch.tensor])
 def test_a_library_s_whole_number_becomes_a_python_one(wrap):
     for value in (check_whole("n", wrap(3), 0, 8), check_number("n", wrap(3), 0, 8)):
         assert (type(value), value) == (int, 3)
