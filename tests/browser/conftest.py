@@ -23,12 +23,13 @@ def browser():
 
 
 @pytest.fixture
-def firefox(tmp_path):
+def firefox(tmp_path, tmp_path_factory):
     """The system's own Firefox, which Playwright cannot drive. It downloads into `tmp_path`."""
     need(FIREFOX, "Firefox")
     downloads = {"browser.download.folderList": 2, "browser.download.dir": str(tmp_path)}
+    log = tmp_path_factory.mktemp("firefox") / "log"  # Marionette deletes what stands at this path.
     driver = Marionette(
-        bin=FIREFOX, port=free_port(), headless=True, prefs=downloads, gecko_log=os.devnull
+        bin=FIREFOX, port=free_port(), headless=True, prefs=downloads, gecko_log=str(log)
     )
     try:
         driver.start_session()
