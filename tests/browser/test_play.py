@@ -74,6 +74,19 @@ def test_keys_and_clicks_all_count_once_and_in_order(open_page):
     assert "moves=X4O0&later=1+8" in page.url
 
 
+def test_a_click_that_meets_a_change_of_page_breaks_nothing(open_page):
+    page = open_page("/?seat=Both")
+    both = """async (link) => {
+      link.click();
+      await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+      document.querySelector("[data-testid=stTopNavLink][href$=inside]").click();
+    }"""
+    page.locator(".next-step a").evaluate(both)
+    page.wait_for_url("**/inside?*model=*")
+    settle(page)
+    assert move(page, 4).moves == (4,)
+
+
 def test_your_own_mark_does_not_wait_for_the_server(open_page):
     page = open_page()
     marked = "square => (square.click(), square.querySelectorAll('.mark.latest').length)"

@@ -30,6 +30,11 @@ export class Inputs {
     this.waiting = [];
   }
 
+  /** What was sent as the page changed may never be answered. */
+  leaveOldPage() {
+    if (this.sent && this.sent.path !== location.pathname) this.finish();
+  }
+
   sendNext() {
     while (!this.sent && this.waiting.length) {
       const input = this.waiting.shift();
@@ -44,7 +49,8 @@ export class Inputs {
 
   send({ element, values = [], quiet }, target, name) {
     const [scene, id] = [sceneOf(target), `${Date.now()} ${Math.random()}`];
-    this.sent = { scene, id, element, quiet };
+    this.sent = { scene, id, element, quiet, path: location.pathname };
+    clearTimeout(scene.timer); // Its next drawing sets that again.
     this.timer = setTimeout(() => this.finish(), LOST_ANSWER_MS);
     if (!quiet) {
       this.onDeliberate();

@@ -10,7 +10,7 @@ export default function ({ data }) {
   styleSheet.replaceSync(data.styles);
   const [inputs, address] = [new Inputs(), new Address()];
   inputs.onDeliberate = () => address.allowNewEntry();
-  address.onNewPage = () => inputs.sent?.quiet && inputs.finish(); // It may never be answered.
+  address.onNewPage = () => inputs.leaveOldPage();
   address.onOpen = () => inputs.clear();
   document.addEventListener("keydown", (event) => pressKey(event, inputs));
   document.addEventListener("click", closeMenuAfterChoice);
