@@ -106,7 +106,10 @@ class Scene {
   click(event) {
     if (event.target.closest(".menu, input, select")) return;
     this.root.querySelector(".menu")?.remove();
-    const target = event.target.closest("[data-action], [data-export], [data-scroll-to], .square");
+    // A greyed button or a taken square may be free by the time that its turn comes.
+    const target = event.target.closest(
+      "[data-action], [data-export], [data-scroll-to], .square, .button[aria-disabled]",
+    );
     if (!target) return;
     if (target.href && (event.ctrlKey || event.metaKey || event.shiftKey)) return; // a new tab
     if (target.href && target.dataset.action) event.preventDefault();
