@@ -140,6 +140,8 @@ def why_heads(study: Study | None = None) -> Comparison:
     shipped = asked.study["examples"][one.name]
     errors = shipped["errors"]
     closed = errors["lacking"] - errors["whole"] < shipped["positions"] * asked.main.gap / 4
+    repaired = shipped.get("repair_steps")
+    repair = f", the last {repaired:,} to repair their weak spots" if repaired else ""
     catches_up = asked.main.effect == "helps" and closed and shipped["steps"] > one.steps
     return asked.answer(
         "With one head instead of two",
@@ -148,8 +150,8 @@ def why_heads(study: Study | None = None) -> Comparison:
         f"{one.parameters:,}.",
         "With more training, one head catches up. "
         * catches_up
-        + f"The shipped pair had {count(shipped['steps'], 'step')}: one head goes wrong in "
-        f"{errors['lacking']:,} of {shipped['positions']:,} positions, and two in "
+        + f"The shipped pair had {count(shipped['steps'], 'step')}{repair}: one head goes wrong "
+        f"in {errors['lacking']:,} of {shipped['positions']:,} positions, and two in "
         f"{errors['whole']:,}.",
     )
 
@@ -157,7 +159,7 @@ def why_heads(study: Study | None = None) -> Comparison:
 def why_layernorm(study: Study | None = None) -> Comparison:
     """With LayerNorm and without, at four blocks and at one."""
     asked = _Asked("layernorm", study)
-    sizes = asked.means("blocks", "trained", "size")
+    sizes, one = asked.means("blocks", "trained", "size"), asked.trials[1]
     whole, lacking = (times(stream[-1] / stream[0]) for stream in sizes.values())
     return asked.answer(
         "With four blocks and no LayerNorm",
@@ -165,7 +167,7 @@ def why_layernorm(study: Study | None = None) -> Comparison:
         f"enter the first, and each part must take them as they come. With LayerNorm it is "
         f"{whole}, but each part reads a rescaled copy. This says nothing of language models, "
         "which stack dozens of blocks.",
-        asked.trials[1].contrast.beside(asked.main, "With one block"),
+        f"{one.contrast.beside(asked.main, 'With one block')} {_certified(one)}",
         {"size, trained": sizes},
     )
 

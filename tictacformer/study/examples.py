@@ -57,6 +57,7 @@ def shipped_examples(pairs: Sequence[Pair] = PAIRS) -> dict[str, Any]:
         return {
             "games": [format_game(game) for game in chosen],
             "steps": steps_trained(pair.lacking),
+            "repair_steps": read_info(pair.lacking).training.get("repair_steps", 0),
             "positions": len(positions),
             "errors": {"whole": int((~whole[0]).sum()), "lacking": int((~lacking[0]).sum())},
         }
