@@ -333,7 +333,7 @@ def test_each_skill_is_asked_where_it_is_needed():
 
 
 def test_mistakes_are_real_and_of_their_kind():
-    model = model_of("no-MLP")
+    model = model_of("no-pos")
     found = find_mistakes(model, limit=10)
     for kind, examples in found.examples.items():
         assert [m.confidence for m in examples] == sorted(
