@@ -31,7 +31,7 @@ from tictacformer.data.tokenizer import encode_batch
 from tictacformer.evaluation.predictions import predictor
 from tictacformer.model.checkpoint import load_checked, read_info
 from tictacformer.model.fingerprint import ChangedModelWarning
-from tictacformer.model.transformer import MLP, Attention, untrained
+from tictacformer.model.transformer import Attention, untrained
 from tictacformer.runs.folder import Run
 from tictacformer.runs.keeper import run_learner
 from tictacformer.training.forward import why_no_shortcut
@@ -188,7 +188,7 @@ def test_a_module_of_your_own_trains_resumes_and_reopens():
 
 def test_loading_warns_of_changed_code_and_still_loads(monkeypatch):
     with monkeypatch.context() as edited:
-        wrap(edited, MLP, lambda _, out: out.tanh())
+        edited.setattr("tictacformer.model.transformer.activation", lambda _: nn.Tanh())
         path = train(BRIEF)
         assert load_checked(path)[1] is None
     with pytest.warns(ChangedModelWarning, match="weights are intact.*transformer.py"):
