@@ -1,4 +1,4 @@
-"""Two experiments on the `ddqn-refined` config, at equal steps and with several seeds.
+"""Two experiments on `ddqn-refined`, at equal steps and with several seeds.
 
     python benchmarks/ultimate_studies.py ablation      the residual network and the augmentation
     python benchmarks/ultimate_studies.py population    is it harder to exploit than self-play?
@@ -23,31 +23,41 @@ from tictacformer.storage.files import write_json
 from tictacformer.ultimate import Agent, load_agent
 from tictacformer.ultimate.game.quick_matches import quick_match
 from tictacformer.ultimate.learners.configs import AGENT_CONFIGS, EXPLOITER, AgentConfig
-from tictacformer.ultimate.learners.trainer import Trainer, has_fast_bfloat16
-from tictacformer.ultimate.measures.exploits import ExploitTrainer, split_openings
+from tictacformer.ultimate.learners.trainer import Trainer, in_bfloat16
+from tictacformer.ultimate.measures.best_response import ExploitTrainer, split_openings
+from tictacformer.ultimate.measures.exploits import Exploit, judge
 from tictacformer.ultimate.measures.results import EXPLOITS_FORMAT, exploit_fields
 from tictacformer.ultimate.network.layers import NetworkConfig, greedy_policy
 
 START = "ddqn-refined"  # every exploiter begins with these weights
 DEVICE = choose_device("auto")
-BFLOAT16 = has_fast_bfloat16(DEVICE)
 # Narrower than the shipped agent, so that a study takes minutes.
 BASE = replace(
     AGENT_CONFIGS["ddqn-refined"],
     network=NetworkConfig(width=32, blocks=3, residual=True),
-    bfloat16=BFLOAT16,
 )
 
 
 def train(name: str, config: AgentConfig, folder: Path) -> Agent:
     run = Run(folder, name)
+    config = replace(config, bfloat16=in_bfloat16(DEVICE, run.settings()))
     history = run_learner(Trainer(config, DEVICE), run, resume=True)
     print(f"{name}: {history.rows[-1]['cpu_seconds']:.0f} CPU seconds", flush=True)
     return load_agent(run.checkpoint)
 
 
+def attack(name: str, target: Agent, seed: int, folder: Path) -> Exploit:
+    run = Run(folder, f"exploiter-of-{name}")
+    config = replace(EXPLOITER, seed=seed, bfloat16=in_bfloat16(DEVICE, None))
+    if saved := run.settings():
+        config = AgentConfig.from_settings(saved)
+    trainer = ExploitTrainer(target, load_agent(START), config, DEVICE)
+    run_learner(trainer, run, resume=True)
+    return judge(trainer, load_agent(run.checkpoint), name, START)
+
+
 def match(first: Agent, second: Agent, openings: int) -> Score:
-    starts = split_openings(seed=0)[1][:openings]
+    starts = split_openings(seed=0).held_out[:openings]
     return quick_match(greedy_policy(first.network), greedy_policy(second.network), starts)
 
 
@@ -80,11 +90,7 @@ def population(folder: Path, steps: int, seeds: int) -> None:
             name = f"{arm}-{seed}"
             config = replace(BASE, steps=steps, seed=seed, population=arm == "population")
             agents.append(agent := train(name, config, folder))
-            attack = replace(EXPLOITER, seed=seed, bfloat16=BFLOAT16)
-            trainer = ExploitTrainer(agent, load_agent(START), attack, DEVICE)
-            run = Run(folder, f"exploiter-of-{name}")
-            run_learner(trainer, run, resume=True)
-            exploits.append(exploit := trainer.judge(run, name, START))
+            exploits.append(exploit := attack(name, agent, seed, folder))
             print(f"  its exploiter wins {exploit.win_rate:.1%}: {exploit.after}")
         score = match(agents[1], agents[0], 500)
         print(f"population against self-play: {score.share:.1%} of the points, {score}")

@@ -142,7 +142,13 @@ def test_version_1_files_still_open():
     tournament = read_tournament(FIXTURES / "ultimate-tournament-v1.json")
     assert tournament.score("random", "ultimate-agent-v1") == Score(4, 3, 3)
     (exploit,) = read_exploits(FIXTURES / "ultimate-exploits-v1.json")
-    assert exploit.after == Score(421, 132, 447)
+    assert exploit.after == Score(421, 132, 447) and exploit.look_ahead is None
+
+
+def test_a_version_2_exploits_file_opens():
+    (exploit,) = read_exploits(FIXTURES / "ultimate-exploits-v2.json")
+    assert (exploit.target, exploit.after) == ("champion", Score(154, 143, 703))
+    assert (exploit.look_ahead.games, exploit.sampled.itself.games) == (100, 1000)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from tictacformer.cli.ultimate import AGENTS
 from tictacformer.runs.folder import Run
 from tictacformer.ultimate import AGENT_NAMES, load_agent
 from tictacformer.ultimate.learners import trainer
-from tictacformer.ultimate.measures import exploits
+from tictacformer.ultimate.measures import best_response
 from tictacformer.ultimate.measures.results import read_exploits, read_tournament
 from tictacformer.ultimate.network.layers import NetworkConfig
 
@@ -77,20 +77,36 @@ def test_a_tournament_prints_and_saves_the_same_results(ultimate, tmp_path):
 def test_exploit_reports_held_out_games_and_resumes_only_its_own_target(
     ultimate, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(exploits, "START_COUNT", 200)
-    monkeypatch.setattr(exploits, "HELD_OUT_OPENINGS", 10)
+    monkeypatch.setattr(best_response, "START_COUNT", 200)
+    monkeypatch.setattr(best_response, "HELD_OUT_OPENINGS", 10)
     ultimate(f"train --agent dqn {QUICK} --name weak")
     line = "exploit runs/ultimate/weak.safetensors --start ddqn --steps 1 --precision float32"
     text = ultimate(f"{line} --save e.json")
     (exploit,) = read_exploits(tmp_path / "e.json")
     assert (exploit.target, exploit.start, exploit.after.games) == ("weak", "ddqn", 20)
-    assert exploit.before.share > 0.7 and str(exploit.after) in text
+    assert exploit.before.share > 0.7
+    assert all(
+        f"({s})" in text for s in (exploit.after, exploit.look_ahead, exploit.sampled.itself)
+    )
     again = json.loads(ultimate(f"{line} --resume --json"))
     assert again["exploits"][0]["after"]["wins"] == exploit.after.wins
 
     ultimate(f"train --agent dqn {QUICK} --name weak --seed 1 --overwrite")
     with pytest.raises(SystemExit, match="started with target"):
         ultimate(f"{line} --resume")
+
+
+def test_an_exploiter_that_1_0_stopped_resumes_with_its_own_settings(
+    ultimate, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(best_response, "START_COUNT", 200)
+    monkeypatch.setattr(best_response, "HELD_OUT_OPENINGS", 4)
+    shutil.copy(FIXTURES / "ultimate-agent-v1.safetensors", "old.safetensors")
+    shutil.copy(FIXTURES / "ultimate-exploiter-v1.resume", "exploiter-of-old.resume")
+    text = ultimate("exploit old.safetensors --start old.safetensors --out . --resume")
+    history = Run(tmp_path, "exploiter-of-old").history()
+    assert "after 96 steps" in text and history.settings["algorithm"] == "ddqn"
+    assert ["best_share" in row for row in history.rows] == [False, True, True]
 
 
 @pytest.mark.parametrize(

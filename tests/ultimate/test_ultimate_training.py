@@ -11,12 +11,10 @@ from tictacformer.runs.folder import Run
 from tictacformer.runs.keeper import run_learner
 from tictacformer.ultimate import load_agent
 from tictacformer.ultimate.game import rules
-from tictacformer.ultimate.game.symmetries import symmetry_classes
 from tictacformer.ultimate.learners import trainer
 from tictacformer.ultimate.learners.arena import Arena, wander
-from tictacformer.ultimate.learners.configs import AGENT_CONFIGS, EXPLOITER, AgentConfig
+from tictacformer.ultimate.learners.configs import AGENT_CONFIGS, AgentConfig
 from tictacformer.ultimate.learners.trainer import Trainer
-from tictacformer.ultimate.measures.exploits import ExploitTrainer, split_openings
 from tictacformer.ultimate.network.layers import NetworkConfig, greedy_moves
 
 CPU = torch.device("cpu")
@@ -50,8 +48,9 @@ def train(config, folder, device=CPU, stop_at=None, **options):
         *(tiny(name) for name in AGENT_CONFIGS),
         tiny("ddqn-refined", bfloat16=True),
         tiny("ppo", population=True, steps=640),
+        tiny("ppo", algorithm="foresight"),
     ],
-    ids=[*AGENT_CONFIGS, "bfloat16", "population"],
+    ids=[*AGENT_CONFIGS, "bfloat16", "population", "foresight"],
 )
 def test_a_resumed_run_ends_in_the_same_file_as_an_unbroken_one(config, device, tmp_path):
     device = torch.device(device)
@@ -126,28 +125,6 @@ def test_the_population_grows_and_is_paid_for_out_of_the_same_steps(monkeypatch)
         greedy_moves(learner.network, learner.arena.states), np.random.default_rng(0)
     ).carries
     assert {1, -1} <= set(carries)
-
-
-def test_held_out_openings_are_new_even_up_to_symmetry():
-    training, held_out = map(symmetry_classes, split_openings(0))
-    assert len(set(held_out)) == 500 and len(set(training)) > 5000
-    assert set(held_out).isdisjoint(training)
-
-
-@pytest.mark.parametrize("device", DEVICES)
-def test_an_exploiter_begins_as_its_target_and_leaves_it_frozen(device, tmp_path):
-    target = load_agent(train(tiny("ppo"), tmp_path).checkpoint)
-    weights = target.network.move_head.weight.clone()
-    config = replace(EXPLOITER, steps=64, games=16, horizon=2)
-    learner, run = ExploitTrainer(target, target, config, torch.device(device)), Run(tmp_path, "e")
-    states = learner.held_out[:50]
-    assert (greedy_moves(learner.network, states) == greedy_moves(target.network, states)).all()
-
-    run_learner(learner, run, bar_line=None)
-    exploit = learner.judge(run, "target", "target")
-    assert torch.equal(target.network.move_head.weight, weights)
-    assert exploit.before.share == 0.5 and exploit.after != exploit.before
-    assert exploit.after.games == 1000
 
 
 @pytest.mark.parametrize(

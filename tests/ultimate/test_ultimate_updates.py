@@ -13,7 +13,8 @@ from tictacformer.ultimate import UltimateGame
 from tictacformer.ultimate.game import rules
 from tictacformer.ultimate.game.symmetries import augment, transform_moves, transform_states
 from tictacformer.ultimate.learners.arena import Arena, varied_starts, wander
-from tictacformer.ultimate.learners.configs import AgentConfig
+from tictacformer.ultimate.learners.configs import EXPLOITER, AgentConfig
+from tictacformer.ultimate.learners.foresight import WORTH_TO_LOGIT, Foresight
 from tictacformer.ultimate.learners.optimisers import MUON_MOMENTUM, WEIGHT_DECAY, Muon
 from tictacformer.ultimate.learners.policy_gradient import (
     Experience,
@@ -151,6 +152,39 @@ def test_only_ppo_leaves_alone_a_move_that_is_far_likelier_already(algorithm, mo
     batch = Experience(UltimateGame().state, np.array([40]), floats([-9]), floats([1]), floats([0]))
     method.update(batch, 0, rng)
     assert method.network.move_head.weight.grad.any() == moves_policy
+
+
+def test_foresight_learns_from_the_reply_to_a_move_that_it_did_not_play(rng):
+    def opponent(states):
+        return rules.legal_masks(states).argmax(1)
+
+    # Find a position with two moves: one loses to the reply, and after the other the game goes on.
+    states = wander(rules.empty_states(2000), np.full(2000, 50), rng)
+    states = states[rules.legal_masks(states).sum(1) == 2]
+    games, moves = rules.legal_masks(states).nonzero()
+    first = rules.play(states[games], moves)
+    second = rules.play(first.states, opponent(first.states))
+    loses, goes_on = second.won & ~first.over, ~second.over & ~first.over
+    game = np.flatnonzero(loses[::2] & goes_on[1::2])[0]
+    fork, (blunder, sound) = states[[game]], moves[games == game]
+
+    network = fresh_network()
+    for weight in (*network.move_head.parameters(), *network.value_head.parameters()):
+        torch.nn.init.zeros_(weight)
+    method = Foresight(network, replace(EXPLOITER, games=8, horizon=1))
+    arena = Arena(8, rules.empty_states(1), rng)
+    arena.states = fork.repeat(8, axis=0)
+    arena.seat([opponent])
+
+    lessons = method._play(arena, 0, rng)
+    assert set(lessons.candidates[:, 0]) == {blunder, sound}
+    assert lessons.returns == pytest.approx(-0.5)
+    assert lessons.improved[lessons.candidates == blunder] == pytest.approx(
+        1 / (1 + math.exp(WORTH_TO_LOGIT)), rel=1e-3
+    )
+    method.update(lessons, 0)
+    output = consult(network, fork)
+    assert output.scores.softmax(1)[0, blunder] < 0.5 and output.values < 0
 
 
 def test_sampling_follows_the_probabilities_and_never_picks_a_zero(rng):

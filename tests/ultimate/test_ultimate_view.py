@@ -4,6 +4,7 @@ from pathlib import Path
 
 from app_support import open_app, rerun, set_view, squares, text_of
 
+from tictacformer.formatting import signed
 from tictacformer.ultimate import UltimateGame, load_agent
 from tictacformer.ultimate.agents import agents_folder
 from tictacformer.ultimate.measures.results import read_exploits, read_tournament
@@ -15,8 +16,8 @@ def test_the_page_shows_the_agents_own_numbers_and_the_shipped_results():
     labels = {int(label.split()[1][:-1]): label for label in squares(app)}
     assert len(labels) == 81 and labels[36].endswith("O, latest move")
     for move, q in agent.opinion(game).preferences.items():
-        assert labels[move].endswith(f"Q-value {q:+.2f}")
-    assert f"ddqn expects {agent.x_leads(game)[-1]:+.2f}" in text_of(app)
+        assert abs(float(labels[move].split("Q-value ")[1]) - q) <= 0.005
+    assert f"ddqn expects {signed(agent.x_leads(game)[-1])}" in text_of(app)
     assert len(app.get("plotly_chart")) == 2
 
     score = read_tournament(agents_folder() / "tournament.json").score("champion", "ppo")
@@ -24,6 +25,8 @@ def test_the_page_shows_the_agents_own_numbers_and_the_shipped_results():
     text = text_of(set_view(app, "results", "Exploitability"))
     for name in ("exploits.json", "population.json"):
         assert all(str(exploit.after) in text for exploit in read_exploits(agents_folder() / name))
+    champion = read_exploits(agents_folder() / "exploits.json")[-1]
+    assert f"({champion.look_ahead})" in text and f"({champion.sampled.look_ahead})" in text
 
 
 def test_a_bad_link_is_reported_and_the_rest_of_it_counts():

@@ -19,13 +19,16 @@ from tictacformer.cli.common import (
     print_table,
 )
 from tictacformer.errors import InputError, check_choice, quote
+from tictacformer.formatting import percent
 
 if TYPE_CHECKING:
     import torch
 
+    from tictacformer.evaluation.matches import Score
     from tictacformer.runs.folder import Run
     from tictacformer.ultimate import Agent, Tournament
     from tictacformer.ultimate.learners.configs import AgentConfig
+    from tictacformer.ultimate.measures.exploits import Exploit
 
 # Spelled out, because the agents cannot be imported without torch, and --help should be quick.
 AGENTS = "dqn, ddqn, a2c, ppo, ddqn-refined, champion"
@@ -95,7 +98,7 @@ def add_parser(commands: Commands) -> None:
         actions,
         "exploit",
         run_exploit,
-        "train a Double DQN to beat a frozen agent, and judge it on openings it never saw",
+        "measure how easily a frozen agent is beaten, by a learner and by a look-ahead",
         "ultimate exploit champion",
         "ultimate exploit ppo --start ppo --steps 2000000",
     )
@@ -104,7 +107,7 @@ def add_parser(commands: Commands) -> None:
         "--start",
         default="ddqn-refined",
         metavar="AGENT",
-        help="whose weights it begins with (default: ddqn-refined)",
+        help="whose weights the learner begins with (default: ddqn-refined)",
     )
     _add_training_options(exploit)
     for parser in (tournament, exploit):
@@ -199,8 +202,10 @@ def run_exploit(args: argparse.Namespace) -> None:
     from tictacformer.runs.folder import Run
     from tictacformer.runs.keeper import run_learner
     from tictacformer.storage.files import write_json
-    from tictacformer.ultimate.learners.configs import EXPLOITER
-    from tictacformer.ultimate.measures.exploits import ExploitTrainer
+    from tictacformer.ultimate import load_agent
+    from tictacformer.ultimate.learners.configs import EXPLOITER, AgentConfig
+    from tictacformer.ultimate.measures.best_response import ExploitTrainer
+    from tictacformer.ultimate.measures.exploits import judge
     from tictacformer.ultimate.measures.results import (
         EXPLOITS_FORMAT,
         check_can_save,
@@ -220,17 +225,14 @@ def run_exploit(args: argparse.Namespace) -> None:
 
     exploits = []
     for name, target in targets.items():
-        config = _adjusted(EXPLOITER, args, device, runs[name])
-        trainer = ExploitTrainer(target, start, config, device)
-        run_learner(trainer, runs[name], resume=args.resume, overwrite=args.overwrite)
-        exploits.append(exploit := trainer.judge(runs[name], name, start_name))
+        run = runs[name]
+        saved = run.settings() if args.resume else None  # the defaults differ between releases
+        config = AgentConfig.from_settings(saved) if saved else EXPLOITER
+        trainer = ExploitTrainer(target, start, _adjusted(config, args, device, run), device)
+        run_learner(trainer, run, resume=args.resume, overwrite=args.overwrite)
+        exploits.append(judge(trainer, load_agent(run.checkpoint), name, start_name))
         if not args.json:
-            print(
-                f"{name}: the exploiter wins {exploit.win_rate:.1%} of "
-                f"{exploit.after.games:,} games from held-out openings\n"
-                f"  before training, as {start_name}: {exploit.before}\n"
-                f"  after {exploit.steps:,} steps: {exploit.after} (wins/draws/losses)"
-            )
+            _print_exploit(exploits[-1])
     if args.json:
         print_json(exploit_fields(exploits))
     if args.save:
@@ -244,11 +246,11 @@ def _given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
 def _adjusted(
     config: AgentConfig, args: argparse.Namespace, device: torch.device, run: Run
 ) -> AgentConfig:
-    from tictacformer.ultimate.learners.trainer import in_bfloat16, saved_settings
+    from tictacformer.ultimate.learners.trainer import in_bfloat16
 
     bfloat16 = args.precision == "bfloat16"
     if args.precision == "auto":
-        bfloat16 = in_bfloat16(device, saved_settings(run) if args.resume else {})
+        bfloat16 = in_bfloat16(device, run.settings() if args.resume else None)
     return replace(config, bfloat16=bfloat16, **_given(args, "steps", "seed", "learning_rate"))
 
 
@@ -289,3 +291,23 @@ def _print_tournament(tournament: Tournament) -> None:
             for name in names[:-1]
         ],
     )
+
+
+def _print_exploit(exploit: Exploit) -> None:
+    sampled = exploit.sampled
+    assert sampled
+
+    def cell(score: Score | None) -> str:
+        return f"{percent(score.share, 1)} ({score})" if score else ""
+
+    print(f"{exploit.target}: each exploiter's points (wins/draws/losses) from held-out openings\n")
+    print_table(
+        ["exploiter", "against its top moves", "against its sampled moves"],
+        [
+            [f"{exploit.target} itself", "", cell(sampled.itself)],
+            [f"{exploit.start}, untrained", cell(exploit.before), cell(sampled.before)],
+            [f"after {exploit.steps:,} steps", cell(exploit.after), cell(sampled.after)],
+            ["look-ahead", cell(exploit.look_ahead), cell(sampled.look_ahead)],
+        ],
+    )
+    print()

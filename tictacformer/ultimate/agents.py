@@ -27,7 +27,7 @@ from tictacformer.ultimate.network.search import MAX_SIMULATIONS, Search, search
 AGENT_FORMAT = Format("ultimate-agent", 1)
 AGENT_NAMES = ("dqn", "ddqn", "a2c", "ppo", "ddqn-refined", "champion")
 
-Algorithm = Literal["dqn", "ddqn", "a2c", "ppo"]
+Algorithm = Literal["dqn", "ddqn", "a2c", "ppo", "foresight"]
 ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
 Q_LEARNERS = ("dqn", "ddqn")
 

@@ -1,6 +1,7 @@
 """`play_match` on bare arrays: fast enough to run after every interval of training."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tictacformer.evaluation.matches import Score
 from tictacformer.ultimate.game import rules
@@ -13,13 +14,15 @@ def random_policy(rng: np.random.Generator) -> Policy:
 
 def quick_match(player: Policy, opponent: Policy, openings: States) -> Score:
     """The score of `player` when every opening is played from both sides."""
-    return _play_out(player, opponent, openings) + _play_out(opponent, player, openings).reversed()
+    results = np.append(play_out(player, opponent, openings), -play_out(opponent, player, openings))
+    return Score(*(int((results == result).sum()) for result in (1, 0, -1)))
 
 
-def _play_out(first: Policy, second: Policy, states: States) -> Score:
-    games, wins, turn = len(states), [0, 0], 0
+def play_out(first: Policy, second: Policy, states: States) -> NDArray[np.int64]:
+    """How each game ends for `first`, who is to move: +1, 0 or -1."""
+    results, running, sign = np.zeros(len(states), dtype=np.int64), np.arange(len(states)), 1
     while len(states):
-        step = rules.play(states, (first, second)[turn](states))
-        wins[turn] += int(step.won.sum())
-        states, turn = step.states[~step.over], 1 - turn
-    return Score(wins[0], games - sum(wins), wins[1])
+        step = rules.play(states, (first if sign == 1 else second)(states))
+        results[running[step.won]] = sign
+        states, running, sign = step.states[~step.over], running[~step.over], -sign
+    return results

@@ -49,28 +49,32 @@ class Arena:
 
     def step(self, moves: Moves, rng: np.random.Generator) -> Feedback:
         """Play the learner's moves. Afterwards `states` holds its next position in every game."""
-        states, won, over = rules.play(self.states, moves)
-        rewards = won.astype(np.float32)
-        if len(replying := np.flatnonzero(self._has_opponent & ~over)):
-            states[replying], lost, over[replying] = self._reply(states, replying)
-            rewards[replying] -= lost
-        carries = np.where(over, 0, np.where(self._has_opponent, 1, -1)).astype(np.float32)
-
-        ended = np.flatnonzero(over)
+        states, feedback = self.foresee(np.arange(len(moves)), moves)
+        ended = np.flatnonzero(feedback.carries == 0)
         states[ended] = self.starts[rng.integers(len(self.starts), size=len(ended))]
         # A frozen opponent moves first in half of its games.
         if len(opening := ended[self._has_opponent[ended] & (rng.random(len(ended)) < 0.5)]):
-            states[opening] = self._reply(states, opening).states
+            states[opening] = self._reply(states[opening], opening).states
         self.states = states
-        return Feedback(rewards, carries)
+        return feedback
+
+    def foresee(self, games: NDArray[np.int64], moves: Moves) -> tuple[States, Feedback]:
+        """Where these moves would lead in these games, replies included. Nothing is played."""
+        states, won, over = rules.play(self.states[games], moves)
+        rewards, has_opponent = won.astype(np.float32), self._has_opponent[games]
+        if len(replying := np.flatnonzero(has_opponent & ~over)):
+            states[replying], lost, over[replying] = self._reply(states[replying], games[replying])
+            rewards[replying] -= lost
+        carries = np.where(over, 0, np.where(has_opponent, 1, -1)).astype(np.float32)
+        return states, Feedback(rewards, carries)
 
     def _reply(self, states: States, games: NDArray[np.int64]) -> rules.Step:
         moves = np.zeros(len(games), dtype=np.int64)
         for seat, opponent in enumerate(self._opponents):
             theirs = self._seats[games] == seat
             if opponent is not None and theirs.any():
-                moves[theirs] = opponent(states[games[theirs]])
-        return rules.play(states[games], moves)
+                moves[theirs] = opponent(states[theirs])
+        return rules.play(states, moves)
 
 
 def wander(states: States, plies: NDArray[np.int64], rng: np.random.Generator) -> States:

@@ -1,6 +1,8 @@
 """Every setting of a training run, and those behind the shipped agents."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
 
 from tictacformer.errors import MAX_SEED, InputError, check_choice, check_number, check_whole
 from tictacformer.ultimate.agents import ALGORITHMS, Algorithm
@@ -29,13 +31,14 @@ class AgentConfig:
 
     muon: bool = False  # Muon for the hidden matrices, in place of Adam
     learning_rate: float = 2e-3
-    # Epsilon in Q-learning, the entropy bonus in A2C and PPO. It moves from one to the other.
+    # Epsilon in Q-learning, the entropy bonus in A2C and PPO, and foresight's forgetting.
+    # It moves from one to the other.
     first_exploration: float = 0.02
     last_exploration: float = 0.004
 
     replay_size: int = 50_000  # DQN and Double DQN
     target_rate: float = 0.3  # how far the target network follows the online one, each update
-    gae_lambda: float = 0.75  # A2C and PPO
+    gae_lambda: float = 0.75  # A2C, PPO and foresight
     clip: float = 0.2  # PPO
 
     def __post_init__(self) -> None:
@@ -56,6 +59,18 @@ class AgentConfig:
             raise InputError(
                 f"Tied weights need a width that is a multiple of 8, not {self.network.width}."
             )
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any]) -> Self:
+        """The config that a run's saved settings describe."""
+        try:
+            given = {each.name: settings[each.name] for each in fields(cls)}
+            return cls(**(given | {"network": NetworkConfig(**settings["network"])}))
+        except (KeyError, TypeError) as error:
+            raise InputError(
+                "The run's saved settings are not an Ultimate agent's. Use --overwrite to "
+                "replace it, or choose another --out folder."
+            ) from error
 
     @property
     def round_steps(self) -> int:
@@ -80,24 +95,23 @@ _DQN = AgentConfig(
     last_exploration=0.1,
 )
 _PPO = AgentConfig(algorithm="ppo", steps=6_000_000, batch_size=512, learning_rate=6e-3)
-_REFINED = AgentConfig(
-    algorithm="ddqn",
-    steps=7_000_000,
-    network=NetworkConfig(width=48, blocks=3, residual=True),
-    augment=True,
-    horizon=6,
-    muon=True,
-    learning_rate=6e-3,
-    first_exploration=0.1,
-    last_exploration=0.03,
-)
 
 AGENT_CONFIGS = {
     "dqn": _DQN,
     "ddqn": replace(_DQN, algorithm="ddqn"),
     "a2c": replace(_PPO, algorithm="a2c", games=128, horizon=8),
     "ppo": _PPO,
-    "ddqn-refined": _REFINED,
+    "ddqn-refined": AgentConfig(
+        algorithm="ddqn",
+        steps=7_000_000,
+        network=NetworkConfig(width=48, blocks=3, residual=True),
+        augment=True,
+        horizon=6,
+        muon=True,
+        learning_rate=6e-3,
+        first_exploration=0.1,
+        last_exploration=0.03,
+    ),
     "champion": replace(
         _PPO,
         steps=26_000_000,
@@ -112,6 +126,13 @@ AGENT_CONFIGS = {
 }
 
 # It starts from trained weights, and takes their network's shape.
-EXPLOITER = replace(
-    _REFINED, steps=400_000, augment=False, learning_rate=1e-3, first_exploration=0.05
+EXPLOITER = AgentConfig(
+    algorithm="foresight",
+    steps=400_000,
+    horizon=8,
+    batch_size=512,
+    muon=True,
+    first_exploration=0.25,
+    last_exploration=0.25,
+    gae_lambda=0.6,
 )

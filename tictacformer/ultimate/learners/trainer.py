@@ -11,9 +11,8 @@ from torch import Tensor
 
 from tictacformer.errors import InputError
 from tictacformer.evaluation.matches import Score
-from tictacformer.runs.devices import fast_arithmetic
-from tictacformer.runs.folder import RESUME_FORMAT, Metrics, Run, history_from
-from tictacformer.storage.tensors import read_fields
+from tictacformer.runs.devices import fast_arithmetic, seeded
+from tictacformer.runs.folder import Metrics
 from tictacformer.ultimate.agents import save_agent
 from tictacformer.ultimate.game import rules
 from tictacformer.ultimate.game.quick_matches import quick_match, random_policy
@@ -42,12 +41,10 @@ class Trainer:
         starts: States | None = None,
     ) -> None:
         """`network` and `starts` replace the fresh weights and the random openings."""
-        _keep_freed_memory()
         self.config, self.device = config, device
         self.step, self.total_steps = 0, config.rounds * config.round_steps
         if network is None:
-            with torch.random.fork_rng(devices=[]):
-                torch.default_generator.manual_seed(config.seed)
+            with seeded(torch.device("cpu"), config.seed):
                 network = Network(config.network)
         self.network = network.to(device)
         self.method = method_for(self.network, config)
@@ -67,8 +64,7 @@ class Trainer:
                 self.step += self.population.grow(self.network, self.arena.starts, rng)
             self.arena.seat(self.population.draw_opponents(rng))
 
-        # Intervals start short, because most of the change comes early.
-        length = min(self.step // 2, self.total_steps // 20, MAX_INTERVAL_STEPS)
+        length = min(self.interval_steps(), MAX_INTERVAL_STEPS)
         end = min(self.step + max(length, 1), self.total_steps)
         rows = []
         while self.step < end:
@@ -80,6 +76,10 @@ class Trainer:
         score = self.check(rng)
         means = {name: float(np.mean([row[name] for row in rows])) for name in rows[0]}
         return {"win_rate": score.wins / score.games, **means}
+
+    def interval_steps(self) -> int:
+        """Intervals start short, because most of the change comes early."""
+        return min(self.step // 2, self.total_steps // 20)
 
     def check(self, rng: np.random.Generator) -> Score:
         """The match behind the learning curve: greedy play against random play."""
@@ -99,16 +99,9 @@ class Trainer:
         save_agent(path, self.network, asdict(self.config), self.step)
 
 
-def saved_settings(run: Run) -> dict[str, Any]:
-    """The settings that `run` was started with. Empty if it has not been started."""
-    if run.resume_file.exists():
-        return history_from(read_fields(run.resume_file, RESUME_FORMAT), run.resume_file).settings
-    return run.history().settings if run.history_file.exists() else {}
-
-
-def in_bfloat16(device: torch.device, saved: Mapping[str, Any]) -> bool:
+def in_bfloat16(device: torch.device, saved: Mapping[str, Any] | None) -> bool:
     """The default precision: that of the `saved` settings, or else the faster one on `device`."""
-    return bool(saved.get("bfloat16", has_fast_bfloat16(device)))
+    return bool((saved or {}).get("bfloat16", has_fast_bfloat16(device)))
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
@@ -116,11 +109,3 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-
-
-def _keep_freed_memory() -> None:
-    """Once it has freed one large block, glibc stops returning smaller ones to the system.
-
-    Otherwise every batch's activations are mapped and zeroed anew, which slows training down.
-    """
-    torch.empty(30_000_000, dtype=torch.uint8)

@@ -9,11 +9,11 @@ from tictacformer.errors import InputError
 from tictacformer.evaluation.elo import Rating
 from tictacformer.evaluation.matches import Score
 from tictacformer.storage.files import Format, read_json
-from tictacformer.ultimate.measures.exploits import Exploit
+from tictacformer.ultimate.measures.exploits import Exploit, Sampled
 from tictacformer.ultimate.measures.tournament import Tournament
 
 TOURNAMENT_FORMAT = Format("ultimate-tournament", 1)
-EXPLOITS_FORMAT = Format("ultimate-exploits", 1)
+EXPLOITS_FORMAT = Format("ultimate-exploits", 2)
 
 
 def check_can_save(path: Path, file_format: Format) -> None:
@@ -56,12 +56,17 @@ def exploit_fields(exploits: Sequence[Exploit]) -> dict[str, Any]:
 def read_exploits(path: Path) -> list[Exploit]:
     fields = read_json(path, EXPLOITS_FORMAT)
     try:
-        return [
-            Exploit(**{**row, "before": Score(**row["before"]), "after": Score(**row["after"])})
-            for row in fields["exploits"]
-        ]
-    except (KeyError, TypeError) as error:
+        return [_exploit(row) for row in fields["exploits"]]
+    except (KeyError, TypeError, AttributeError) as error:
         raise _incomplete(path, "exploit") from error
+
+
+def _exploit(row: dict[str, Any]) -> Exploit:
+    parts: dict[str, Any] = {name: Score(**row[name]) for name in ("before", "after")}
+    if row.get("sampled") is not None:
+        parts["look_ahead"] = Score(**row["look_ahead"])
+        parts["sampled"] = Sampled(**{name: Score(**s) for name, s in row["sampled"].items() if s})
+    return Exploit(**(row | parts))
 
 
 def _incomplete(path: Path, command: str) -> InputError:

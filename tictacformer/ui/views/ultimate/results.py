@@ -4,12 +4,14 @@ from dataclasses import asdict
 
 import streamlit as st
 
+from tictacformer.evaluation.matches import Score
+from tictacformer.formatting import percent
 from tictacformer.ui.charts import elo_chart, line_chart
 from tictacformer.ui.components.nodes import Node, choices, note, prose, section, table
 from tictacformer.ui.components.scene import scene
 from tictacformer.ui.visit import Visit
 from tictacformer.ultimate.agents import agents_folder
-from tictacformer.ultimate.measures.exploits import Exploit, mean_win_rate
+from tictacformer.ultimate.measures.exploits import mean_win_rate
 from tictacformer.ultimate.measures.results import read_exploits, read_tournament
 
 TOPICS = ("Learning curves", "Tournament", "Exploitability")
@@ -84,15 +86,27 @@ def _tournament() -> None:
 
 def _exploits() -> Node:
     exploits = read_exploits(agents_folder() / "exploits.json")
+    greedy = [_row(e.target, e.before, e.after, e.look_ahead) for e in exploits]
+    sampled = [_row(e.target, s.look_ahead, s.itself) for e in exploits if (s := e.sampled)]
     return section(
         "How easily each agent is exploited",
         prose(
-            f"A Double DQN starts as a copy of {exploits[0].start}, and trains for "
-            f"{exploits[0].steps:,} moves against one frozen agent. Then they play openings that "
-            "it never trained on. A stronger exploiter might win more, so these are lower bounds. "
-            "The last column shows how much of the result it had before it trained."
+            f"Two exploiters meet each agent. The learner starts as a copy of {exploits[0].start}, "
+            f"and trains against it for {exploits[0].steps:,} moves. The look-ahead learns "
+            "nothing: it plays each move out, with the agent on both sides, and takes one that "
+            "wins. An agent that always gives the same answer must then follow that very line."
         ),
-        _exploit_table(exploits),
+        table(["target", "learner, before", "learner, after", "look-ahead"], greedy),
+        prose(
+            "When the agent draws its moves at random from its preferences, no line can be forced "
+            "on it. But it mostly draws its favourite, and the look-ahead plans afresh when it "
+            "does not. The last column is a control: its own top moves against its drawn ones."
+        ),
+        table(["target", "look-ahead", "itself"], sampled),
+        note(
+            "The exploiter's share of the points, and its wins/draws/losses, from openings that "
+            "the learner never trained on."
+        ),
     )
 
 
@@ -103,15 +117,16 @@ def _population() -> Node:
         "Does training against a population help?",
         prose(
             "Small Double DQN agents were trained for equally many moves, by plain self-play or "
-            "also against past selves and their exploiters. Such an exploiter then won "
-            f"{alone:.1%} of its games against the first kind, and {together:.1%} against the "
-            "second. Each row is one seed."
+            "also against past selves and their exploiters, whose moves counted too. A learning "
+            f"exploiter then won {percent(alone, 1)} of its games against the first kind, and "
+            f"{percent(together, 1)} against the second. Each row is one seed."
         ),
-        _exploit_table(exploits),
+        table(
+            ["target", "learner, before", "learner, after"],
+            [_row(exploit.target, exploit.before, exploit.after) for exploit in exploits],
+        ),
     )
 
 
-def _exploit_table(exploits: list[Exploit]) -> Node:
-    header = ["target", "exploiter wins", "wins/draws/losses", "before it trained"]
-    rows = ([e.target, f"{e.win_rate:.1%}", str(e.after), str(e.before)] for e in exploits)
-    return table(header, rows)
+def _row(target: str, *scores: Score | None) -> list[str]:
+    return [target, *(f"{percent(s.share, 0)} ({s})" if s else "" for s in scores)]
