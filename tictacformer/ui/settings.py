@@ -135,3 +135,13 @@ def parse_number(text: str, like: Number, low: Number, high: Number) -> Number:
     else:
         checked = check_whole("It", int(number) if number.is_integer() else number, low, high)
     return type(like)(checked)
+
+
+def _pick(name: str, text: str, by_text: dict[str, Value]) -> Value:
+    """In any letter case."""
+    if text not in by_text:
+        text = next((known for known in by_text if known.lower() == text.lower()), text)
+    if text not in by_text and len(by_text) > 12:
+        raise InputError(f"There is no {quote(text)} to choose here.")
+    check_choice(name, text, by_text)
+    return by_text[text]
