@@ -6,6 +6,7 @@ import threading
 import time
 import urllib.error
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -60,7 +61,8 @@ def test_a_server_that_winds_down_stops_its_runs(started, monkeypatch):
         async with started()[1]["lifespan"](None):
             assert not stops
 
-    asyncio.run(serve_briefly())
+    with ThreadPoolExecutor() as pool:  # Playwright may have a loop running in this thread.
+        pool.submit(asyncio.run, serve_briefly()).result()
     assert stops == ["stopped"]
 
 

@@ -342,7 +342,11 @@ def test_all_variants_train_at_once_to_the_weights_that_they_get_alone():
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_ctrl_c_says_how_to_go_on():
     process = subprocess.Popen(
-        [*COMMAND, "train", "--width", "8"], stderr=subprocess.PIPE, text=True
+        [*COMMAND, "train", "--width", "8"],
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell's background job inherits an order to ignore Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     while not Path("runs/2-head.safetensors").exists() and process.poll() is None:
         time.sleep(0.05)

@@ -2,6 +2,7 @@ from xml.etree import ElementTree
 
 from browser_support import game_in
 from marionette_driver import Wait
+from marionette_driver.errors import StaleElementException
 
 IN_SCENES = """return [...document.querySelectorAll("div")]
   .flatMap((host) => [...(host.shadowRoot?.querySelectorAll(arguments[0]) ?? [])]);"""
@@ -9,13 +10,16 @@ IN_SCENES = """return [...document.querySelectorAll("div")]
 
 def test_firefox_plays_goes_back_and_exports(address, firefox, tmp_path):
     def until(condition):
-        return Wait(firefox, timeout=120, interval=0.2).until(lambda _: condition())
+        # A redraw may replace an element between finding it and using it.
+        return Wait(firefox, 120, 0.2, ignored_exceptions=StaleElementException).until(
+            lambda _: condition()
+        )
 
     def find(selector):
         return firefox.execute_script(IN_SCENES, [selector])
 
     def click(selector):
-        until(lambda: find(selector))[0].click()
+        until(lambda: (found := find(selector)) and found[0].click() is None)
 
     def shows(plies):
         return len(find(".chip")) == len(game_in(firefox.get_url()).moves) == plies

@@ -65,7 +65,8 @@ class AgentConfig:
         """The config that a run's saved settings describe."""
         try:
             given = {each.name: settings[each.name] for each in fields(cls)}
-            return cls(**(given | {"network": NetworkConfig(**settings["network"])}))
+            given["network"] = NetworkConfig(**settings["network"])
+            return cls(**given)
         except (KeyError, TypeError) as error:
             raise InputError(
                 "The run's saved settings are not an Ultimate agent's. Use --overwrite to "
