@@ -36,8 +36,8 @@ from tictacformer.ui.views.compare.position import judgement
 from tictacformer.ui.visit import Visit
 
 INTRODUCTION = (
-    "Take one part out, train again in the same way, and count how often the model goes wrong: "
-    "how often, when it has a win or a draw to lose, its first choice loses it or breaks the rules."
+    "Take one part out, and train again in the same way. A model goes wrong when its first choice "
+    "throws away a win or a draw, or breaks the rules."
 )
 TEMPERATURE = 1.0  # which leaves the model's probabilities as they are
 
