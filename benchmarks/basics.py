@@ -31,9 +31,9 @@ def read_file(count: int) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "games.txt")
         write_games(path, [generate_games(count)])
-        taken = seconds(lambda: read_games(path))
+        taken = seconds(lambda: read_games(path, progress=False))
         tracemalloc.start()
-        read_games(path)
+        read_games(path, progress=False)
         peak = tracemalloc.get_traced_memory()[1] / 1e6
         tracemalloc.stop()
     return taken, peak
