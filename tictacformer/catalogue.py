@@ -3,7 +3,6 @@
 The app opens a model only by its name in this list, so no page or URL can name another path.
 """
 
-import os
 import re
 import tempfile
 from collections.abc import Iterable
@@ -20,6 +19,7 @@ from tictacformer.model.snapshots import list_snapshots
 from tictacformer.model.transformer import Transformer
 from tictacformer.runs.folder import Run
 from tictacformer.storage.files import write_bytes
+from tictacformer.training.sweep import run_files_under
 
 RUNS = Path("runs")
 UPLOADS = RUNS / "uploads"
@@ -183,10 +183,7 @@ def _grouped(entries: Iterable[Entry]) -> Groups:
 
 
 def _files_under_runs(suffix: str) -> list[Path]:
-    found: list[Path] = []
-    for folder, subfolders, files in os.walk(RUNS):
-        subfolders[:] = [name for name in subfolders if not name.endswith(".snapshots")]
-        found += (Path(folder, name) for name in files if name.endswith(suffix))
+    found = run_files_under(RUNS, suffix)
     return sorted((path for path in found if not path.is_symlink()), key=_numbers_in_order)
 
 

@@ -1,5 +1,7 @@
 """Figures as the terminal and the app both print them."""
 
+from collections.abc import Callable
+
 
 def percent(share: float, decimals: int = 2) -> str:
     """Never rounded up to 100%: that would claim there is no mistake where there is one."""
@@ -29,3 +31,10 @@ def signed(number: float, decimals: int = 2) -> str:
 def count(number: int, noun: str) -> str:
     """Such as "1 node" and "18,297 nodes"."""
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def with_range(mean: float, low: float, high: float, show: Callable[[float], str]) -> str:
+    """Such as `99.10% (99.03 to 99.21%)`, or the one figure if the seeds agree."""
+    if low == high:
+        return show(low)
+    return f"{show(mean)} ({show(low).removesuffix('%')} to {show(high)})"

@@ -174,12 +174,12 @@ def _print_models(results: "dict[str, tuple[Report, Rating]]") -> None:
 def _models_in(name: str) -> list[str]:
     """The name itself, or the checkpoints in a folder of that name."""
     from tictacformer.model.checkpoint import locate
-    from tictacformer.training.sweep import checkpoints_under
+    from tictacformer.training.sweep import run_files_under
 
     try:
         locate(name)
     except InputError:
-        if not (found := checkpoints_under(Path(name))):
+        if not (found := run_files_under(Path(name))):
             raise
         return [str(path) for path in found]
     return [name]

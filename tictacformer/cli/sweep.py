@@ -6,7 +6,7 @@ from statistics import mean
 from typing import Any
 
 from tictacformer.cli.common import print_table
-from tictacformer.formatting import percent
+from tictacformer.formatting import percent, with_range
 
 Measured = dict[str, Any]  # one model, as `compare --json` gives it
 FIGURES: dict[str, Callable[[Measured], float]] = {
@@ -58,16 +58,10 @@ def print_summary(groups: Sequence[dict[str, Any]]) -> None:
                 group["name"],
                 *(group["settings"][setting] for setting in untold),
                 f"{group['parameters']:,}",
-                *(_with_range(group[rate], percent) for rate in rates),
+                *(with_range(**group[rate], show=percent) for rate in rates),
                 f"{group['certified']}/{len(group['runs'])}",
-                _with_range(group["elo"], "{:.0f}".format),
+                with_range(**group["elo"], show="{:.0f}".format),
             )
             for group in groups
         ],
     )
-
-
-def _with_range(figure: Mapping[str, float], show: Callable[[float], str]) -> str:
-    if figure["low"] == figure["high"]:
-        return show(figure["low"])
-    return f"{show(figure['mean'])} ({show(figure['low']).rstrip('%')} to {show(figure['high'])})"

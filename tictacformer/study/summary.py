@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from tictacformer.formatting import percent
+from tictacformer.formatting import percent, with_range
 from tictacformer.study.file import Study, figures
 
 
@@ -53,8 +53,4 @@ def holdout_lesson(study: Study) -> str:
 
 
 def _with_range(values: NDArray[np.float64], show: Callable[[float], str]) -> str:
-    if values.min() == values.max():
-        return show(values[0])
-    return f"{show(values.mean())} ({show(values.min())} to {show(values.max())})".replace(
-        "% to", " to"
-    )
+    return with_range(values.mean(), values.min(), values.max(), show)

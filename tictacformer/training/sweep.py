@@ -38,12 +38,12 @@ def plan_sweep(values: Mapping[str, Sequence[Any]], out: Path) -> list[Plan]:
     return list(plans.values())
 
 
-def checkpoints_under(folder: Path) -> list[Path]:
-    """Every run's checkpoint in the folder and below it, without their snapshots."""
+def run_files_under(folder: Path, suffix: str = SUFFIX) -> list[Path]:
+    """Every run's checkpoint, or other file, in the folder and below it. Not their snapshots."""
     found: list[Path] = []
     for parent, subfolders, files in os.walk(folder):
         subfolders[:] = [name for name in subfolders if not name.endswith(".snapshots")]
-        found += (Path(parent, name) for name in files if name.endswith(SUFFIX))
+        found += (Path(parent, name) for name in files if name.endswith(suffix))
     return sorted(found)
 
 
