@@ -1,6 +1,6 @@
 """Two experiments on `ddqn-refined`, at equal steps and with several seeds.
 
-    python benchmarks/ultimate_studies.py ablation      the residual network and the augmentation
+    python benchmarks/ultimate_studies.py ablation      what each refinement adds
     python benchmarks/ultimate_studies.py population    is it harder to exploit than self-play?
 
 Runs and results go to runs/ultimate-studies. A stopped study goes on when it is started again.
@@ -22,20 +22,32 @@ from tictacformer.runs.keeper import run_learner
 from tictacformer.storage.files import write_json
 from tictacformer.ultimate import Agent, load_agent
 from tictacformer.ultimate.game.quick_matches import quick_match
-from tictacformer.ultimate.learners.configs import AGENT_CONFIGS, EXPLOITER, AgentConfig
+from tictacformer.ultimate.learners.configs import (
+    AGENT_CONFIGS,
+    EXPLOITER,
+    REFINED_1_0,
+    AgentConfig,
+)
+from tictacformer.ultimate.learners.population import EXPLOITER_SHARE
 from tictacformer.ultimate.learners.trainer import Trainer, in_bfloat16
-from tictacformer.ultimate.measures.best_response import ExploitTrainer, split_openings
+from tictacformer.ultimate.measures.best_response import (
+    START,
+    ExploitTrainer,
+    load_start,
+    split_openings,
+)
 from tictacformer.ultimate.measures.exploits import Exploit, judge
 from tictacformer.ultimate.measures.results import EXPLOITS_FORMAT, exploit_fields
 from tictacformer.ultimate.network.layers import NetworkConfig, greedy_policy
 
-START = "ddqn-refined"  # every exploiter begins with these weights
 DEVICE = choose_device("auto")
 # Narrower than the shipped agent, so that a study takes minutes.
 BASE = replace(
     AGENT_CONFIGS["ddqn-refined"],
     network=NetworkConfig(width=32, blocks=3, residual=True),
+    batch_size=768,
 )
+EXPLOITER_STEPS = 1_500_000
 
 
 def train(name: str, config: AgentConfig, folder: Path) -> Agent:
@@ -48,10 +60,9 @@ def train(name: str, config: AgentConfig, folder: Path) -> Agent:
 
 def attack(name: str, target: Agent, seed: int, folder: Path) -> Exploit:
     run = Run(folder, f"exploiter-of-{name}")
-    config = replace(EXPLOITER, seed=seed, bfloat16=in_bfloat16(DEVICE, None))
-    if saved := run.settings():
-        config = AgentConfig.from_settings(saved)
-    trainer = ExploitTrainer(target, load_agent(START), config, DEVICE)
+    bfloat16 = in_bfloat16(DEVICE, run.settings())
+    config = replace(EXPLOITER, steps=EXPLOITER_STEPS, seed=seed, bfloat16=bfloat16)
+    trainer = ExploitTrainer(target, load_start(), config, DEVICE)
     run_learner(trainer, run, resume=True)
     return judge(trainer, load_agent(run.checkpoint), name, START)
 
@@ -63,42 +74,48 @@ def match(first: Agent, second: Agent, openings: int) -> Score:
 
 def ablation(folder: Path, steps: int, seeds: int) -> None:
     arms = {
-        "plain": (False, False),
-        "augmented": (False, True),
-        "residual": (True, False),
-        "both": (True, True),
+        "refined": BASE,
+        "not-residual": replace(BASE, network=replace(BASE.network, residual=False)),
+        "untied": replace(BASE, tied=False),
+        "augmented": replace(BASE, tied=False, augment=True),
+        "textbook": replace(REFINED_1_0, network=BASE.network, tied=True, augment=False),
     }
-    agents = {}
-    for seed, (arm, (residual, augment)) in product(range(seeds), arms.items()):
-        network = replace(BASE.network, residual=residual)
-        config = replace(BASE, steps=steps, seed=seed, network=network, augment=augment)
-        agents[f"{arm}-{seed}"] = train(f"{arm}-{seed}", config, folder)
+    agents = {
+        f"{arm}-{seed}": train(f"{arm}-{seed}", replace(config, steps=steps, seed=seed), folder)
+        for seed, (arm, config) in product(range(seeds), arms.items())
+    }
     scores = {(a, b): match(agents[a], agents[b], 200) for a, b in combinations(agents, 2)}
-    ratings = elo_ratings(scores, "plain-0")
+    ratings = elo_ratings(scores, "refined-0")
     elos = {arm: np.array([ratings[f"{arm}-{s}"].elo for s in range(seeds)]) for arm in arms}
-    print("Elo above the mean of the plain runs, in a round robin of 400 games a pair:")
+    print("Elo above the mean of the refined runs, in a round robin of 400 games a pair:")
     for arm, elo in elos.items():
-        above = elo - elos["plain"].mean()
-        print(f"{arm:10} mean {above.mean():+5.0f}   seeds {' '.join(f'{e:+.0f}' for e in above)}")
+        above = elo - elos["refined"].mean()
+        print(f"{arm:12} mean {above.mean():+5.0f}   seeds {' '.join(f'{e:+.0f}' for e in above)}")
 
 
 def population(folder: Path, steps: int, seeds: int) -> None:
+    """The agents take equally many steps of their own. The population's exploiters come on top."""
+    arms = {
+        "self-play": replace(BASE, steps=steps),
+        "population": replace(BASE, steps=round(steps / (1 - EXPLOITER_SHARE)), population=True),
+    }
     exploits = []
     for seed in range(seeds):
         agents = []
-        for arm in ("self-play", "population"):
-            name = f"{arm}-{seed}"
-            config = replace(BASE, steps=steps, seed=seed, population=arm == "population")
-            agents.append(agent := train(name, config, folder))
-            exploits.append(exploit := attack(name, agent, seed, folder))
-            print(f"  its exploiter wins {exploit.win_rate:.1%}: {exploit.after}")
+        for arm, config in arms.items():
+            agents.append(agent := train(f"{arm}-{seed}", replace(config, seed=seed), folder))
+            exploits.append(exploit := attack(f"{arm}-{seed}", agent, seed, folder))
+            print(
+                f"  its exploiter goes from {exploit.before.share:.1%} to {exploit.after.share:.1%}"
+            )
         score = match(agents[1], agents[0], 500)
         print(f"population against self-play: {score.share:.1%} of the points, {score}")
     write_json(folder / "population.json", EXPLOITS_FORMAT, exploit_fields(exploits))
 
 
 def main() -> None:
-    studies = {"ablation": (ablation, 500_000), "population": (population, 1_000_000)}
+    # A multiple of 16 rounds, so that the exploiters' share comes out in whole rounds.
+    studies = {"ablation": (ablation, 500_000), "population": (population, 256 * BASE.round_steps)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("study", choices=studies)
     parser.add_argument("--steps", type=int, help="for each run")

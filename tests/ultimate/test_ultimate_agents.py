@@ -23,7 +23,8 @@ from tictacformer.ultimate.agents import AGENT_FORMAT, agents_folder
 from tictacformer.ultimate.game import rules
 from tictacformer.ultimate.game.checked import states_of
 from tictacformer.ultimate.game.quick_matches import quick_match, random_policy
-from tictacformer.ultimate.learners.configs import AGENT_CONFIGS
+from tictacformer.ultimate.learners.configs import AGENT_CONFIGS, REFINED_1_0
+from tictacformer.ultimate.measures.best_response import load_start, split_openings
 from tictacformer.ultimate.measures.results import read_exploits, read_tournament, tournament_fields
 from tictacformer.ultimate.measures.tournament import OPENING_PLIES
 from tictacformer.ultimate.network.layers import greedy_policy
@@ -42,11 +43,25 @@ def test_each_shipped_agent_meets_its_floor_against_random_play(name):
 
 @pytest.mark.parametrize("name", AGENT_NAMES)
 def test_each_shipped_agent_came_from_its_config_within_an_hour(name):
-    config = asdict(replace(AGENT_CONFIGS[name], bfloat16=True))
     training, history = load_agent(name).training, Run(agents_folder(), name).history()
+    config = asdict(replace(AGENT_CONFIGS[name], bfloat16=history.settings["bfloat16"]))
     assert training["recipe"] == history.settings == config
     assert history.finished and training["steps"] == history.step
     assert history.rows[-1]["cpu_seconds"] < 3600
+
+
+def test_the_exploiters_start_came_from_its_config():
+    assert load_start().training["recipe"] == asdict(replace(REFINED_1_0, bfloat16=True))
+
+
+def test_the_shipped_exploits_are_of_the_shipped_agents():
+    exploits = read_exploits(agents_folder() / "exploits.json")
+    assert [exploit.target for exploit in exploits] == list(AGENT_NAMES)
+    start, openings = greedy_policy(load_start().network), split_openings(0).held_out
+    for exploit in exploits:
+        score = quick_match(start, greedy_policy(load_agent(exploit.target).network), openings)
+        assert score.share == pytest.approx(exploit.before.share, abs=0.01)
+        assert exploit.after.share > exploit.before.share + 0.05
 
 
 def test_the_shipped_files_fit_in_ten_megabytes():

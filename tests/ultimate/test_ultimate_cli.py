@@ -1,13 +1,17 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import torch
 
 from tictacformer.cli.ultimate import AGENTS
 from tictacformer.runs.folder import Run
+from tictacformer.runs.keeper import run_learner
 from tictacformer.ultimate import AGENT_NAMES, load_agent
 from tictacformer.ultimate.learners import trainer
+from tictacformer.ultimate.learners.configs import REFINED_1_0
 from tictacformer.ultimate.measures import best_response
 from tictacformer.ultimate.measures.results import read_exploits, read_tournament
 from tictacformer.ultimate.network.layers import NetworkConfig
@@ -55,6 +59,41 @@ def test_a_run_that_1_0_stopped_resumes_in_its_own_precision(ultimate, tmp_path,
     assert history.settings["bfloat16"] and history.column("step") == [8192, 16384]
     ultimate(f"{line} --steps 1 --overwrite")
     assert not Run(tmp_path, "champion").history().settings["bfloat16"]
+
+
+def test_ddqn_refined_takes_any_width(ultimate):
+    for width, tied in (8, True), (6, False):
+        ultimate(f"train --agent ddqn-refined {QUICK} --width {width} --overwrite")
+        recipe = load_agent("runs/ultimate/ddqn-refined.safetensors").training["recipe"]
+        assert (recipe["tied"], recipe["augment"]) == (tied, not tied)
+
+
+def stop_early(learner, run):
+    run_learner(learner, run, bar_line=None, should_stop=lambda: learner.step > 0)
+    assert run.resume_file.exists()
+
+
+def test_a_ddqn_refined_begun_as_in_1_0_finishes_as_it_began(ultimate, tmp_path):
+    config = replace(REFINED_1_0, steps=6000, network=replace(REFINED_1_0.network, width=8))
+    run = Run(tmp_path, "ddqn-refined")
+    stop_early(trainer.Trainer(config, torch.device("cpu")), run)
+    ultimate("train --agent ddqn-refined --steps 6000 --width 8 --out . --resume")
+    assert run.history().finished and load_agent(run.checkpoint).algorithm == "ddqn"
+
+
+@pytest.mark.parametrize("start", ["", "--start ddqn-refined"])
+def test_an_exploiter_of_1_0s_ddqn_refined_finishes_against_those_weights(
+    start, ultimate, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(best_response, "START_COUNT", 200)
+    monkeypatch.setattr(best_response, "HELD_OUT_OPENINGS", 2)
+    old, config = best_response.load_start(), replace(REFINED_1_0, steps=24, games=2, batch_size=8)
+    learner = best_response.ExploitTrainer(old, old, config, torch.device("cpu"))
+    assert learner.settings()["start"] == "0d481018ea32"  # as in the files of 1.0
+    stop_early(learner, Run(tmp_path, "exploiter-of-ddqn-refined"))
+    printed = ultimate(f"exploit ddqn-refined {start} --out . --resume --json")
+    (exploit,) = json.loads(printed)["exploits"]
+    assert exploit["target"] == exploit["start"] == "ddqn-refined-1.0"
 
 
 def test_an_agent_enters_a_tournament_once_for_each_amount_of_search(ultimate):

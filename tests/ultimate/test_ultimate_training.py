@@ -11,11 +11,12 @@ from tictacformer.runs.folder import Run
 from tictacformer.runs.keeper import run_learner
 from tictacformer.ultimate import load_agent
 from tictacformer.ultimate.game import rules
-from tictacformer.ultimate.learners import trainer
-from tictacformer.ultimate.learners.arena import Arena, wander
+from tictacformer.ultimate.learners import population, trainer
+from tictacformer.ultimate.learners.arena import Arena, varied_starts, wander
 from tictacformer.ultimate.learners.configs import AGENT_CONFIGS, AgentConfig
+from tictacformer.ultimate.learners.population import GUESTS, Population
 from tictacformer.ultimate.learners.trainer import Trainer
-from tictacformer.ultimate.network.layers import NetworkConfig, greedy_moves
+from tictacformer.ultimate.network.layers import Network, NetworkConfig, greedy_moves
 
 CPU = torch.device("cpu")
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -26,6 +27,7 @@ DEVICES = ["cpu", pytest.param("cuda", marks=NEEDS_GPU)]
 def small_overheads(monkeypatch):
     monkeypatch.setattr(trainer, "START_COUNT", 32)
     monkeypatch.setattr(Trainer, "check", lambda *_: Score(draws=1))  # the CLI's tests play it
+    monkeypatch.setattr(population, "quick_match", lambda *_: Score(draws=1))
 
 
 def tiny(name, **changes):
@@ -48,9 +50,9 @@ def train(config, folder, device=CPU, stop_at=None, **options):
         *(tiny(name) for name in AGENT_CONFIGS),
         tiny("ddqn-refined", bfloat16=True),
         tiny("ppo", population=True, steps=640),
-        tiny("ppo", algorithm="foresight"),
+        tiny("ddqn-refined", algorithm="ddqn", augment=True, tied=False),
     ],
-    ids=[*AGENT_CONFIGS, "bfloat16", "population", "foresight"],
+    ids=[*AGENT_CONFIGS, "bfloat16", "population", "1.0"],
 )
 def test_a_resumed_run_ends_in_the_same_file_as_an_unbroken_one(config, device, tmp_path):
     device = torch.device(device)
@@ -62,7 +64,7 @@ def test_a_resumed_run_ends_in_the_same_file_as_an_unbroken_one(config, device, 
     assert load_agent(whole.checkpoint).choose([40]) in range(36, 45)
 
 
-@pytest.mark.parametrize("name", ["dqn", "ppo"])
+@pytest.mark.parametrize("name", ["dqn", "ddqn-refined", "ppo"])
 @pytest.mark.parametrize("change", [{"seed": 1}, {"augment": True}])
 def test_the_seed_and_augmentation_change_the_weights(name, change):
     learners = [Trainer(config, CPU) for config in (tiny(name), tiny(name, **change))]
@@ -87,12 +89,12 @@ def traps():
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("name", ["dqn", "ddqn", "a2c", "ppo"])
+@pytest.mark.parametrize("name", ["dqn", "ddqn", "ddqn-refined", "a2c", "ppo"])
 def test_self_play_learns_not_to_hand_the_opponent_a_win(name, device, traps):
     sizes = {"games": 128, "horizon": 2, "batch_size": 256, "replay_size": 2048}
     network = NetworkConfig(width=16, blocks=1, residual=True)
     rates = {"learning_rate": 0.02, "first_exploration": 0.3, "last_exploration": 0.1}
-    config = replace(AGENT_CONFIGS[name], network=network, **sizes, **rates)
+    config = replace(AGENT_CONFIGS[name], network=network, tied=False, **sizes, **rates)
     learner, rng = Trainer(config, torch.device(device)), np.random.default_rng(0)
 
     def blunders(states):
@@ -125,6 +127,18 @@ def test_the_population_grows_and_is_paid_for_out_of_the_same_steps(monkeypatch)
         greedy_moves(learner.network, learner.arena.states), np.random.default_rng(0)
     ).carries
     assert {1, -1} <= set(carries)
+
+
+def test_the_population_seats_the_members_that_beat_the_agent(monkeypatch):
+    monkeypatch.undo()
+    rng, agent, strong = np.random.default_rng(0), load_agent("dqn"), load_agent("a2c")
+    league = Population(tiny("dqn"))
+    league.members = [Network(NetworkConfig(width=8)), strong.network]
+    starts = varied_starts(50, rng)
+    seats = [seat for _ in range(3) for seat in league.draw_opponents(agent.network, starts, rng)]
+    guests = [seat for seat in seats if seat]
+    assert len(guests) == 3 * GUESTS == len(seats) / 2
+    assert all((guest(starts) == greedy_moves(strong.network, starts)).all() for guest in guests)
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,7 @@ from tictacformer.ultimate import UltimateGame
 from tictacformer.ultimate.game import rules
 from tictacformer.ultimate.game.symmetries import augment, transform_moves, transform_states
 from tictacformer.ultimate.learners.arena import Arena, varied_starts, wander
-from tictacformer.ultimate.learners.configs import EXPLOITER, AgentConfig
-from tictacformer.ultimate.learners.foresight import WORTH_TO_LOGIT, Foresight
+from tictacformer.ultimate.learners.configs import AgentConfig
 from tictacformer.ultimate.learners.optimisers import MUON_MOMENTUM, WEIGHT_DECAY, Muon
 from tictacformer.ultimate.learners.policy_gradient import (
     Experience,
@@ -31,8 +30,16 @@ from tictacformer.ultimate.learners.q_learning import (
     dqn_targets,
     n_step_returns,
 )
+from tictacformer.ultimate.learners.refined_q import (
+    ADVANTAGE_WEIGHT,
+    RefinedQLearning,
+    Stretches,
+    _turned,
+    lambda_targets,
+)
 from tictacformer.ultimate.network.layers import (
     ILLEGAL,
+    Q_TO_LOGIT,
     Network,
     NetworkConfig,
     Output,
@@ -154,37 +161,71 @@ def test_only_ppo_leaves_alone_a_move_that_is_far_likelier_already(algorithm, mo
     assert method.network.move_head.weight.grad.any() == moves_policy
 
 
-def test_foresight_learns_from_the_reply_to_a_move_that_it_did_not_play(rng):
-    def opponent(states):
-        return rules.legal_masks(states).argmax(1)
+def test_refined_advantages_are_centred_on_the_moves_that_would_be_drawn():
+    scores = torch.tensor([[0.1 * Q_TO_LOGIT, 0, ILLEGAL]])
+    output = Output(scores, torch.tensor([0.5]), scores > ILLEGAL)
+    # At this temperature the first move is drawn three times in four.
+    assert output.advantages(0.1 / math.log(3))[0, :2].tolist() == pytest.approx([0.025, -0.075])
 
-    # Find a position with two moves: one loses to the reply, and after the other the game goes on.
-    states = wander(rules.empty_states(2000), np.full(2000, 50), rng)
-    states = states[rules.legal_masks(states).sum(1) == 2]
-    games, moves = rules.legal_masks(states).nonzero()
-    first = rules.play(states[games], moves)
-    second = rules.play(first.states, opponent(first.states))
-    loses, goes_on = second.won & ~first.over, ~second.over & ~first.over
-    game = np.flatnonzero(loses[::2] & goes_on[1::2])[0]
-    fork, (blunder, sound) = states[[game]], moves[games == game]
 
-    network = fresh_network()
-    for weight in (*network.move_head.parameters(), *network.value_head.parameters()):
-        torch.nn.init.zeros_(weight)
-    method = Foresight(network, replace(EXPLOITER, games=8, horizon=1))
-    arena = Arena(8, rules.empty_states(1), rng)
-    arena.states = fork.repeat(8, axis=0)
-    arena.seat([opponent])
+@pytest.mark.parametrize(("fading", "first"), [(0, -0.4), (0.5, -0.55), (1, -0.7)])
+def test_lambda_targets_count_a_later_move_by_its_surprise_alone(fading, first):
+    # X moves. The online network would answer with move 1, which the target network thinks second
+    # best. O explores with move 2, expects 0.7, and wins. The last row is of the next game.
+    target_q = floats([[0.2, 0, 0], [0.9, 0.4, 0.7], [0.8, 0.8, 0.8]])[:, None]
+    batch = Stretches(None, target_q, np.array([[0], [2]]), floats([[0], [1]]), floats([[-1], [0]]))
+    targets = lambda_targets(batch, np.array([[0], [1], [0]]), 1, fading)
+    assert targets.ravel() == pytest.approx([first, 1])
 
-    lessons = method._play(arena, 0, rng)
-    assert set(lessons.candidates[:, 0]) == {blunder, sound}
-    assert lessons.returns == pytest.approx(-0.5)
-    assert lessons.improved[lessons.candidates == blunder] == pytest.approx(
-        1 / (1 + math.exp(WORTH_TO_LOGIT)), rel=1e-3
+
+def refined(**changes):
+    config = AgentConfig(algorithm="ddqn-lambda", steps=1, network=TINY, games=8, horizon=1)
+    method = RefinedQLearning(fresh_network(), replace(config, **changes))
+    method.target = fresh_network(seed=1).requires_grad_(False)
+    return method
+
+
+def test_a_refined_update_is_double_and_weighs_the_moves_share_of_the_error(rng, monkeypatch):
+    method, arena = refined(target_rate=0.25), Arena(8, varied_starts(8, rng), rng)
+    monkeypatch.setattr(method.optimiser, "step", lambda _: None)
+    temperature, old_place = method.config.first_exploration, method.target.place.clone()
+    batch = method._play(arena, temperature, rng)
+
+    def q(network, time):
+        output = consult(network, batch.states[time])
+        return output.values[:, None] + output.advantages(temperature)
+
+    choices = q(method.network, 1).argmax(1)
+    assert (choices != q(method.target, 1).argmax(1)).any() and (batch.carries == -1).all()
+    errors = q(method.network, 0)[range(8), batch.moves[0]] + q(method.target, 1)[range(8), choices]
+    heads = method.network.value_head.weight, method.network.move_head.weight
+    plain = torch.autograd.grad(errors.square().mean(), heads)
+
+    assert method.update(batch, 0, rng)["value_loss"] == pytest.approx(
+        errors.square().mean().item()
     )
-    method.update(lessons, 0)
-    output = consult(network, fork)
-    assert output.scores.softmax(1)[0, blunder] < 0.5 and output.values < 0
+    assert torch.allclose(heads[0].grad, plain[0], atol=1e-6)
+    assert torch.allclose(heads[1].grad, ADVANTAGE_WEIGHT * plain[1], atol=1e-6)
+    assert torch.allclose(method.target.place, 0.75 * old_place + 0.25 * method.network.place)
+
+
+def test_refined_play_explores_more_when_it_is_warmer(rng):
+    def share_of_top_moves(temperature):
+        played = refined()._play(Arena(300, varied_starts(50, rng), rng), temperature, rng)
+        return np.mean(played.target_q[0].argmax(1) == played.moves[0])
+
+    assert share_of_top_moves(1e-5) > 0.95 and share_of_top_moves(1) < 0.3
+
+
+@pytest.mark.parametrize("symmetry", range(8))
+def test_a_turned_stretch_keeps_each_worth_with_its_move(symmetry, rng):
+    played = refined(horizon=3)._play(Arena(8, varied_starts(8, rng), rng), 0.1, rng)
+    turned, choices = _turned(played, symmetry), played.target_q.argmax(2)
+    legal = rules.legal_masks(np.concatenate(turned.states))
+    assert (legal == (np.concatenate(turned.target_q) > -10)).all()
+    assert lambda_targets(turned, turned.target_q.argmax(2), 1, 0.9) == pytest.approx(
+        lambda_targets(played, choices, 1, 0.9)
+    )
 
 
 def test_sampling_follows_the_probabilities_and_never_picks_a_zero(rng):

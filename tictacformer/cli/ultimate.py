@@ -105,9 +105,8 @@ def add_parser(commands: Commands) -> None:
     exploit.add_argument("agents", nargs="+", metavar="AGENT", help=f"{AGENTS}, or a checkpoint")
     exploit.add_argument(
         "--start",
-        default="ddqn-refined",
         metavar="AGENT",
-        help="whose weights the learner begins with (default: ddqn-refined)",
+        help="whose weights the learner begins with (default: ddqn-refined as of release 1.0)",
     )
     _add_training_options(exploit)
     for parser in (tournament, exploit):
@@ -136,7 +135,7 @@ def run_train(args: argparse.Namespace) -> None:
     from tictacformer.runs.devices import choose_device
     from tictacformer.runs.folder import Run
     from tictacformer.runs.keeper import run_learner
-    from tictacformer.ultimate.learners.configs import AGENT_CONFIGS
+    from tictacformer.ultimate.learners.configs import AGENT_CONFIGS, REFINED_1_0
     from tictacformer.ultimate.learners.trainer import Trainer
 
     device = choose_device(args.device)
@@ -149,10 +148,14 @@ def run_train(args: argparse.Namespace) -> None:
 
     plans = []
     for agent in agents:
-        config = AGENT_CONFIGS[agent]
+        config, run = AGENT_CONFIGS[agent], Run(args.out, args.name or agent)
+        saved = run.settings() if args.resume else None
+        if agent == "ddqn-refined" and saved and saved.get("algorithm") == REFINED_1_0.algorithm:
+            config = REFINED_1_0
         network = replace(config.network, **_given(args, "width", "blocks", "residual"))
+        if agent == "ddqn-refined" and network.width % 8:  # too odd to tie, so turn the positions
+            config = replace(config, tied=False, augment=True)
         config = replace(config, network=network, **_given(args, "augment", "tied", "population"))
-        run = Run(args.out, args.name or agent)
         if not (args.resume or args.overwrite):
             run.refuse_overwrite()  # before any of them starts
         plans.append((_adjusted(config, args, device, run), run))
@@ -204,7 +207,12 @@ def run_exploit(args: argparse.Namespace) -> None:
     from tictacformer.storage.files import write_json
     from tictacformer.ultimate import load_agent
     from tictacformer.ultimate.learners.configs import EXPLOITER, AgentConfig
-    from tictacformer.ultimate.measures.best_response import ExploitTrainer
+    from tictacformer.ultimate.measures.best_response import (
+        START,
+        ExploitTrainer,
+        as_begun,
+        load_start,
+    )
     from tictacformer.ultimate.measures.exploits import judge
     from tictacformer.ultimate.measures.results import (
         EXPLOITS_FORMAT,
@@ -214,7 +222,8 @@ def run_exploit(args: argparse.Namespace) -> None:
 
     device = choose_device(args.device)
     targets = _load(args.agents)
-    ((start_name, start),) = _load([args.start]).items()
+    starts = {START: load_start()} if args.start is None else _load([args.start])
+    ((start_name, start),) = starts.items()
     runs = {name: Run(args.out, f"exploiter-of-{name}") for name in targets}
     if args.save:
         check_can_save(args.save, EXPLOITS_FORMAT)
@@ -226,11 +235,16 @@ def run_exploit(args: argparse.Namespace) -> None:
     exploits = []
     for name, target in targets.items():
         run = runs[name]
-        saved = run.settings() if args.resume else None  # the defaults differ between releases
+        saved = (run.settings() if args.resume else None) or {}  # defaults differ between releases
         config = AgentConfig.from_settings(saved) if saved else EXPLOITER
-        trainer = ExploitTrainer(target, start, _adjusted(config, args, device, run), device)
+        agents = as_begun(target, saved.get("target")), as_begun(start, saved.get("start"))
+        trainer = ExploitTrainer(*agents, _adjusted(config, args, device, run), device)
         run_learner(trainer, run, resume=args.resume, overwrite=args.overwrite)
-        exploits.append(judge(trainer, load_agent(run.checkpoint), name, start_name))
+        names = (
+            name if trainer.target is target else START,
+            start_name if trainer.start is start else START,
+        )
+        exploits.append(judge(trainer, load_agent(run.checkpoint), *names))
         if not args.json:
             _print_exploit(exploits[-1])
     if args.json:

@@ -27,12 +27,13 @@ from tictacformer.ultimate.network.search import MAX_SIMULATIONS, Search, search
 AGENT_FORMAT = Format("ultimate-agent", 1)
 AGENT_NAMES = ("dqn", "ddqn", "a2c", "ppo", "ddqn-refined", "champion")
 
-Algorithm = Literal["dqn", "ddqn", "a2c", "ppo", "foresight"]
+Algorithm = Literal["dqn", "ddqn", "ddqn-lambda", "a2c", "ppo"]
 ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
-Q_LEARNERS = ("dqn", "ddqn")
+PLAIN_Q_LEARNERS = ("dqn", "ddqn")  # their scores are as narrow as Q-values; the others' are logits
+LAST_TEMPERATURE = 0.02  # of the refined Q-learner's exploring, on which its Q-values are centred
 
 # A trained policy is so sure of itself that a search would hardly try a second move.
-PRIOR_TEMPERATURE = 2.0
+PRIOR_TEMPERATURE = 4.0
 Q_PRIOR_TEMPERATURE = 0.1  # Q-values lie between -1 and 1, far closer together than logits
 
 
@@ -97,7 +98,7 @@ class Agent:
         """What the search asks for: a prior for each move, and each position's value."""
         output = consult(self.network, states)
         temperature = Q_PRIOR_TEMPERATURE if self.is_q_learner else PRIOR_TEMPERATURE
-        priors = (output.scores / temperature).softmax(1)
+        priors = (self.worths(output) / temperature).softmax(1)
         return priors.cpu().numpy(), self._values(output).cpu().numpy()
 
     @torch.no_grad()
@@ -105,7 +106,8 @@ class Agent:
         game = _unfinished(game)
         output = consult(self.network, game.state)
         scores = output.scores[0].tolist()
-        numbers = (output.q_values() if self.is_q_learner else output.scores.softmax(1))[0].tolist()
+        worths = self.worths(output)[0]
+        numbers = (worths if self.is_q_learner else worths.softmax(0)).tolist()
         ranked = sorted(game.legal_moves, key=lambda move: -scores[move])
         preferences = {move: numbers[move] for move in ranked}
         return Opinion(ranked[0], "Q-value" if self.is_q_learner else "probability", preferences)
@@ -125,10 +127,16 @@ class Agent:
 
     @property
     def is_q_learner(self) -> bool:
-        return self.algorithm in Q_LEARNERS
+        return self.algorithm not in ("a2c", "ppo")
+
+    def worths(self, output: Output) -> Tensor:
+        """The network's answer as this agent learned to read it: Q-values, or a policy's logits."""
+        if self.algorithm == "ddqn-lambda":
+            return output.values[:, None] + output.advantages(LAST_TEMPERATURE)
+        return output.q_values() if self.is_q_learner else output.scores
 
     def _values(self, output: Output) -> Tensor:
-        return output.q_values().amax(1).clamp(-1, 1) if self.is_q_learner else output.values
+        return self.worths(output).amax(1).clamp(-1, 1) if self.is_q_learner else output.values
 
 
 @dataclass(frozen=True)

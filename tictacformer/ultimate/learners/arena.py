@@ -26,6 +26,14 @@ class Feedback(NamedTuple):
     carries: Floats
 
 
+def add_up_surprises(surprises: Floats, carries: Floats) -> Floats:
+    """[time, games]: each move's surprise, plus what is carried back of all later ones."""
+    sums = surprises.copy()
+    for time in reversed(range(len(sums) - 1)):
+        sums[time] += carries[time] * sums[time + 1]
+    return sums
+
+
 def varied_starts(count: int, rng: np.random.Generator) -> States:
     """Positions after 0 to MAX_OPENING_PLIES random moves."""
     plies = rng.integers(MAX_OPENING_PLIES + 1, size=count)
@@ -49,24 +57,20 @@ class Arena:
 
     def step(self, moves: Moves, rng: np.random.Generator) -> Feedback:
         """Play the learner's moves. Afterwards `states` holds its next position in every game."""
-        states, feedback = self.foresee(np.arange(len(moves)), moves)
-        ended = np.flatnonzero(feedback.carries == 0)
-        states[ended] = self.starts[rng.integers(len(self.starts), size=len(ended))]
-        # A frozen opponent moves first in half of its games.
-        if len(opening := ended[self._has_opponent[ended] & (rng.random(len(ended)) < 0.5)]):
-            states[opening] = self._reply(states[opening], opening).states
-        self.states = states
-        return feedback
-
-    def foresee(self, games: NDArray[np.int64], moves: Moves) -> tuple[States, Feedback]:
-        """Where these moves would lead in these games, replies included. Nothing is played."""
-        states, won, over = rules.play(self.states[games], moves)
-        rewards, has_opponent = won.astype(np.float32), self._has_opponent[games]
+        states, won, over = rules.play(self.states, moves)
+        rewards, has_opponent = won.astype(np.float32), self._has_opponent
         if len(replying := np.flatnonzero(has_opponent & ~over)):
-            states[replying], lost, over[replying] = self._reply(states[replying], games[replying])
+            states[replying], lost, over[replying] = self._reply(states[replying], replying)
             rewards[replying] -= lost
         carries = np.where(over, 0, np.where(has_opponent, 1, -1)).astype(np.float32)
-        return states, Feedback(rewards, carries)
+
+        ended = np.flatnonzero(over)
+        states[ended] = self.starts[rng.integers(len(self.starts), size=len(ended))]
+        # A frozen opponent moves first in half of its games.
+        if len(opening := ended[has_opponent[ended] & (rng.random(len(ended)) < 0.5)]):
+            states[opening] = self._reply(states[opening], opening).states
+        self.states = states
+        return Feedback(rewards, carries)
 
     def _reply(self, states: States, games: NDArray[np.int64]) -> rules.Step:
         moves = np.zeros(len(games), dtype=np.int64)

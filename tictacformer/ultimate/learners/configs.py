@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 from tictacformer.errors import MAX_SEED, InputError, check_choice, check_number, check_whole
-from tictacformer.ultimate.agents import ALGORITHMS, Algorithm
+from tictacformer.ultimate.agents import ALGORITHMS, LAST_TEMPERATURE, Algorithm
 from tictacformer.ultimate.network.layers import NetworkConfig
 
 
@@ -31,14 +31,14 @@ class AgentConfig:
 
     muon: bool = False  # Muon for the hidden matrices, in place of Adam
     learning_rate: float = 2e-3
-    # Epsilon in Q-learning, the entropy bonus in A2C and PPO, and foresight's forgetting.
+    # Epsilon in Q-learning, the temperature in refined Q-learning, the entropy bonus in the others.
     # It moves from one to the other.
     first_exploration: float = 0.02
     last_exploration: float = 0.004
 
     replay_size: int = 50_000  # DQN and Double DQN
     target_rate: float = 0.3  # how far the target network follows the online one, each update
-    gae_lambda: float = 0.75  # A2C, PPO and foresight
+    gae_lambda: float = 0.75  # A2C, PPO and refined Q-learning: how slowly later surprises fade
     clip: float = 0.2  # PPO
 
     def __post_init__(self) -> None:
@@ -103,15 +103,17 @@ AGENT_CONFIGS = {
     "a2c": replace(_PPO, algorithm="a2c", games=128, horizon=8),
     "ppo": _PPO,
     "ddqn-refined": AgentConfig(
-        algorithm="ddqn",
-        steps=7_000_000,
-        network=NetworkConfig(width=48, blocks=3, residual=True),
-        augment=True,
-        horizon=6,
+        algorithm="ddqn-lambda",
+        steps=17_500_000,
+        network=NetworkConfig(width=72, blocks=3, residual=True),
+        tied=True,
+        horizon=24,
+        batch_size=1536,
         muon=True,
-        learning_rate=6e-3,
-        first_exploration=0.1,
-        last_exploration=0.03,
+        learning_rate=5e-3,
+        first_exploration=0.055,
+        last_exploration=LAST_TEMPERATURE,
+        gae_lambda=0.87,
     ),
     "champion": replace(
         _PPO,
@@ -126,14 +128,26 @@ AGENT_CONFIGS = {
     ),
 }
 
+# What `ddqn-refined` was in release 1.0. Its weights are where every exploiter starts.
+REFINED_1_0 = AgentConfig(
+    algorithm="ddqn",
+    steps=7_000_000,
+    network=NetworkConfig(width=48, blocks=3, residual=True),
+    augment=True,
+    horizon=6,
+    muon=True,
+    learning_rate=6e-3,
+    first_exploration=0.1,
+    last_exploration=0.03,
+)
+
 # It starts from trained weights, and takes their network's shape.
 EXPLOITER = AgentConfig(
-    algorithm="foresight",
-    steps=400_000,
+    algorithm="ppo",
+    steps=5_000_000,
+    games=1024,
     horizon=8,
-    batch_size=512,
     muon=True,
-    first_exploration=0.25,
-    last_exploration=0.25,
+    last_exploration=0.002,
     gae_lambda=0.6,
 )

@@ -14,7 +14,7 @@ from torch import Tensor
 from tictacformer.runs.folder import Metrics
 from tictacformer.ultimate.game.rules import Floats, Moves, States
 from tictacformer.ultimate.game.symmetries import augment
-from tictacformer.ultimate.learners.arena import Arena
+from tictacformer.ultimate.learners.arena import Arena, add_up_surprises
 from tictacformer.ultimate.learners.configs import AgentConfig
 from tictacformer.ultimate.learners.optimisers import Optimiser
 from tictacformer.ultimate.learners.packing import pack, unpack
@@ -120,10 +120,7 @@ def estimate_advantages(
     negative, which turns round both the opponent's value and the opponent's good surprises.
     """
     surprises = rewards + carries * values[1:] - values[:-1]
-    advantages: Floats = surprises.copy()
-    for time in reversed(range(len(rewards) - 1)):
-        advantages[time] += gae_lambda * carries[time] * advantages[time + 1]
-    return advantages
+    return add_up_surprises(surprises, gae_lambda * carries)
 
 
 def a2c_loss(log_probs: Tensor, advantages: Tensor) -> Tensor:

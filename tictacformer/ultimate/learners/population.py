@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from torch import Tensor
 
+from tictacformer.ultimate.game.quick_matches import quick_match
 from tictacformer.ultimate.game.rules import Policy, States
 from tictacformer.ultimate.learners.arena import Arena
 from tictacformer.ultimate.learners.configs import AgentConfig
@@ -16,7 +17,8 @@ from tictacformer.ultimate.network.layers import Network, greedy_policy
 
 GENERATIONS = 5  # the run is cut into this many parts, and the population grows between them
 EXPLOITER_SHARE = 0.2  # of all steps: the exploiters are paid for out of the same budget
-GUESTS = 2  # older members who play in any one interval, beside the newest exploiter
+GUESTS = 4  # seats for members in any one interval; one member may take several
+TRIAL_OPENINGS = 50
 
 
 class Population:
@@ -41,14 +43,20 @@ class Population:
         self.members += [past_self, exploiter]
         return rounds * config.round_steps
 
-    def draw_opponents(self, rng: np.random.Generator) -> list[Policy | None]:
-        """Seats for the arena: half self-play, half the newest exploiter and some older members."""
+    def draw_opponents(
+        self, network: Network, starts: States, rng: np.random.Generator
+    ) -> list[Policy | None]:
+        """Seats for the arena: half self-play, and half members, mostly those that beat it."""
         if not self.members:
             return []
-        *older, newest = self.members
-        guests = [newest, *(older[i] for i in rng.permutation(len(older))[:GUESTS])]
-        policies = [greedy_policy(guest, bfloat16=self._config.bfloat16) for guest in guests]
-        return [*policies, *[None] * len(guests)]
+        player, *members = (
+            greedy_policy(each, bfloat16=self._config.bfloat16) for each in (network, *self.members)
+        )
+        openings = rng.choice(starts, TRIAL_OPENINGS)
+        shares = np.array([quick_match(member, player, openings).share for member in members])
+        weights = (shares + 0.01) ** 4
+        guests = rng.choice(len(members), GUESTS, p=weights / weights.sum())
+        return [*(members[guest] for guest in guests), *[None] * GUESTS]
 
     def state(self) -> dict[str, Tensor]:
         return pack({str(i): member.state_dict() for i, member in enumerate(self.members)})

@@ -62,20 +62,23 @@ class Trainer:
         if self.config.population:
             if self.population.is_due(self.step / self.total_steps):
                 self.step += self.population.grow(self.network, self.arena.starts, rng)
-            self.arena.seat(self.population.draw_opponents(rng))
+            self.arena.seat(self.population.draw_opponents(self.network, self.arena.starts, rng))
 
         length = min(self.interval_steps(), MAX_INTERVAL_STEPS)
         end = min(self.step + max(length, 1), self.total_steps)
         rows = []
         while self.step < end:
             with fast_arithmetic():
-                rows += self.method.train_round(self.arena, self.step / self.total_steps, rng)
+                rows += self.train_round(rng)
             self.step += self.config.round_steps
             if not np.isfinite(list(rows[-1].values())).all():
                 raise InputError("Training diverged. Start again with a lower --learning-rate.")
         score = self.check(rng)
         means = {name: float(np.mean([row[name] for row in rows])) for name in rows[0]}
         return {"win_rate": score.wins / score.games, **means}
+
+    def train_round(self, rng: np.random.Generator) -> list[Metrics]:
+        return self.method.train_round(self.arena, self.step / self.total_steps, rng)
 
     def interval_steps(self) -> int:
         """Intervals start short, because most of the change comes early."""

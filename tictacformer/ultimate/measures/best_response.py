@@ -18,7 +18,13 @@ from torch import Tensor
 
 from tictacformer.evaluation.matches import Score
 from tictacformer.runs.folder import Metrics
-from tictacformer.ultimate.agents import Q_LEARNERS, Agent, save_agent
+from tictacformer.ultimate.agents import (
+    PLAIN_Q_LEARNERS,
+    Agent,
+    agents_folder,
+    load_agent,
+    save_agent,
+)
 from tictacformer.ultimate.game import rules
 from tictacformer.ultimate.game.quick_matches import quick_match
 from tictacformer.ultimate.game.rules import States
@@ -27,13 +33,16 @@ from tictacformer.ultimate.learners.arena import wander
 from tictacformer.ultimate.learners.configs import AgentConfig
 from tictacformer.ultimate.learners.packing import pack, unpack
 from tictacformer.ultimate.learners.trainer import START_COUNT, Trainer
-from tictacformer.ultimate.network.layers import Network, greedy_policy
+from tictacformer.ultimate.network.layers import Q_TO_LOGIT, Network, consult, greedy_policy
 
 OPENING_PLIES = 4
 HELD_OUT_OPENINGS = 500  # and as many again for validation
-VALIDATIONS = 5
-# A policy's logits spread far wider than Q-values do. A power of two keeps even near ties in order.
-Q_TO_LOGIT = 32
+VALIDATIONS = 10
+DECIDED, OPEN = 0.85, 0.6  # a game's value, for either side, is above the one or below the other
+PLAYED_ON = 0.25  # of the decided games, each round; or a mistaken value would never be corrected
+# Every learner starts from these weights, so that its results can be compared. Today's
+# `ddqn-refined` would leave it little to learn: that takes 90% from the plain agents untrained.
+START = "ddqn-refined-1.0"
 
 
 class Openings(NamedTuple):
@@ -62,7 +71,7 @@ class ExploitTrainer(Trainer):
         self, target: Agent, start: Agent, config: AgentConfig, device: torch.device
     ) -> None:
         self.target, self.start, self.openings = target, start, split_openings(config.seed)
-        network = _rescaled(start, as_q_values=config.algorithm in Q_LEARNERS).to(device)
+        network = _rescaled(start, as_q_values=config.algorithm in PLAIN_Q_LEARNERS).to(device)
         self._best, self._best_step = copy.deepcopy(network), 0
         # A symmetric agent's weaknesses are symmetric too, so its exploiter can stay tied.
         config = replace(config, network=network.config, tied=start.is_tied and target.is_tied)
@@ -78,6 +87,16 @@ class ExploitTrainer(Trainer):
 
     def advance(self) -> Metrics:
         return super().advance() | {"best_share": self._best_share}
+
+    def train_round(self, rng: np.random.Generator) -> list[Metrics]:
+        """A decided game teaches little, so most give their seat to a copy of an open one."""
+        rows, states = super().train_round(rng), self.arena.states
+        with torch.no_grad():
+            leads = consult(self.network, states).values.abs().cpu().numpy()
+        dropped = (leads > DECIDED) & (rng.random(len(states)) > PLAYED_ON)
+        if len(open_games := states[leads < OPEN]):
+            states[dropped] = rng.choice(open_games, dropped.sum())
+        return rows
 
     def interval_steps(self) -> int:
         return self.total_steps // VALIDATIONS
@@ -107,10 +126,21 @@ class ExploitTrainer(Trainer):
         save_agent(path, self._best, asdict(self.config), self._best_step)
 
 
+def load_start() -> Agent:
+    return load_agent(agents_folder() / f"{START}.safetensors")
+
+
+def as_begun(agent: Agent, saved_fingerprint: object) -> Agent:
+    """The agent that a saved run used. In a run of release 1.0, `ddqn-refined` meant `START`."""
+    start = load_start()
+    was_refined = _fingerprint(agent) == _fingerprint(load_agent("ddqn-refined"))
+    return start if was_refined and saved_fingerprint == _fingerprint(start) else agent
+
+
 def _rescaled(agent: Agent, *, as_q_values: bool) -> Network:
     """A copy that plays the same moves, with scores on the scale of Q-values or of logits."""
     network = copy.deepcopy(agent.network)
-    if agent.is_q_learner != as_q_values:
+    if (agent.algorithm in PLAIN_Q_LEARNERS) != as_q_values:
         with torch.no_grad():
             network.move_head.weight *= 1 / Q_TO_LOGIT if as_q_values else Q_TO_LOGIT
     return network

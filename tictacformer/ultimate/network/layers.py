@@ -21,6 +21,8 @@ from tictacformer.ultimate.network.observations import FEATURE_COUNT, observe
 
 # Stands in for minus infinity, which would turn 0 * log(0) into NaN.
 ILLEGAL = -1e9
+# A policy's logits spread far wider than Q-values do. A power of two keeps even near ties in order.
+Q_TO_LOGIT = 32
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,6 +104,15 @@ class Output(NamedTuple):
         """The position's value, plus how far each move's score is above the mean (dueling)."""
         mean = (self.scores * self.legal).sum(1) / self.legal.sum(1)
         return self.scores + (self.values - mean)[:, None]
+
+    def advantages(self, temperature: float) -> Tensor:
+        """The refined learner's dueling: how far each move is above those that it would draw.
+
+        Its scores are as wide as logits, so that one step of the optimiser cannot drown the gaps.
+        """
+        worths = self.scores / Q_TO_LOGIT
+        policy = (worths.detach() / temperature).softmax(1)
+        return worths - (policy * worths).sum(1, keepdim=True)
 
 
 def consult(network: Network, states: States, *, bfloat16: bool = False) -> Output:

@@ -23,8 +23,8 @@ from tictacformer.ultimate.game.rules import Floats, States
 Guide = Callable[[States], tuple[Floats, Floats]]
 
 MAX_SIMULATIONS = 100_000
-CURIOSITY = 1.5  # how much a move's prior counts against what its visits have found
-DOUBT = 0.2  # an untried move is taken to be this much worse than the position
+CURIOSITY = 1.25  # how much a move's prior counts against what its visits have found
+DOUBT = 0.1  # an untried move is taken to be this much worse than the position
 # The network is far quicker on a batch. So simulations go in waves, each this share of those done.
 WAVE = 1 / 12
 
@@ -93,12 +93,12 @@ def _most_promising(parent: Node) -> Node:
     untried = -parent.value - DOUBT
 
     def promise(node: Node) -> float:
-        tries = node.visits + node.waiting
-        if node.result is not None:
-            worth = node.result if node.result >= 0 else -math.inf
-        else:  # a waiting simulation counts as a loss, which sends the rest of its wave elsewhere
-            worth = (node.total - node.waiting) / tries if tries else untried
-        return worth + bonus * node.prior / (1 + tries)
+        if node.result == -1:
+            return -math.inf
+        # A new position that this wave has reached already should not be asked about twice.
+        guess = -1 if node.waiting else untried
+        worth = node.value if node.visits else guess
+        return worth + bonus * node.prior / (1 + node.visits + node.waiting)
 
     return max(parent.children, key=promise)
 

@@ -163,7 +163,8 @@ def _searching(ultimate: UltimateVisit) -> Node | None:
         ),
         note(
             "Each simulation follows one promising line, and asks the network who is ahead at its "
-            f"end. The ringed move is its choice.{proved}"
+            "end. The first thought is the network's preferences, flattened so that unlikely moves "
+            f"get a try. The ringed move is its choice.{proved}"
         ),
         about=ultimate.computer_for(game.to_move),
         key="search",

@@ -1,6 +1,7 @@
 """The lower half of the Ultimate page: learning curves, the tournament and the exploits."""
 
 from dataclasses import asdict
+from statistics import mean
 
 import streamlit as st
 
@@ -11,7 +12,6 @@ from tictacformer.ui.components.nodes import Node, choices, note, prose, section
 from tictacformer.ui.components.scene import scene
 from tictacformer.ui.visit import Visit
 from tictacformer.ultimate.agents import agents_folder
-from tictacformer.ultimate.measures.exploits import mean_win_rate
 from tictacformer.ultimate.measures.results import read_exploits, read_tournament
 
 TOPICS = ("Learning curves", "Tournament", "Exploitability")
@@ -87,22 +87,24 @@ def _tournament() -> None:
 def _exploits() -> Node:
     exploits = read_exploits(agents_folder() / "exploits.json")
     greedy = [_row(e.target, e.before, e.after, e.look_ahead) for e in exploits]
-    sampled = [_row(e.target, s.look_ahead, s.itself) for e in exploits if (s := e.sampled)]
+    sampled = [
+        _row(e.target, s.after, s.look_ahead, s.itself) for e in exploits if (s := e.sampled)
+    ]
     return section(
         "How easily each agent is exploited",
         prose(
-            f"Two exploiters meet each agent. The learner starts as a copy of {exploits[0].start}, "
-            f"and trains against it for {exploits[0].steps:,} moves. The look-ahead learns "
-            "nothing: it plays each move out, with the agent on both sides, and takes one that "
-            "wins. An agent that always gives the same answer must then follow that very line."
+            "Two exploiters meet each agent. The learner always starts from the same middling "
+            f"player, and trains against the agent for {exploits[0].steps:,} moves. The look-ahead "
+            "learns nothing: it plays each move out, with the agent on both sides, and takes one "
+            "that wins. An agent that always gives the same answer must then follow that very line."
         ),
         table(["target", "learner, before", "learner, after", "look-ahead"], greedy),
         prose(
             "When the agent draws its moves at random from its preferences, no line can be forced "
-            "on it. But it mostly draws its favourite, and the look-ahead plans afresh when it "
+            "on it. But it often draws its favourite, and the look-ahead plans afresh when it "
             "does not. The last column is a control: its own top moves against its drawn ones."
         ),
-        table(["target", "look-ahead", "itself"], sampled),
+        table(["target, drawing its moves", "learner, after", "look-ahead", "itself"], sampled),
         note(
             "The exploiter's share of the points, and its wins/draws/losses, from openings that "
             "the learner never trained on."
@@ -112,14 +114,17 @@ def _exploits() -> Node:
 
 def _population() -> Node:
     exploits = read_exploits(agents_folder() / "population.json")
-    alone, together = (mean_win_rate(exploits, arm) for arm in ("self-play", "population"))
+    alone, together = (
+        mean(exploit.after.share for exploit in exploits if exploit.target.startswith(arm))
+        for arm in ("self-play", "population")
+    )
     return section(
         "Does training against a population help?",
         prose(
-            "Small Double DQN agents were trained for equally many moves, by plain self-play or "
-            "also against past selves and their exploiters, whose moves counted too. A learning "
-            f"exploiter then won {percent(alone, 1)} of its games against the first kind, and "
-            f"{percent(together, 1)} against the second. Each row is one seed."
+            "Small Double DQN agents learned from equally many moves of their own, by plain "
+            "self-play, or also against past selves and their exploiters, most often those that "
+            f"beat them. The learner then took {percent(alone, 1)} of the points from the first "
+            f"kind, and {percent(together, 1)} from the second. Each row is one seed."
         ),
         table(
             ["target", "learner, before", "learner, after"],
