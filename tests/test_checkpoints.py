@@ -85,6 +85,7 @@ BAD_FILES = {
     "is a pickle": lambda: pickle.dumps(Trap()),
     "not a tictacformer checkpoint": lambda: safetensors.torch.save({"w": torch.ones(1)}),
     "metadata is not JSON": lambda: safetensors.torch.save({}, {"tictacformer": "[" * 10**5}),
+    "format version is '2'": lambda: rewritten(lambda f: f.update(format_version="2")),
     "Upgrade tictacformer": lambda: rewritten(lambda f: f.update(format_version=99)),
     "does not describe a model": lambda: rewritten(lambda f: f.update(config=[])),
     "width must be": lambda: rewritten(lambda f: f["config"].update(width=10**9)),

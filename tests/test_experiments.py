@@ -27,6 +27,7 @@ from tictacformer.catalogue import read_catalogue
 from tictacformer.cli import build_parser
 from tictacformer.cli.train import _values
 from tictacformer.data.tokenizer import token_of
+from tictacformer.formatting import percent
 from tictacformer.model.checkpoint import read_info
 from tictacformer.model.config import PAD, START, VARIANTS
 from tictacformer.model.transformer import untrained
@@ -177,6 +178,9 @@ def test_a_sweep_trains_resumes_and_is_summed_up(cli, monkeypatch):
         {"low": rates[0], "high": rates[1], "mean": np.mean(rates)}
     )
     assert rates[0] < rates[1]
+    (row,) = (line for line in cli("compare", "grid").splitlines() if wide["name"] in line)
+    assert row.split()[:2] == [wide["name"], f"{wide['parameters']:,}"]
+    assert percent(wide["safe"]["mean"]) in row and " 0/2 " in row
 
 
 def test_a_sweep_s_names_never_collide():

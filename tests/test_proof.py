@@ -1,5 +1,4 @@
 import json
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,7 +28,7 @@ from tictacformer.model.transformer import untrained
 from tictacformer.proof import prover, record, repair, search, standard
 from tictacformer.proof.network import Network
 from tictacformer.proof.prover import extend, prove
-from tictacformer.proof.record import Proof, stored_proof
+from tictacformer.proof.record import Proof
 from tictacformer.proof.search import BEST, CLAIMS, margins_of, right_tokens
 from tictacformer.proof.windows import FAMILIES, WINDOW_COUNT, Family
 from tictacformer.solvers.positions import all_positions
@@ -80,22 +79,14 @@ def test_a_planted_error_that_few_windows_show_is_found():
 
 @pytest.mark.parametrize("name", ["1-head", "2-head"])
 def test_the_shipped_proof_comes_out_again(name):
-    stored, again = stored_proof(name), prove(name)
+    stored, again = Proof.read(locate(name).with_suffix(".proof.json")), prove(name)
+    assert stored.sha256 == again.sha256
     assert stored.safe and stored.best and again.safe and again.best
     assert stored.windows == again.windows == WINDOW_COUNT
     page = (ROOT / "docs" / "proof.md").read_text("utf-8")
     safe, best = (stored.weakest[claim].margin for claim in CLAIMS)
     assert [again.weakest[c].margin for c in CLAIMS] == pytest.approx([safe, best], abs=1e-5)
     assert f"| `{name}` | proved, {safe:.3f} | proved, {best:.3f} |" in page
-
-
-def test_a_stored_proof_is_of_no_other_weights():
-    shutil.copy(locate("2-head").with_suffix(".proof.json"), "mine.proof.json")
-    save(load("2-head"), "mine.safetensors")
-    assert stored_proof("mine").best
-    save(with_raised_logit(0, 1e-3), "mine.safetensors")
-    assert stored_proof("mine") is None
-    assert stored_proof("no-pos") is None
 
 
 def test_the_first_format_still_opens():

@@ -109,6 +109,12 @@ def test_a_run_is_measured_again_when_its_weights_or_its_code_change(evaluated, 
         assert measures.measure_run(run)["future"] != second["future"]
 
 
+def test_kept_measurements_of_version_1_are_used_for_their_own_subject_alone():
+    path = Path(shutil.copy(FIXTURES / "measurements-v1.json", "."))
+    assert measures._kept(path, "two models 2", dict)["1-head"]["random"]["wins"] == 4
+    assert measures._kept(path, "other models 2", dict) == {}
+
+
 @pytest.mark.parametrize("version", [1, 2])
 def test_each_version_of_the_file_prints(cli, version):
     printed = cli("study", "--file", FIXTURES / f"study-v{version}.json")

@@ -11,7 +11,7 @@ from torch import nn
 from tqdm import tqdm
 
 from tictacformer.data.tokenizer import TOKEN_NAMES
-from tictacformer.errors import InputError, check_path
+from tictacformer.errors import InputError, check_flag, check_path
 from tictacformer.evaluation.predictions import predict, predictor
 from tictacformer.evaluation.walk import TIE
 from tictacformer.games import format_game
@@ -40,6 +40,7 @@ def prove(
     With a folder as `resume_in`, the work so far is kept there until the proof ends, and a later
     call with the same weights goes on from it.
     """
+    check_flag("progress", progress)
     model = provable(model)
     sha256 = weights_hash(model)
     network = Network(model)

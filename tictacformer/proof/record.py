@@ -10,15 +10,13 @@ from tictacformer.data.tokenizer import TOKEN_NAMES
 from tictacformer.errors import InputError, check_flag, check_number, check_whole
 from tictacformer.evaluation.mistakes import describe_choice
 from tictacformer.games import parse_game
-from tictacformer.model.checkpoint import Checkpoint, ModelName, load_checked, locate
+from tictacformer.model.checkpoint import Checkpoint
 from tictacformer.proof.search import CLAIMS
-from tictacformer.proof.standard import check_standard
 from tictacformer.proof.windows import FAMILIES, WINDOW_COUNT
 from tictacformer.storage.files import Format, read_json, write_json
 
 # A new order of FAMILIES needs a new version, since an unfinished proof counts them.
 FORMAT = Format("proof", 1)
-SUFFIX = ".proof.json"
 
 
 @dataclass(frozen=True)
@@ -100,19 +98,6 @@ class Proof:
     def _fails(self, claim: str) -> bool:
         found = self.weakest.get(claim)
         return found is not None and (found.wrong or found.margin <= self.rounding)
-
-
-def stored_proof(model: ModelName) -> Proof | None:
-    """The result kept beside a checkpoint, if it is for these weights and today's forward pass."""
-    path = locate(model).with_suffix(SUFFIX)
-    if not path.is_file():
-        return None
-    proof, network = Proof.read(path), load_checked(model)[0]
-    try:
-        check_standard(network)
-    except InputError:
-        return None
-    return proof if proof.finished and proof.sha256 == weights_hash(network) else None
 
 
 def weights_hash(model: nn.Module) -> str:

@@ -39,6 +39,8 @@ class Format:
                 raise OtherFormatError(f"{problem} but a {quote(found)}. Choose another file.")
             raise InputError(f"{problem}. Choose a file that tictacformer wrote.")
         version = fields.get("format_version")
+        if not isinstance(version, int | float):
+            raise InputError(f"{path} is damaged: its format version is {quote(version)}.")
         if version not in range(1, self.version + 1):
             raise InputError(
                 f"{path} has format version {quote(version)}, and this release reads up to "
