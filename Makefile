@@ -20,7 +20,8 @@ lint: install-dev node_modules/.package-lock.json
 node_modules/.package-lock.json: package-lock.json
 	npm ci --no-audit --no-fund
 
-# Replaces everything in checkpoints/. It goes on with any runs that it made before.
+# Replaces everything in checkpoints/ but the exploiters' start. It goes on with any runs that it
+# made before.
 retrain: retrain-fading retrain-ultimate
 
 retrain-fading: install

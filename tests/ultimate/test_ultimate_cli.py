@@ -68,6 +68,12 @@ def test_ddqn_refined_takes_any_width(ultimate):
         assert (recipe["tied"], recipe["augment"]) == (tied, not tied)
 
 
+def test_a_stopped_run_of_the_refined_learner_resumes(ultimate):
+    shutil.copy(FIXTURES / "ultimate-refined-v2.resume", "ddqn-refined.resume")
+    line = "train --agent ddqn-refined --width 8 --blocks 1 --steps 24576 --out . --resume"
+    assert "24,576 steps" in ultimate(line)
+
+
 def stop_early(learner, run):
     run_learner(learner, run, bar_line=None, should_stop=lambda: learner.step > 0)
     assert run.resume_file.exists()
