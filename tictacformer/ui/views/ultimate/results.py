@@ -107,7 +107,8 @@ def _exploits() -> Node:
         table(["target, drawing its moves", "learner, after", "look-ahead", "itself"], sampled),
         note(
             "The exploiter's share of the points, and its wins/draws/losses, from openings that "
-            "the learner never trained on."
+            "the learner never trained on. A copy of the target would take 50%, so a figure below "
+            "that tells of the learner, not of the target."
         ),
     )
 
@@ -124,7 +125,8 @@ def _population() -> Node:
             "Small Double DQN agents learned from equally many moves of their own, by plain "
             "self-play, or also against past selves and their exploiters, most often those that "
             f"beat them. The learner then took {percent(alone, 1)} of the points from the first "
-            f"kind, and {percent(together, 1)} from the second. Each row is one seed."
+            f"kind, and {percent(together, 1)} from the second. Each row is one seed: a gap "
+            "between the kinds means little unless it is wider than those between the seeds."
         ),
         table(
             ["target", "learner, before", "learner, after"],
