@@ -59,7 +59,8 @@ class RefinedQLearning:
 
     def _play(self, arena: Arena, temperature: float, rng: np.random.Generator) -> Stretches:
         """The target network plays, so that the updates need not ask it again."""
-        seen, played = [], []
+        seen = []
+        played: list[tuple[Moves | Floats, ...]] = []
         while True:
             output = consult(self.target, arena.states, bfloat16=self.config.bfloat16)
             q = output.values[:, None] + output.advantages(temperature)
