@@ -179,7 +179,7 @@ def test_a_sweep_trains_resumes_and_is_summed_up(cli, monkeypatch):
     )
     assert rates[0] < rates[1]
     (row,) = (line for line in cli("compare", "grid").splitlines() if wide["name"] in line)
-    assert row.split()[:2] == [wide["name"], f"{wide['parameters']:,}"]
+    assert row.split()[1:3] == [str(wide["settings"]["mlp_width"]), str(wide["parameters"])]
     assert percent(wide["safe"]["mean"]) in row and " 0/2 " in row
 
 

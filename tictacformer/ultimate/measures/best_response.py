@@ -41,7 +41,7 @@ VALIDATIONS = 10
 DECIDED, OPEN = 0.85, 0.6  # a game's value, for either side, is above the one or below the other
 PLAYED_ON = 0.25  # of the decided games, each round; or a mistaken value would never be corrected
 # Every learner starts from these weights, so that its results can be compared. Today's
-# `ddqn-refined` would leave it little to learn: that takes 90% from the plain agents untrained.
+# `ddqn-refined` would leave it little to learn: that takes 87% from the plain agents untrained.
 START = "ddqn-refined-1.0"
 
 
