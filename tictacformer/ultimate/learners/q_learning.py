@@ -33,11 +33,35 @@ class Transitions(NamedTuple):
     next_states: States
 
 
-class QLearning:
+class TwoNetworks:
+    """The online network, which learns, and the target network, which slowly follows it."""
+
     def __init__(self, network: Network, config: AgentConfig) -> None:
         self.network, self.config = network, config
         self.optimiser = Optimiser(network, config)
         self.target = copy.deepcopy(network).requires_grad_(False)
+
+    def _descend(self, loss: Tensor, progress: float) -> None:
+        self.network.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        self.optimiser.step(progress)
+        with torch.no_grad():
+            for slow, fast in zip(self.target.parameters(), self.network.parameters(), strict=True):
+                slow.lerp_(fast, self.config.target_rate)
+
+    def state(self) -> dict[str, Tensor]:
+        networks = {"network": self.network.state_dict(), "target": self.target.state_dict()}
+        return pack(networks | {"optimiser": self.optimiser.state()})
+
+    def restore(self, state: Mapping[str, Tensor]) -> None:
+        self.network.load_state_dict(unpack(state, "network"))
+        self.target.load_state_dict(unpack(state, "target"))
+        self.optimiser.restore(unpack(state, "optimiser"))
+
+
+class QLearning(TwoNetworks):
+    def __init__(self, network: Network, config: AgentConfig) -> None:
+        super().__init__(network, config)
         self.replay = Replay(config.replay_size)
 
     def train_round(self, arena: Arena, progress: float, rng: np.random.Generator) -> list[Metrics]:
@@ -81,25 +105,17 @@ class QLearning:
         q = of_moves(self._q_values(self.network, states), tensor(moves))
         loss = (q - targets).square().mean()
 
-        self.network.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
-        self.optimiser.step(progress)
-        with torch.no_grad():
-            for slow, fast in zip(self.target.parameters(), self.network.parameters(), strict=True):
-                slow.lerp_(fast, config.target_rate)
+        self._descend(loss, progress)
         return {"value_loss": loss.item(), "mean_q": q.mean().item()}
 
     def _q_values(self, network: Network, states: States) -> Tensor:
         return consult(network, states, bfloat16=self.config.bfloat16).q_values()
 
     def state(self) -> dict[str, Tensor]:
-        networks = {"network": self.network.state_dict(), "target": self.target.state_dict()}
-        return pack(networks | {"optimiser": self.optimiser.state(), "replay": self.replay.state()})
+        return super().state() | pack({"replay": self.replay.state()})
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
-        self.network.load_state_dict(unpack(state, "network"))
-        self.target.load_state_dict(unpack(state, "target"))
-        self.optimiser.restore(unpack(state, "optimiser"))
+        super().restore(state)
         self.replay.restore(unpack(state, "replay"))
 
 

@@ -7,13 +7,9 @@
    would spend itself on the positions. So the moves' share of each error counts for more.
 """
 
-import copy
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from tictacformer.runs.folder import Metrics
 from tictacformer.ultimate.game.rules import Floats, Moves, States
@@ -23,10 +19,8 @@ from tictacformer.ultimate.game.symmetries import (
     transform_states,
 )
 from tictacformer.ultimate.learners.arena import Arena, add_up_surprises
-from tictacformer.ultimate.learners.configs import AgentConfig
-from tictacformer.ultimate.learners.optimisers import Optimiser
-from tictacformer.ultimate.learners.packing import pack, unpack
-from tictacformer.ultimate.network.layers import Network, consult, of_moves, sample_moves
+from tictacformer.ultimate.learners.q_learning import TwoNetworks
+from tictacformer.ultimate.network.layers import consult, of_moves, sample_moves
 
 ADVANTAGE_WEIGHT = 12
 
@@ -41,12 +35,7 @@ class Stretches(NamedTuple):
     carries: Floats
 
 
-class RefinedQLearning:
-    def __init__(self, network: Network, config: AgentConfig) -> None:
-        self.network, self.config = network, config
-        self.optimiser = Optimiser(network, config)
-        self.target = copy.deepcopy(network).requires_grad_(False)
-
+class RefinedQLearning(TwoNetworks):
     def train_round(self, arena: Arena, progress: float, rng: np.random.Generator) -> list[Metrics]:
         config = self.config
         played = self._play(arena, config.exploration(progress), rng)
@@ -87,22 +76,8 @@ class RefinedQLearning:
         value_loss = (values + advantages.detach() - targets).square().mean()
         advantage_loss = (values.detach() + advantages - targets).square().mean()
 
-        self.network.zero_grad()
-        (value_loss + ADVANTAGE_WEIGHT * advantage_loss).backward()  # type: ignore[no-untyped-call]
-        self.optimiser.step(progress)
-        with torch.no_grad():
-            for slow, fast in zip(self.target.parameters(), self.network.parameters(), strict=True):
-                slow.lerp_(fast, config.target_rate)
+        self._descend(value_loss + ADVANTAGE_WEIGHT * advantage_loss, progress)
         return {"value_loss": value_loss.item(), "mean_q": (values + advantages).mean().item()}
-
-    def state(self) -> dict[str, Tensor]:
-        networks = {"network": self.network.state_dict(), "target": self.target.state_dict()}
-        return pack(networks | {"optimiser": self.optimiser.state()})
-
-    def restore(self, state: Mapping[str, Tensor]) -> None:
-        self.network.load_state_dict(unpack(state, "network"))
-        self.target.load_state_dict(unpack(state, "target"))
-        self.optimiser.restore(unpack(state, "optimiser"))
 
 
 def lambda_targets(batch: Stretches, choices: Moves, discount: float, fading: float) -> Floats:

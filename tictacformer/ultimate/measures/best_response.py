@@ -133,8 +133,9 @@ def load_start() -> Agent:
 def as_begun(agent: Agent, saved_fingerprint: object) -> Agent:
     """The agent that a saved run used. In a run of release 1.0, `ddqn-refined` meant `START`."""
     start = load_start()
-    was_refined = _fingerprint(agent) == _fingerprint(load_agent("ddqn-refined"))
-    return start if was_refined and saved_fingerprint == _fingerprint(start) else agent
+    if saved_fingerprint != _fingerprint(start):
+        return agent
+    return start if _fingerprint(agent) == _fingerprint(load_agent("ddqn-refined")) else agent
 
 
 def _rescaled(agent: Agent, *, as_q_values: bool) -> Network:
