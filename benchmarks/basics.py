@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import median
 
 from tictacformer import ClassicGame, solve
-from tictacformer.data.game_file import read_games, write_games
 from tictacformer.data.generator import generate_games
+from tictacformer.game_files.reader import read_games, write_games
 from tictacformer.solvers.retrograde import solution
 
 

@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 
 from tictacformer import format_game
-from tictacformer.data.game_file import read_games
 from tictacformer.data.generator import generate_games
+from tictacformer.game_files.reader import read_games
 
 GAMES = 100_000
 

@@ -25,12 +25,12 @@ from tictacformer import labelled_batch
 from tictacformer.data.generator import generate_games
 from tictacformer.evaluation.predictions import predictor
 from tictacformer.evaluation.rates import measure_rates
-from tictacformer.model.config import PAD, START, VOCAB_SIZE, WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH, PAD, START, VOCAB_SIZE
+from tictacformer.model.losses import nll
 from tictacformer.runs.devices import choose_device, repeatable
 from tictacformer.solvers.positions import all_positions
 from tictacformer.training.config import TrainConfig
 from tictacformer.training.learner import TransformerLearner
-from tictacformer.training.losses import surprise
 from tictacformer.training.optimiser import make_optimiser
 
 WINDOWS, STEPS_PER_TURN = 128, 50
@@ -45,7 +45,7 @@ class Gpt2(torch.nn.Module):
         torch.manual_seed(0)
         config = GPT2Config(
             vocab_size=VOCAB_SIZE,
-            n_positions=WINDOW,
+            n_positions=CONTEXT_LENGTH,
             n_embd=32,
             n_layer=1,
             n_head=2,
@@ -86,7 +86,7 @@ class Usual:
         for windows, labels in zip(*on_device, strict=True):
             logits, labelled = self.model(windows), labels.any(2)
             self.optimiser.zero_grad()
-            surprise(logits[labelled], labels[labelled]).mean().backward()
+            nll(logits[labelled], labels[labelled]).mean().backward()
             self.optimiser.step()
             wrong.append(labelled & ~labels.gather(2, logits.argmax(2, keepdim=True))[..., 0])
         if "replay" in self.ingredients:
@@ -95,8 +95,8 @@ class Usual:
     def _next(self) -> tuple[torch.Tensor, torch.Tensor, None]:
         # One window from each game. In a long game it starts anywhere that it stays full.
         games = generate_games(WINDOWS * STEPS_PER_TURN, self.rng)
-        first = self.rng.integers((games.lengths - WINDOW).clip(0) + 1)
-        plies = first[:, None] + np.arange(WINDOW + 1)
+        first = self.rng.integers((games.lengths - CONTEXT_LENGTH).clip(0) + 1)
+        plies = first[:, None] + np.arange(CONTEXT_LENGTH + 1)
         tokens = games.tokens.take(games.starts[:, None] + plies, mode="clip")
         tokens = torch.from_numpy(np.where(plies <= games.lengths[:, None], tokens, PAD)).long()
         played = tokens[:, 1:, None]

@@ -16,9 +16,9 @@ import torch
 
 from tictacformer.evaluation.elo import elo_ratings
 from tictacformer.evaluation.matches import Score
+from tictacformer.runs.checkpointing import run_learner
 from tictacformer.runs.devices import choose_device
 from tictacformer.runs.folder import Run
-from tictacformer.runs.keeper import run_learner
 from tictacformer.storage.files import write_json
 from tictacformer.ultimate import Agent, load_agent
 from tictacformer.ultimate.game.quick_matches import quick_match

@@ -41,7 +41,7 @@ def labelled_batch(
         seed = check_whole("seed", seed, 0, MAX_SEED)
     rng, labels = np.random.default_rng(seed), token_labels()
     pool = all_positions().unfinished if among is None else _checked(among)
-    windows = mixed_histories(rng.choice(pool, size), rng).last_windows()
+    windows = mixed_histories(rng.choice(pool, size), rng).last_contexts()
     positions = positions_in(windows)
     labelled = positions != UNKNOWN
     best, safe, legal = (

@@ -9,11 +9,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from tictacformer.data.tokenizer import Tokens, square_of
 from tictacformer.games.fading import FadingGame
-from tictacformer.model.config import PAD, START, WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH, PAD, START
 from tictacformer.solvers.positions import EMPTY_BOARD, Ints, all_positions
 
 # Row n is zero for START and n moves, and PAD from there on.
-_PADDING = np.triu(np.full((WINDOW, WINDOW), PAD, np.uint8), 1)
+_PADDING = np.triu(np.full((CONTEXT_LENGTH, CONTEXT_LENGTH), PAD, np.uint8), 1)
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Games:
         windows, places = self._windows(game, turns - self.starts[game])
         return Examples(windows, places, self.positions[turns], self.tokens[turns + 1])
 
-    def last_windows(self) -> Tokens:
+    def last_contexts(self) -> Tokens:
         """[games, 16] what a model sees at the end of each game."""
         return self._windows(np.arange(len(self)), self.lengths)[0]
 
@@ -90,10 +90,10 @@ class Games:
 
     @cached_property
     def _every_window(self) -> Tokens:
-        return sliding_window_view(np.pad(self.tokens, (0, WINDOW)), WINDOW)
+        return sliding_window_view(np.pad(self.tokens, (0, CONTEXT_LENGTH)), CONTEXT_LENGTH)
 
     def _windows(self, game: Ints, plies: Ints) -> tuple[Tokens, Ints]:
-        places = np.minimum(plies, WINDOW - 1)
+        places = np.minimum(plies, CONTEXT_LENGTH - 1)
         windows = self._every_window[self.starts[game] + plies - places]
         # PAD is the highest token, so a maximum blanks out whatever the next game put there.
         padding = _PADDING.take(self.lengths[game], axis=0, mode="clip")

@@ -13,17 +13,17 @@ from numpy.typing import NDArray
 
 from tictacformer.data.games import Games
 from tictacformer.data.tokenizer import Tokens
-from tictacformer.model.config import PAD, START, WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH, PAD, START
 from tictacformer.solvers.positions import EMPTY_BOARD, Ints, all_positions
 
 HistoryKind = Literal["short", "long"]
 # The least number of moves that each kind of history asks for.
-HISTORY_MOVES: dict[str, int] = {"short": 0, "long": WINDOW}
+HISTORY_MOVES: dict[str, int] = {"short": 0, "long": CONTEXT_LENGTH}
 
 # The move that just faded was on one of three squares, or none has faded yet.
 _MAX_PARENTS = 4
 # Any position is at most 7 moves from the empty board.
-_LONGEST_GAME = WINDOW + 7
+_LONGEST_GAME = CONTEXT_LENGTH + 7
 _CHUNK = 16_384
 
 
@@ -59,7 +59,9 @@ def games_reaching(
 
 def mixed_histories(positions: Ints, rng: np.random.Generator) -> Games:
     """For training: about a third are shortest games, and a third fill the window."""
-    return games_reaching(positions, rng.integers(0, 24, len(positions)).clip(max=WINDOW), rng)
+    return games_reaching(
+        positions, rng.integers(0, 24, len(positions)).clip(max=CONTEXT_LENGTH), rng
+    )
 
 
 @dataclass(frozen=True)
@@ -97,16 +99,16 @@ def _ways_back() -> _WaysBack:
     # The longest game to each position, up to a full window. The extra entry is for "no parent".
     longest = np.append(table.depth, -1).astype(np.int8)
     by_slot = parents.T.copy()
-    for _ in range(WINDOW):
-        longest[:-1] = np.minimum(longest[by_slot].max(0) + 1, WINDOW)
+    for _ in range(CONTEXT_LENGTH):
+        longest[:-1] = np.minimum(longest[by_slot].max(0) + 1, CONTEXT_LENGTH)
     on_shortest = (np.append(table.depth, -2)[parents] == table.depth[:, None] - 1).astype(np.int8)
 
     # Sorted like this, the parents that will do are always the first few.
     shortest_first = np.take_along_axis(parents, np.argsort(-on_shortest, kind="stable"), 1)
     longest_first = np.take_along_axis(parents, np.argsort(-longest[parents], kind="stable"), 1)
     shortest_count, parent_longest = on_shortest.sum(1), longest[by_slot]
-    first, count = (np.empty((WINDOW + 1, size), kind) for kind in (np.int32, np.uint8))
-    for wanted in range(WINDOW + 1):
+    first, count = (np.empty((CONTEXT_LENGTH + 1, size), kind) for kind in (np.int32, np.uint8))
+    for wanted in range(CONTEXT_LENGTH + 1):
         needed = np.minimum(wanted, longest[:-1])
         detour = needed > table.depth
         first[wanted] = (np.arange(size) + size * detour) * _MAX_PARENTS

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tictacformer.games.base import SIDES, SQUARES, Side
 from tictacformer.games.fading import FadingGame
 from tictacformer.games.notation import Moves, as_game
-from tictacformer.model.config import PAD, START, WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH, PAD, START
 
 Tokens = NDArray[np.uint8]
 OneOrMany = TypeVar("OneOrMany", int, Tokens, NDArray[np.int64])
@@ -33,18 +33,18 @@ def all_tokens(game: FadingGame) -> list[int]:
 
 def encode(game: FadingGame | Moves) -> list[int]:
     """What a model sees of the game: its last 16 tokens. START slides out of a long game."""
-    return all_tokens(as_game(game))[-WINDOW:]
+    return all_tokens(as_game(game))[-CONTEXT_LENGTH:]
 
 
 def encode_batch(games: Sequence[FadingGame]) -> Tokens:
     """[games, 16], padded on the right."""
-    windows = np.full((len(games), WINDOW), PAD, np.uint8)
+    windows = np.full((len(games), CONTEXT_LENGTH), PAD, np.uint8)
     for window, game in zip(windows, games, strict=True):
         tokens = encode(game)
         window[: len(tokens)] = tokens
     return windows
 
 
-def last_places(windows: Tokens) -> NDArray[np.int64]:
+def last_pos(windows: Tokens) -> NDArray[np.int64]:
     """[n] where the last real token of each window stands."""
     return np.asarray(np.count_nonzero(windows != PAD, axis=1) - 1)

@@ -6,24 +6,30 @@ Where a config has no such layer, it gets `nn.Identity`, which hands its input s
 import torch
 from torch import Tensor, nn
 
-from tictacformer.model.config import WINDOW, ModelConfig
+from tictacformer.model.config import ModelConfig
 
 
 def activation(config: ModelConfig) -> nn.Module:
-    layers = {"relu": nn.ReLU(), "gelu": nn.GELU(), "tanh": nn.Tanh(), "none": nn.Identity()}
+    layers = {
+        "relu": nn.ReLU(),
+        "gelu": nn.GELU(),
+        "gelu-tanh": nn.GELU(approximate="tanh"),  # GPT-2's approximation of GELU
+        "tanh": nn.Tanh(),
+        "none": nn.Identity(),
+    }
     return layers[config.activation]
 
 
 def layer_norm(config: ModelConfig, where: str = "before") -> nn.Module:
-    """GPT-2 normalises before each part. The first transformer did so after each addition."""
+    """Pre-norm, as in GPT-2, or post-norm, after each addition, as in the first transformer."""
     return nn.LayerNorm(config.width) if config.norm == where else nn.Identity()
 
 
 def position_table(config: ModelConfig) -> "nn.Embedding | Sinusoids | None":
-    """A vector for each place, to add to the stream. Rotary positions add none."""
+    """A vector for each token position, to add to the stream. Rotary positions add none."""
     if config.position_kind == "learned":
-        return nn.Embedding(WINDOW, config.width)
-    return Sinusoids(config.width) if config.position_kind == "sinusoidal" else None
+        return nn.Embedding(config.context_length, config.width)
+    return Sinusoids(config) if config.position_kind == "sinusoidal" else None
 
 
 def rotation(config: ModelConfig) -> nn.Module:
@@ -31,22 +37,22 @@ def rotation(config: ModelConfig) -> nn.Module:
 
 
 class Sinusoids(nn.Module):
-    """A fixed table: the sine and cosine of each place, at rates from fast to slow."""
+    """A fixed table: the sine and cosine of each token position, at high to low frequencies."""
 
-    weight: Tensor  # [16, width], named as in `nn.Embedding`
+    weight: Tensor  # [context_length, width], named as in `nn.Embedding`
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        angles = _angles(torch.arange(WINDOW), width)
-        table = torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)[:, :width]
+        angles = _angles(torch.arange(config.context_length), config.width)
+        table = torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)[:, : config.width]
         self.register_buffer("weight", table, persistent=False)
 
-    def forward(self, places: Tensor) -> Tensor:
-        return self.weight[places]
+    def forward(self, pos: Tensor) -> Tensor:
+        return self.weight[pos]
 
 
 class Rotary(nn.Module):
-    """Turn each pair of numbers in a query or a key by an angle that grows with its place.
+    """Turn each pair of numbers in a query or a key by an angle that grows with its position.
 
     The product of a query and a key then depends only on how far apart they stand.
     """
@@ -59,7 +65,7 @@ class Rotary(nn.Module):
         return torch.stack(turned, dim=-1).flatten(-2)
 
 
-def _angles(places: Tensor, width: int) -> Tensor:
-    """[places, pairs] place / 10000^(2i / width) for pair i."""
-    rates: Tensor = 10_000 ** -(torch.arange(0, width, 2, device=places.device) / width)
-    return places[:, None] * rates
+def _angles(pos: Tensor, width: int) -> Tensor:
+    """[seq, pairs] pos / 10000^(2i / width) for pair i."""
+    rates: Tensor = 10_000 ** -(torch.arange(0, width, 2, device=pos.device) / width)
+    return pos[:, None] * rates

@@ -13,7 +13,13 @@ from torch import Tensor, nn
 
 from tictacformer import __version__
 from tictacformer.errors import InputError, check_path, quote
-from tictacformer.model.config import SHIPPED, VOCAB_SIZE, ModelConfig
+from tictacformer.model.config import (
+    SHIPPED,
+    VOCAB_SIZE,
+    ModelConfig,
+    check_for_the_game,
+    check_limits,
+)
 from tictacformer.model.fingerprint import (
     GAMES,
     ChangedModelWarning,
@@ -160,7 +166,7 @@ def read_info(model: ModelName) -> CheckpointInfo:
             "Open it in Python, with load(path, into=an instance of that class)."
         )
     try:
-        config = ModelConfig(**fields["config"])
+        config = check_limits(check_for_the_game(ModelConfig(**fields["config"])))
         return CheckpointInfo(config, {**fields["training"]}, str(fields["package_version"]))
     except InputError as error:
         raise damaged(path, str(error).rstrip(".")) from error
@@ -203,7 +209,9 @@ def _fits(saved: Tensor, own: Tensor) -> bool:
 
 def _config_fields(config: ModelConfig) -> dict[str, Any]:
     usual = config.mlp_width == 4 * config.width
-    return {**asdict(config), "mlp_width": None if usual else config.mlp_width}
+    fields = {**asdict(config), "mlp_width": None if usual else config.mlp_width}
+    del fields["vocab_size"], fields["context_length"]  # always the game's
+    return fields
 
 
 def _reference(fields: Mapping[str, Any], path: Path) -> dict[str, Any] | None:

@@ -8,18 +8,20 @@ from tictacformer.errors import InputError, check_choice, check_flag, check_whol
 START = 18
 PAD = 19
 VOCAB_SIZE = 20
-WINDOW = 16  # how many tokens a model sees
+CONTEXT_LENGTH = 16  # how many tokens a model of the game sees
 
 DEFAULT_TEMPERATURE = 0.42
 MAX_TEMPERATURE = 2.0
 
+# The largest model that we train, or open from a checkpoint. See `check_limits`.
 MAX_DEPTH = 6
 MAX_WIDTH = 128
 MAX_HEADS = 16
 MAX_MLP_WIDTH = 1024
+_MAX_SIZE = 500_000  # of any one number in a config
 
 # The first of each is the usual one. alternatives.py has the others.
-ACTIVATIONS = ("relu", "gelu", "tanh", "none")
+ACTIVATIONS = ("relu", "gelu", "gelu-tanh", "tanh", "none")
 POSITIONS = ("learned", "sinusoidal", "rotary", "none")
 NORMS = ("before", "after", "none")
 
@@ -31,7 +33,7 @@ class _UsualWidth(int):
 @dataclass(frozen=True, kw_only=True)
 class ModelConfig:
     depth: int = 1  # blocks, one after another
-    width: int = 32  # numbers in the residual stream at each place
+    width: int = 32  # numbers in the residual stream of each token
     heads: int = 1
 
     # Each of these is one part that an ablation takes away.
@@ -44,16 +46,21 @@ class ModelConfig:
     activation: str = "relu"
     norm: str = "before"  # where LayerNorm stands: "before" each part, "after" it, or "none"
 
+    vocab_size: int = VOCAB_SIZE  # how many different tokens there are
+    context_length: int = CONTEXT_LENGTH  # how many tokens the model sees at once
+
     def __post_init__(self) -> None:
         settled: dict[str, object] = {
-            "depth": check_whole("depth", self.depth, 1, MAX_DEPTH),
-            "width": check_whole("width", self.width, 2, MAX_WIDTH),
-            "heads": check_whole("heads", self.heads, 1, MAX_HEADS),
+            "depth": check_whole("depth", self.depth, 1, _MAX_SIZE),
+            "width": check_whole("width", self.width, 2, _MAX_SIZE),
+            "heads": check_whole("heads", self.heads, 1, _MAX_SIZE),
+            "vocab_size": check_whole("vocab_size", self.vocab_size, 1, _MAX_SIZE),
+            "context_length": check_whole("context_length", self.context_length, 1, _MAX_SIZE),
         }
         if isinstance(self.mlp_width, _UsualWidth | None):
             settled["mlp_width"] = _UsualWidth(4 * self.width)
         else:
-            settled["mlp_width"] = check_whole("mlp_width", self.mlp_width, 1, MAX_MLP_WIDTH)
+            settled["mlp_width"] = check_whole("mlp_width", self.mlp_width, 1, _MAX_SIZE)
         for part in ("causal", "mlp", "residual"):
             settled[part] = check_flag(part, getattr(self, part))
         if isinstance(plain(self.positions), bool):
@@ -82,11 +89,39 @@ class ModelConfig:
         return self.width // self.heads
 
     @property
+    def is_for_the_game(self) -> bool:
+        return (self.vocab_size, self.context_length) == (VOCAB_SIZE, CONTEXT_LENGTH)
+
+    @property
+    def pad_token(self) -> int:
+        """Only the game's vocabulary has one. In any other this is -1, which no token equals."""
+        return PAD if self.vocab_size == VOCAB_SIZE else -1
+
+    @property
     def position_kind(self) -> str:
         """One of `POSITIONS`."""
         if isinstance(self.positions, str):
             return self.positions
         return "learned" if self.positions else "none"
+
+
+def check_limits(config: ModelConfig) -> ModelConfig:
+    """Refuse a size from a file or an argument that would take too much memory or time."""
+    check_whole("depth", config.depth, 1, MAX_DEPTH)
+    check_whole("width", config.width, 2, MAX_WIDTH)
+    check_whole("heads", config.heads, 1, MAX_HEADS)
+    check_whole("mlp_width", config.mlp_width, 1, MAX_MLP_WIDTH)
+    return config
+
+
+def check_for_the_game(config: ModelConfig) -> ModelConfig:
+    if not config.is_for_the_game:
+        raise InputError(
+            f"This model has a vocabulary of {config.vocab_size:,} tokens and a context length of "
+            f"{config.context_length:,}, where the game needs {VOCAB_SIZE} and {CONTEXT_LENGTH}. "
+            "For a model of text, use `tictacformer complete`."
+        )
+    return config
 
 
 def _choice(name: str, value: object, choices: tuple[str, ...]) -> str:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from tictacformer.errors import InputError, quote
-from tictacformer.model.config import PAD, VOCAB_SIZE, WINDOW, ModelConfig
+from tictacformer.model.config import VOCAB_SIZE, ModelConfig, check_for_the_game
 
 
 def check_config(config: ModelConfig) -> ModelConfig:
@@ -25,26 +25,29 @@ def check_hook(hook: object) -> None:
         raise InputError(f"A hook is a function of a name and a tensor, not {quote(hook)}.")
 
 
-def check_inputs(tokens: Tensor, hook: object) -> None:
+def check_inputs(config: ModelConfig, tokens: Tensor, hook: object) -> None:
     check_hook(hook)
     if not isinstance(tokens, Tensor) or tokens.dtype not in (torch.int64, torch.int32):
         raise InputError(
             f"A model reads a tensor of int64 tokens, such as torch.tensor([encode(game)]), "
             f"not {quote(getattr(tokens, 'dtype', tokens))}."
         )
-    if tokens.ndim != 2 or not 1 <= tokens.shape[1] <= WINDOW:
+    longest, highest = config.context_length, config.vocab_size - 1
+    if tokens.ndim != 2 or not 1 <= tokens.shape[1] <= longest:
         raise InputError(
-            f"A model reads tokens of shape [batch, 1 to {WINDOW}], not {list(tokens.shape)}."
+            f"A model reads tokens of shape [batch, 1 to {longest}], not {list(tokens.shape)}."
         )
     # Looking at the values would make a GPU wait, and a tracer has none to look at.
     if tokens.is_cpu and type(tokens) is Tensor and not torch.compiler.is_compiling():
-        outside = tokens[(tokens < 0) | (tokens > PAD)]
+        outside = tokens[(tokens < 0) | (tokens > highest)]
         if len(outside):
-            raise InputError(f"Tokens run from 0 to {PAD}, and there is no {int(outside[0])}.")
+            raise InputError(f"Tokens run from 0 to {highest}, and there is no {int(outside[0])}.")
 
 
 def logits_of(model: nn.Module, tokens: Tensor, *hook: object) -> Tensor:
-    """`model(tokens)`, once it is seen to have a score for each token at each place."""
+    """`model(tokens)`, once it is seen to have the game's 20 logits after each token."""
+    if isinstance(config := getattr(model, "config", None), ModelConfig):
+        check_for_the_game(config)
     logits = model(tokens, *hook)
     expected = [*tokens.shape, VOCAB_SIZE]
     if not isinstance(logits, Tensor) or list(logits.shape) != expected:

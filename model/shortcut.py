@@ -17,7 +17,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-from tictacformer.model.config import PAD, VOCAB_SIZE, WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH, PAD, VOCAB_SIZE
 from tictacformer.model.transformer import Transformer
 
 
@@ -29,7 +29,7 @@ def logits_at(model: Transformer, windows: Tensor, places: Tensor) -> Tensor:
     # What depends on the weights alone.
     by_token = model.embed.weight
     by_place = (
-        by_token.new_zeros(WINDOW, config.width)
+        by_token.new_zeros(CONTEXT_LENGTH, config.width)
         if model.pos_embed is None
         else model.pos_embed.weight
     )
@@ -51,17 +51,17 @@ def logits_at(model: Transformer, windows: Tensor, places: Tensor) -> Tensor:
 
     # What depends on the windows. The batch is the last axis, along which a CPU works fastest.
     tokens = windows.T.contiguous().long()  # [16, n]
-    every_place = torch.arange(WINDOW, device=windows.device)[:, None]
+    every_place = torch.arange(CONTEXT_LENGTH, device=windows.device)[:, None]
     rows = tokens + VOCAB_SIZE * every_place  # which of the 320 stands at each place
     own_row = rows.gather(0, places[None])[0]  # [n]
     hidden = tokens == PAD
     if config.causal:
         hidden = hidden | (every_place > places)
-    scale = scales.gather(0, rows.flatten()).view(WINDOW, n)
+    scale = scales.gather(0, rows.flatten()).view(CONTEXT_LENGTH, n)
     tokens = tokens.expand(config.heads, -1, -1)
 
     part_scores = all_scores.gather(2, own_row.expand(config.heads, len(parts), n))
-    token_scores, place_scores = torch.split(part_scores, [VOCAB_SIZE, WINDOW], dim=1)
+    token_scores, place_scores = torch.split(part_scores, [VOCAB_SIZE, CONTEXT_LENGTH], dim=1)
     scores = token_scores.gather(1, tokens) + place_scores  # [head, 16, n]
     pattern = torch.addcmul(hidden * -1e30, scores, scale).softmax(1)
     place_weights = pattern * scale

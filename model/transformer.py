@@ -2,13 +2,16 @@
 
     tokens -> embedding + position -> [attention -> MLP] x depth -> LayerNorm -> logits
 
-Each place in the window carries one vector, the residual stream. Attention and the MLP read from
-it and add their answers back. Attention alone moves information between places.
+Each token in the context carries one vector, its residual stream. Attention and the MLP read from
+it and add their outputs back. Only in attention do tokens share information.
 
 Every intermediate tensor passes through `hook(name, tensor)`, which normally hands it straight
 back. A different hook can record it or swap it, and that is all the app and the lab need.
 
-Change anything here: training, every measure and the app run what this file says.
+The config gives the sizes. By default they are the game's; at others this class is GPT-2.
+
+Change anything here: every measure and the app run this file. So does train.py, except that it
+takes a faster route to the same logits (shortcut.py) for as long as it finds the two equal.
 """
 
 import math
@@ -18,7 +21,7 @@ import torch
 from torch import Tensor, nn
 
 from tictacformer.model.alternatives import activation, layer_norm, position_table, rotation
-from tictacformer.model.config import PAD, VOCAB_SIZE, ModelConfig
+from tictacformer.model.config import ModelConfig
 from tictacformer.model.modules import check_config, check_hook, check_inputs
 
 Hook = Callable[[str, Tensor], Tensor]
@@ -32,20 +35,21 @@ class Transformer(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.config = check_config(config)
-        self.embed = nn.Embedding(VOCAB_SIZE, config.width)
-        self.pos_embed = position_table(config)  # nn.Embedding(WINDOW, width), or None
+        self.embed = nn.Embedding(config.vocab_size, config.width)
+        self.pos_embed = position_table(config)  # nn.Embedding(context_length, width), or None
         self.blocks = nn.ModuleList(Block(config) for _ in range(config.depth))
         self.ln_final = layer_norm(config)  # nn.LayerNorm(width)
-        self.unembed = nn.Linear(config.width, VOCAB_SIZE, bias=False)
+        self.unembed = nn.Linear(config.width, config.vocab_size, bias=False)
 
     def forward(self, tokens: Tensor, hook: Hook = no_hook) -> Tensor:
-        """Token ids [batch, seq] -> at each place, a score for each next token [batch, seq, 20]."""
-        check_inputs(tokens, hook)
+        """Tokens [batch, seq] -> at each position, the next token's logits [batch, seq, vocab]."""
+        check_inputs(self.config, tokens, hook)
         # What each token is...
         stream: Tensor = hook("embed", self.embed(tokens))  # [batch, seq, width]
-        # ...and where it stands. Without this, attention sees the moves as an unordered bag.
+        # ...and where it stands. Without this, attention sees the tokens as an unordered set.
         if self.pos_embed is not None:
-            stream = stream + hook("pos_embed", self.pos_embed(places_of(tokens)))
+            pos = token_positions(tokens, self.config.pad_token)
+            stream = stream + hook("pos_embed", self.pos_embed(pos))
 
         mask = hook("mask", self.attention_mask(tokens))  # [batch, 1, seq, seq]
         for index, block in enumerate(self.blocks):
@@ -55,11 +59,12 @@ class Transformer(nn.Module):
         return hook("logits", self.unembed(stream))
 
     def attention_mask(self, tokens: Tensor) -> Tensor:
-        """M: 0 where the place in a row may look at the place in a column, and -inf elsewhere."""
-        hidden = padding_mask(tokens)
+        """M: 0 where a row's token may attend to a column's token, and -inf elsewhere."""
+        hidden = padding_mask(tokens, self.config.pad_token)
         if self.config.causal:
             hidden = hidden | causal_mask(tokens)
-        return torch.where(hidden, -math.inf, 0.0)[:, None]  # the same for every head
+        mask = torch.where(hidden, -math.inf, 0.0).to(self.embed.weight.dtype)
+        return mask[:, None]  # the same for every head
 
     def run_with_cache(self, tokens: Tensor, hook: Hook = no_hook) -> dict[str, Tensor]:
         """One forward pass, and every tensor in it by name. The last is "logits"."""
@@ -90,7 +95,7 @@ class Transformer(nn.Module):
 
 
 class Block(nn.Module):
-    """Attention, then an MLP. Each reads a normalised copy of the stream, and adds to it."""
+    """Attention, then an MLP. Each reads a normalised copy of the stream (pre-norm) and adds."""
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
@@ -108,7 +113,7 @@ class Block(nn.Module):
 
         if self.residual:
             stream = stream + self.attention(hook("ln1", self.ln1(stream)), mask, hook)
-        else:  # Without the `stream +`, a part's answer is all that survives it.
+        else:  # Without the `stream +`, a part's output is all that survives it.
             stream = self.attention(hook("ln1", self.ln1(stream)), mask, hook)
         stream = hook("resid_mid", self.ln1_after(stream))
 
@@ -134,15 +139,15 @@ class Attention(nn.Module):
 
     def forward(self, x: Tensor, mask: Tensor, hook: Hook = no_hook) -> Tensor:
         # Each of these is [batch, head, seq, d], where d = width / heads.
-        q = hook("q", self.rotate(self.split_heads(self.query(x))))  # what this place looks for
+        q = hook("q", self.rotate(self.split_heads(self.query(x))))  # what this token looks for
         k = hook("k", self.rotate(self.split_heads(self.key(x))))  # what it can be found by
         v = hook("v", self.split_heads(self.value(x)))  # what it hands over when found
         d = q.shape[-1]
 
-        # These are [batch, head, seq, seq]: one row for each place that looks.
+        # These are [batch, head, seq, seq]: a row for each query, a column for each key.
         scores = hook("scores", q @ k.transpose(-2, -1))
         masked_scores = hook("masked_scores", (scores + mask) * d**-0.5)  # divided by √d
-        pattern = hook("pattern", masked_scores.softmax(dim=-1))  # each row sums to 1
+        pattern = hook("pattern", masked_scores.softmax(dim=-1))  # weights: a row sums to 1
 
         z = hook("z", pattern @ v)  # [batch, head, seq, d]: a weighted mean of the values
         return hook("attn_out", self.output(self.join_heads(z)))  # [batch, seq, width]
@@ -157,7 +162,7 @@ class Attention(nn.Module):
 
 
 class MLP(nn.Module):
-    """A layer of neurons, applied to each place by itself."""
+    """A layer of neurons, applied to each token by itself."""
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
@@ -172,26 +177,26 @@ class MLP(nn.Module):
 
 
 def causal_mask(tokens: Tensor) -> Tensor:
-    """[seq, seq] Hide the future, which holds the very move that is to be predicted."""
-    places = torch.arange(tokens.shape[1], device=tokens.device)
-    return places[None, :] > places[:, None]
+    """[seq, seq] Hide the future, which holds the very token that is to be predicted."""
+    pos = torch.arange(tokens.shape[1], device=tokens.device)
+    return pos[None, :] > pos[:, None]
 
 
-def padding_mask(tokens: Tensor) -> Tensor:
-    """[batch, seq, seq] Hide filler. A PAD may see itself, so that no row is left empty."""
+def padding_mask(tokens: Tensor, pad_token: int) -> Tensor:
+    """[batch, seq, seq] Hide padding. A PAD token may see itself, so that no row is left empty."""
     itself = torch.eye(tokens.shape[1], dtype=torch.bool, device=tokens.device)
-    return (tokens == PAD)[:, None, :] & ~itself
+    return (tokens == pad_token)[:, None, :] & ~itself
 
 
-def places_of(tokens: Tensor) -> Tensor:
-    """[batch, seq] 0, 1, 2... along each row. Padding in front of a token takes up no place."""
-    is_real = tokens != PAD
+def token_positions(tokens: Tensor, pad_token: int) -> Tensor:
+    """[batch, seq] 0, 1, 2... along each row. Padding in front of a token is not counted."""
+    is_real = tokens != pad_token
     columns = torch.arange(tokens.shape[1], device=tokens.device)
     return torch.where(is_real, is_real.cumsum(1) - 1, columns)
 
 
 def untrained(config: ModelConfig, seed: int = 0) -> Transformer:
-    """A model as training first meets it: random weights, drawn from `seed` alone."""
+    """A model with random initial weights, drawn from `seed` alone."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)  # for any parameter that you add
         model = Transformer(config)

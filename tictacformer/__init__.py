@@ -7,20 +7,20 @@ The names below are the public interface, with those of `tictacformer.interpret`
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tictacformer import links
+from tictacformer.storage import symlinks
 
-links.stand_in()
+symlinks.import_without_them()
 
 __version__ = "1.1.0"
 
 if TYPE_CHECKING:
     from tictacformer.data.batches import labelled_batch
-    from tictacformer.data.game_file import read_games
     from tictacformer.data.tokenizer import TOKEN_NAMES, encode
     from tictacformer.errors import InputError
     from tictacformer.evaluation.certificate import certify
     from tictacformer.evaluation.predictions import predict
     from tictacformer.evaluation.report import evaluate
+    from tictacformer.game_files.reader import read_games
     from tictacformer.games import ClassicGame, FadingGame, format_game, parse_game
     from tictacformer.model.checkpoint import load, save
     from tictacformer.model.config import ModelConfig
@@ -55,7 +55,7 @@ __all__ = [
 
 _HOMES = {
     "data.batches": ("labelled_batch",),
-    "data.game_file": ("read_games",),
+    "game_files.reader": ("read_games",),
     "data.tokenizer": ("TOKEN_NAMES", "encode"),
     "errors": ("InputError",),
     "evaluation.certificate": ("certify",),

@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from tictacformer.cli.ultimate import AGENTS
+from tictacformer.runs.checkpointing import run_learner
 from tictacformer.runs.folder import Run
-from tictacformer.runs.keeper import run_learner
 from tictacformer.ultimate import AGENT_NAMES, load_agent
 from tictacformer.ultimate.learners import trainer
 from tictacformer.ultimate.learners.configs import REFINED_1_0

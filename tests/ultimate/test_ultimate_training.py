@@ -6,9 +6,9 @@ import torch
 
 from tictacformer.errors import InputError
 from tictacformer.evaluation.matches import Score
+from tictacformer.runs.checkpointing import run_learner
 from tictacformer.runs.devices import repeatable
 from tictacformer.runs.folder import Run
-from tictacformer.runs.keeper import run_learner
 from tictacformer.ultimate import load_agent
 from tictacformer.ultimate.game import rules
 from tictacformer.ultimate.learners import population, trainer

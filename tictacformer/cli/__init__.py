@@ -24,7 +24,7 @@ from tictacformer.cli import (
     train,
     ultimate,
 )
-from tictacformer.cli.endings import (
+from tictacformer.cli.exits import (
     abandon_output,
     explain_system_error,
     how_to_go_on,

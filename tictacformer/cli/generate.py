@@ -31,8 +31,8 @@ def add_parser(commands: Commands) -> None:
 def run(options: argparse.Namespace) -> None:
     import numpy as np
 
-    from tictacformer.data.game_file import write_games
     from tictacformer.data.generator import generate_games
+    from tictacformer.game_files.reader import write_games
 
     check_whole("--games", options.games, 1, MAX_GAMES)
     check_whole("--seed", options.seed, 0, MAX_SEED)

@@ -174,7 +174,7 @@ def _print_models(results: "dict[str, tuple[Report, Rating]]") -> None:
 def _models_in(name: str) -> list[str]:
     """The name itself, or the checkpoints in a folder of that name."""
     from tictacformer.model.checkpoint import locate
-    from tictacformer.training.sweep import run_files_under
+    from tictacformer.runs.folder import run_files_under
 
     try:
         locate(name)
@@ -195,8 +195,8 @@ def _check(names: list[str], seed: int) -> None:
 
 
 def _measure(name: str, seed: int) -> "tuple[Report, Rating]":
+    from tictacformer.evaluation.reference_players import rate
     from tictacformer.evaluation.report import evaluate
-    from tictacformer.evaluation.yardstick import rate
     from tictacformer.model.checkpoint import load_checked
 
     return evaluate(name, seed), rate(load_checked(name)[0], seed)

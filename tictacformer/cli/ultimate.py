@@ -132,9 +132,9 @@ def _add_training_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run_train(args: argparse.Namespace) -> None:
+    from tictacformer.runs.checkpointing import run_learner
     from tictacformer.runs.devices import choose_device
     from tictacformer.runs.folder import Run
-    from tictacformer.runs.keeper import run_learner
     from tictacformer.ultimate.learners.configs import AGENT_CONFIGS, REFINED_1_0
     from tictacformer.ultimate.learners.trainer import Trainer
 
@@ -201,9 +201,9 @@ def run_tournament(args: argparse.Namespace) -> None:
 
 
 def run_exploit(args: argparse.Namespace) -> None:
+    from tictacformer.runs.checkpointing import run_learner
     from tictacformer.runs.devices import choose_device
     from tictacformer.runs.folder import Run
-    from tictacformer.runs.keeper import run_learner
     from tictacformer.storage.files import write_json
     from tictacformer.ultimate import load_agent
     from tictacformer.ultimate.learners.configs import EXPLOITER, AgentConfig

@@ -22,7 +22,7 @@ from tictacformer.games.base import SIDES, Side
 from tictacformer.games.fading import FadingGame
 from tictacformer.games.notation import format_game, move_name
 from tictacformer.model.checkpoint import ModelName, as_model
-from tictacformer.model.config import WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH
 from tictacformer.model.modules import count_parameters
 from tictacformer.model.transformer import Hook, no_hook
 from tictacformer.solvers.positions import Flags, all_positions
@@ -102,7 +102,7 @@ def failing_contexts(reached: Walk) -> Flags:
 
 def _check_steady(predict: Predictor) -> None:
     """The walk asks about each context once, among others. That must be the only answer to it."""
-    windows = games_reaching(all_positions().unfinished[::10_000], WINDOW).last_windows()
+    windows = games_reaching(all_positions().unfinished[::10_000], CONTEXT_LENGTH).last_contexts()
     together, alone = predict(windows), np.concatenate([predict(row[None]) for row in windows])
     rounding = TIE + 1e-4 * np.abs(together[np.isfinite(together)]).max(initial=0)
     if not np.allclose(together, alone, rtol=0, atol=rounding, equal_nan=True):

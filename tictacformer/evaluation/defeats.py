@@ -8,7 +8,7 @@ from torch import nn
 from tictacformer.data.tokenizer import encode, token_of
 from tictacformer.evaluation.predictions import Predictor, predictor
 from tictacformer.games.fading import FadingGame
-from tictacformer.model.config import PAD, WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH, PAD
 from tictacformer.solvers.perfect import solve
 from tictacformer.solvers.positions import EMPTY_BOARD
 from tictacformer.solvers.retrograde import LOSS, WIN, solution
@@ -53,7 +53,7 @@ def _punish(predict: Predictor, game: FadingGame) -> FadingGame:
 
 
 def _top_moves(predict: Predictor, games: list[FadingGame]) -> list[int]:
-    windows = np.full((len(games), WINDOW), PAD, np.uint8)
+    windows = np.full((len(games), CONTEXT_LENGTH), PAD, np.uint8)
     for window, tokens in zip(windows, map(encode, games), strict=True):
         window[: len(tokens)] = tokens
     return [

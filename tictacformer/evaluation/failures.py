@@ -15,7 +15,7 @@ from tictacformer.evaluation.mistakes import MISTAKE_KINDS, describe_choice, fin
 from tictacformer.evaluation.predictions import predict, predictor
 from tictacformer.games.fading import FadingGame
 from tictacformer.games.notation import format_game
-from tictacformer.model.config import PAD, WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH, PAD
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.perfect import solve
 from tictacformer.solvers.retrograde import solution
@@ -136,7 +136,7 @@ def _commonest(model: Transformer, why: str) -> Failure | None:
 def _early_moments() -> Examples:
     """The moments of fresh games at which the next move is inside the window."""
     games = generate_games(2_000, seed=0)
-    return games.examples(games.turns[games.examples(games.turns).places < WINDOW - 1])
+    return games.examples(games.turns[games.examples(games.turns).places < CONTEXT_LENGTH - 1])
 
 
 @torch.no_grad()
@@ -144,5 +144,5 @@ def _both_views(model: Transformer, examples: Examples) -> tuple[torch.Tensor, t
     """The logits at each moment: with the rest of its game in the window, and without."""
     games, game_of = np.unique(examples.windows, axis=0, return_inverse=True)
     whole = torch.cat([model(batch) for batch in torch.split(torch.from_numpy(games).long(), 256)])
-    cut = np.where(np.arange(WINDOW) > examples.places[:, None], PAD, examples.windows)
+    cut = np.where(np.arange(CONTEXT_LENGTH) > examples.places[:, None], PAD, examples.windows)
     return whole[game_of.ravel(), examples.places], torch.from_numpy(predictor(model)(cut))

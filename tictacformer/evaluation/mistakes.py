@@ -53,7 +53,7 @@ def find_mistakes(
     solved, labels = solution(), token_labels()
     positions = solved.positions.unfinished
     games = games_reaching(positions, HISTORY_MOVES[history], seed)
-    top = torch.from_numpy(predictor(model)(games.last_windows())).softmax(1).max(1)
+    top = torch.from_numpy(predictor(model)(games.last_contexts())).softmax(1).max(1)
     confidence, token = top.values.numpy(), top.indices.numpy()
 
     unsafe, won = ~labels.safe[positions, token], solved.value[positions] == WIN

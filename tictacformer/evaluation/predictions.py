@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from tictacformer.data.tokenizer import Tokens, encode_batch, last_places, token_of
+from tictacformer.data.tokenizer import Tokens, encode_batch, last_pos, token_of
 from tictacformer.errors import InputError, check_number, quote
 from tictacformer.games import FadingGame, as_game
 from tictacformer.model.checkpoint import ModelName, as_model
@@ -112,7 +112,7 @@ def predictor(model: nn.Module | ModelName, hook: Hook = no_hook) -> Predictor:
     hooks = () if hook is no_hook else (hook,)
 
     def next_logits(windows: Tokens) -> Floats:
-        lengths, device = last_places(windows) + 1, device_of(network)
+        lengths, device = last_pos(windows) + 1, device_of(network)
         logits = np.empty((len(windows), VOCAB_SIZE), np.float32)
         at_once = TOKENS_AT_ONCE * (1 if device.type == "cpu" else 32)
         with answering(network):

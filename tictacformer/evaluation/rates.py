@@ -51,4 +51,4 @@ def ask_about(
     """[positions, 20] the logits behind `measure_rates`."""
     moves = HISTORY_MOVES[check_choice("history", history, HISTORY_MOVES)]
     asked = all_positions().unfinished if positions is None else positions
-    return predict(games_reaching(asked, moves, seed).last_windows())
+    return predict(games_reaching(asked, moves, seed).last_contexts())

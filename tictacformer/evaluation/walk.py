@@ -15,7 +15,7 @@ from tictacformer.data.tokenizer import Tokens
 from tictacformer.evaluation.predictions import Floats, Predictor
 from tictacformer.games.base import Side
 from tictacformer.games.fading import FadingGame
-from tictacformer.model.config import PAD, START, WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH, PAD, START
 from tictacformer.solvers.positions import EMPTY_BOARD, Flags, Ints, all_positions
 from tictacformer.solvers.retrograde import WIN, solution
 
@@ -128,11 +128,11 @@ def _find(sorted_keys: Keys, keys: Keys) -> tuple[Ints, Flags]:
 
 def _windows(keys: Keys, side: Side) -> Tokens:
     pairs = keys.astype(">u8").view(np.uint8).reshape(-1, 8)
-    digits = np.stack([pairs >> 4, pairs & 15], axis=2).reshape(-1, WINDOW)
+    digits = np.stack([pairs >> 4, pairs & 15], axis=2).reshape(-1, CONTEXT_LENGTH)
     # The last move was the opponent's, and owners alternate backwards from there.
-    o_played = (np.arange(WINDOW) % 2 == (side == "X")).astype(np.uint8)
+    o_played = (np.arange(CONTEXT_LENGTH) % 2 == (side == "X")).astype(np.uint8)
     tokens = np.where(digits > 0, digits - 1 + 9 * o_played, np.uint8(START))
     # A short game has zeros in front. The last of them is START, and moves to place 0.
     skip = ((digits == 0).sum(1) - 1).clip(0)
-    padded = np.pad(tokens, ((0, 0), (0, WINDOW)), constant_values=PAD)
-    return np.take_along_axis(padded, skip[:, None] + np.arange(WINDOW), axis=1)
+    padded = np.pad(tokens, ((0, 0), (0, CONTEXT_LENGTH)), constant_values=PAD)
+    return np.take_along_axis(padded, skip[:, None] + np.arange(CONTEXT_LENGTH), axis=1)

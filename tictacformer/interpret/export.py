@@ -20,7 +20,7 @@ from tictacformer.errors import InputError, check_path
 from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.sample import lab_sample
 from tictacformer.model.checkpoint import ModelName
-from tictacformer.model.config import PAD, START, VOCAB_SIZE, WINDOW, ModelConfig
+from tictacformer.model.config import CONTEXT_LENGTH, PAD, START, VOCAB_SIZE, ModelConfig
 from tictacformer.model.modules import answering
 from tictacformer.model.transformer import Transformer
 from tictacformer.storage.files import explain_write_errors
@@ -30,6 +30,7 @@ EPSILON = 1e-5  # in every LayerNorm
 ACTIVATIONS = {
     "relu": ("relu", nn.ReLU()),
     "gelu": ("gelu", nn.GELU()),
+    "gelu-tanh": ("gelu_new", nn.GELU(approximate="tanh")),
     "tanh": ("tanh", nn.Tanh()),
     "none": ("linear", nn.Identity()),
 }
@@ -78,7 +79,7 @@ def gpt2_files(model: Transformer) -> dict[str, bytes]:
         "config.json": _config(model.config),
         "generation_config.json": {
             # The model reads 16 tokens, so the 17th is the last that it can give.
-            "max_length": WINDOW + 1,
+            "max_length": CONTEXT_LENGTH + 1,
             "do_sample": False,
             **SPECIAL_TOKENS,
         },
@@ -88,7 +89,7 @@ def gpt2_files(model: Transformer) -> dict[str, bytes]:
             "bos_token": "START",
             "eos_token": "PAD",
             "pad_token": "PAD",
-            "model_max_length": WINDOW,
+            "model_max_length": CONTEXT_LENGTH,
             "padding_side": "left",  # `generate` goes on from each row's last place
             "truncation_side": "left",
             "model_input_names": ["input_ids", "attention_mask"],
@@ -169,7 +170,7 @@ def _weights(model: Transformer) -> dict[str, Tensor]:
         "lm_head.weight": model.unembed.weight,
         "transformer.wte.weight": model.embed.weight,
         "transformer.wpe.weight": (
-            model.pos_embed.weight if model.pos_embed else torch.zeros(WINDOW, config.width)
+            model.pos_embed.weight if model.pos_embed else torch.zeros(CONTEXT_LENGTH, config.width)
         ),
     }
 
@@ -201,8 +202,8 @@ def _config(config: ModelConfig) -> dict[str, Any]:
         "architectures": ["GPT2LMHeadModel"],
         "model_type": "gpt2",
         "vocab_size": VOCAB_SIZE,
-        "n_positions": WINDOW,
-        "n_ctx": WINDOW,
+        "n_positions": CONTEXT_LENGTH,
+        "n_ctx": CONTEXT_LENGTH,
         "n_embd": config.width,
         "n_layer": config.depth,
         "n_head": config.heads,

@@ -12,7 +12,7 @@ from tictacformer.interpret.interventions import block_tensor
 from tictacformer.interpret.sample import lab_sample, last_activations
 from tictacformer.interpret.skills import rows_by_side
 from tictacformer.model.checkpoint import ModelName
-from tictacformer.model.config import WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.positions import Flags
 
@@ -56,7 +56,7 @@ class HeadProfile:
 def attention_profile(model: Transformer | ModelName, block: int = 0) -> list[HeadProfile]:
     """One profile for each head of the block."""
     model, sample = as_transformer(model), lab_sample()
-    name, full = block_tensor(model, block, "pattern"), sample.games.lengths >= WINDOW
+    name, full = block_tensor(model, block, "pattern"), sample.games.lengths >= CONTEXT_LENGTH
     by_age = last_activations(model, [name])[name][..., ::-1]  # [n, head, 16]
 
     def profile(head: int, rows: Flags) -> Floats:

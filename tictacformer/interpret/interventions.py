@@ -26,7 +26,7 @@ from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.sample import last_activations
 from tictacformer.interpret.tracing import between_places, tensors_of, trace
 from tictacformer.model.checkpoint import ModelName
-from tictacformer.model.config import PAD, WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH, PAD
 from tictacformer.model.fingerprint import digest, reference_logits
 from tictacformer.model.modules import answering
 from tictacformer.model.transformer import Hook, Transformer, no_hook
@@ -83,7 +83,7 @@ class EdgeOff:
     block: int = 0
 
     def edit(self, model: Transformer) -> Edit:
-        moves_back = check_whole("moves back", self.moves_back, 0, WINDOW - 1)
+        moves_back = check_whole("moves back", self.moves_back, 0, CONTEXT_LENGTH - 1)
         heads = _heads(model, self.head)
 
         def hide(scores: Tensor) -> None:

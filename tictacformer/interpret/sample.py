@@ -21,7 +21,7 @@ from tictacformer.games.notation import Moves
 from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.tracing import NamedTensors, between_places, tensors_of
 from tictacformer.model.checkpoint import ModelName
-from tictacformer.model.config import PAD, WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH, PAD
 from tictacformer.model.modules import answering, check_hook
 from tictacformer.model.transformer import Hook, Transformer, no_hook
 from tictacformer.solvers.positions import Flags, Ints, all_positions
@@ -139,8 +139,8 @@ def labelled_positions(size: int | None = SAMPLE_SIZE, seed: int = 0) -> Sample:
     size = len(unfinished) if size is None else check_whole("size", size, 1, len(unfinished))
     rng = np.random.default_rng(check_whole("seed", seed, 0, MAX_SEED))
     positions = rng.choice(unfinished, size, replace=False)
-    games = games_reaching(positions, np.arange(size) % 2 * WINDOW, rng)
-    return Sample(positions, games, games.last_windows())
+    games = games_reaching(positions, np.arange(size) % 2 * CONTEXT_LENGTH, rng)
+    return Sample(positions, games, games.last_contexts())
 
 
 @cache
@@ -169,7 +169,11 @@ def activations(
     found = NamedTensors()
     for name in map(str, listed):
         *heads, _, width = known[name].shape
-        shape = *heads, *[WINDOW] * every_place, WINDOW if between_places(name) else width
+        shape = (
+            *heads,
+            *[CONTEXT_LENGTH] * every_place,
+            CONTEXT_LENGTH if between_places(name) else width,
+        )
         found[name] = np.zeros((len(windows), *shape), np.float32)
     seen: dict[str, Floats] = {}
 

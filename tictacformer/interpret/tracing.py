@@ -16,7 +16,7 @@ from tictacformer.games.notation import Moves
 from tictacformer.interpret.arguments import as_transformer
 from tictacformer.model.alternatives import Sinusoids
 from tictacformer.model.checkpoint import ModelName
-from tictacformer.model.config import VOCAB_SIZE, WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH, PAD, VOCAB_SIZE
 from tictacformer.model.modules import answering, check_hook
 from tictacformer.model.transformer import Hook, Transformer, no_hook, padding_mask
 
@@ -91,10 +91,10 @@ class Trace:
         padded = torch.from_numpy(encode_batch([self.game])).long().to(self.model.device)
         # The model's own, in case they were edited. A window with no PAD shows the causal one.
         causal, both = (
-            self.model.attention_mask(tokens)[0, 0].float().expand(WINDOW, WINDOW)
+            self.model.attention_mask(tokens)[0, 0].float().expand(CONTEXT_LENGTH, CONTEXT_LENGTH)
             for tokens in (torch.zeros_like(padded), padded)
         )
-        padding = torch.where(padding_mask(padded)[0], both, 0.0)
+        padding = torch.where(padding_mask(padded, PAD)[0], both, 0.0)
         return {"causal": causal.detach().cpu().numpy(), "padding": padding.detach().cpu().numpy()}
 
     def to_npz(self) -> bytes:

@@ -132,6 +132,7 @@ function placesOf(tokens) {
 const ACTIVATIONS = {
   relu: (x) => Math.max(x, 0),
   gelu: (x) => (x * (1 + erf(x / Math.SQRT2))) / 2,
+  "gelu-tanh": (x) => (x * (1 + Math.tanh(Math.sqrt(2 / Math.PI) * (x + 0.044715 * x ** 3)))) / 2,
   tanh: (x) => Math.tanh(x),
   none: (x) => x,
 };

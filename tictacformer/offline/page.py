@@ -11,7 +11,6 @@ from pathlib import Path
 from string import Template, ascii_lowercase
 from typing import Any
 
-from tictacformer.catalogue import describe_shape
 from tictacformer.errors import InputError
 from tictacformer.games.base import SQUARES
 from tictacformer.games.fading import FadingGame
@@ -26,6 +25,7 @@ from tictacformer.model.config import (
 )
 from tictacformer.model.transformer import Transformer
 from tictacformer.offline.reproduction import why_not_reproduced
+from tictacformer.runs.catalogue import describe_shape
 from tictacformer.solvers.retrograde import DRAW, solution
 
 _HERE = Path(__file__).parent

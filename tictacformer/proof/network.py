@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding_bag
 
 from tictacformer.errors import InputError
-from tictacformer.model.config import PAD, VOCAB_SIZE, WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH, PAD, VOCAB_SIZE
 from tictacformer.model.transformer import Transformer
 from tictacformer.proof.bounds import Activation, Cloud, Linear, Norm, Residual, Sums, WeightedMeans
 from tictacformer.proof.windows import OPEN, Bundles, Family
@@ -28,7 +28,9 @@ class Network:
         self.block = self.model.block(0)
         self.unembed: Tensor = self.model.unembed.weight
         # Row t holds token t at every place, so the model itself gives us every query and key.
-        self._tensors = self.model.run_with_cache(torch.arange(PAD)[:, None].expand(-1, WINDOW))
+        self._tensors = self.model.run_with_cache(
+            torch.arange(PAD)[:, None].expand(-1, CONTEXT_LENGTH)
+        )
         self._terms = cache(self._find_terms)
 
     def final_stream(self, bundles: Bundles) -> Cloud:

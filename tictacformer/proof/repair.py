@@ -14,19 +14,20 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from tictacformer.data.labels import positions_in
-from tictacformer.data.tokenizer import Tokens, last_places
+from tictacformer.data.tokenizer import Tokens, last_pos
 from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import Predictor, predictor
 from tictacformer.evaluation.rates import ask_about, measure_rates
+from tictacformer.model import losses
 from tictacformer.model.checkpoint import ModelName
-from tictacformer.model.config import PAD, START, WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH, PAD, START
 from tictacformer.model.transformer import Transformer
 from tictacformer.proof.network import Network
 from tictacformer.proof.prover import provable
 from tictacformer.proof.search import BEST, margins_of, weak_windows
 from tictacformer.proof.windows import FAMILIES, KEPT
 from tictacformer.solvers.positions import Ints, all_positions
-from tictacformer.training import forward, losses
+from tictacformer.training import forward
 from tictacformer.training.config import TrainConfig
 from tictacformer.training.loop import learning_rate, take_steps
 from tictacformer.training.optimiser import make_optimiser
@@ -75,11 +76,11 @@ class Repair(SolverLabels):
         has_shortcut = forward.why_no_shortcut(model, self.rng) is None
         self.forward = forward.shortcut if has_shortcut else forward.own_forward
         self.predict = (forward.shortcut_predictor if has_shortcut else predictor)(model)
-        self.weak = self.full_windows = np.empty((0, WINDOW), np.uint8)
+        self.weak = self.full_windows = np.empty((0, CONTEXT_LENGTH), np.uint8)
         self.surveys = 0
         # Replay begins where training left it: with the positions that the model finds hard.
         at, logits = all_positions().unfinished, ask_about(self.predict, "long", self.rng)
-        surprise = losses.surprise(torch.from_numpy(logits) / losses.COLD, self.best[at])
+        surprise = losses.nll(torch.from_numpy(logits) / losses.LOSS_TEMPERATURE, self.best[at])
         self.miss[at] = (1 - (-surprise).exp()).relu().numpy()
 
     def train(self, steps: int, peak_rate: float) -> Iterator[None]:
@@ -100,8 +101,8 @@ class Repair(SolverLabels):
         weak = rng.choice(self.weak, steps * int(batch * WEAK_SHARE))
         usual = super().lessons(predict, steps, batch - len(weak) // steps, rng)
         return Lessons(
-            np.hstack([usual.windows, weak.reshape(steps, -1, WINDOW)]),
-            np.hstack([usual.places, last_places(weak).reshape(steps, -1)]),
+            np.hstack([usual.windows, weak.reshape(steps, -1, CONTEXT_LENGTH)]),
+            np.hstack([usual.places, last_pos(weak).reshape(steps, -1)]),
             np.hstack([usual.targets, _positions(weak).reshape(steps, -1)]),
         )
 
@@ -131,9 +132,11 @@ def faded_attention(model: Transformer, windows: Tensor) -> Tensor:
     """The mean share of attention on faded moves, at the places that can see one. No padding."""
     seen: dict[str, Tensor] = {}
     model(windows, seen.setdefault)
-    faded = torch.ones(WINDOW, WINDOW).tril(-KEPT) * (windows != START)[:, None, None]
+    faded = (
+        torch.ones(CONTEXT_LENGTH, CONTEXT_LENGTH).tril(-KEPT) * (windows != START)[:, None, None]
+    )
     return (seen["blocks.0.pattern"] * faded).sum(-1)[..., KEPT + 1 :].mean()
 
 
 def _positions(windows: Tokens) -> Ints:
-    return positions_in(windows)[np.arange(len(windows)), last_places(windows)]
+    return positions_in(windows)[np.arange(len(windows)), last_pos(windows)]

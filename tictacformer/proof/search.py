@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from tictacformer.data.labels import token_labels
 from tictacformer.data.tokenizer import Tokens
-from tictacformer.model.config import VOCAB_SIZE, WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH, VOCAB_SIZE
 from tictacformer.proof.network import Network
 from tictacformer.proof.windows import Bundles
 from tictacformer.solvers.positions import Flags, Ints, all_positions
@@ -102,7 +102,7 @@ def _still_rivals(network: Network, bundles: Bundles, rivals: Flags, floors: Mar
 def weak_windows(network: Network, bundles: Bundles, below: float) -> Tokens:
     """[n, 16] a window whose margin for best is below this, from each bundle that holds one."""
     floors = np.tile([-np.inf, below], (len(all_positions()), 1))
-    found = [np.empty((0, WINDOW), np.uint8)]
+    found = [np.empty((0, CONTEXT_LENGTH), np.uint8)]
     for step in search(network, bundles, floors):
         is_weak = step.margins[:, BEST] < floors[step.windows.positions, BEST]
         weak = step.windows[is_weak][np.argsort(step.margins[is_weak, BEST], kind="stable")]

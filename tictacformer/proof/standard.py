@@ -21,8 +21,8 @@ from tictacformer.model.transformer import Transformer, untrained
 # The `code_digest` of the files that network.py restates. After a change to one of them, make
 # network.py do the same arithmetic, and only then put the new digest here.
 KNOWN_CODE = {
-    transformer: "edc98862962f1711",
-    alternatives: "b33daadf2ff837af",
+    transformer: "5f2b682cacc8df8c",
+    alternatives: "a455fb11a817ac6d",
 }
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from tictacformer.data.histories import games_reaching
 from tictacformer.data.tokenizer import Tokens, square_of
 from tictacformer.games.fading import FadingGame
-from tictacformer.model.config import PAD, START, WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH, PAD, START
 from tictacformer.solvers.positions import Flags, Ints, all_positions
 
 KEPT = FadingGame.MARKS_KEPT
@@ -32,7 +32,7 @@ class Family:
 
     @property
     def has_start(self) -> bool:
-        return self.moves < WINDOW
+        return self.moves < CONTEXT_LENGTH
 
     @property
     def length(self) -> int:
@@ -65,8 +65,8 @@ class Family:
 # Shortest first. X makes the odd moves; once START has gone, either side may have moved last.
 FAMILIES = (
     Family(0, START),
-    *(Family(n, 9 * (1 - n % 2) + square) for n in range(1, WINDOW) for square in range(9)),
-    *(Family(WINDOW, token) for token in range(START)),
+    *(Family(n, 9 * (1 - n % 2) + square) for n in range(1, CONTEXT_LENGTH) for square in range(9)),
+    *(Family(CONTEXT_LENGTH, token) for token in range(START)),
 )
 
 
@@ -121,7 +121,9 @@ class Bundles:
 
     def padded(self) -> Tokens:
         """[n, 16] as in a batch. No move may be open."""
-        return np.pad(self.tokens, ((0, 0), (0, WINDOW - self.family.length)), constant_values=PAD)
+        return np.pad(
+            self.tokens, ((0, 0), (0, CONTEXT_LENGTH - self.family.length)), constant_values=PAD
+        )
 
     def game(self, row: int) -> FadingGame:
         """A game that gives this window. No move may be open."""
@@ -152,7 +154,7 @@ def _pasts(from_start: bool) -> list[_Past]:
     parent = _earlier()[child, square]
     may_begin = table.depth == KEPT if from_start else table.depth >= KEPT
     pasts = [_Past(may_begin.astype(np.int64), np.zeros((len(table), 0), np.int16))]
-    for moves in range(1, WINDOW - KEPT + 1):
+    for moves in range(1, CONTEXT_LENGTH - KEPT + 1):
         shorter = pasts[-1]
         past = _Past(np.zeros(len(table), np.int64), np.zeros((len(table), moves), np.int16))
         for faded in range(9):

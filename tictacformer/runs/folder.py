@@ -11,6 +11,7 @@ A run called NAME in a folder is these files:
 """
 
 import math
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -146,6 +147,15 @@ class Run:
 
     def _lock(self) -> filelock.BaseFileLock:
         return filelock.FileLock(self.folder / f".{self.name}.lock")
+
+
+def run_files_under(folder: Path, suffix: str = ".safetensors") -> list[Path]:
+    """Every run's checkpoint, or other file, in the folder and below it. Not their snapshots."""
+    found: list[Path] = []
+    for parent, subfolders, files in os.walk(folder):
+        subfolders[:] = [name for name in subfolders if not name.endswith(".snapshots")]
+        found += (Path(parent, name) for name in files if name.endswith(suffix))
+    return sorted(found)
 
 
 def history_from(fields: Mapping[str, Any], path: Path) -> History:

@@ -22,7 +22,7 @@ def through_the_blocks(model: Transformer) -> dict[str, list[float]]:
     """
     positions = np.random.default_rng(0).choice(all_positions().unfinished, SAMPLE, replace=False)
     games = games_reaching(positions, 0)
-    tokens = torch.from_numpy(games.last_windows()).long()[:, : games.lengths.max() + 1]
+    tokens = torch.from_numpy(games.last_contexts()).long()[:, : games.lengths.max() + 1]
     last = (torch.arange(SAMPLE), torch.from_numpy(games.lengths))
     streams: list[Tensor] = []
 

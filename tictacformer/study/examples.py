@@ -44,7 +44,7 @@ def shipped_examples(pairs: Sequence[Pair] = PAIRS) -> dict[str, Any]:
 
     @cache
     def answers(name: str) -> Answers:
-        logits, safe = predictor(load(name))(games.last_windows()), token_labels().safe[positions]
+        logits, safe = predictor(load(name))(games.last_contexts()), token_labels().safe[positions]
         probabilities = torch.from_numpy(logits).softmax(1).numpy()
         return safe[np.arange(len(safe)), logits.argmax(1)], (probabilities * safe).sum(1)
 

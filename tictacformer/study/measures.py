@@ -84,7 +84,7 @@ def _safe_early(model: Transformer) -> float:
 
 def _fingerprint(models: Iterable[Transformer]) -> str:
     """Made from logits, so that it changes with the weights and with the model's code."""
-    windows = generate_games(64).last_windows()
+    windows = generate_games(64).last_contexts()
     return hashlib.sha256(b"".join(predictor(m)(windows).tobytes() for m in models)).hexdigest()
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tictacformer.model.config import VOCAB_SIZE, WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH, VOCAB_SIZE
 from tictacformer.model.transformer import Transformer
 
 
@@ -20,7 +20,7 @@ class Scale:
     def of(cls, model: Transformer) -> "Scale":
         config = model.config
         shape = (config.width, config.depth, config.heads, config.mlp_width * config.mlp)
-        return cls(VOCAB_SIZE, WINDOW, *shape, model.parameter_count)
+        return cls(VOCAB_SIZE, CONTEXT_LENGTH, *shape, model.parameter_count)
 
 
 # Radford et al., "Language Models are Unsupervised Multitask Learners" (2019). The count is that of

@@ -21,6 +21,8 @@ from tictacformer.model.config import (
     EXPERIMENTS,
     VARIANTS,
     ModelConfig,
+    check_for_the_game,
+    check_limits,
     variant_config,
     variant_name,
 )
@@ -105,6 +107,7 @@ class TrainConfig:
     @classmethod
     def of(cls, model: ModelConfig) -> "TrainConfig":
         """The config that trains `model`. Unless it is a variant, its name says how it differs."""
+        check_for_the_game(model)
         for variant, config in (VARIANTS | EXPERIMENTS).items():
             if config == model:
                 return cls(variant=variant)
@@ -141,7 +144,7 @@ class TrainConfig:
         for part in given.keys() & removed.keys():
             if given[part] != "none":
                 raise InputError(f"The {part} cannot be both {quote(given[part])} and taken away.")
-        return replace(variant_config(self.variant), **given | removed)
+        return check_limits(replace(variant_config(self.variant), **given | removed))
 
     def arguments(self) -> list[str]:
         """The options that make the `train` command do this."""

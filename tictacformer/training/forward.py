@@ -12,9 +12,9 @@ from torch import Tensor, nn
 
 from tictacformer.data.generator import generate_games
 from tictacformer.data.histories import mixed_histories
-from tictacformer.data.tokenizer import Tokens, last_places
+from tictacformer.data.tokenizer import Tokens, last_pos
 from tictacformer.evaluation.predictions import Floats, Predictor
-from tictacformer.model.config import VOCAB_SIZE, WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH, VOCAB_SIZE
 from tictacformer.model.modules import answering, count_parameters, device_of, logits_of
 from tictacformer.model.shortcut import logits_at
 from tictacformer.model.transformer import Transformer
@@ -29,7 +29,7 @@ def own_forward(model: nn.Module, windows: Tensor, places: Tensor) -> Tensor:
     logits = logits_of(model, windows.long())
     # A product picks them out. The gradient of an index would be a scatter, which a GPU that is to
     # repeat itself does slowly.
-    picks = places.view(len(windows), -1, 1) == torch.arange(WINDOW, device=windows.device)
+    picks = places.view(len(windows), -1, 1) == torch.arange(CONTEXT_LENGTH, device=windows.device)
     return (picks.to(logits.dtype) @ logits).view(-1, VOCAB_SIZE)
 
 
@@ -42,7 +42,7 @@ def shortcut_predictor(model: nn.Module) -> Predictor:
     """For choosing examples. Whatever is reported comes from `predictor`."""
 
     def next_logits(windows: Tokens) -> Floats:
-        arrays = (torch.from_numpy(array) for array in (windows, last_places(windows)))
+        arrays = (torch.from_numpy(array) for array in (windows, last_pos(windows)))
         batches = zip(*(torch.split(array, SHORTCUT_BATCH) for array in arrays), strict=True)
         with answering(model):
             return torch.cat([shortcut(model, *batch) for batch in batches]).numpy()
@@ -94,8 +94,8 @@ def _trial_windows(rng: np.random.Generator) -> tuple[Tensor, Tensor]:
     """Both kinds that training meets: the middle of a game, and the end of a history."""
     games = generate_games(32, rng)
     middles = games.examples(rng.choice(games.turns, 32))
-    ends = mixed_histories(rng.choice(all_positions().unfinished, 64), rng).last_windows()
+    ends = mixed_histories(rng.choice(all_positions().unfinished, 64), rng).last_contexts()
     return (
         torch.from_numpy(np.concatenate([middles.windows, ends])),
-        torch.from_numpy(np.concatenate([middles.places, last_places(ends)])),
+        torch.from_numpy(np.concatenate([middles.places, last_pos(ends)])),
     )

@@ -13,9 +13,9 @@ from torch import nn
 from tictacformer.errors import InputError, check_choice, check_flag, check_path, quote
 from tictacformer.model.checkpoint import fill
 from tictacformer.model.config import ModelConfig
+from tictacformer.runs.checkpointing import run_learner
 from tictacformer.runs.devices import choose_device
 from tictacformer.runs.folder import Run
-from tictacformer.runs.keeper import run_learner
 from tictacformer.runs.workers import cores, on_all_cores, worker_number
 from tictacformer.training.config import TrainConfig
 from tictacformer.training.learner import TransformerLearner

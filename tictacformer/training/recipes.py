@@ -10,14 +10,14 @@ from torch import Tensor
 
 from tictacformer.data.histories import mixed_histories
 from tictacformer.data.labels import UNKNOWN, positions_in, token_labels
-from tictacformer.data.tokenizer import Tokens, last_places
+from tictacformer.data.tokenizer import Tokens, last_pos
 from tictacformer.evaluation.certificate import failing_contexts
 from tictacformer.evaluation.predictions import Floats, Predictor
 from tictacformer.evaluation.walk import walk
 from tictacformer.games.base import SIDES
-from tictacformer.model.config import PAD, VOCAB_SIZE, WINDOW
+from tictacformer.model import losses
+from tictacformer.model.config import CONTEXT_LENGTH, PAD, VOCAB_SIZE
 from tictacformer.solvers.positions import Flags, Ints
-from tictacformer.training import losses
 from tictacformer.training.source import GameSource
 
 
@@ -55,11 +55,11 @@ def at_every_place(recipe: Recipe, lessons: Lessons) -> Lessons:
     """
     targets, usable = (
         array.reshape(lessons.windows.shape)
-        for array in recipe.targets_in(lessons.windows.reshape(-1, WINDOW))
+        for array in recipe.targets_in(lessons.windows.reshape(-1, CONTEXT_LENGTH))
     )
     return Lessons(
         lessons.windows,
-        np.where(usable, np.arange(WINDOW), lessons.places[..., None]),
+        np.where(usable, np.arange(CONTEXT_LENGTH), lessons.places[..., None]),
         np.where(usable, targets, lessons.targets[..., None]),
     )
 
@@ -149,7 +149,7 @@ class SolverLabels:
         share = (1 - self.EVEN_SHARE) * _shares(self.miss[allowed]) + self.EVEN_SHARE / len(allowed)
         positions = rng.permutation(np.repeat(allowed, rng.multinomial(count, share)))
         games = mixed_histories(positions, rng)
-        return games.last_windows(), games.lengths.clip(max=WINDOW - 1), positions
+        return games.last_contexts(), games.lengths.clip(max=CONTEXT_LENGTH - 1), positions
 
     def _weak_contexts(
         self, predict: Predictor, count: int, rng: np.random.Generator
@@ -158,7 +158,7 @@ class SolverLabels:
         for side in SIDES:
             # Ten contexts for each that we keep, so that looking costs less than learning.
             reached = walk(predict, side, min(self.WALK_LIMIT, 10 * count))
-            sharpness = 1 if self.grades is None else 1 / losses.COLD
+            sharpness = 1 if self.grades is None else 1 / losses.LOSS_TEMPERATURE
             probabilities = torch.from_numpy(reached.logits * sharpness).softmax(1).numpy()
             missed = (probabilities * ~token_labels().best[reached.positions]).sum(1)
             usable = np.flatnonzero(self.source.allowed[reached.positions])
@@ -168,7 +168,7 @@ class SolverLabels:
         if not len(positions):
             return self._replay(count, rng)
         picks = rng.choice(len(positions), count, p=_shares(weakness))
-        return windows[picks], last_places(windows[picks]), positions[picks]
+        return windows[picks], last_pos(windows[picks]), positions[picks]
 
 
 def _may_label(source: GameSource, positions: Ints) -> Flags:

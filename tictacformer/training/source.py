@@ -5,11 +5,11 @@ import sys
 
 import numpy as np
 
-from tictacformer.data.game_file import read_games
 from tictacformer.data.games import Examples, Games
 from tictacformer.data.generator import generate_games
 from tictacformer.data.labels import held_out
 from tictacformer.errors import InputError
+from tictacformer.game_files.reader import read_games
 from tictacformer.solvers.positions import Ints, all_positions
 from tictacformer.training.config import TrainConfig
 

@@ -1,6 +1,5 @@
 """A sweep: a run for each combination of some settings, and what they come to over their seeds."""
 
-import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tictacformer.errors import InputError
-from tictacformer.model.checkpoint import SUFFIX, read_info
+from tictacformer.model.checkpoint import read_info
 from tictacformer.training.config import TrainConfig, describe, shape_settings
 
 MAX_RUNS = 1_000
@@ -36,15 +35,6 @@ def plan_sweep(values: Mapping[str, Sequence[Any]], out: Path) -> list[Plan]:
         if len(plans) > MAX_RUNS:
             raise InputError(f"That sweep has over {MAX_RUNS:,} runs. Give fewer values.")
     return list(plans.values())
-
-
-def run_files_under(folder: Path, suffix: str = SUFFIX) -> list[Path]:
-    """Every run's checkpoint, or other file, in the folder and below it. Not their snapshots."""
-    found: list[Path] = []
-    for parent, subfolders, files in os.walk(folder):
-        subfolders[:] = [name for name in subfolders if not name.endswith(".snapshots")]
-        found += (Path(parent, name) for name in files if name.endswith(suffix))
-    return sorted(found)
 
 
 def group_by_setting(checkpoints: Sequence[Path]) -> list[tuple[dict[str, Any], list[Path]]]:

@@ -15,8 +15,8 @@ from typing import IO
 
 import torch
 
-from tictacformer.catalogue import RUNS, stored_runs
 from tictacformer.errors import InputError
+from tictacformer.runs.catalogue import RUNS, stored_runs
 from tictacformer.runs.devices import choose_device
 from tictacformer.runs.folder import Run
 from tictacformer.training.config import TrainConfig

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from tictacformer.catalogue import Entry
 from tictacformer.errors import InputError
+from tictacformer.runs.catalogue import Entry
 from tictacformer.ui.visit import current_visit
 
 Result = TypeVar("Result")

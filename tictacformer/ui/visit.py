@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import streamlit as st
 
-from tictacformer.catalogue import Entry, read_catalogue
 from tictacformer.errors import InputError
 from tictacformer.evaluation.players import PerfectPlayer
 from tictacformer.evaluation.predictions import predict
@@ -15,6 +14,7 @@ from tictacformer.games import ClassicGame, FadingGame, format_game, parse_game
 from tictacformer.games.board import BoardGame
 from tictacformer.model.config import DEFAULT_TEMPERATURE, DEFAULT_VARIANT, MAX_TEMPERATURE
 from tictacformer.model.transformer import Transformer
+from tictacformer.runs.catalogue import Entry, read_catalogue
 from tictacformer.ui.settings import Settings, parse_number, spell
 from tictacformer.ui.table import Spelling, Table
 from tictacformer.ui.ultimate_visit import UltimateVisit

@@ -17,7 +17,7 @@ from tictacformer.games.base import LINES
 from tictacformer.interpret.attribution import direct_effects
 from tictacformer.interpret.circuit.fitting import SINGLES, Circuit, as_circuit, window_kinds
 from tictacformer.interpret.circuit.groups import check_groups
-from tictacformer.interpret.circuit.standins import Pass, StandIn, skills_with
+from tictacformer.interpret.circuit.surrogates import Pass, StandIn, skills_with
 from tictacformer.interpret.circuit.tables import AGES, NO_MARK, Marks, Table
 from tictacformer.interpret.skills import Skills
 from tictacformer.model.checkpoint import ModelName

@@ -11,18 +11,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tictacformer.data.tokenizer import encode_batch, last_places, token_of
+from tictacformer.data.tokenizer import encode_batch, last_pos, token_of
 from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import Floats, Prediction, predict
 from tictacformer.games.base import SQUARES
 from tictacformer.games.notation import Moves, as_game
 from tictacformer.interpret.arguments import as_transformer
-from tictacformer.interpret.circuit.standins import Explained, StandIn, fitting_sample
+from tictacformer.interpret.circuit.surrogates import Explained, StandIn, fitting_sample
 from tictacformer.interpret.circuit.tables import AGES, Ages, Marks, Table
 from tictacformer.interpret.sample import activations
 from tictacformer.interpret.tracing import trace
 from tictacformer.model.checkpoint import ModelName
-from tictacformer.model.config import DEFAULT_TEMPERATURE, WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH, DEFAULT_TEMPERATURE
 from tictacformer.model.transformer import Transformer
 
 SINGLES: list[Ages] = [(age,) for age in AGES]
@@ -134,12 +134,12 @@ def fit_circuit(model: Transformer | ModelName) -> Circuit:
     model, sample = copy.deepcopy(model).cpu().eval().requires_grad_(False), fitting_sample()
     found = activations(model, sample, [f"blocks.0.{name}" for name in RECORDED])
     patterns, streams, pre, post = map(torch.from_numpy, found.values())
-    marks, last = Marks.of(sample.windows), torch.from_numpy(last_places(sample.windows))
+    marks, last = Marks.of(sample.windows), torch.from_numpy(last_pos(sample.windows))
 
     # Counting back from the last place wraps round into the zeros after a short game.
-    places_by_age = (last[:, None, None] - torch.arange(WINDOW)) % WINDOW
+    places_by_age = (last[:, None, None] - torch.arange(CONTEXT_LENGTH)) % CONTEXT_LENGTH
     kinds, patterns = window_kinds(last + 1, marks.side), patterns.take_along_dim(places_by_age, 2)
-    attention = torch.zeros(2 * WINDOW, *patterns.shape[1:]).index_add_(0, kinds, patterns)
+    attention = torch.zeros(2 * CONTEXT_LENGTH, *patterns.shape[1:]).index_add_(0, kinds, patterns)
     attention /= attention.sum(-1, keepdim=True).clamp(1e-12)
 
     layers, left = {}, post

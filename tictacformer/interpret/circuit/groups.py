@@ -6,7 +6,7 @@ from torch import Tensor
 
 from tictacformer.games.base import SIDES, Side
 from tictacformer.interpret.circuit.fitting import Circuit, as_circuit
-from tictacformer.interpret.circuit.standins import (
+from tictacformer.interpret.circuit.surrogates import (
     Explained,
     Pass,
     StandIn,

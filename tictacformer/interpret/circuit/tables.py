@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from tictacformer.data.tokenizer import Tokens, last_places, square_of
+from tictacformer.data.tokenizer import Tokens, last_pos, square_of
 from tictacformer.games.fading import FadingGame
 from tictacformer.model.config import START
 
@@ -26,7 +26,7 @@ class Marks:
 
     @classmethod
     def of(cls, windows: Tokens) -> "Marks":
-        places = last_places(windows)[:, None] - np.array(AGES)
+        places = last_pos(windows)[:, None] - np.array(AGES)
         tokens = np.take_along_axis(windows, places.clip(0), axis=1).astype(np.int64)
         squares = np.where(tokens == START, NO_MARK, square_of(tokens))
         return cls(torch.from_numpy(tokens[:, 0] < 9).long(), torch.from_numpy(squares))

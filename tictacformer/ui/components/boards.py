@@ -10,7 +10,7 @@ from tictacformer.games.base import SQUARES, Side, side_of
 from tictacformer.games.board import BoardGame
 from tictacformer.games.fading import FadingGame
 from tictacformer.games.notation import format_game
-from tictacformer.model.config import WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH
 from tictacformer.solvers.outcome import Verdict
 from tictacformer.ui.components.nodes import Action, Node, box, element, figure, span, svg, svg_text
 
@@ -156,7 +156,7 @@ def attention_board(game: BoardGame, present: dict[int, float], faded: dict[int,
     for square, share in faded.items():
         texts[square] = f"{texts.get(square, '').rstrip('%')} ({whole_percent(share)})".strip()
     on_start = min(max(1 - sum(totals.values()), 0), 1)
-    footnote = f"START {whole_percent(on_start)}" if len(game.moves) < WINDOW else ""
+    footnote = f"START {whole_percent(on_start)}" if len(game.moves) < CONTEXT_LENGTH else ""
     return small_board(game, totals, texts=texts, footnote=footnote)
 
 

@@ -4,12 +4,12 @@ from contextlib import suppress
 
 import streamlit as st
 
-from tictacformer.catalogue import Entry
 from tictacformer.errors import InputError
+from tictacformer.evaluation.reference_players import rate
 from tictacformer.evaluation.report import evaluate
-from tictacformer.evaluation.yardstick import rate
 from tictacformer.formatting import percent
 from tictacformer.model.config import DEFAULT_VARIANT
+from tictacformer.runs.catalogue import Entry
 from tictacformer.runs.folder import History, Run
 from tictacformer.study.examples import steps_trained
 from tictacformer.ui.charts import line_chart

@@ -5,7 +5,7 @@ from functools import partial
 from tictacformer.formatting import count, small_percent
 from tictacformer.interpret.arithmetic import score_terms, softmax_steps
 from tictacformer.interpret.tracing import Trace
-from tictacformer.model.config import WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH
 from tictacformer.ui.components.boards import attention_board
 from tictacformer.ui.components.figures import heatmap
 from tictacformer.ui.components.nodes import (
@@ -149,7 +149,7 @@ def _looks(seen: Trace, block: int, head: int) -> Node:
 
 
 def _masks(seen: Trace) -> list[Child]:
-    masks, spare = seen.masks(), WINDOW - len(seen.tokens)
+    masks, spare = seen.masks(), CONTEXT_LENGTH - len(seen.tokens)
     padded = [*seen.labels, *["PAD"] * spare]
     causal = (
         "Strokes (−∞) hide the future. In training, the next move is in the window."

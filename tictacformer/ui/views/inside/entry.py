@@ -3,7 +3,7 @@
 from tictacformer.data.tokenizer import TOKEN_NAMES, all_tokens
 from tictacformer.formatting import count
 from tictacformer.interpret.tracing import Trace, projection, similarity, weights
-from tictacformer.model.config import START, VOCAB_SIZE, WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH, START, VOCAB_SIZE
 from tictacformer.ui.components.figures import heatmap, scatter
 from tictacformer.ui.components.nodes import Child, box, disclosure, element, note, row, span
 from tictacformer.ui.views.inside.close_up import CloseUp, explain, source
@@ -17,16 +17,16 @@ def tokens(visit: Visit, seen: Trace) -> CloseUp:
     def chip(token: int, css: str = "") -> Child:
         return span(f"chip {css}", TOKEN_NAMES[token], element("small", "", str(token)))
 
-    slid_out = all_tokens(seen.game)[:-WINDOW]
+    slid_out = all_tokens(seen.game)[:-CONTEXT_LENGTH]
     words: list[Child] = [
         explain(
             f"A transformer reads numbers, so each move becomes a *token*: one of {VOCAB_SIZE} "
             "ids. X5 is X on square 5. START opens a game, and PAD is filler for short ones."
         ),
         explain(
-            f"The model sees only the last {WINDOW} tokens, its *window*, and never the board. It "
-            "has to work out which marks are still there. Each token gets a lane in the picture, "
-            "and everything on a lane is a *tensor*: a table of numbers."
+            f"The model sees only the last {CONTEXT_LENGTH} tokens, its *context*, and never the "
+            "board. It has to work out which marks are still there. Each token gets a row in the "
+            "picture, and everything on a lane is a *tensor*: a table of numbers."
         ),
     ]
     figures = [
@@ -42,8 +42,8 @@ def tokens(visit: Visit, seen: Trace) -> CloseUp:
             f"The window is full, and has left {count(len(slid_out), 'token')} behind (dashed), "
             "START first."
             if slid_out
-            else f"{len(seen.tokens)} of the window's {WINDOW} places are in use. After move "
-            f"{WINDOW - 1} it starts to slide."
+            else f"{len(seen.tokens)} of {CONTEXT_LENGTH} token positions are in use. After move "
+            f"{CONTEXT_LENGTH - 1} it starts to slide."
         ),
         disclosure("Every token", box("chips", *map(chip, range(VOCAB_SIZE)))),
     ]
@@ -116,10 +116,12 @@ def position(visit: Visit, seen: Trace) -> CloseUp:
         ),
         explain("The result starts each lane's *residual stream*, the band in the picture."),
     ]
-    figures = [heatmap("Into the stream", seen["blocks.0.resid_pre"], seen.labels, slots=WINDOW)]
+    figures = [
+        heatmap("Into the stream", seen["blocks.0.resid_pre"], seen.labels, slots=CONTEXT_LENGTH)
+    ]
     if model.pos_embed is not None:
         table = model.pos_embed.weight.detach().numpy()
-        places = [str(place) for place in range(WINDOW)]
+        places = [str(place) for place in range(CONTEXT_LENGTH)]
         alike = similarity(table)
         figures[:0] = [
             heatmap("Position table", table, places, marked=range(len(seen.tokens))),

@@ -5,9 +5,9 @@ from functools import partial
 
 import streamlit as st
 
-from tictacformer.catalogue import file_stem
 from tictacformer.games import format_game, parse_game
 from tictacformer.interpret.tracing import Trace, trace
+from tictacformer.runs.catalogue import file_stem
 from tictacformer.ui.components.nodes import (
     Action,
     Node,

@@ -23,7 +23,7 @@ from tictacformer.interpret import (
 from tictacformer.interpret.idle import LONGEST_SHORT_GAME, idle_changes
 from tictacformer.interpret.interventions import Intervention, patchable
 from tictacformer.interpret.tracing import Trace, in_block
-from tictacformer.model.config import WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.perfect import solve
 from tictacformer.ui.components.boards import prediction_figure, verdict_board
@@ -133,7 +133,7 @@ def _menus(model: Transformer, to: Any) -> dict[str, Changes]:
         "Hide a move from the last token": {
             f"{name} on age {age}": EdgeOff(age, *at)
             for name, at in heads.items()
-            for age in range(WINDOW)
+            for age in range(CONTEXT_LENGTH)
         },
     }
 

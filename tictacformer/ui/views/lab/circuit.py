@@ -12,7 +12,7 @@ from tictacformer.games import FadingGame
 from tictacformer.interpret.circuit import check_circuit, fit_circuit, neuron_groups
 from tictacformer.interpret.circuit.fitting import MY_PAIR, REST, THEIR_PAIR, Walk
 from tictacformer.interpret.circuit.groups import LEADERS
-from tictacformer.interpret.circuit.standins import BEST, CHECKING_SIZE, FITTING_SIZE
+from tictacformer.interpret.circuit.surrogates import BEST, CHECKING_SIZE, FITTING_SIZE
 from tictacformer.interpret.circuit.tables import AGES
 from tictacformer.interpret.skills import BLOCKS, DEEP_WINS, LEGAL, WINS, Skills, example_of
 from tictacformer.model.transformer import Transformer

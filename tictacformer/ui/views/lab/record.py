@@ -13,7 +13,7 @@ from tictacformer.interpret.export import gpt2_zip
 from tictacformer.interpret.timeline import Moment
 from tictacformer.interpret.tracing import in_block, similarity, weights
 from tictacformer.model.checkpoint import load
-from tictacformer.model.config import START, WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH, START
 from tictacformer.ui.charts import Curve, line_chart
 from tictacformer.ui.components.boards import prediction_figure, small_board
 from tictacformer.ui.components.fields import slider
@@ -106,7 +106,7 @@ def show_timeline(visit: Visit) -> None:
 
 def _moment(visit: Visit, name: str, moment: Moment, picker: Node) -> Node:
     model = load(moment.checkpoint)
-    seen, places = trace(model, visit.game), [str(place) for place in range(WINDOW)]
+    seen, places = trace(model, visit.game), [str(place) for place in range(CONTEXT_LENGTH)]
     block = visit.index("block", model.config.depth)
     alike = partial(heatmap, limit=1, height=220)
     looks = partial(

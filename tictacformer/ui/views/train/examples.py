@@ -8,7 +8,7 @@ from tictacformer.data.tokenizer import TOKEN_NAMES, square_of
 from tictacformer.formatting import whole_percent
 from tictacformer.games.notation import parse_game
 from tictacformer.interpret.tracing import Trace, trace
-from tictacformer.lesson import Guess, examples_in
+from tictacformer.training.demo import Guess, examples_in
 from tictacformer.ui.components.boards import small_board
 from tictacformer.ui.components.nodes import (
     Action,

@@ -4,9 +4,9 @@ from functools import lru_cache, partial
 
 import streamlit as st
 
-from tictacformer.catalogue import Entry, add_upload, file_stem
 from tictacformer.errors import InputError
 from tictacformer.offline import open_models, page_html, why_not_reproduced
+from tictacformer.runs.catalogue import Entry, add_upload, file_stem
 from tictacformer.ui.components.nodes import disclosure, note, notice
 from tictacformer.ui.components.scene import scene
 from tictacformer.ui.hosting import check_writable, read_only

@@ -6,8 +6,8 @@ from tictacformer.evaluation.predictions import predict
 from tictacformer.formatting import count, whole_percent
 from tictacformer.games.notation import parse_game
 from tictacformer.interpret.tracing import trace
-from tictacformer.lesson import BATCH, MAX_LEARNING_RATE, MAX_STEPS, Lesson, Point
 from tictacformer.model.config import DEFAULT_TEMPERATURE
+from tictacformer.training.demo import BATCH, MAX_LEARNING_RATE, MAX_STEPS, Lesson, Point
 from tictacformer.ui.components.figures import heatmap
 from tictacformer.ui.components.nodes import (
     Action,

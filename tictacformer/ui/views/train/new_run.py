@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 
-from tictacformer.catalogue import describe_shape
 from tictacformer.errors import MAX_SEED, InputError
 from tictacformer.formatting import count
 from tictacformer.model.config import (
@@ -21,6 +20,7 @@ from tictacformer.model.config import (
     VARIANTS,
     variant_config,
 )
+from tictacformer.runs.catalogue import describe_shape
 from tictacformer.runs.folder import Run
 from tictacformer.training.config import PRESET_STEPS, TrainConfig, shape_settings
 from tictacformer.ui import background

@@ -9,7 +9,7 @@ import numpy as np
 from tictacformer.data.tokenizer import TOKEN_NAMES, square_of
 from tictacformer.formatting import percent, whole_percent
 from tictacformer.games.notation import parse_game
-from tictacformer.lesson import MAX_LEARNING_RATE, Guess, SlowStep, Weight
+from tictacformer.training.demo import MAX_LEARNING_RATE, Guess, SlowStep, Weight
 from tictacformer.ui.components.boards import small_board
 from tictacformer.ui.components.figures import heatmap
 from tictacformer.ui.components.nodes import (

@@ -7,7 +7,7 @@ import numpy as np
 
 from tictacformer.evaluation.predictions import predict
 from tictacformer.games.fading import FadingGame
-from tictacformer.lesson import MAX_STEPS, Lesson, Point, SlowStep
+from tictacformer.training.demo import MAX_STEPS, Lesson, Point, SlowStep
 from tictacformer.ui.table import Table
 from tictacformer.ui.visit import Visit
 

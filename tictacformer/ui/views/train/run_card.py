@@ -4,10 +4,10 @@ import math
 from contextlib import suppress
 from functools import partial
 
-from tictacformer.catalogue import OWN_GROUP, Groups
 from tictacformer.errors import InputError
 from tictacformer.formatting import percent
 from tictacformer.model.config import DEFAULT_VARIANT, SHIPPED
+from tictacformer.runs.catalogue import OWN_GROUP, Groups
 from tictacformer.runs.folder import History, Run
 from tictacformer.training.config import TrainConfig
 from tictacformer.ui import background

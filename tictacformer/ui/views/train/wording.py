@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from tictacformer.data.tokenizer import TOKEN_NAMES
 from tictacformer.formatting import count
-from tictacformer.lesson import Guess
+from tictacformer.training.demo import Guess
 from tictacformer.ui.components.nodes import Node, box, choices, element, span
 from tictacformer.ui.views.train.pupil import LEARNING_RATES, NAME
 

@@ -8,11 +8,11 @@ from app_support import act, address, measured, nodes, open_app, rerun, set_view
 from support import FINISHED, LONG_GAME, MID_GAME
 
 from tictacformer import FadingGame, ModelConfig, format_game, load, predict, save, solve
-from tictacformer.catalogue import Entry
 from tictacformer.evaluation.temperature import temperature_profile
 from tictacformer.formatting import small_percent, whole_percent
 from tictacformer.model.config import SHIPPED_GROUPS, VARIANTS
 from tictacformer.model.transformer import untrained
+from tictacformer.runs.catalogue import Entry
 from tictacformer.ui import controls
 from tictacformer.ui.links import PAGES, PATH, failure_view
 from tictacformer.ui.views import play

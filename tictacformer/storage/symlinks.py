@@ -1,4 +1,4 @@
-"""Stands in for the three symlinks, in a clone that has none.
+"""Import the top-level folders in a clone that has no symlinks.
 
 `model/`, `data/` and `checkpoints/` are at the top of a clone, and linked into this package. Git on
 Windows checks a symlink out as a small text file, which Python cannot import.
@@ -8,7 +8,7 @@ import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
-PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parents[1]
 LINKED = ("tictacformer.model", "tictacformer.data", "tictacformer.checkpoints")
 
 
@@ -18,6 +18,6 @@ class BesideThePackage:
         return PathFinder.find_spec(name, [str(PACKAGE.parent)]) if name in LINKED else None
 
 
-def stand_in() -> None:
+def import_without_them() -> None:
     if not (PACKAGE / "model").is_dir():
         sys.meta_path.insert(0, BesideThePackage())

@@ -14,7 +14,7 @@ from tictacformer.evaluation.predictions import predictor
 from tictacformer.interpret.circuit.tables import Marks
 from tictacformer.interpret.sample import Sample
 from tictacformer.interpret.skills import Skills, skills_shown
-from tictacformer.model.config import WINDOW
+from tictacformer.model.config import CONTEXT_LENGTH
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.positions import Ints, all_positions
 
@@ -83,8 +83,8 @@ def checking_sample() -> Sample:
 
 def by_games_of_every_length(positions: Ints) -> Sample:
     rng = np.random.default_rng(0)
-    games = games_reaching(positions, rng.integers(WINDOW + 1, size=len(positions)), rng)
-    return Sample(positions, games, games.last_windows())
+    games = games_reaching(positions, rng.integers(CONTEXT_LENGTH + 1, size=len(positions)), rng)
+    return Sample(positions, games, games.last_contexts())
 
 
 def _some(size: int, *, held: bool) -> Sample:

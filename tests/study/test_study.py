@@ -14,7 +14,7 @@ from support import FIXTURES
 from tictacformer import InputError, ModelConfig, evaluate, load, parse_game, predict, save, solve
 from tictacformer.data.tokenizer import square_of
 from tictacformer.evaluation.failures import loss_with_and_without_future
-from tictacformer.evaluation.yardstick import rate as rate_model
+from tictacformer.evaluation.reference_players import rate as rate_model
 from tictacformer.model.fingerprint import ChangedModelWarning
 from tictacformer.model.transformer import untrained
 from tictacformer.runs.folder import Run

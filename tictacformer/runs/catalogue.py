@@ -17,9 +17,8 @@ from tictacformer.model.checkpoint import SUFFIX, load_checked, locate, read_inf
 from tictacformer.model.config import SHIPPED_GROUPS, ModelConfig
 from tictacformer.model.snapshots import list_snapshots
 from tictacformer.model.transformer import Transformer
-from tictacformer.runs.folder import Run
+from tictacformer.runs.folder import Run, run_files_under
 from tictacformer.storage.files import write_bytes
-from tictacformer.training.sweep import run_files_under
 
 RUNS = Path("runs")
 UPLOADS = RUNS / "uploads"

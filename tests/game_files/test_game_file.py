@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from support import FIXTURES, LONG_GAME
 
 from tictacformer import FadingGame, InputError, format_game
-from tictacformer.data import game_file
-from tictacformer.data.game_file import read_games, write_games
 from tictacformer.data.generator import generate_games
 from tictacformer.data.tokenizer import all_tokens
+from tictacformer.game_files import reader as game_file
+from tictacformer.game_files.reader import read_games, write_games
 from tictacformer.games.notation import play_line
 
 GAMES = [(5, 6, 4), (0, 4)]

@@ -27,7 +27,13 @@ from tictacformer.games.fading import FadingGame
 from tictacformer.games.notation import Moves, as_game
 from tictacformer.interpret.tracing import gradients
 from tictacformer.model.checkpoint import MAX_WEIGHT
-from tictacformer.model.config import DEFAULT_VARIANT, VARIANTS, VOCAB_SIZE, WINDOW, ModelConfig
+from tictacformer.model.config import (
+    CONTEXT_LENGTH,
+    DEFAULT_VARIANT,
+    VARIANTS,
+    VOCAB_SIZE,
+    ModelConfig,
+)
 from tictacformer.model.transformer import Transformer, untrained
 from tictacformer.solvers.perfect import solve
 
@@ -211,8 +217,10 @@ class Lesson:
 @torch.no_grad()
 def examples_in(model: Transformer, game: FadingGame) -> list[Guess]:
     """One forward pass over a whole game: the guess at each place that has a move to find."""
-    if len(game.moves) >= WINDOW:
-        raise InputError(f"Give a game of at most {WINDOW - 1} moves, so that it fits the window.")
+    if len(game.moves) >= CONTEXT_LENGTH:
+        raise InputError(
+            f"Give a game of at most {CONTEXT_LENGTH - 1} moves, so that it fits the window."
+        )
     logits = model(torch.tensor([encode(game)]))[0].numpy()
     moments = (game.after(place) for place in range(len(logits)))
     return [Guess.from_logits(m, logits[len(m.moves)]) for m in moments if not m.is_over]

@@ -63,12 +63,12 @@ def test_histories_are_legal_and_end_where_they_should(min_moves):
         assert (games.lengths == depth).all()
     some = [games[index] for index in range(0, len(games), 499)]
     assert all(parse_game(format_game(game)) == game for game in some)
-    assert (games.last_windows()[::499] == encode_batch(some)).all()
+    assert (games.last_contexts()[::499] == encode_batch(some)).all()
 
 
 def test_long_histories_vary():
     position = all_positions().number_of(LONG_GAME)
-    assert len(np.unique(games_reaching(np.full(200, position), 16).last_windows(), axis=0)) > 150
+    assert len(np.unique(games_reaching(np.full(200, position), 16).last_contexts(), axis=0)) > 150
 
 
 def test_a_holdout_takes_whole_symmetry_classes():

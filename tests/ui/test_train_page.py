@@ -18,11 +18,11 @@ from support import FIXTURES, ROOT
 from tictacformer import InputError, ModelConfig, encode, load, save, solve
 from tictacformer.cli import build_parser
 from tictacformer.interpret import trace
-from tictacformer.lesson import Guess, Lesson
 from tictacformer.model.checkpoint import read_info
 from tictacformer.model.transformer import Attention, untrained
 from tictacformer.runs.folder import Run
 from tictacformer.training.config import TrainConfig
+from tictacformer.training.demo import Guess, Lesson
 from tictacformer.ui import background, hosting
 from tictacformer.ui.views.train.many_steps import WATCHED_GAME
 from tictacformer.ui.views.train.one_step import EXAMPLES, STAGES

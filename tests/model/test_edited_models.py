@@ -32,8 +32,8 @@ from tictacformer.evaluation.predictions import predictor
 from tictacformer.model.checkpoint import load_checked, read_info
 from tictacformer.model.fingerprint import ChangedModelWarning
 from tictacformer.model.transformer import Attention, untrained
+from tictacformer.runs.checkpointing import run_learner
 from tictacformer.runs.folder import Run
-from tictacformer.runs.keeper import run_learner
 from tictacformer.training.forward import why_no_shortcut
 from tictacformer.training.learner import TransformerLearner
 
@@ -247,7 +247,7 @@ CHECK = """
 import json, runpy, sys, torch, tictacformer
 from app_support import open_app, text_of
 from tictacformer.data.histories import games_reaching
-from tictacformer.data.tokenizer import last_places
+from tictacformer.data.tokenizer import last_pos
 from tictacformer.evaluation.rates import Rates
 from tictacformer.model.checkpoint import load_checked
 from tictacformer.solvers.positions import all_positions
@@ -255,10 +255,10 @@ from tictacformer.solvers.positions import all_positions
 sys.argv = "train.py --name edited --width 8 --steps 30 --batch 64".split()
 runpy.run_path("train.py", run_name="__main__")
 model, positions = tictacformer.load("runs/edited"), all_positions().unfinished
-windows = games_reaching(positions, 0).last_windows()
+windows = games_reaching(positions, 0).last_contexts()
 with torch.no_grad():
     logits = torch.cat([model(part) for part in torch.tensor(windows[:, :8]).long().split(512)])
-top = logits[torch.arange(len(windows)), last_places(windows)].argmax(1).numpy()
+top = logits[torch.arange(len(windows)), last_pos(windows)].argmax(1).numpy()
 print(json.dumps({
     "by hand": Rates.of(positions, top).safe,
     "evaluated": tictacformer.evaluate("runs/edited").short.safe,

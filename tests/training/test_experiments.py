@@ -23,7 +23,6 @@ from tictacformer import (
     solve,
     train,
 )
-from tictacformer.catalogue import read_catalogue
 from tictacformer.cli import build_parser
 from tictacformer.cli.train import _values
 from tictacformer.data.tokenizer import token_of
@@ -31,6 +30,7 @@ from tictacformer.formatting import percent
 from tictacformer.model.checkpoint import read_info
 from tictacformer.model.config import PAD, START, VARIANTS
 from tictacformer.model.transformer import untrained
+from tictacformer.runs.catalogue import read_catalogue
 from tictacformer.runs.folder import Run
 from tictacformer.training.sweep import plan_sweep
 

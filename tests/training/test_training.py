@@ -17,19 +17,19 @@ from torch.utils._pytree import tree_leaves
 
 from tictacformer import InputError, TrainConfig, evaluate, load, parse_game, predict, train
 from tictacformer.data.labels import held_out, positions_in, token_labels
-from tictacformer.data.tokenizer import encode_batch, last_places
+from tictacformer.data.tokenizer import encode_batch, last_pos
 from tictacformer.evaluation.predictions import predictor
 from tictacformer.evaluation.rates import measure_rates
 from tictacformer.model.checkpoint import read_info
 from tictacformer.model.config import VARIANTS
+from tictacformer.model.losses import SAFE
 from tictacformer.model.snapshots import list_snapshots
 from tictacformer.runs import devices
+from tictacformer.runs.checkpointing import run_learner
 from tictacformer.runs.folder import Run
-from tictacformer.runs.keeper import run_learner
 from tictacformer.solvers.positions import all_positions
 from tictacformer.training.config import RECIPES
 from tictacformer.training.learner import TransformerLearner
-from tictacformer.training.losses import SAFE
 from tictacformer.training.optimiser import Soap
 from tictacformer.training.recipes import Lessons, SolverLabels
 
@@ -160,8 +160,7 @@ def test_replay_practises_what_was_missed_and_forgets_nothing():
 def test_the_walk_s_weakest_context_is_practised():
     def wrong_once(windows):
         logits = (
-            9.0
-            * token_labels().best[positions_in(windows)[range(len(windows)), last_places(windows)]]
+            9.0 * token_labels().best[positions_in(windows)[range(len(windows)), last_pos(windows)]]
         )
         logits[(windows == encode_batch([parse_game("X4")])).all(1), 19] = 99
         return logits.astype(np.float32)
@@ -359,6 +358,8 @@ def test_ctrl_c_says_how_to_go_on():
 @pytest.mark.skipif(sys.platform != "linux", reason="forks, to spare twenty imports of torch")
 def test_a_run_killed_at_twenty_random_moments_ends_like_an_unbroken_one():
     result = subprocess.run(
-        [sys.executable, ROOT / "tests" / "kill_repeatedly.py"], capture_output=True, text=True
+        [sys.executable, ROOT / "tests" / "training" / "kill_repeatedly.py"],
+        capture_output=True,
+        text=True,
     )
     assert result.stdout.split() == ["20", "kills,", "same", "weights"], result.stderr

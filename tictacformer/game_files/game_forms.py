@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
 
-from tictacformer.data import game_columns as columns
-from tictacformer.data.game_columns import Entry, Row
 from tictacformer.errors import InputError, quote
+from tictacformer.game_files import game_columns as columns
+from tictacformer.game_files.game_columns import Entry, Row
 from tictacformer.games.notation import COMMENT, MAX_GAME_CHARACTERS, is_title, move_lines
 
 HEADER_LINES = 100  # how far down a header is looked for

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from tictacformer.data.game_columns import Entry
-from tictacformer.data.game_doubts import explain_boards, without_doubt
-from tictacformer.data.game_forms import Form, form_of
 from tictacformer.data.games import Games
 from tictacformer.data.tokenizer import TOKEN_NAMES, all_tokens, token_of
 from tictacformer.errors import InputError, check_flag, check_path, quote
+from tictacformer.game_files.game_columns import Entry
+from tictacformer.game_files.game_doubts import explain_boards, without_doubt
+from tictacformer.game_files.game_forms import Form, form_of
 from tictacformer.games import coordinates
 from tictacformer.games.base import SIDES, SQUARES
 from tictacformer.games.fading import FadingGame

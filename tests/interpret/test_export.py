@@ -51,7 +51,7 @@ def test_gpt2_gives_our_logits(which):
     from transformers import GPT2LMHeadModel
 
     model = load(which) if isinstance(which, str) else untrained(which)
-    tokens = torch.from_numpy(generate_games(200).last_windows()).long()
+    tokens = torch.from_numpy(generate_games(200).last_contexts()).long()
     theirs = GPT2LMHeadModel.from_pretrained(export_gpt2(model, "gpt2"))
     with torch.no_grad():
         difference = theirs(tokens, attention_mask=tokens != PAD).logits - model(tokens)

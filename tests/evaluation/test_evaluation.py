@@ -17,7 +17,7 @@ from tictacformer import (
     solve,
 )
 from tictacformer.data.labels import token_labels
-from tictacformer.data.tokenizer import encode_batch, last_places
+from tictacformer.data.tokenizer import encode_batch, last_pos
 from tictacformer.evaluation.certificate import certify_predictor
 from tictacformer.evaluation.elo import elo_ratings
 from tictacformer.evaluation.matches import RandomPlayer, Score, play_games, random_openings
@@ -33,7 +33,7 @@ from tictacformer.solvers.retrograde import WIN, solution
 
 def positions_of(windows):
     """From each window's last six moves, and whose the last was."""
-    last = last_places(windows)
+    last = last_pos(windows)
     codes = np.zeros(len(windows), np.int64)
     for back in range(5, -1, -1):
         token = windows[np.arange(len(windows)), (last - back).clip(0)].astype(np.int64)

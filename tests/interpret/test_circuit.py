@@ -1,4 +1,4 @@
-"""The circuit's instruments. tests/test_findings.py holds what they find."""
+"""The circuit's instruments. test_findings.py holds what they find."""
 
 from dataclasses import replace
 from functools import cache
@@ -20,7 +20,7 @@ from tictacformer.interpret.circuit import (
     seen_and_unseen,
 )
 from tictacformer.interpret.circuit.claims import _misled
-from tictacformer.interpret.circuit.standins import (
+from tictacformer.interpret.circuit.surrogates import (
     Explained,
     Pass,
     checking_sample,

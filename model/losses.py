@@ -3,15 +3,17 @@
 import torch
 from torch import Tensor
 
-COLD = 0.25  # the temperature at which the best moves must take nearly all the probability
+LOSS_TEMPERATURE = (
+    0.25  # the temperature at which the best moves must take nearly all the probability
+)
 # At temperature 1 we ask for these logits, so that a warmer model errs as a weaker player would.
 BEST, SAFE, UNSAFE, ILLEGAL = 0.0, -1.5, -3.3, -16.0
 GRADING = 0.3  # the weight of that request
 LEGALITY = 0.15  # the weight of keeping to legal moves at temperature 1
 
 
-def surprise(logits: Tensor, right: Tensor) -> Tensor:
-    """[examples] −log of the probability on the right tokens."""
+def nll(logits: Tensor, right: Tensor) -> Tensor:
+    """[examples] The negative log-likelihood: −log of the total probability on `right` tokens."""
     return -((_log_probabilities(logits).exp() * right.T.contiguous()).sum(0) + 1e-20).log()
 
 
@@ -24,14 +26,14 @@ def graded_loss(
     logits: Tensor, best: Tensor, legal: Tensor, grades: Tensor
 ) -> tuple[Tensor, Tensor]:
     """Cold, the model is to play a best move. Warm, it is to rank the others, and stay legal."""
-    cold = surprise(logits / COLD, best)
-    warm = GRADING * cross_entropy(logits, grades) + LEGALITY * surprise(logits, legal)
+    cold = nll(logits / LOSS_TEMPERATURE, best)
+    warm = GRADING * cross_entropy(logits, grades) + LEGALITY * nll(logits, legal)
     return (cold + warm).mean(), cold
 
 
 def best_move_loss(logits: Tensor, best: Tensor) -> tuple[Tensor, Tensor]:
     """The loss of edition 1. Any best move will do, and an even share is slightly better."""
-    surprises = surprise(logits, best)
+    surprises = nll(logits, best)
     unevenness = cross_entropy(logits, best / best.sum(1, keepdim=True))
     return (surprises + 0.02 * unevenness).mean(), surprises
 

@@ -11,7 +11,7 @@ import pytest
 from support import COMMAND
 
 from tictacformer.cli import main
-from tictacformer.runs import keeper
+from tictacformer.runs import checkpointing
 
 
 def test_a_path_that_the_output_cannot_show_is_spelled_out(monkeypatch):
@@ -46,13 +46,13 @@ def advice(cli, capsys, monkeypatch):
     """Run a command with Ctrl-C just before or after its first save, and return what it advises."""
 
     def run(command, *, saved):
-        def interrupt(*arguments, publish=keeper._publish):
+        def interrupt(*arguments, publish=checkpointing._publish):
             if saved:
                 publish(*arguments)
             raise KeyboardInterrupt
 
         with monkeypatch.context() as patch, pytest.raises(SystemExit, match="130"):
-            patch.setattr(keeper, "_publish", interrupt)
+            patch.setattr(checkpointing, "_publish", interrupt)
             cli(*shlex.split(command))
         words = shlex.split(capsys.readouterr().err.splitlines()[-1])
         return words[words.index(command.split()[0]) :]

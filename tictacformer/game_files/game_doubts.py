@@ -2,9 +2,9 @@
 
 import re
 
-from tictacformer.data.game_columns import Entry
-from tictacformer.data.game_forms import HEADER_LINES, Form
 from tictacformer.errors import InputError
+from tictacformer.game_files.game_columns import Entry
+from tictacformer.game_files.game_forms import HEADER_LINES, Form
 
 _NAME_THEM = "Add a header that names the columns, such as game,move1,move2,winner."
 

@@ -8,9 +8,9 @@ from support import FINISHED, LONG_GAME, MID_GAME
 from torch.nn.functional import cross_entropy
 
 from tictacformer import FadingGame, InputError, encode, parse_game, predict, solve
-from tictacformer.lesson import Guess, Lesson, examples_in
 from tictacformer.model.config import VARIANTS
 from tictacformer.model.transformer import MLP
+from tictacformer.training.demo import Guess, Lesson, examples_in
 
 WIN, LABEL = parse_game("X0 O3 X1 O4"), 2
 

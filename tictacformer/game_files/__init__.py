@@ -1,0 +1,1 @@
+"""Reading and writing files of games: text, tables and JSON."""

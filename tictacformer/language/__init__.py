@@ -1,0 +1,1 @@
+"""The same transformer on text: GPT-2, and character models."""
