@@ -8,13 +8,14 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
 from typing import Any, BinaryIO
 from uuid import uuid4
 
 from tictacformer.errors import InputError, OtherFormatError, quote
+from tictacformer.storage.shapes import Shape, mismatches
 
 MAX_JSON_BYTES = 32_000_000
 RETRY_PAUSES = [0.01 * 2**attempt for attempt in range(9)]  # five seconds in all
@@ -26,12 +27,15 @@ class Format:
 
     name: str
     version: int
+    shape: Mapping[str, Shape] = field(default_factory=dict)  # of its fields; see shapes.py
+    older: Mapping[int, Mapping[str, Shape]] = field(default_factory=dict)  # where it differed
+    remedy: str = "Copy it again, or write it again."  # for a damaged file
 
     def stamp(self) -> dict[str, Any]:
         return {"format": f"tictacformer-{self.name}", "format_version": self.version}
 
     def check(self, fields: object, path: Path) -> None:
-        """Refuse the fields read from `path` unless they carry a stamp that we understand."""
+        """Refuse the fields read from `path` unless their stamp and shape are this format's."""
         found = fields.get("format") if isinstance(fields, dict) else None
         if not isinstance(fields, dict) or found != self.stamp()["format"]:
             problem = f"{path} is not a tictacformer {self.name} file"
@@ -40,12 +44,18 @@ class Format:
             raise InputError(f"{problem}. Choose a file that tictacformer wrote.")
         version = fields.get("format_version")
         if not isinstance(version, int | float):
-            raise InputError(f"{path} is damaged: its format version is {quote(version)}.")
+            raise self.damaged(path, f"its format version is {quote(version)}")
         if version not in range(1, self.version + 1):
             raise InputError(
                 f"{path} has format version {quote(version)}, and this release reads up to "
                 f"version {self.version}. Upgrade tictacformer to open it."
             )
+        shape = {str: object, **self.older.get(int(version), self.shape)}
+        for mismatch in mismatches(fields, shape):
+            raise self.damaged(path, mismatch)
+
+    def damaged(self, path: Path, reason: str) -> InputError:
+        return InputError(f"{path} is damaged: {reason}. {self.remedy}")
 
 
 def shipped_folder() -> Path:
@@ -138,10 +148,11 @@ def write_json(path: Path, file_format: Format, fields: Mapping[str, Any]) -> No
 
 
 def read_json(path: Path, file_format: Format) -> dict[str, Any]:
+    """The fields of a JSON file, checked against its format's stamp, version and shape."""
     content = read_bytes(path, MAX_JSON_BYTES)
     try:
         fields: dict[str, Any] = json.loads(content)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is damaged: it is not JSON. Write it again.") from error
+        raise file_format.damaged(path, "it is not JSON") from error
     file_format.check(fields, path)
     return fields
