@@ -13,7 +13,11 @@ from tictacformer.storage.shapes import COUNT
 PATH = Path("file.json")
 ROW = {"step": COUNT, "note?": (str, None), str: float}
 FORMAT = Format(
-    "test", 2, {"rows": [ROW], "done": {"all": bool}}, {1: {"rows": ([ROW], [])}}, "Make it anew."
+    "test",
+    2,
+    {"rows": [ROW], "done": {"all": bool, "more?": dict}},
+    {1: {"rows": ([ROW], [])}},
+    "Make it anew.",
 )
 
 
@@ -43,6 +47,7 @@ def test_what_the_shape_allows_is_read_as_it_is():
         ({"rows": []}, "rows is empty"),
         ({"rows": [{}]}, "rows[0] is empty"),
         ({"rows": {"step": 1}}, "rows is an object, not a list"),
+        ({"done": {"all": True, "more": {"a": [1, float("inf")]}}}, "done.more['a'][1] is Inf"),
         ({"done": {"all": "yes"}}, 'done.all is "yes", not true or false'),
         ({"done": {"all": True, "some": True}}, "done.some does not belong there"),
     ],

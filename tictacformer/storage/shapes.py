@@ -9,7 +9,7 @@ A shape is written like the JSON that it describes:
     {"key": shape}           an object with that key; "key?" may be left out
     {str: shape}             an object with one or more keys of any name, beside any named ones
     (shape, shape)           either of them
-    dict                     any object
+    dict, list               any object or list, with no NaN or infinity in it
     object                   anything at all
 """
 
@@ -57,6 +57,9 @@ def mismatches(value: Any, shape: Shape, where: str = "") -> Iterator[str]:
                 yield from mismatches(item, shape[0], f"{where}[{index}]")
     elif isinstance(shape, dict):
         yield from _key_mismatches(value, shape, where)
+    elif shape in (dict, list):
+        for key, item in value.items() if shape is dict else enumerate(value):
+            yield from mismatches(item, type(item), f"{where}[{quote(key)}]")
 
 
 def _key_mismatches(value: dict[str, Any], shape: Mapping[Any, Shape], where: str) -> Iterator[str]:
