@@ -162,6 +162,7 @@ _THE_SIX = {
 # The weights that come with the package, by group, each with a line about it.
 SHIPPED_GROUPS = {
     "Taught by the solver": _THE_SIX,
+    "Set by hand": {"by-hand": "no training: every weight is set by hand, and has a name"},
     "Taught by imitation": {f"imitation/{name}": line for name, line in _THE_SIX.items()},
     "Experiments": {
         "no-MLP-wide": "no MLP, but widened to as many parameters as 1-head",

@@ -27,7 +27,7 @@ def test_perfect_when_cold_and_fallible_when_warm(name):
     assert figures.illegal_at_1 <= 0.01
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", [name for name in SHIPPED if name != "by-hand"])
 def test_each_shipped_model_is_what_its_name_says(name):
     (model, warning), (recipe, _, variant) = load_checked(name), name.rpartition("/")
     training = read_info(name).training

@@ -61,7 +61,7 @@ def read_network(path: Path, build: Callable[[], Network]) -> Network:
     Shapes are compared before anything is allocated, so a file cannot claim to be larger than
     it is.
     """
-    with torch.device("meta"), _SkipInitialisation():
+    with without_weights():
         network = build()
     expected = {name: (list(t.shape), "F32") for name, t in network.state_dict().items()}
     with _open(path) as file:
@@ -76,6 +76,13 @@ def read_network(path: Path, build: Callable[[], Network]) -> Network:
 
 def damaged(path: Path, reason: str) -> InputError:
     return InputError(f"{path} cannot be opened: {reason}. Copy it again, or train it again.")
+
+
+@contextmanager
+def without_weights() -> Iterator[None]:
+    """Build networks on the meta device, where a tensor has a shape and takes no memory."""
+    with torch.device("meta"), _SkipInitialisation():
+        yield
 
 
 class _SkipInitialisation(TorchFunctionMode):
