@@ -1,12 +1,12 @@
 import js from "@eslint/js";
 import globals from "globals";
 
-// These share one scope without imports or exports, which the rules cannot follow.
-const SHARING_ONE_SCOPE = ["export", "heatmap", "patch", "scene", "tooltip"];
+// The files of release 1.0, which are not linted.
+const FROM_1_0 = ["export", "heatmap", "patch", "app/scene", "tooltip"];
 
 export default [
   { ignores: [".venv", "build", "dist", "runs", "tictacformer/{checkpoints,data,model}"] },
-  { ignores: SHARING_ONE_SCOPE.map((name) => `tictacformer/ui/components/${name}.js`) },
+  { ignores: FROM_1_0.map((name) => `tictacformer/web/${name}.js`) },
   js.configs.recommended,
   {
     languageOptions: { globals: globals.browser },

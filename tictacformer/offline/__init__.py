@@ -1,7 +1,6 @@
 """The offline page: one HTML file in which the models play, with no Python and no network.
 
-`page.py` writes it. In the browser, `forward.js` is the model, `rules.js` the game, and `main.js`
-the page. The picture and the styles are the app's own, from `ui/components/`.
+`page.py` writes it. What runs in the browser is in `tictacformer/web/`, from `page/main.js` on.
 """
 
 from tictacformer.offline.page import open_models, page_html

@@ -2,15 +2,14 @@
 
 import base64
 import json
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from functools import cache
 from itertools import permutations
-from pathlib import Path
 from string import Template, ascii_lowercase
 from typing import Any
 
+from tictacformer import web
 from tictacformer.errors import InputError
 from tictacformer.games.base import SQUARES
 from tictacformer.games.fading import FadingGame
@@ -28,10 +27,7 @@ from tictacformer.offline.reproduction import why_not_reproduced
 from tictacformer.runs.catalogue import describe_shape
 from tictacformer.solvers.retrograde import DRAW, solution
 
-_HERE = Path(__file__).parent
-_SHARED = _HERE.parent / "ui" / "components"
-_SHARED_SCRIPTS = ("patch.js", "heatmap.js", "tooltip.js", "export.js")
-_SHARED_STYLES = ("base.css", "board.css", "fields.css", "figures.css")
+_PAGE = web.FOLDER / "page"
 
 
 def open_models(names: Iterable[str] = ()) -> dict[str, Transformer]:
@@ -60,12 +56,11 @@ def page_html(models: Mapping[str, Transformer], first: str = DEFAULT_VARIANT) -
         "temperature": {"usual": DEFAULT_TEMPERATURE, "most": MAX_TEMPERATURE},
         "outcomes": _outcomes(),
     }
-    scripts = _joined(_SHARED_SCRIPTS, "*.js")
-    return Template((_HERE / "page.html").read_text("utf-8")).substitute(
-        styles=_joined(_SHARED_STYLES, "*.css"),
-        script=re.sub(r'^import [^;]*\.js";$', "", scripts, flags=re.MULTILINE),
+    return Template((_PAGE / "page.html").read_text("utf-8")).substitute(
+        styles=web.stylesheet(_PAGE),
+        modules=json.dumps(web.import_map(_PAGE / "main.js"), indent=0),
         contents=json.dumps(contents).replace("<", "\\u003c"),  # so that no name can end the tag
-        icon=base64.b64encode((_SHARED.parent / "icon.svg").read_bytes()).decode(),
+        icon=base64.b64encode((web.FOLDER.parent / "ui" / "icon.svg").read_bytes()).decode(),
     )
 
 
@@ -73,7 +68,7 @@ def _model(name: str, model: Transformer) -> dict[str, Any]:
     if reason := why_not_reproduced(model):
         raise InputError(
             f"The page cannot play {name}: {reason}. Restore model/transformer.py, or make the "
-            "same change in forward.js and reproduction.py, in tictacformer/offline."
+            "same change in web/model/forward.js and offline/reproduction.py, in tictacformer/."
         )
     weights = {}
     for key, tensor in model.state_dict().items():
@@ -108,9 +103,3 @@ def _outcomes() -> list[str]:
         "".join(letters.get(marks, ".") for marks in permutations(SQUARES, count))
         for count in range(FadingGame.MARKS_KEPT + 1)
     ]
-
-
-def _joined(shared: Iterable[str], pattern: str) -> str:
-    files = [_SHARED / name for name in shared]
-    files += sorted((_SHARED / "picture").glob(pattern)) + sorted(_HERE.glob(pattern))
-    return "\n".join(file.read_text("utf-8") for file in files)

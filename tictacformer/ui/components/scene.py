@@ -1,7 +1,6 @@
 """Put a tree of nodes on the page, and run the actions that come back."""
 
 import json
-import re
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -9,11 +8,17 @@ from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 import streamlit as st
+from streamlit.components.v1 import declare_component
 
+from tictacformer import web
 from tictacformer.ui.components.nodes import Action, Child, box
 
-# Streamlit sends a component's code with each of its elements. So ours goes once, with
-# `load_scenes`, and every other element only hands itself over to that.
+# Streamlit sends a component's code with each of its elements. So one element imports our modules,
+# and every other one only hands itself over to those.
+_LOAD = """export default (element) => {
+  const openedAt = performance.getEntriesByType("navigation")[0].name; // keeps any path prefix
+  import(new URL(element.data.entry, openedAt)).then((scene) => scene.default(element));
+};"""
 _HAND_OVER = """export default (element) => {
   const { promise } = (window.tictacformer ??= Promise.withResolvers());
   const mounted = promise.then((mount) => mount(element));
@@ -23,8 +28,10 @@ _HAND_OVER = """export default (element) => {
 
 def load_scenes() -> None:
     """Once on each page, before its scenes."""
-    mount = st.components.v2.component("tictacformer_scenes", js=_source(".js"))
-    mount(key="scenes", data={"styles": _source(".css")})
+    # Declaring a folder as a component makes Streamlit serve its files.
+    served = declare_component("web", path=web.FOLDER).name
+    mount = st.components.v2.component("tictacformer_scenes", js=_LOAD)
+    mount(key="scenes", data={"entry": f"component/{served}/app/scene.js", "styles": _styles()})
 
 
 def scene(key: str, *children: Child) -> None:
@@ -75,10 +82,7 @@ def _mount(key: str, data: Mapping[str, Any], **callbacks: Any) -> None:
 
 
 @cache
-def _source(suffix: str) -> str:
-    """A component is one module and one stylesheet, so the files are joined, without imports."""
-    ui = Path(__file__).parents[1]
-    files = [file for part in ("components", "views") for file in (ui / part).rglob(f"*{suffix}")]
-    in_order = sorted(files, key=lambda file: (len(file.parts), file))
-    text = "\n".join(file.read_text("utf-8") for file in in_order)
-    return re.sub(r'^import [^;]*"[^"]+\.js";$', "", text, flags=re.MULTILINE)
+def _styles() -> str:
+    """One stylesheet for all scenes. A view's own styles lie beside it."""
+    views = Path(__file__).parents[1] / "views"
+    return web.stylesheet(web.FOLDER / "app", views, *sorted(views.glob("*/")))

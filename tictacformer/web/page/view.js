@@ -1,9 +1,9 @@
 // What the page shows for its state, as a tree of [tag, attributes, ...children].
 
-import { boardNode } from "./board.js";
+import { boardNode } from "../board.js";
+import { forward } from "../model/forward.js";
+import { encodeGame, MAX_MOVES, sideOf, tokenOf, verdictOf, winningLine } from "../rules.js";
 import { CLOSE_UPS, closeUp, figureNode, flatTensor } from "./close_ups.js";
-import { forward } from "./forward.js";
-import { encodeGame, MAX_MOVES, sideOf, tokenOf, verdictOf, winningLine } from "./rules.js";
 
 export const SEATS = ["X", "O", "Both"];
 

@@ -1,8 +1,10 @@
 // The page: its state, which the address holds, and what each click does to it.
-/* global openExportMenu, patchChildren, Tooltip */
 
-import { softmax, unpackTensors } from "../ui/components/picture/numbers.js";
-import { forward, PAD_TOKEN, WINDOW } from "./forward.js";
+import { openExportMenu } from "../export.js";
+import { forward, PAD_TOKEN, WINDOW } from "../model/forward.js";
+import { patchChildren } from "../patch.js";
+import "../picture/element.js";
+import { softmax, unpackTensors } from "../picture/numbers.js";
 import {
   encodeGame,
   legalMoves,
@@ -12,7 +14,8 @@ import {
   spellGame,
   tokenOf,
   verdictOf,
-} from "./rules.js";
+} from "../rules.js";
+import { Tooltip } from "../tooltip.js";
 import { CLOSE_UPS } from "./close_ups.js";
 import { pageNodes, SEATS } from "./view.js";
 

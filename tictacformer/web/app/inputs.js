@@ -1,7 +1,7 @@
 // The page's one queue of keys, clicks and edits. Each goes to the server once the one before it
 // has been answered and drawn, so none is lost, and each meets the page that it was meant for.
 
-/* global scenes, sceneOf */
+import { sceneOf, scenes } from "./scene.js";
 
 const LOST_ANSWER_MS = 8000;
 

@@ -1,7 +1,7 @@
 // The forward pass of model/transformer.py, for one window, in plain arrays.
 // A matrix is an array of rows, and most have one row for each token.
 
-import { softmax } from "../ui/components/picture/numbers.js";
+import { softmax } from "../picture/numbers.js";
 
 export const WINDOW = 16;
 export const PAD_TOKEN = 19;

@@ -1,6 +1,8 @@
 // A matrix as coloured cells, with labels and a colour scale. Cells of one colour share one path,
 // which keeps a page of thirty tensors quick, and every one of them a vector drawing.
 
+import { create, patchChildren } from "./patch.js";
+
 const SHADES = 24; // on each side of zero
 const SCALE_HEIGHT = 22;
 const CHARACTER_WIDTH = 6.1;
@@ -11,18 +13,18 @@ const PALETTES = {
 
 const colourReader = document.createElement("canvas").getContext("2d");
 
-function toRgb(colour) {
+export function toRgb(colour) {
   colourReader.fillStyle = "#ffffff";
   colourReader.fillStyle = colour.trim();
   return [1, 3, 5].map((at) => parseInt(colourReader.fillStyle.slice(at, at + 2), 16));
 }
 
-function showNumber(value, digits = 4) {
+export function showNumber(value, digits = 4) {
   if (value === -Infinity) return "−∞";
   return String(Number(value.toPrecision(digits))).replace("-", "−");
 }
 
-class Heatmap {
+export class Heatmap {
   constructor(host, scene) {
     Object.assign(this, { host, scene });
     this.svg = host.appendChild(create("svg", host));

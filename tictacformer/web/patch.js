@@ -1,8 +1,10 @@
 // Bring the page's elements into line with a tree of [tag, attributes, ...children].
 
-const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
+import { Heatmap } from "./heatmap.js";
 
-function patchChildren(parent, nodes, scene) {
+export const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
+
+export function patchChildren(parent, nodes, scene) {
   const drawn = [...parent.childNodes].filter((child) => !child.matches?.(".menu")); // It stays open.
   const old = new Map(drawn.map((child) => [child.identity, child]));
   const children = nodes.map((node, index) => {
@@ -24,13 +26,13 @@ function patchChildren(parent, nodes, scene) {
   });
 }
 
-function create(tag, parent) {
+export function create(tag, parent) {
   if (!tag) return document.createTextNode("");
   const inDrawing = tag === "svg" || parent.namespaceURI === SVG_NAMESPACE;
   return inDrawing ? document.createElementNS(SVG_NAMESPACE, tag) : document.createElement(tag);
 }
 
-function patchElement(element, [tag, { key, ...attributes }, ...children], scene) {
+export function patchElement(element, [tag, { key, ...attributes }, ...children], scene) {
   if (tag === "heat-map") {
     element.heatmap ??= new Heatmap(element, scene);
     element.heatmap.update(attributes);

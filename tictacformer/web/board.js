@@ -1,6 +1,6 @@
 // The board, in the markup that the app's board.css styles.
 
-import { MARKS_KEPT, sharePercent } from "../ui/components/picture/numbers.js";
+import { MARKS_KEPT, sharePercent } from "./picture/numbers.js";
 import { sideOf, SQUARES, winningLine } from "./rules.js";
 
 const MARK_SHAPES = { X: "M31 31L69 69M69 31L31 69", O: "M50 27a23 23 0 1 0 .01 0" };

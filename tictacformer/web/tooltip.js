@@ -1,6 +1,6 @@
 // One tooltip for a scene. It shows the data-tip of whatever is under the pointer.
 
-class Tooltip {
+export class Tooltip {
   constructor(root) {
     this.element = root.appendChild(document.createElement("div"));
     this.element.className = "tooltip";

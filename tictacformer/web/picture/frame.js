@@ -1,6 +1,6 @@
 // What stands round the lanes: a panel and a heading for each part, and the legend.
-/* global showNumber */
 
+import { showNumber } from "../heatmap.js";
 import { px, svgLabel } from "./lanes.js";
 import { lengthOf } from "./numbers.js";
 import { headColour } from "./tensors.js";

@@ -1,5 +1,7 @@
 // Save a figure as SVG or PNG, or a tensor as CSV. It all happens in the browser.
 
+import { patchElement, SVG_NAMESPACE } from "./patch.js";
+
 const COPIED_STYLES = [
   "fill", "fill-opacity", "stroke", "stroke-width", "stroke-dasharray", "stroke-linecap",
   "stroke-opacity", "opacity", "vector-effect", "font-family", "font-size", "font-weight",
@@ -7,7 +9,7 @@ const COPIED_STYLES = [
 ];
 const PNG_SCALE = 3;
 
-function openExportMenu(button) {
+export function openExportMenu(button) {
   const figure = button.closest("figure");
   const about = figure.closest("[data-about]")?.dataset.about;
   const title = button.dataset.export + (about ? ` (${about})` : "");

@@ -1,5 +1,7 @@
 // Keeps the address equal to the view, and tells the server when Back or Forward changes it.
 
+const RETRY_MS = 1000;
+
 export class Address {
   asked = ""; // the last address that we sent, until whose answer the server's is out of date
 
@@ -17,6 +19,7 @@ export class Address {
   }
 
   open() {
+    clearTimeout(this.retry);
     this.onOpen();
     this.asked = `${Date.now()} ${Math.random()}`;
     this.path = location.pathname;
@@ -25,6 +28,7 @@ export class Address {
   }
 
   update({ visit, query, answered }, report) {
+    clearTimeout(this.retry);
     const serverForgot = this.visit && this.visit !== visit; // as after a restart
     Object.assign(this, { visit, report });
     if (serverForgot) return this.open();
@@ -36,8 +40,18 @@ export class Address {
       this.onNewPage();
       document.querySelector('[data-testid="stMain"]')?.scrollTo(0, 0);
     }
+    this.write(query);
+  }
+
+  /** Safari refuses more than 100 changes in 10 seconds. Then the latest is tried again later. */
+  write(query) {
     if (location.search === `?${query}`) return;
-    history[this.mayAdd ? "pushState" : "replaceState"]({}, "", `?${query}`);
-    this.mayAdd = false;
+    try {
+      history[this.mayAdd ? "pushState" : "replaceState"]({}, "", `?${query}`);
+      this.mayAdd = false;
+    } catch (error) {
+      if (error.name !== "SecurityError") throw error;
+      this.retry = setTimeout(() => location.pathname === this.path && this.write(query), RETRY_MS);
+    }
   }
 }

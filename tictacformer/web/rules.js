@@ -1,7 +1,7 @@
 // The fading game and its verdicts. A game is the array of the squares played, in order.
 
-import { MARKS_KEPT, START_TOKEN } from "../ui/components/picture/numbers.js";
-import { WINDOW } from "./forward.js";
+import { WINDOW } from "./model/forward.js";
+import { MARKS_KEPT, START_TOKEN } from "./picture/numbers.js";
 
 export const MAX_MOVES = 1000;
 export const SQUARES = [0, 1, 2, 3, 4, 5, 6, 7, 8];

@@ -1,6 +1,14 @@
-// The entry point. All the app's .js files are joined into one module, which a page loads once.
+// The entry point.
 
-const scenes = new Map(); // by the element that each one draws in
+import { openExportMenu } from "../export.js";
+import { toRgb } from "../heatmap.js";
+import { patchChildren } from "../patch.js";
+import "../picture/element.js";
+import { Tooltip } from "../tooltip.js";
+import { Address } from "./address.js";
+import { Inputs } from "./inputs.js";
+
+export const scenes = new Map(); // by the element that each one draws in
 const styleSheet = new CSSStyleSheet();
 
 export default function ({ data }) {
@@ -31,7 +39,7 @@ function findInScenes(selector) {
   return [...scenes.values()].map((scene) => scene.root.querySelector(selector)).find(Boolean);
 }
 
-function sceneOf(element) {
+export function sceneOf(element) {
   return scenes.get(element.getRootNode());
 }
 

@@ -1,7 +1,8 @@
 // <transformer-picture>: give `update` a config and named tensors, and it draws the model.
 // docs/picture.md lists the fields. The page round it acts on data-action and data-tip.
-/* global patchChildren, patchElement, showNumber */
 
+import { showNumber } from "../heatmap.js";
+import { patchChildren, patchElement } from "../patch.js";
 import { drawFooter, drawHeadings, drawPanels } from "./frame.js";
 import { drawEnds, drawFittings, drawRoutes, px } from "./lanes.js";
 import { layOutPicture } from "./layout.js";
@@ -292,6 +293,4 @@ function gradientScales(gradients) {
   };
 }
 
-if (!customElements.get("transformer-picture")) {
-  customElements.define("transformer-picture", TransformerPicture);
-}
+customElements.define("transformer-picture", TransformerPicture);

@@ -1,8 +1,8 @@
 // The close-up of each part of the picture: a few words, and its tensors as heatmaps.
 
-import { largestOf, lengthOf, TOKEN_NAMES } from "../ui/components/picture/numbers.js";
-import { explainPart } from "../ui/components/picture/words.js";
-import { dot, positionTable } from "./forward.js";
+import { largestOf, lengthOf, TOKEN_NAMES } from "../picture/numbers.js";
+import { explainPart } from "../picture/words.js";
+import { dot, positionTable } from "../model/forward.js";
 
 export const CLOSE_UPS = {
   tokens: "Tokens",

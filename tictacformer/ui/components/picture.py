@@ -1,6 +1,6 @@
 """The picture of a transformer: a lane for each token, drawn from the config and real tensors.
 
-This file gathers the numbers. The drawing is done in the browser, starting from element.js.
+This file gathers the numbers. The drawing is done in the browser, by web/picture/.
 """
 
 import base64
