@@ -7,7 +7,7 @@ from typing import Any
 from torch import nn
 
 from tictacformer.data.tokenizer import TOKEN_NAMES
-from tictacformer.errors import InputError, check_flag, check_number, check_whole
+from tictacformer.errors import InputError, check_choice, check_number
 from tictacformer.evaluation.mistakes import describe_choice
 from tictacformer.games import parse_game
 from tictacformer.model.checkpoint import Checkpoint
@@ -16,7 +16,20 @@ from tictacformer.proof.windows import FAMILIES, WINDOW_COUNT
 from tictacformer.storage.files import Format, read_json, write_json
 
 # A new order of FAMILIES needs a new version, since an unfinished proof counts them.
-FORMAT = Format("proof", 1)
+FORMAT = Format(
+    "proof",
+    1,
+    {
+        "sha256": str,
+        "rounding": float,
+        "families": range(1, len(FAMILIES) + 1),
+        "windows": range(WINDOW_COUNT + 1),
+        "weakest": {
+            claim: {"margin": float, "moves": str, "token": str, "wrong": bool} for claim in CLAIMS
+        },
+    },
+    remedy="Prove the model again.",
+)
 
 
 @dataclass(frozen=True)
@@ -84,16 +97,17 @@ class Proof:
     @classmethod
     def read(cls, path: Path) -> "Proof":
         fields = read_json(path, FORMAT)
+        weakest = {claim: Weakest(**found) for claim, found in fields["weakest"].items()}
         try:
-            return cls(
-                sha256=str(fields["sha256"]),
-                rounding=check_number("rounding", fields["rounding"], 0, 1e9),
-                families=check_whole("families", fields["families"], 1, len(FAMILIES)),
-                windows=check_whole("windows", fields["windows"], 0, WINDOW_COUNT),
-                weakest={claim: _read_weakest(fields["weakest"][claim]) for claim in CLAIMS},
-            )
-        except (KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{path} is damaged. Prove the model again.") from error
+            check_number("rounding", fields["rounding"], 0, 1e9)
+            for found in weakest.values():
+                parse_game(found.moves)
+                check_choice("token", found.token, TOKEN_NAMES)
+        except InputError as error:
+            raise FORMAT.damaged(path, str(error).rstrip(".")) from error
+        return cls(
+            fields["sha256"], fields["rounding"], fields["families"], fields["windows"], weakest
+        )
 
     def _fails(self, claim: str) -> bool:
         found = self.weakest.get(claim)
@@ -102,13 +116,3 @@ class Proof:
 
 def weights_hash(model: nn.Module) -> str:
     return str(Checkpoint.of(model).fields["reference"]["sha256"])
-
-
-def _read_weakest(fields: dict[str, Any]) -> Weakest:
-    parse_game(fields["moves"])
-    return Weakest(
-        margin=check_number("margin", fields["margin"], -1e30, 1e30),
-        moves=str(fields["moves"]),
-        token=TOKEN_NAMES[TOKEN_NAMES.index(fields["token"])],
-        wrong=check_flag("wrong", fields["wrong"]),
-    )
