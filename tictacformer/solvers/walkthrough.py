@@ -46,7 +46,9 @@ def walk_through(tree: ExplicitTree, *, prune: bool, maximising: bool = True) ->
 
 
 def show_value(value: float) -> str:
-    return f"{value:g}".replace("inf", "∞").replace("-", "−") if value else "0"
+    """The shortest text that reads back as `value`, so that two values never look the same."""
+    text = repr(float(value)).removesuffix(".0")
+    return text.replace("inf", "∞").replace("-", "−") if value else "0"
 
 
 def _node_at(tree: ExplicitTree, path: Path) -> ExplicitTree:
