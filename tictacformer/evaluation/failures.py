@@ -103,6 +103,8 @@ def _needs_the_future(model: Transformer) -> Failure | None:
     seeing, blind = (logits.softmax(1) for logits in _both_views(model, examples))
     rows = torch.arange(len(safe))
     flips = safe[rows, seeing.argmax(1)] & ~safe[rows, blind.argmax(1)]
+    legal = torch.from_numpy(token_labels().legal[examples.positions])
+    flips &= ~safe[rows, (blind * legal).argmax(1)]  # so that it goes wrong on the board too
     if not flips.any():
         return None
     row = int((((seeing - blind) * safe).sum(1) * flips).argmax())
