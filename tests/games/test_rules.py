@@ -191,3 +191,12 @@ def test_any_text_is_a_legal_game_or_a_clear_error(text):
         assert str(error).startswith("Line ")
     else:
         assert parse_game(format_game(game)) == game
+
+
+@pytest.mark.parametrize("rules", [FadingGame, ClassicGame])
+def test_a_move_may_be_given_by_keyword(rules):
+    assert rules().play(square=0) == rules().play(move=0) == rules((0,))
+    with pytest.raises(InputError, match="not both"):
+        rules().play(0, move=1)
+    with pytest.raises(InputError, match="no square None"):
+        rules().play()

@@ -37,5 +37,5 @@ class Game(Protocol):
     def after(self, plies: int) -> Self:
         """The same game as it stood after its first `plies` moves."""
 
-    def play(self, move: int) -> Self:
+    def play(self, move: int, /) -> Self:
         """The game after `move`. An illegal move raises `InputError` with the reason."""
