@@ -52,7 +52,7 @@ def probes(model):
     rows = {}
     for target in ("owner", "age"):
         probe = interpret.fit_probes(model, target)["attention"]
-        effect = interpret.steering_effect(model, probe)
+        effect = interpret.steering_effect(model, probe, by_side=True)
         rows[target] = {
             "a probe for each side": probe.accuracy,
             "one for both": probe.pooled_accuracy,

@@ -220,6 +220,13 @@ def test_a_push_follows_its_side_s_probe_and_the_move_follows_the_push():
     assert effect["probe"] > effect["random"]
 
 
+def test_steering_follows_the_classifier_for_both_sides_unless_asked_for_each():
+    probe = board_probes("owner")["attention"]
+    usual = steering_effect("2-head", probe)
+    assert usual == steering_effect("2-head", replace(probe, by_side={}))
+    assert usual["probe"] > 0.9 > steering_effect("2-head", probe, by_side=True)["probe"] > 0.5
+
+
 @pytest.mark.parametrize("by_side", [True, False])
 def test_a_probe_is_scored_on_positions_that_it_was_not_fitted_to(by_side):
     # The answer is turned round in the test positions: only a probe that never met them gets 0%.

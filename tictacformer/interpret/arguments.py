@@ -1,10 +1,15 @@
-"""The model that a lab tool is given."""
+"""Taking a model as people have it: by name, on any device, in any dtype and torch mode."""
 
-from torch import nn
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor, nn
 
 from tictacformer.errors import InputError
+from tictacformer.evaluation.predictions import Floats
 from tictacformer.model.checkpoint import ModelName, as_model
-from tictacformer.model.transformer import Transformer
+from tictacformer.model.transformer import Transformer, untrained
 
 
 def as_transformer(model: nn.Module | ModelName) -> Transformer:
@@ -16,3 +21,34 @@ def as_transformer(model: nn.Module | ModelName) -> Transformer:
             "none. Make it a subclass, or measure it with `evaluate`."
         )
     return network
+
+
+def to_numpy(tensor: Tensor) -> Floats:
+    """A copy on the CPU. Half precision becomes float32, since NumPy has no bfloat16."""
+    dtype = torch.promote_types(tensor.dtype, torch.float32)
+    return tensor.detach().to("cpu", dtype, copy=True).numpy()
+
+
+@contextmanager
+def with_gradients() -> Iterator[None]:
+    """Exact gradients, even under the caller's `no_grad`, `inference_mode` or `autocast`."""
+    with (
+        torch.inference_mode(False),
+        torch.enable_grad(),
+        torch.autocast("cpu", enabled=False),
+        torch.autocast("cuda", enabled=False),
+    ):
+        yield
+
+
+@contextmanager
+def on_the_cpu() -> Iterator[None]:
+    """For fitting: new tensors are ordinary ones on the CPU, whatever the caller's defaults."""
+    with torch.device("cpu"), with_gradients():
+        yield
+
+
+@on_the_cpu()
+def untrained_like(model: Transformer) -> Transformer:
+    """The control for a measurement: the same config, with random weights."""
+    return untrained(model.config)

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from tictacformer.errors import InputError, check_whole
 from tictacformer.evaluation.predictions import Floats, Prediction, predict
 from tictacformer.games.notation import Moves, as_game
-from tictacformer.interpret.arguments import as_transformer
+from tictacformer.interpret.arguments import as_transformer, to_numpy, with_gradients
 from tictacformer.interpret.tracing import in_block, stream_stages, trace
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import VOCAB_SIZE
@@ -48,13 +48,14 @@ class Attribution:
     by_neuron: Floats  # [block, neuron] adds up to each MLP's part
 
 
+@with_gradients()
 def attribute(model: Transformer | ModelName, game: Moves, token: int) -> Attribution:
     """Split a logit. With each LayerNorm's scale frozen, it is a sum of what the parts wrote.
 
     Without residual connections only the last sublayer reaches the end, so the rest get zero.
     """
     model, token = as_transformer(model), check_whole("token", token, 0, VOCAB_SIZE - 1)
-    config, seen = model.config, trace(model, as_game(game))
+    config, seen = model.config, trace(_in_full_precision(model), as_game(game))
     effects, biases = direct_effects(model, seen.tokens, [token])
     worth = {name: effect[0] for name, effect in effects.items()}
 
@@ -78,6 +79,7 @@ def attribute(model: Transformer | ModelName, game: Moves, token: int) -> Attrib
     return Attribution(logit, amounts, by_move, by_neuron)
 
 
+@with_gradients()
 def direct_effects(
     model: Transformer, window: Sequence[int], tokens: Sequence[int], *, scaled: bool = True
 ) -> tuple[dict[str, Floats], float]:
@@ -87,7 +89,7 @@ def direct_effects(
     `forward`, with every writer cut off from its inputs. Unless `scaled`, LayerNorm does not
     divide, and the answer is the same for every window.
     """
-    frozen = copy.deepcopy(model).eval().requires_grad_()
+    frozen = _in_full_precision(model).eval().requires_grad_()
     for module in frozen.modules():
         if isinstance(module, nn.LayerNorm):
             module.register_forward_hook(partial(_frozen_norm, scaled=scaled))
@@ -100,17 +102,21 @@ def direct_effects(
         return writers[name].clone()  # which the forward pass may change in place
 
     biases = [weight for name, weight in frozen.named_parameters() if name.endswith("bias")]
-    with torch.enable_grad():
-        logits = frozen(torch.tensor([window] * len(tokens), device=model.device), cut_off)
-        total = logits[range(len(tokens)), -1, tokens].sum()  # a row of the batch for each token
-        slopes = torch.autograd.grad(total, [*writers.values(), *biases], materialize_grads=True)
+    logits = frozen(torch.tensor([window] * len(tokens), device=model.device), cut_off)
+    total = logits[range(len(tokens)), -1, tokens].sum()  # a row of the batch for each token
+    slopes = torch.autograd.grad(total, [*writers.values(), *biases], materialize_grads=True)
     effects = {name: slope[..., -1, :] for name, slope in zip(writers, slopes, strict=False)}
     with torch.no_grad():
         written = [float((writers[name][..., -1, :] * e).sum()) for name, e in effects.items()]
         by_bias = zip(biases, slopes[len(writers) :], strict=True)
         constant = sum(float((bias * slope).sum()) for bias, slope in by_bias)
         _check_sum([*written, constant], float(total))
-    return {name: effect.cpu().numpy() for name, effect in effects.items()}, constant
+    return {name: to_numpy(effect) for name, effect in effects.items()}, constant
+
+
+def _in_full_precision(model: Transformer) -> Transformer:
+    """A copy in float32 or better. In half precision, rounding would stop the parts adding up."""
+    return copy.deepcopy(model).to(torch.promote_types(model.embed.weight.dtype, torch.float32))
 
 
 def _frozen_norm(norm: nn.LayerNorm, inputs: tuple[Tensor], _: Tensor, *, scaled: bool) -> Tensor:

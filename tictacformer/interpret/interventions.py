@@ -138,7 +138,7 @@ class Patch:
         if self.head is not None and donor.ndim != 3:
             raise InputError(f"{self.name} has no heads. Patch q, k, v, pattern or z by head.")
         heads, places = _heads(model, self.head), self._places(donor.shape[-2])
-        donor = donor[heads]
+        donor = donor[heads].to(model.embed.weight)
 
         def paste(x: Tensor) -> None:
             x, length = x[:, heads], x.shape[-2]
@@ -205,7 +205,7 @@ def intervene(model: Transformer | ModelName, *interventions: Intervention | Hoo
             f"This model's forward pass does not hand {missing[0]} to its hook, so the change "
             "cannot be made. Put that `hook(...)` back."
         )
-    is_pad = torch.zeros(0, 0, dtype=torch.bool)
+    is_pad = torch.zeros(0, 0, dtype=torch.bool, device=model.device)
 
     def hook(name: str, tensor: Tensor) -> Tensor:
         nonlocal is_pad
@@ -278,11 +278,12 @@ def _is_mean(to: Resting) -> bool:
 
 
 def _resting(model: Transformer, name: str, to: Resting) -> Tensor:
-    """What stands in for a tensor at one place."""
+    """What replaces one token's activation in an ablation: zeros, or its mean."""
+    weight = model.embed.weight.detach()
     if not _is_mean(to):
-        return torch.zeros(tensors_of(model)[name][..., 0, :].shape)
-    state = digest(model.state_dict(), reference_logits(model).tolist())
-    return _mean(model, state, name)
+        return weight.new_zeros(tensors_of(model)[name][..., 0, :].shape)
+    on_cpu = {key: tensor.cpu() for key, tensor in model.state_dict().items()}
+    return _mean(model, digest(on_cpu, reference_logits(model).tolist()), name).to(weight)
 
 
 @lru_cache(maxsize=8)

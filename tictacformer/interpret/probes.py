@@ -23,14 +23,14 @@ from tictacformer.evaluation.predictions import Floats, predictor
 from tictacformer.games.base import SIDES, SQUARES, Side
 from tictacformer.games.fading import FadingGame
 from tictacformer.games.notation import Moves, as_game
-from tictacformer.interpret.arguments import as_transformer
+from tictacformer.interpret.arguments import as_transformer, on_the_cpu, untrained_like
 from tictacformer.interpret.interventions import Push, intervene
 from tictacformer.interpret.sample import lab_sample, last_activations
 from tictacformer.interpret.skills import rows_by_side
 from tictacformer.interpret.tracing import stream_stages, trace
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import START
-from tictacformer.model.transformer import Transformer, untrained
+from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.positions import Flags, Ints
 
 # What a probe can say of a square. "Mine" belongs to the side to move; age 0 is the last move.
@@ -135,7 +135,7 @@ def fit_probes(
     sample, stages, test = lab_sample(), stream_stages(model), _test_rows()
     classes, labels = _labels(target)
     streams, control = (
-        last_activations(network, stages.values()) for network in (model, untrained(model.config))
+        last_activations(network, stages.values()) for network in (model, untrained_like(model))
     )
 
     def fit(name: str, rows: Flags, *, controlled: bool = True) -> Probe:
@@ -176,12 +176,13 @@ def fit_probes(
 
 
 def steering_effect(
-    model: Transformer | ModelName, probe: Probe, strength: float = 1.0
+    model: Transformer | ModelName, probe: Probe, strength: float = 1.0, *, by_side: bool = False
 ) -> dict[str, float]:
     """Make the square that the model wants look taken. How often does it then play elsewhere?
 
-    The shares are over the probe's held-out positions: for a push along the probe's direction,
-    and for a push as long in a random direction.
+    The rates are over the probe's held-out positions: for its steering vector, and for a random
+    vector of the same length. The vector comes from the classifier for both sides, or with
+    `by_side` from that of the side to move, which at the same strength is often much shorter.
     """
     if not isinstance(probe, Probe) or callable(probe.target):
         raise InputError(
@@ -191,7 +192,10 @@ def steering_effect(
     windows = sample.windows[test]
     wanted = predictor(model)(windows).argmax(1)
     rng, changed = np.random.default_rng(0), {"probe": 0, "random": 0}
-    for side, to_move in rows_by_side(sample).items():
+    turns: list[tuple[Side | None, Flags]] = [(None, test)]
+    if check_flag("by_side", by_side):
+        turns = [*rows_by_side(sample).items()]
+    for side, to_move in turns:
         for square in SQUARES:
             rows = to_move[test] & (square_of(wanted) == square) & (wanted < START)
             push = probe.push(square, "empty", probe.classes[1], strength, side=side)
@@ -240,6 +244,7 @@ def _test_rows() -> Flags:
     return held_out(TEST_SHARE, seed=0)[lab_sample().positions]
 
 
+@on_the_cpu()
 def _fit(streams: Floats, labels: Ints, classes: int) -> tuple[Floats, Floats]:
     """Logistic regression: its weight and its bias."""
     # Whitened inputs let a few steps do. The whitening is folded back into the weights at the end.
@@ -248,8 +253,8 @@ def _fit(streams: Floats, labels: Ints, classes: int) -> tuple[Floats, Floats]:
     whiten = (axes / np.sqrt(variances.clip(0) + 1e-5 * variances.max() + 1e-12)).astype(np.float32)
     inputs = torch.from_numpy((streams - mean) @ whiten).T
     answers = torch.from_numpy(labels.T.copy())
-    weight = torch.zeros(len(answers), classes, len(mean), requires_grad=True)
-    bias = torch.zeros(len(answers), classes, 1, requires_grad=True)
+    weight = inputs.new_zeros(len(answers), classes, len(mean), requires_grad=True)
+    bias = inputs.new_zeros(len(answers), classes, 1, requires_grad=True)
     optimiser = torch.optim.LBFGS([weight, bias], max_iter=40, line_search_fn="strong_wolfe")
 
     def loss() -> torch.Tensor:
@@ -258,8 +263,7 @@ def _fit(streams: Floats, labels: Ints, classes: int) -> tuple[Floats, Floats]:
         torch.autograd.backward(value)
         return value
 
-    with torch.enable_grad():
-        optimiser.step(loss)  # type: ignore[no-untyped-call]
+    optimiser.step(loss)  # type: ignore[no-untyped-call]
     raw_weight = weight.detach().numpy() @ whiten.T
     return raw_weight, bias.detach().numpy()[..., 0] - raw_weight @ mean
 

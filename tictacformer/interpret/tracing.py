@@ -13,7 +13,7 @@ from tictacformer.errors import InputError, check_whole, quote
 from tictacformer.evaluation.predictions import Floats, Prediction
 from tictacformer.games import FadingGame, as_game
 from tictacformer.games.notation import Moves
-from tictacformer.interpret.arguments import as_transformer
+from tictacformer.interpret.arguments import as_transformer, to_numpy, with_gradients
 from tictacformer.model.alternatives import Sinusoids
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import CONTEXT_LENGTH, PAD, VOCAB_SIZE
@@ -95,11 +95,11 @@ class Trace:
             for tokens in (torch.zeros_like(padded), padded)
         )
         padding = torch.where(padding_mask(padded, PAD)[0], both, 0.0)
-        return {"causal": causal.detach().cpu().numpy(), "padding": padding.detach().cpu().numpy()}
+        return {"causal": to_numpy(causal), "padding": to_numpy(padding)}
 
     def to_npz(self) -> bytes:
         """The tokens, every tensor and every weight, as a file for `numpy.load`."""
-        learned = {f"weights.{n}": w.cpu().numpy() for n, w in self.model.state_dict().items()}
+        learned = {f"weights.{n}": to_numpy(w) for n, w in self.model.state_dict().items()}
         file = io.BytesIO()
         np.savez(file, allow_pickle=False, tokens=self.tokens, **self.tensors, **learned)
         return file.getvalue()
@@ -136,7 +136,7 @@ def gradients(
         nudges[name] = torch.zeros_like(tensor, requires_grad=True)
         return tensor + nudges[name]
 
-    with answering(model), torch.enable_grad():
+    with answering(model), with_gradients():
         logits = model(torch.tensor([encode(game)], device=model.device), nudge)[0]
         number = of(logits) if callable(of) else logits[-1, of]
         if not isinstance(number, Tensor) or number.numel() != 1 or not number.requires_grad:
@@ -159,7 +159,7 @@ def between_places(name: str) -> bool:
 
 
 def _unbatched(tensors: dict[str, Tensor]) -> NamedTensors:
-    return NamedTensors({name: tensor[0].cpu().numpy() for name, tensor in tensors.items()})
+    return NamedTensors({name: to_numpy(tensor[0]) for name, tensor in tensors.items()})
 
 
 def stream_stages(model: Transformer) -> dict[str, str]:
@@ -178,7 +178,7 @@ def in_block(model: Transformer, block: int, part: str) -> str:
 
 
 def weights(layer: torch.nn.Linear | torch.nn.Embedding | torch.nn.LayerNorm | Sinusoids) -> Floats:
-    return layer.weight.detach().cpu().numpy().copy()
+    return to_numpy(layer.weight)
 
 
 def similarity(rows: Floats) -> Floats:

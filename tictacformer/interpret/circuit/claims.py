@@ -14,6 +14,7 @@ from torch import Tensor
 from tictacformer.data.tokenizer import square_of
 from tictacformer.errors import check_choice
 from tictacformer.games.base import LINES
+from tictacformer.interpret.arguments import on_the_cpu
 from tictacformer.interpret.attribution import direct_effects
 from tictacformer.interpret.circuit.fitting import SINGLES, Circuit, as_circuit, window_kinds
 from tictacformer.interpret.circuit.groups import check_groups
@@ -121,6 +122,7 @@ TOPICS: dict[str, Callable[[Circuit], Rows]] = {
 }
 
 
+@on_the_cpu()
 def check_circuit(circuit: Circuit | Transformer | ModelName, topic: str) -> Rows:
     """The skills that remain under each explanation and control, on 12,000 other positions.
 
@@ -130,6 +132,7 @@ def check_circuit(circuit: Circuit | Transformer | ModelName, topic: str) -> Row
     return TOPICS[check_choice("topic", topic, TOPICS)](as_circuit(circuit))
 
 
+@on_the_cpu()
 def aims(circuit: Circuit) -> dict[str, float]:
     """How often a table's entry points at the square that its name says, by its direct effect.
 

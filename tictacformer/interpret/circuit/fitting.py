@@ -16,7 +16,7 @@ from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import Floats, Prediction, predict
 from tictacformer.games.base import SQUARES
 from tictacformer.games.notation import Moves, as_game
-from tictacformer.interpret.arguments import as_transformer
+from tictacformer.interpret.arguments import as_transformer, on_the_cpu
 from tictacformer.interpret.circuit.surrogates import Explained, StandIn, fitting_sample
 from tictacformer.interpret.circuit.tables import AGES, Ages, Marks, Table
 from tictacformer.interpret.sample import activations
@@ -95,6 +95,7 @@ class Circuit:
         slope, intercept = self.lines[side].unbind(1)
         return slope * pre + intercept
 
+    @on_the_cpu()
     def walk(self, game: Moves, temperature: float = DEFAULT_TEMPERATURE) -> Walk:
         game = as_game(game)
         seen, marks, live = trace(self.model, game), Marks.of(encode_batch([game])), len(game.marks)
@@ -122,6 +123,7 @@ class Circuit:
         )
 
 
+@on_the_cpu()
 def fit_circuit(model: Transformer | ModelName) -> Circuit:
     """Fit every explanation, on 36,000 positions. `check_circuit` says whether they hold."""
     model = as_transformer(model)
@@ -131,7 +133,8 @@ def fit_circuit(model: Transformer | ModelName) -> Circuit:
             f"The circuit is an account of one block, with attention and an MLP, and this model "
             f"has {has}. The lab's other tools apply to it."
         )
-    model, sample = copy.deepcopy(model).cpu().eval().requires_grad_(False), fitting_sample()
+    model, sample = copy.deepcopy(model).cpu().float().eval(), fitting_sample()
+    model.requires_grad_(False)
     found = activations(model, sample, [f"blocks.0.{name}" for name in RECORDED])
     patterns, streams, pre, post = map(torch.from_numpy, found.values())
     marks, last = Marks.of(sample.windows), torch.from_numpy(last_pos(sample.windows))
@@ -139,7 +142,8 @@ def fit_circuit(model: Transformer | ModelName) -> Circuit:
     # Counting back from the last place wraps round into the zeros after a short game.
     places_by_age = (last[:, None, None] - torch.arange(CONTEXT_LENGTH)) % CONTEXT_LENGTH
     kinds, patterns = window_kinds(last + 1, marks.side), patterns.take_along_dim(places_by_age, 2)
-    attention = torch.zeros(2 * CONTEXT_LENGTH, *patterns.shape[1:]).index_add_(0, kinds, patterns)
+    attention = patterns.new_zeros(2 * CONTEXT_LENGTH, *patterns.shape[1:])
+    attention.index_add_(0, kinds, patterns)
     attention /= attention.sum(-1, keepdim=True).clamp(1e-12)
 
     layers, left = {}, post

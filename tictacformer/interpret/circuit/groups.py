@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from tictacformer.games.base import SIDES, Side
+from tictacformer.interpret.arguments import on_the_cpu
 from tictacformer.interpret.circuit.fitting import Circuit, as_circuit
 from tictacformer.interpret.circuit.surrogates import (
     Explained,
@@ -26,6 +27,7 @@ SIZES = 32  # group sizes to try
 STEPS, BATCH = 400, 384
 
 
+@on_the_cpu()
 def neuron_groups(circuit: Circuit | Transformer | ModelName) -> dict[str, dict[Side, list[int]]]:
     """The neurons for "taken squares", "wins" and "threats", by side to move, the leaders first."""
     circuit = as_circuit(circuit)
@@ -37,7 +39,7 @@ def neuron_groups(circuit: Circuit | Transformer | ModelName) -> dict[str, dict[
 
 def check_groups(circuit: Circuit) -> dict[str, Skills]:
     """Each group and its leaders, beside as many neurons drawn at random."""
-    nobody = torch.zeros(len(SIDES), circuit.model.config.mlp_width)
+    nobody = circuit.streams.new_zeros(len(SIDES), circuit.model.config.mlp_width)
     shuffled = torch.randperm(nobody.shape[1], generator=torch.Generator().manual_seed(0))
 
     def check(skill: str, working: Tensor) -> Skills:
@@ -99,8 +101,8 @@ def _smallest_group(circuit: Circuit, skill: str) -> Tensor:
         return explained.forward(torch.full((len(rows), 1), START))[:, 0]
 
     neurons = circuit.model.config.mlp_width
-    dials = torch.ones(len(SIDES), neurons, requires_grad=True)
-    optimiser, kept_on = torch.optim.Adam([dials], lr=0.04), torch.zeros(len(SIDES), neurons)
+    dials = circuit.streams.new_ones(len(SIDES), neurons, requires_grad=True)
+    optimiser, kept_on = torch.optim.Adam([dials], lr=0.04), torch.zeros_like(dials)
     softness = logits(needed[:BATCH], dials.detach()).std() / 16
     for price in np.geomspace(1e-4, 2e-2, STEPS).tolist():
         rows = needed[torch.randint(len(needed), (BATCH,), generator=generator)]

@@ -87,7 +87,7 @@ def _push(visit: Visit, target: str, probes: dict[str, Probe]) -> Node:
 
     def measure(model: Transformer, *_which: object) -> dict[str, float]:
         """The other arguments only tell one remembered answer from another."""
-        return steering_effect(model, probe, strength)
+        return steering_effect(model, probe, strength, by_side=True)
 
     request = (visit.entry, target, stage, strength)
     if visit.flag("steer", scope=request):

@@ -1,0 +1,74 @@
+"""The lab's tools take a model in any dtype, and under any of torch's global modes."""
+
+from contextlib import contextmanager, nullcontext
+
+import numpy as np
+import pytest
+import torch
+from support import MID_GAME
+
+from tictacformer import ModelConfig, interpret, predict
+from tictacformer.interpret import probes, sample
+from tictacformer.interpret.circuit import fitting, groups, surrogates
+from tictacformer.model.transformer import untrained
+
+
+@pytest.fixture(autouse=True)
+def small_samples(monkeypatch):
+    small = interpret.labelled_positions(400)
+    for module in (sample, probes):
+        monkeypatch.setattr(module, "lab_sample", lambda: small)
+    for module in (fitting, groups):
+        monkeypatch.setattr(module, "fitting_sample", lambda: small)
+    monkeypatch.setattr(surrogates, "checking_sample", lambda: small)
+    monkeypatch.setattr(groups, "STEPS", 2)
+
+
+@contextmanager
+def float64_by_default():
+    torch.set_default_dtype(torch.float64)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+def small_model():
+    return untrained(ModelConfig(width=8, heads=2, mlp_width=4))
+
+
+def figures(model):
+    """One result of each tool that computes with torch."""
+    changes = (
+        interpret.HeadOff(0, to="mean"),
+        interpret.NeuronOff(1, to="mean"),
+        interpret.NeuronOff(2),
+        interpret.Patch("blocks.0.pattern", "X1 O4", head=1),
+        interpret.Push("blocks.0.resid_mid", np.ones(8)),
+    )
+    seen, circuit = interpret.trace(model, MID_GAME), interpret.fit_circuit(model)
+    assert seen.to_npz() and seen.masks() and interpret.neuron_groups(circuit)
+    return [
+        predict(model, MID_GAME, hook=interpret.intervene(model, *changes)).logits,
+        interpret.gradients(model, MID_GAME, 3)["embed"],
+        interpret.logit_lens(model, MID_GAME)["attention"].logits,
+        interpret.attribute(model, MID_GAME, 3).by_move,
+        interpret.fit_probes(model, by_side=False)["attention"].accuracy,
+        circuit.walk(MID_GAME).summed,
+        interpret.check_circuit(circuit, "sum")["the model itself"]["plays legally"],
+    ]
+
+
+def test_every_tool_gives_the_usual_figures():
+    usual = figures(small_model())
+    for dtype, mode in (
+        (torch.bfloat16, nullcontext),
+        (torch.float64, torch.inference_mode),
+        (torch.float32, float64_by_default),
+        (torch.float32, lambda: torch.autocast("cpu")),
+    ):
+        model = small_model().to(dtype)
+        with mode():
+            found = figures(model)
+        for one, expected in zip(found, usual, strict=True):
+            np.testing.assert_allclose(one, expected, atol=0.06, err_msg=f"{dtype}, {mode}")
