@@ -2,6 +2,7 @@ import os
 
 import pytest
 import torch
+from huggingface_hub import constants as hub_settings
 
 torch.set_num_threads(1)
 
@@ -10,6 +11,43 @@ torch.set_num_threads(1)
 def own_folder(tmp_path, monkeypatch):
     """Every test runs in an empty folder, so none sees or leaves a `runs/`."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def users_hub_settings(tmp_path_factory):
+    """Tests, and the programs that they start, find the Hub offline and nothing downloaded."""
+    settings = {"HF_HUB_OFFLINE": True, "HF_HUB_CACHE": str(tmp_path_factory.mktemp("hub"))}
+    users = {name: getattr(hub_settings, name) for name in settings}
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in settings.items():
+            patch.setattr(hub_settings, name, value)
+            patch.setenv(name, str(value))
+        yield users
+
+
+@pytest.fixture
+def real_hub(users_hub_settings, monkeypatch):
+    """The real GPT-2, downloaded into the user's own cache. Only in CI must that succeed."""
+    from tictacformer import InputError
+    from tictacformer.language import hub
+
+    for name, value in users_hub_settings.items():
+        monkeypatch.setattr(hub_settings, name, value)
+    try:
+        return hub.cached_folder(hub.GPT2) or hub.download(hub.GPT2)
+    except InputError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+
+
+@pytest.fixture
+def hub_cache(tmp_path, monkeypatch):
+    """An empty cache, and in it the folder where a download of GPT-2 would end up."""
+    monkeypatch.setattr(hub_settings, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    repository = tmp_path / "hub" / "models--openai-community--gpt2"
+    (repository / "refs").mkdir(parents=True)
+    (repository / "refs" / "main").write_text("0" * 40)
+    (repository / "snapshots" / ("0" * 40)).mkdir(parents=True)
+    return repository / "snapshots" / ("0" * 40)
 
 
 @pytest.fixture

@@ -140,7 +140,7 @@ def test_terminal_play_against_the_computer(cli, monkeypatch, opponent):
     assert "Stopped after: X4 O" in cli("play", *opponent)
 
 
-@pytest.mark.parametrize("command", ["", *COMMANDS.split()])
+@pytest.mark.parametrize("command", ["", *COMMANDS.split(), "complete"])
 def test_help_shows_examples(command, capsys):
     from tictacformer.cli import main
 
@@ -167,10 +167,10 @@ def test_light_commands_load_nothing_heavy(arguments, heavy):
 
 
 def test_every_public_name_exists_and_is_documented():
-    from tictacformer import interpret, study, ultimate
+    from tictacformer import interpret, language, study, ultimate
 
     reference = (ROOT / "docs" / "reference.md").read_text("utf-8")
-    for package in (tictacformer, interpret, study, ultimate):
+    for package in (tictacformer, interpret, language, study, ultimate):
         for name in package.__all__:
             assert getattr(package, name) is not None
             assert f"`{name}" in reference

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from tictacformer import __version__
 from tictacformer.cli import (
     app,
+    complete,
     export,
     generate,
     measure,
@@ -62,6 +63,7 @@ def build_parser() -> argparse.ArgumentParser:
         play,
         export,
         page,
+        complete,
         ultimate,
     ):
         module.add_parser(commands)

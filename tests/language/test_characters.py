@@ -1,0 +1,85 @@
+"""A character model's alphabet, and its file."""
+
+import json
+from pathlib import Path
+
+import pytest
+import torch
+from support import FIXTURES
+
+from tictacformer import InputError, ModelConfig, load
+from tictacformer.language import load_language_model
+from tictacformer.language.characters import (
+    FORMAT,
+    alphabet_of,
+    character_model,
+    encode_text,
+    save_character_model,
+)
+from tictacformer.model.checkpoint import locate
+from tictacformer.model.transformer import untrained
+from tictacformer.runs.catalogue import add_upload, read_catalogue
+from tictacformer.storage.tensors import read_fields, read_tensors, write_tensors
+
+FIXTURE = FIXTURES / "character-model-v1.safetensors"  # It has learned to repeat "héllo 🌍\n".
+
+
+@pytest.mark.parametrize("text", ["a", "é\r\n e\u0301\t🌍 <b>\0\ufffd", " abcdefghijklmnopqrs"])
+@pytest.mark.parametrize("positions", ["learned", "sinusoidal"])
+def test_a_text_and_its_model_survive_the_file(text, positions):
+    alphabet = alphabet_of(text)
+    model = untrained(ModelConfig(vocab_size=len(alphabet), context_length=32, positions=positions))
+    assert model.config.pad_token == -1  # The third text has as many characters as the game.
+    save_character_model(model, alphabet, Path("text.safetensors"), {"steps": 3})
+    loaded, tokens = load_language_model("text"), encode_text(text, alphabet)
+    assert loaded.encode(text) == tokens.tolist() == list(map(alphabet.index, text))
+    assert loaded.decode(tokens.tolist()) == text
+    assert torch.equal(loaded.model(tokens[None]), model(tokens[None]))
+    assert read_fields(Path("text.safetensors"), FORMAT)["training"] == {"steps": 3}
+
+
+def test_complete_opens_version_1(cli, refused):
+    options = ("--model", FIXTURE, "--temperature", 0)
+    assert cli("complete", "hé", *options, "--tokens", 22) == "héllo 🌍\n" * 3 + "\n"
+    assert json.loads(cli("complete", "", *options, "--json"))["text"] == ("héllo 🌍\n" * 40)[:300]
+    assert "none of 'Hz'" in refused("complete", "Héllo z", *options)
+
+
+def test_the_game_and_text_refuse_each_others_files(refused):
+    with pytest.raises(InputError, match="character-model"):
+        load(FIXTURE)
+    with pytest.raises(InputError, match="character-model"):
+        add_upload("text.safetensors", FIXTURE.read_bytes())
+    Path("runs").mkdir(exist_ok=True)
+    Path("runs/text.safetensors").write_bytes(FIXTURE.read_bytes())
+    assert not read_catalogue().own
+    assert "tictacformer predict" in refused("complete", "a", "--model", locate("2-head"))
+
+
+@pytest.mark.parametrize(
+    ("config", "fields", "message"),
+    [
+        ({"width": 400_000, "mlp_width": 1}, {}, "width must be"),
+        ({"context_length": 400_000}, {}, "context_length must be"),
+        ({"colour": 1}, {}, "does not describe a model"),
+        ({"causal": False}, {}, "SHA-256"),
+        ({}, {"alphabet": "abc"}, "a character for each"),
+        ({}, {"alphabet": "gfedcba"}, "must come from alphabet_of"),
+        ({}, {"alphabet": "abcdef\ud800"}, "not valid Unicode"),
+        ({}, {"alphabet": "abcdefg"}, "SHA-256"),
+        ({}, {"alphabet": None}, "alphabet is null"),
+    ],
+)
+def test_a_changed_file_is_refused(config, fields, message):
+    stored, path = read_fields(FIXTURE, FORMAT), Path("changed.safetensors")
+    stored["config"] |= config
+    write_tensors(path, FORMAT, read_tensors(FIXTURE), stored | fields)
+    with pytest.raises(InputError, match=message):
+        load_language_model(path)
+
+
+def test_an_alphabet_must_fit_its_model():
+    with pytest.raises(InputError, match="this one has 0"):
+        alphabet_of("")
+    with pytest.raises(InputError, match="each of the model's 20 tokens"):
+        character_model(load("2-head"), alphabet_of("abcdefghijklmnopqrst"))
