@@ -1,4 +1,4 @@
-"""`solve` and `predict`: the solver's and a model's answer for one position."""
+"""`solve`, `predict` and `explain`: the solver's and a model's answer for one position."""
 
 import argparse
 from dataclasses import asdict
@@ -36,7 +36,19 @@ def add_parser(commands: Commands) -> None:
         'predict "X5 O6" --model no-MLP --temperature 1',
     )
     add_model_options(predict)
-    for parser in (solve, predict):
+    explain = add_command(
+        commands,
+        "explain",
+        run_explain,
+        "say which marks made a model choose its move",
+        'explain "X0 O4 X1"',
+        'explain "X0 O4 X1" --model by-hand --json',
+    )
+    explain.add_argument("--model", metavar="MODEL", help=MODEL_HELP)
+    explain.add_argument(
+        "--move", type=int, metavar="SQUARE", help="the move to explain (its top legal move)"
+    )
+    for parser in (solve, predict, explain):
         parser.add_argument(
             "moves", nargs="*", metavar="MOVES", help='such as "X5 O6"; none for the empty board'
         )
@@ -94,7 +106,7 @@ def run_predict(options: argparse.Namespace) -> None:
 
     name = options.model or DEFAULT_VARIANT
     prediction, verdict = predict(load(name), game, options.temperature), solve(game)
-    chances = prediction.move_probabilities
+    probabilities = prediction.move_probabilities
     if options.json:
         print_json(
             {
@@ -102,7 +114,7 @@ def run_predict(options: argparse.Namespace) -> None:
                 "to_move": game.to_move,
                 "temperature": options.temperature,
                 "move": prediction.top_move,
-                "probabilities": chances,
+                "probabilities": probabilities,
                 "top_token": TOKEN_NAMES[prediction.top_token],
                 "illegal_probability": prediction.illegal_probability,
                 "logits": prediction.logits.tolist(),
@@ -112,8 +124,25 @@ def run_predict(options: argparse.Namespace) -> None:
         return
     print(game.draw(), end="\n\n")
     rows = [
-        (f"{game.to_move}{square}", f"{chances[square]:.1%}", verdict.moves[square])
-        for square in sorted(chances, key=lambda square: -chances[square])
+        (f"{game.to_move}{square}", f"{probabilities[square]:.1%}", verdict.moves[square])
+        for square in sorted(probabilities, key=lambda square: -probabilities[square])
     ]
     print_table(("move", "probability", "perfect play"), rows)
     print(f"\n{name} had put {prediction.illegal_probability:.2%} on illegal tokens.")
+
+
+def run_explain(options: argparse.Namespace) -> None:
+    game = parse_game(" ".join(options.moves))
+
+    from tictacformer.interpret.explanation import explain
+    from tictacformer.solvers.perfect import solve
+
+    name = options.model or DEFAULT_VARIANT
+    explanation = explain(name, game, options.move)
+    if options.json:
+        print_json({"model": name, **asdict(explanation)})
+        return
+    move = explanation.move
+    print(game.play(move).draw(), end="\n\n")
+    print(explanation.sentence)
+    print(f"With perfect play, {game.to_move}{move} {solve(game).moves[move]}.")

@@ -8,6 +8,7 @@ from tictacformer.interpret.circuit import (
     neuron_groups,
     seen_and_unseen,
 )
+from tictacformer.interpret.explanation import explain
 from tictacformer.interpret.export import export_gpt2
 from tictacformer.interpret.heads import attention_profile
 from tictacformer.interpret.interventions import (
@@ -39,6 +40,7 @@ __all__ = [
     "attention_profile",
     "attribute",
     "check_circuit",
+    "explain",
     "export_gpt2",
     "find_mistakes",
     "fit_circuit",
