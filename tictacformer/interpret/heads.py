@@ -9,7 +9,7 @@ from tictacformer.games.base import Side
 from tictacformer.games.fading import FadingGame
 from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.interventions import block_tensor
-from tictacformer.interpret.sample import lab_sample, last_activations
+from tictacformer.interpret.sample import Sample, activations, lab_sample
 from tictacformer.interpret.skills import rows_by_side
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import CONTEXT_LENGTH
@@ -56,17 +56,23 @@ class HeadProfile:
 def attention_profile(model: Transformer | ModelName, block: int = 0) -> list[HeadProfile]:
     """One profile for each head of the block."""
     model, sample = as_transformer(model), lab_sample()
-    name, full = block_tensor(model, block, "pattern"), sample.games.lengths >= CONTEXT_LENGTH
-    by_age = last_activations(model, [name])[name][..., ::-1]  # [n, head, 16]
+    sample = sample[sample.games.lengths >= CONTEXT_LENGTH]
+    by_age = attention_by_age(model, sample, block)
 
-    def profile(head: int, rows: Flags) -> Floats:
+    def profile(head: int, rows: Flags | slice) -> Floats:
         return np.asarray(by_age[rows, head].mean(0, np.float64), np.float32)
 
     sides = rows_by_side(sample)
     return [
         HeadProfile(
-            profile(head, full),
-            {side: HeadProfile(profile(head, full & rows)) for side, rows in sides.items()},
+            profile(head, slice(None)),
+            {side: HeadProfile(profile(head, rows)) for side, rows in sides.items()},
         )
         for head in range(by_age.shape[1])
     ]
+
+
+def attention_by_age(model: Transformer, sample: Sample, block: int) -> Floats:
+    """[n, head, age] the last token's attention weights, for games that fill the context."""
+    name = block_tensor(model, block, "pattern")
+    return activations(model, sample, name)[name][..., ::-1]

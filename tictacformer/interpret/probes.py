@@ -83,7 +83,7 @@ class Probe:
             return self.target(game)
         newest_first = game.marks[::-1]
         ages = np.array([newest_first.index(s) if s in newest_first else -1 for s in SQUARES])
-        return [self.classes[index] for index in _board_classes(self.target, ages)]
+        return [self.classes[index] for index in board_classes(self.target, ages)]
 
     def push(
         self,
@@ -216,7 +216,7 @@ def _labels(target: Target) -> tuple[tuple[Any, ...], Ints]:
                 f"Unknown probe target {quote(target)}. Choose from {', '.join(CLASSES)}, or give "
                 "a function of a game, such as `lambda game: 4 in game.legal_moves`."
             )
-        return CLASSES[target], _board_classes(target, sample.ages)
+        return CLASSES[target], board_classes(target, sample.ages)
     index_of: dict[Any, int] = {}
     labels = []
     for row in range(len(sample.games)):
@@ -236,7 +236,7 @@ def _labels(target: Target) -> tuple[tuple[Any, ...], Ints]:
     return tuple(index_of), np.array(labels)
 
 
-def _board_classes(target: str, ages: Ints) -> Ints:
+def board_classes(target: str, ages: Ints) -> Ints:
     return ages + 1 if target == "age" else np.where(ages < 0, 0, 1 + ages % 2)
 
 
