@@ -1,4 +1,4 @@
-"""The study that ships: that it is of today's training and weights, and that the docs quote it."""
+"""The study that ships: that it is of the shipped weights, and that the docs quote it."""
 
 import re
 
@@ -12,7 +12,7 @@ from tictacformer.model.config import SHIPPED
 from tictacformer.study import read_study
 from tictacformer.study.comparisons import COMPARISONS
 from tictacformer.study.questions import PAIRS
-from tictacformer.training.config import EDITION, PRESET_STEPS
+from tictacformer.training.config import PRESET_STEPS
 
 PAGE = (ROOT / "docs" / "study.md").read_text("utf-8")
 
@@ -20,10 +20,15 @@ PAGE = (ROOT / "docs" / "study.md").read_text("utf-8")
 def test_it_has_three_seeds_of_each_model_and_its_pairs_are_fair():
     study = read_study()
     assert study["steps"] == PRESET_STEPS["default"]
-    assert set(study["models"]) == set(SHIPPED) - {"smallest"}
+    assert set(study["models"]) == set(SHIPPED) - {
+        "smallest",
+        "by-hand",
+        "study/1-head",
+        "study/2-head",
+    }
     for runs in study["models"].values():
         found = [(run["settings"]["seed"], run["settings"]["edition"]) for run in runs]
-        assert found == [(seed, EDITION) for seed in range(3)]
+        assert found == [(seed, 2) for seed in range(3)]
     assert not any("Take care" in compare(study).answer for compare in COMPARISONS.values())
 
 

@@ -4,6 +4,8 @@ import copy
 import json
 import shutil
 from dataclasses import replace
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import numpy as np
@@ -112,7 +114,33 @@ def test_a_run_is_measured_again_when_its_weights_or_its_code_change(evaluated, 
 def test_kept_measurements_of_version_1_are_used_for_their_own_subject_alone():
     path = Path(shutil.copy(FIXTURES / "measurements-v1.json", "."))
     assert measures._kept(path, "two models 2", dict)["1-head"]["random"]["wins"] == 4
-    assert measures._kept(path, "other models 2", dict) == {}
+    other = {"2-head": {"random": {"wins": 0, "draws": 1, "losses": 3}}}
+    assert measures._kept(path, "other models 2", lambda: other) == other
+
+
+def test_the_measured_files_of_release_1_1_are_used_unless_a_figure_is_damaged(
+    evaluated, monkeypatch
+):
+    for fixture in ("run-v1", "measured-v1"):
+        shutil.copytree(FIXTURES / fixture, "run", dirs_exist_ok=True)
+    run, path = Run(Path("run"), "2-head"), Path("run/2-head.measured.json")
+    stored = json.loads(path.read_text())
+    played = json.loads(Path("run/tournament/seed-0.measured.json").read_text())
+    # The subject is a hash of logits, whose last bits depend on the processor.
+    monkeypatch.setattr(measures, "_fingerprint", lambda models: stored["subject"])
+    monkeypatch.setattr(measures, "round_robin", None)
+    assert measures.play_round({"2-head": run}, 0, 2, run.folder) == played["figures"]
+    assert measures.measure_run(run).items() >= stored["figures"].items()
+    assert not evaluated
+
+    figures = stored["figures"]
+    without_future = {key: figures[key] for key in figures.keys() - {"future"}}
+    for damaged in (figures | {"safe_early": np.nan}, figures | {"short": None}, without_future):
+        path.write_text(json.dumps(stored | {"figures": damaged}))
+        again = measures.measure_run(run)
+        assert again["safe_early"] == pytest.approx(figures["safe_early"], abs=0.01)
+        assert again["future"] == pytest.approx(figures["future"], abs=0.001)
+    assert len(evaluated) == 3
 
 
 @pytest.mark.parametrize("version", [1, 2])
@@ -123,8 +151,29 @@ def test_each_version_of_the_file_prints(cli, version):
     assert ("Why the MLP?" in printed) == (version == 2)
 
 
-def test_a_file_that_lacks_figures_is_refused(refused, study):
-    del study["models"]["no-norm"]
+@pytest.mark.parametrize(
+    ("place", "value", "said"),
+    [
+        (("models", "no-norm"), ..., "models.no-norm is missing"),
+        (("examples", "no-res"), ..., "examples.no-res is missing"),
+        (("tournament", "elo", "1-head"), ..., "elo.1-head is missing"),
+        (("models", "no-pos", 0, "short", "safe"), float("nan"), "short.safe is NaN"),
+        (("models", "no-pos", 0, "loss"), None, "loss is null"),
+    ],
+)
+def test_a_file_that_lacks_a_figure_is_refused_with_its_name(refused, study, place, value, said):
+    holder = reduce(getitem, place[:-1], study)
+    if value is ...:
+        del holder[place[-1]]
+    else:
+        holder[place[-1]] = value
+    Path("study.json").write_text(json.dumps(study))
+    for options in ((), ("--json",)):
+        assert said in refused("study", "--file", "study.json", *options)
+
+
+def test_a_file_whose_seeds_disagree_in_length_is_refused(refused, study):
+    study["models"]["4-block"][1]["blocks"]["trained"]["size"].pop()
     Path("study.json").write_text(json.dumps(study))
     assert "study.json is damaged" in refused("study", "--file", "study.json")
 

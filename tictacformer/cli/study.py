@@ -53,11 +53,11 @@ def run(options: argparse.Namespace) -> None:
         return
     try:
         _print_study(study)
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
+    except (IndexError, ValueError, ZeroDivisionError) as error:  # such as a list cut short
         if not options.file:
             raise
         raise InputError(
-            f"{options.file} is damaged: figures are missing. Write it again."
+            f"{options.file} is damaged: its figures do not fit together. Write it again."
         ) from error
 
 

@@ -13,7 +13,8 @@ from tictacformer.runs.folder import Run
 from tictacformer.runs.workers import on_all_cores
 from tictacformer.storage.files import write_json
 from tictacformer.study.examples import shipped_examples, shipped_failures
-from tictacformer.study.file import STUDY_FILE, STUDY_FORMAT, Study, read_study
+from tictacformer.study.file import STUDY_FILE, Study, read_study
+from tictacformer.study.formats import STUDY_FORMAT
 from tictacformer.study.measures import measure_run, play_round
 from tictacformer.study.questions import PAIRS
 from tictacformer.training.config import RECIPES, TrainConfig, shipped_name
@@ -71,7 +72,7 @@ def run_study(
 
 def _entries() -> dict[str, tuple[str, dict[str, Any]]]:
     """By name: the folder of its runs, and its settings. A user's own variant is left out."""
-    paired = {name for pair in PAIRS for name in (pair.whole, pair.lacking)}
+    paired = {name for pair in PAIRS for name in pair.names}
     models = [(recipe, name) for recipe in RECIPES for name in VARIANTS if name in SHIPPED]
     models += [("solver", name) for name in EXPERIMENTS if name in paired]
     return {

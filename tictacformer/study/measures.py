@@ -22,10 +22,10 @@ from tictacformer.model.checkpoint import load
 from tictacformer.model.transformer import Transformer, untrained
 from tictacformer.runs.folder import Run
 from tictacformer.solvers.positions import all_positions
-from tictacformer.storage.files import Format, read_json, write_json
+from tictacformer.storage.files import read_json, write_json
 from tictacformer.study.depth import through_the_blocks
+from tictacformer.study.formats import MEASURED_FORMAT
 
-MEASURED_FORMAT = Format("measurements", 1)
 OPENING_PLIES = 3
 
 
@@ -91,7 +91,7 @@ def _fingerprint(models: Iterable[Transformer]) -> str:
 def _kept(path: Path, subject: str, measure: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     with suppress(InputError):  # A file that is missing or damaged is made again.
         kept = read_json(path, MEASURED_FORMAT)
-        if kept.get("subject") == subject and isinstance(kept.get("figures"), dict):
+        if kept["subject"] == subject:
             return dict(kept["figures"])
     write_json(path, MEASURED_FORMAT, {"subject": subject, "figures": measure()})
     return dict(read_json(path, MEASURED_FORMAT)["figures"])

@@ -13,6 +13,10 @@ class Pair:
     whole: str
     lacking: str
 
+    @property
+    def names(self) -> tuple[str, str]:
+        return self.whole, self.lacking
+
 
 @dataclass(frozen=True)
 class Question:
