@@ -1,6 +1,7 @@
 """Plotly charts, for curves and intervals. They blink if redrawn, so none follows the game."""
 
 from collections.abc import Mapping, Sequence
+from html import escape
 from importlib import import_module
 from typing import Any
 
@@ -25,13 +26,14 @@ def line_chart(
     traces: list[dict[str, Any]] = []
     for index, (name, curve) in enumerate(curves.items()):
         colour, steps = COLOURS[index % len(COLOURS)], list(curve["step"])
-        shared = {"type": "scatter", "mode": "lines", "legendgroup": name}
+        label = _as_text(name)
+        shared = {"type": "scatter", "mode": "lines", "legendgroup": label}
         if "low" in curve:
             outline = {"x": steps + steps[::-1], "y": [*curve["high"], *curve["low"][::-1]]}
             look = {"fill": "toself", "fillcolor": colour, "opacity": 0.2, "line": {"width": 0}}
             traces.append({**shared, **outline, **look, "showlegend": False, "hoverinfo": "skip"})
         line = {"color": colour, "width": 2, "dash": DASHES[index % len(DASHES)]}
-        traces.append({**shared, "x": steps, "y": list(curve["mean"]), "name": name, "line": line})
+        traces.append({**shared, "x": steps, "y": list(curve["mean"]), "name": label, "line": line})
     log_axis = {"type": "log", "dtick": 1}
     _show(
         title,
@@ -52,17 +54,28 @@ def elo_chart(title: str, ratings: Mapping[str, Mapping[str, float]]) -> None:
         "arrayminus": [middle - bottom for bottom, middle in zip(low, elo, strict=True)],
         "color": COLOURS[1],
     }
-    points = {"type": "scatter", "mode": "markers", "x": elo, "y": names, "error_x": bars}
+    labels = [_as_text(name) for name in names]
+    points = {"type": "scatter", "mode": "markers", "x": elo, "y": labels, "error_x": bars}
     _show(
         title,
         [{**points, "marker": {"color": COLOURS[1], "size": 8}}],
         xaxis={"title": {"text": "Elo, with random play at 0"}, "showgrid": True},
+        yaxis={"type": "category"},  # even if the names look like numbers or dates
         height=130 + 28 * len(names),
     )
 
 
+def _as_text(label: str) -> str:
+    """Plotly reads tags and entities in every label, and a run's name may hold some."""
+    return escape(label, quote=False)
+
+
 def _show(title: str, traces: list[dict[str, Any]], **layout: Any) -> None:
-    frame = {"title": {"text": title, "font": {"size": 15}}, "margin": {"t": 40, "b": 10}}
+    frame = {
+        "title": {"text": _as_text(title), "font": {"size": 15}},
+        "margin": {"t": 40, "b": 10},
+        "hoverlabel": {"namelength": -1},  # whole names, which often differ only at the end
+    }
     tools = {
         "displaylogo": False,
         "modeBarButtons": [["toImage", "resetScale2d"]],
