@@ -276,22 +276,55 @@ def test_a_damaged_checkpoint_is_mended_by_resuming(old_run, cli):
     assert load(OLD.checkpoint).config.heads == 2
 
 
-def test_the_device_is_chosen_and_a_resume_keeps_it(monkeypatch, old_run):
+def test_a_gpu_s_run_resumes_on_its_gpu_or_on_the_cpu(monkeypatch, old_run, cli):
     def device_given(run):
         return build_parser().parse_args(["train", *options_given(run)]).device
 
+    def resume_buttons(gpus):
+        monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
+        return [label for label in buttons(rerun(app)) if label.startswith("Resume")]
+
     history = json.loads(OLD.history_file.read_text())
     OLD.history_file.write_text(json.dumps({**history, "device": "cuda:1"}))
-    if not torch.cuda.is_available():
-        app = open_app("train")
-        assert "Resume" not in buttons(app)
-        assert "no CUDA GPU" in text_of(app)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    monkeypatch.setattr(background, "choose_device", str)
-    app = act(open_app("train"), "resume runs/old/2-head")
+    app = open_app("train")
+    assert resume_buttons(gpus=2) == ["Resume", "Resume on the CPU"]
+    act(app, "resume runs/old/2-head")
     assert device_given(OLD) == "cuda:1"
     act(act(app, "Device", "cuda:0"), "start run 1")
     assert device_given(replace(OLD, folder=Path("runs/run-1"))) == "cuda:0"
+
+    act(app, "Run", "runs/old/2-head")
+    assert resume_buttons(gpus=1) == resume_buttons(gpus=0) == ["Resume on the CPU"]
+    act(app, "resume runs/old/2-head on the CPU")
+    cli("train", *options_given(OLD))
+    assert (OLD.history().finished, OLD.history().device) == (True, "cpu")
+
+
+def test_a_run_that_blew_up_is_offered_a_lower_rate_and_not_a_resume(monkeypatch, refused):
+    app = open_app("train", new_optimiser="sgd", new_learning_rate="10", new_batch="8")
+    act(app, "start run 0")
+    run = Run(Path("runs/run-1"), "2-head")
+    message = refused("train", *options_given(run))
+    stand_in(monkeypatch, f"raise SystemExit({message!r})")
+    act(rerun(app), "resume runs/run-1/2-head")
+    background.processes()[run].process.wait()
+    assert "Blew up" in headings(rerun(app))
+    assert not {"Resume", "Start it again"} & set(buttons(app))
+
+    act(app, "retry runs/run-1/2-head")
+    (_, first), (new_run, second) = background.processes().items()
+    assert new_run == replace(run, folder=Path("runs/run-2"))
+    assert second.config == replace(first.config, learning_rate=1)
+
+
+def test_a_variant_sets_the_whole_shape_whatever_was_chosen_before():
+    app = open_app("train", new_variant="1-head", new_heads="4", new_seed="7")
+    act(act(act(app, "Blocks", "2"), "MLP width", "20"), "Residuals True")
+    assert "2 blocks, width 32, 4 heads" in text_of(app)
+    act(act(act(app, "Variant", "4-block"), "Batch", "2,000"), "start run 0")
+    (started,) = background.processes().values()
+    assert started.config.model_config() == ModelConfig(depth=4)
+    assert (started.config.seed, started.config.batch) == (7, 2_000)
 
 
 def test_bad_files_and_ultimate_s_runs_break_nothing(old_run):

@@ -15,9 +15,8 @@ from typing import IO
 
 import torch
 
-from tictacformer.errors import InputError
+from tictacformer.errors import InputError, quote
 from tictacformer.runs.catalogue import RUNS, stored_runs
-from tictacformer.runs.devices import choose_device
 from tictacformer.runs.folder import Run
 from tictacformer.training.config import TrainConfig
 from tictacformer.ui.hosting import check_writable
@@ -49,6 +48,10 @@ class TrainingProcess:
         if self.process.returncode < 0 or not lines:
             return "Its process was ended from outside the app."
         return lines[-1].strip().removeprefix("error: ")
+
+    @property
+    def blew_up(self) -> bool:
+        return "blew up" in (self.error or "")
 
     def stop(self) -> None:
         if self.running:
@@ -91,11 +94,22 @@ def free_name() -> str:
     return folder.name
 
 
+def devices() -> list[str]:
+    """Those to choose from. The app only counts the GPUs: it is for the trainer to use them."""
+    gpus = torch.cuda.device_count()
+    return ["auto", "cpu", *(["cuda"] if gpus == 1 else (f"cuda:{n}" for n in range(gpus)))]
+
+
+def has_device(device: str) -> bool:
+    """`cuda` and `cuda:0` both name the first GPU."""
+    return device.removesuffix(":0") in (known.removesuffix(":0") for known in devices())
+
+
 def check_start(run: Run, device: str, *, resume: bool = False) -> None:
     """Raise whatever stands in the way just now. A page can show that before anyone clicks."""
     check_writable()
-    if not torch.cuda.is_available():  # A GPU is for the trainer to try. The app keeps off it.
-        choose_device(device)
+    if not has_device(device):
+        raise InputError(f"This machine has no device {quote(device)}. Choose the CPU.")
     if not resume and (run.exists or is_training(run)):
         raise InputError(f"{run.checkpoint} exists. Give the new run another name.")
     if is_training(run):

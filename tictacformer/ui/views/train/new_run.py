@@ -1,10 +1,7 @@
 """The form that starts a full run. Whatever is wrong with it is worked out afresh each time."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
-
-import torch
 
 from tictacformer.errors import MAX_SEED, InputError
 from tictacformer.formatting import count
@@ -22,7 +19,7 @@ from tictacformer.model.config import (
 )
 from tictacformer.runs.catalogue import describe_shape
 from tictacformer.runs.folder import Run
-from tictacformer.training.config import PRESET_STEPS, TrainConfig, shape_settings
+from tictacformer.training.config import PRESET_STEPS, SHAPE, TrainConfig, shape_settings
 from tictacformer.ui import background
 from tictacformer.ui.components.fields import field, select, text_field
 from tictacformer.ui.components.nodes import (
@@ -66,19 +63,24 @@ class Form:
         self.visit = visit
         self.values: dict[str, Any] = {}
 
+    def _scope(self, name: str) -> str | None:
+        """Choosing another variant puts the model's shape back to that variant's."""
+        return self.values["variant"] if name in (*SHAPE, "without") else None
+
     def pick(self, name: str, label: str, options: Iterable[Any], usual: Any) -> Node:
         """`options` may be a dict that describes each."""
         lines = options if isinstance(options, dict) else dict.fromkeys(options, "")
         lines = {**lines, usual: lines.get(usual, "")}
-        self.values[name] = self.visit.choice(f"new_{name}", lines, usual)
+        self.values[name] = self.visit.choice(f"new_{name}", lines, usual, scope=self._scope(name))
         return select(label, {"": lines}, self.values[name], self.visit.setter(f"new_{name}"))
 
     def text(self, name: str, label: str, placeholder: str) -> Node:
-        self.values[name] = text = self.visit.text(f"new_{name}").strip()
+        self.values[name] = text = self.visit.text(f"new_{name}", scope=self._scope(name)).strip()
         return text_field(label, text, self.visit.setter(f"new_{name}"), placeholder=placeholder)
 
     def removals(self, already: list[str]) -> Node:
-        chosen = self.values["without"] = self.visit.several("new_without", REMOVABLE)
+        chosen = self.visit.several("new_without", REMOVABLE, scope=self._scope("without"))
+        self.values["without"] = chosen
 
         def one(part: str) -> Node:
             if part in already:
@@ -110,14 +112,13 @@ def new_run(visit: Visit) -> Node:
     fields = _fields(form)
 
     def start() -> None:
-        with suppress(InputError):  # The page is about to say why.
-            begin(visit, form.run(), form.config(), form.values["device"])
+        if not problem and begin(visit, form.run(), form.config(), form.values["device"]):
             visit.setter("new_name")("")
 
     summary, problem = None, None
     try:
         config = form.config()
-        summary = f"{describe_shape(config.model_config())}; {count(config.total_steps, 'step')}."
+        summary = _summary(config)
         background.check_start(form.run(), form.values["device"])
     except InputError as error:
         problem = str(error)
@@ -135,6 +136,16 @@ def new_run(visit: Visit) -> Node:
             key="start",
         ),
     )
+
+
+def _summary(config: TrainConfig) -> str:
+    """What will be trained. It repeats the typed numbers as they were understood."""
+    said = f"{describe_shape(config.model_config())}; {count(config.total_steps, 'step')}"
+    if config.batch:
+        said += f" with a batch of {config.batch:,}"
+    if config.learning_rate:
+        said += f" at a learning rate of {config.learning_rate:g}"
+    return f"{said}."
 
 
 def _fields(form: Form) -> list[Node]:
@@ -175,12 +186,7 @@ def _fields(form: Form) -> list[Node]:
                 form.text("learning_rate", "Learning rate", "usual"),
                 form.text("batch", "Batch", "usual"),
                 form.text("seed", "Seed", "0"),
-                form.pick("device", "Device", _devices(), "auto"),
+                form.pick("device", "Device", background.devices(), "auto"),
             ),
         ),
     ]
-
-
-def _devices() -> list[str]:
-    gpus = torch.cuda.device_count()
-    return ["auto", "cpu", *(["cuda"] if gpus == 1 else (f"cuda:{n}" for n in range(gpus)))]

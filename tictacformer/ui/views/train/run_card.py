@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from tictacformer.errors import InputError
@@ -34,16 +35,25 @@ from tictacformer.ui.visit import Visit
 
 POLL_MS = 1_000
 MOST_POINTS = 400
+BLEW_UP = (
+    "Training blew up: its steps were so long that the weights grew without bound. Resuming would "
+    "repeat the same steps, so try a lower learning rate."
+)
 
 
 def name_of(run: Run) -> str:
     return (run.folder / run.name).as_posix()
 
 
-def begin(visit: Visit, run: Run, config: TrainConfig, device: str, resume: bool = False) -> None:
-    background.start(run, config, device, resume=resume)
+def begin(visit: Visit, run: Run, config: TrainConfig, device: str, resume: bool = False) -> bool:
+    """Start a run and show it. If it cannot start, the page says why when it is drawn again."""
+    try:
+        background.start(run, config, device, resume=resume)
+    except InputError:
+        return False
     visit.setter(f"started {name_of(run)}")(background.processes()[run])
     visit.setter("run")(name_of(run))
+    return True
 
 
 class Runs:
@@ -100,10 +110,13 @@ def run_card(visit: Visit, runs: Runs) -> Node:
         state, controls = _while_training(visit, run)
     elif history and history.finished:
         state = "Shipped" if name in SHIPPED else "Finished"
+    elif process and process.blew_up:
+        state, controls = "Blew up", _to_retry(visit, run, process)
+        problems.append(BLEW_UP)
     elif history or (process and not run.exists):
         state = "Unfinished" if history else "Stopped"
         problems.append(process.error if process else None)
-        controls = _to_go_on(visit, run, "Resume" if history else "Start it again")
+        controls = _to_resume(visit, run, "Resume" if history else "Start it again")
     else:
         state = "No record of its training"
     if run not in runs.training:
@@ -151,17 +164,36 @@ def _while_training(visit: Visit, run: Run) -> tuple[str, list[Child]]:
     return "Training", [button("Stop training", action, data_once="")]
 
 
-def _to_go_on(visit: Visit, run: Run, label: str) -> list[Child]:
-    def resume() -> None:
-        with suppress(InputError):  # The page is about to say why.
-            begin(visit, run, config, device, resume=True)
+def _to_resume(visit: Visit, run: Run, label: str) -> list[Child]:
+    """A run that trained on a GPU can also go on without one."""
+
+    def resume_on(device: str, label: str, action_name: str) -> Node:
+        start = partial(begin, visit, run, config, device, resume=True)
+        return button(label, Action(action_name, start), data_once="")
 
     try:
         config, device = background.how_to_resume(run)
-        background.check_start(run, device, resume=True)
+        background.check_start(run, "cpu", resume=True)
     except InputError as error:
         return [button(label, None), note(str(error))]
-    return [button(label, Action(f"resume {name_of(run)}", resume), data_once="")]
+    as_before = resume_on(device, label, f"resume {name_of(run)}")
+    on_cpu = resume_on("cpu", f"{label} on the CPU", f"resume {name_of(run)} on the CPU")
+    if not background.has_device(device):
+        return [on_cpu, note(f"It trained on {device}, which this machine does not have.")]
+    return [as_before, on_cpu if device.startswith("cuda") else None]
+
+
+def _to_retry(visit: Visit, run: Run, process: background.TrainingProcess) -> list[Child]:
+    """A resumed run would take the same steps and blow up again, so this starts a new one."""
+    config = replace(process.config, learning_rate=process.config.peak_rate / 10)
+    label = f"Start a new run at learning rate {config.peak_rate:g}"
+    new_run = background.named_run(background.free_name(), run.name)
+    try:
+        background.check_start(new_run, process.device)
+    except InputError as error:
+        return [button(label, None), note(str(error))]
+    start = partial(begin, visit, new_run, config, process.device)
+    return [button(label, Action(f"retry {name_of(run)}", start), "primary", data_once="")]
 
 
 def _progress(history: History | None, *, training: bool) -> Node | None:
