@@ -1,6 +1,8 @@
 import pytest
 
+from tictacformer import InputError
 from tictacformer.formatting import count, percent, signed, small_percent
+from tictacformer.ui.settings import parse_number
 from tictacformer.ui.visit import Visit
 
 
@@ -37,6 +39,15 @@ def test_a_bad_value_in_a_link_is_reported_once(text):
     assert visit.index("head", 2) == visit.index("head", 2) == 0
     (problem,) = visit.link_problems
     assert problem.startswith("The link's head could not be used.")
+
+
+def test_a_comma_sets_off_thousands_in_a_whole_number_and_decimals_in_any_other():
+    for text in ("2,000", "2.000", " 2 000", "2\u202f000", "2e3", "2000.0"):
+        assert parse_number(text, 1, 1, 5000) == 2000
+    assert parse_number("0,003", 1.0, 0.0, 1.0) == 0.003
+    for text in ("2,00", "2,0", "0,002", "20,00"):
+        with pytest.raises(InputError, match="not a whole number"):
+            parse_number(text, 1, 1, 5000)
 
 
 def test_a_choice_ends_quietly_with_its_scope_or_its_options():

@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
-from tictacformer.games import FadingGame, format_game
+from tictacformer.games import FadingGame
 from tictacformer.ui.components.nodes import Action, Child, Node, box, element, note, span
 from tictacformer.ui.settings import spell
-from tictacformer.ui.visit import FADING, THIS_MODEL, Visit
+from tictacformer.ui.visit import FADING, Visit, failure_view
 
 
 @dataclass(frozen=True)
@@ -50,19 +50,6 @@ def link(visit: Visit, label: Child, page: str, *, css: str = "", **view: object
     return element("a", css, label, **anchor)
 
 
-def failure_view(model: str, game: FadingGame) -> dict[str, object]:
-    """All that makes `model` play its top move in `game`."""
-    return {
-        "moves": format_game(game),
-        "model": model,
-        "temperature": 0,
-        "opponent": THIS_MODEL,
-        "seat": "O" if game.to_move == "X" else "X",
-        "probabilities": True,
-        "verdicts": True,
-    }
-
-
 def failure_link(
     visit: Visit,
     label: str,
@@ -74,13 +61,11 @@ def failure_link(
     css: str = "button",
     **attributes: Any,
 ) -> Node:
-    view = failure_view(model, game)
-
     def go() -> None:
-        visit.jump(page, **view)
+        visit.show_failure(page, model, game)
         visit.table.say(say)
 
-    anchor = _anchor(visit, page, view, go)
+    anchor = _anchor(visit, page, failure_view(model, game), go)
     return element("a", css, label, **anchor, **attributes)
 
 
@@ -108,7 +93,7 @@ def _anchor(
 ) -> dict[str, Any]:
     """A click jumps within this visit. The address is for a new tab, or for copying."""
     named = {name: spell(value) for name, value in view.items()}
-    query = visit.query() | named
+    query = visit.query(page) | named
     if FADING.moves in named and FADING.later not in named:
         query.pop(FADING.later, None)
     href = f"./{'' if page == 'play' else page}?{urlencode(query)}"

@@ -1,5 +1,6 @@
 """A page's own choices. Reading one declares it, and puts it in the address."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ MAX_TEXT = 20_000
 SEPARATOR = ";"  # between several choices
 FLAGS = {"on": True, "off": False}
 _NOT_READ_YET = object()
+_IN_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([,.\s]\d{3})+")
 
 
 @dataclass
@@ -126,10 +128,16 @@ def spell(value: object) -> str:
 
 
 def parse_number(text: str, like: Number, low: Number, high: Number) -> Number:
+    """A whole number may have its thousands set off, and any other may have a decimal comma."""
+    if isinstance(like, float):
+        plain = text.replace(",", ".")
+    else:
+        plain = re.sub(r"[,.\s]", "", text) if _IN_THOUSANDS.fullmatch(text.strip()) else text
     try:
-        number = float(text.replace(",", "."))
+        number = float(plain)
     except ValueError:
-        raise InputError(f"{quote(text)} is not a number from {low:g} to {high:g}.") from None
+        kind = "number" if isinstance(like, float) else "whole number"
+        raise InputError(f"{quote(text)} is not a {kind} from {low:g} to {high:g}.") from None
     if isinstance(like, float):
         checked = check_number("It", number, low, high)
     else:

@@ -1,6 +1,6 @@
-"""A game in progress: who sits where, the moves so far, and which of them is on show."""
+"""A game in progress: who plays which side, the moves and who made them, and the one on show."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Generic, Protocol, Self, TypeVar
@@ -9,6 +9,7 @@ from tictacformer.errors import InputError, check_choice, quote
 from tictacformer.evaluation.matches import MOVE_CAP
 from tictacformer.games.base import SIDES, Game
 from tictacformer.games.notation import MAX_MOVES
+from tictacformer.ui.decision import Decision
 
 # The visitor plays one side, both sides, or neither.
 SEATS = ("X", "O", "Both", "Watch")
@@ -26,7 +27,7 @@ TableGame = TypeVar("TableGame", bound=Rewindable)
 @dataclass
 class Table(Generic[TableGame]):
     line: TableGame  # with any moves that have been stepped back over
-    computer_move: Callable[[TableGame], int]
+    computer_move: Callable[[TableGame], int | Decision]
     computer_for: Callable[[str], str] = lambda side: "the computer"  # its name, by side
     seat: str = "X"
     cursor: int = 0  # how many moves of the line are on show
@@ -35,7 +36,8 @@ class Table(Generic[TableGame]):
     message_is_problem: bool = False
     refused_text: str = ""  # a typed game that is wrong, kept to be mended
     computer_moved_last: bool = False
-    _movers: dict[int, str] = field(default_factory=dict)  # by ply
+    # By ply. A move from a link, a reload or the text box has no entry: nobody knows who made it.
+    _made_by: dict[int, str | Decision] = field(default_factory=dict)
 
     @property
     def game(self) -> TableGame:
@@ -59,12 +61,25 @@ class Table(Generic[TableGame]):
 
     @property
     def last_mover(self) -> str | None:
-        """Who made the latest move, if it was made here: VISITOR, or a computer's name."""
-        return self._movers.get(self.cursor - 1)
+        return self.mover_of(self.cursor - 1)
 
-    def load(self, game: TableGame) -> None:
+    @property
+    def last_decision(self) -> Decision | None:
+        return self.decision_of(self.cursor - 1)
+
+    def mover_of(self, ply: int) -> str | None:
+        """Who made that move, if it is known: VISITOR, or a computer's name."""
+        made_by = self._made_by.get(ply)
+        return made_by.name if isinstance(made_by, Decision) else made_by
+
+    def decision_of(self, ply: int) -> Decision | None:
+        """How that move was chosen, if a transformer is known to have chosen it."""
+        made_by = self._made_by.get(ply)
+        return made_by if isinstance(made_by, Decision) else None
+
+    def load(self, game: TableGame, decisions: Mapping[int, Decision] | None = None) -> None:
         """Show a game just as it is. Nobody moves until asked."""
-        self.line, self._movers = game, {}
+        self.line, self._made_by = game, dict(decisions or {})
         self.seek(len(game.moves))
 
     def seek(self, cursor: int) -> None:
@@ -119,12 +134,17 @@ class Table(Generic[TableGame]):
         self.run_until = 0
 
     def _reply(self) -> None:
-        self._move(self.computer_move(self.game), self.computer_for(self.game.to_move))
+        chosen = self.computer_move(self.game)
+        if isinstance(chosen, Decision):
+            self._move(chosen.move, chosen)
+        else:
+            self._move(chosen, self.computer_for(self.game.to_move))
         self.computer_moved_last = True
 
-    def _move(self, move: int, mover: str) -> None:
+    def _move(self, move: int, made_by: str | Decision) -> None:
         self.line = self.game.play(move)
-        self._movers[self.cursor] = mover
+        self._made_by = {ply: by for ply, by in self._made_by.items() if ply < self.cursor}
+        self._made_by[self.cursor] = made_by
         self.seek(self.cursor + 1)
 
 

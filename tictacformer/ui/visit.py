@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -11,10 +12,12 @@ from tictacformer.errors import InputError
 from tictacformer.evaluation.players import PerfectPlayer
 from tictacformer.evaluation.predictions import predict
 from tictacformer.games import ClassicGame, FadingGame, format_game, parse_game
+from tictacformer.games.base import SIDES
 from tictacformer.games.board import BoardGame
 from tictacformer.model.config import DEFAULT_TEMPERATURE, DEFAULT_VARIANT, MAX_TEMPERATURE
 from tictacformer.model.transformer import Transformer
 from tictacformer.runs.catalogue import Entry, read_catalogue
+from tictacformer.ui.decision import Decision
 from tictacformer.ui.settings import Settings, parse_number, spell
 from tictacformer.ui.table import Spelling, Table
 from tictacformer.ui.ultimate_visit import UltimateVisit
@@ -35,6 +38,17 @@ CLASSIC: Spelling[ClassicGame] = Spelling(
     lambda text: parse_game(text, ClassicGame),
     _write_moves,
 )
+
+
+@dataclass(frozen=True)
+class _Failure:
+    """A model's mistake on show. It needs temperature 0, which lasts only as long as it does."""
+
+    page: str
+    start: FadingGame  # it is over once the game no longer begins like this
+    own_temperature: float  # the visitor's, to go back to
+    model: str
+    recipe: str
 
 
 class Visit(Settings):
@@ -66,6 +80,28 @@ class Visit(Settings):
         self._model_name: str = name
 
     @property
+    def temperature(self) -> float:
+        return self._temperature
+
+    @temperature.setter
+    def temperature(self, temperature: float) -> None:
+        self._temperature: float = temperature
+        self._failure: _Failure | None = None
+
+    @property
+    def rival(self) -> Entry | None:
+        """The model that the visitor is up against, or else the one on show. None is the solver."""
+        if self.opponent == THIS_MODEL or self.table.seat not in SIDES:
+            return self.entry
+        return self.catalogue.models.get(self.opponent)
+
+    @property
+    def recipe(self) -> str:
+        """How to beat the rival, for as long as that holds. It outlasts a new game."""
+        failure, rival = self._failure, self.rival
+        return failure.recipe if failure and rival and rival.name == failure.model else ""
+
+    @property
     def entry(self) -> Entry:
         self._shows_model = True
         return self.catalogue.models[self.model_name]
@@ -77,6 +113,10 @@ class Visit(Settings):
     def begin_run(self, page: str) -> None:
         self.page, self.on_show = page, {}
         self.is_waiting = self._shows_model = False
+        if failure := self._failure:
+            has_left = (self.go_to or page) != failure.page
+            if has_left or self.table.line.after(len(failure.start.moves)) != failure.start:
+                self.temperature = failure.own_temperature
 
     def end_run(self) -> list[str]:
         """Settle the address, and return what is wrong with the link or the models in use."""
@@ -93,12 +133,15 @@ class Visit(Settings):
             return self.model_name
         return self.opponent
 
-    def query(self) -> dict[str, str]:
-        """What every page's address holds: the games, and who plays them."""
+    def query(self, page: str | None = None) -> dict[str, str]:
+        """What every page's address holds: the games, and who plays them. Links name their page."""
+        temperature = self.temperature
+        if self._failure and page not in (None, self._failure.page):
+            temperature = self._failure.own_temperature
         return {
             **FADING.query(self.table),
             "model": self.model_name,
-            "temperature": spell(self.temperature),
+            "temperature": spell(temperature),
             **({} if self.opponent == THIS_MODEL else {"opponent": self.opponent}),
             **CLASSIC.query(self.classic),
             **self.ultimate.query(),
@@ -138,6 +181,12 @@ class Visit(Settings):
         self.change({name: spell(value) for name, value in view.items()})
         self.go_to = page
 
+    def show_failure(self, page: str, model: str, game: FadingGame, recipe: str = "") -> None:
+        """Go to `page`, where `model` is about to play its top move in `game`."""
+        own = self._failure.own_temperature if self._failure else self.temperature
+        self.jump(page, **failure_view(model, game))
+        self._failure = _Failure(page, FadingGame() if recipe else game, own, model, recipe)
+
     def refresh_catalogue(self) -> None:
         self.catalogue = read_catalogue()
         if (lost := self.model_name) not in self.catalogue.models:
@@ -158,11 +207,26 @@ class Visit(Settings):
     def _perfect_move(self, game: BoardGame) -> int:
         return PerfectPlayer(int(self._rng.integers(2**32))).choose_moves([game])[0]
 
-    def _computer_move(self, game: FadingGame) -> int:
+    def _computer_move(self, game: FadingGame) -> int | Decision:
         name = self.computer_for(game.to_move)
         if name == SOLVER:
             return self._perfect_move(game)
-        return predict(self.catalogue.models[name].load(), game, self.temperature).sample(self._rng)
+        model = self.catalogue.models[name].load()
+        prediction = predict(model, game, self.temperature)
+        return Decision(name, model, prediction, prediction.sample(self._rng))
+
+
+def failure_view(model: str, game: FadingGame) -> dict[str, object]:
+    """The settings that make `model` play its top move in `game`."""
+    return {
+        "moves": format_game(game),
+        "model": model,
+        "temperature": 0,
+        "opponent": THIS_MODEL,
+        "seat": "O" if game.to_move == "X" else "X",
+        "probabilities": True,
+        "verdicts": True,
+    }
 
 
 def current_visit() -> Visit:

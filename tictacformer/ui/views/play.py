@@ -35,7 +35,7 @@ from tictacformer.ui.components.nodes import (
 )
 from tictacformer.ui.components.picture import picture
 from tictacformer.ui.components.scene import scene
-from tictacformer.ui.links import PATH, failure_view, link
+from tictacformer.ui.links import PATH, link
 from tictacformer.ui.remembered import when_ready
 from tictacformer.ui.visit import Visit, current_visit
 
@@ -235,7 +235,7 @@ def _replay_mistake(visit: Visit, example: Counterexample) -> None:
 
 def _replay(visit: Visit, game: FadingGame, ply: int, said: str) -> None:
     """Play `game` through, as far as the model's move at `ply`."""
-    visit.jump("play", **failure_view(visit.model_name, game.after(ply)))
+    visit.show_failure("play", visit.model_name, game.after(ply))
     lead_up = format_game(game.after(ply)) or "no moves"
     visit.table.load(game)
     visit.table.cursor, visit.table.run_until = 0, min(ply + 1, len(game.moves))
