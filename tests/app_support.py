@@ -87,6 +87,13 @@ def heatmaps(app):
     }
 
 
+def board_of(app):
+    """What the board shows: the fields that web/board.js draws. Squares as keys are strings."""
+    (fields,) = (node[1] for node in nodes(app) if node[0] == "board")
+    return fields
+
+
 def squares(app):
+    """The names of the squares in Ultimate."""
     labels = (node[1].get("aria-label", "") for node in nodes(app) if node[0] == "button")
     return [label for label in labels if label.startswith("Square ")]

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from app_support import act, address, measured, nodes, open_app, rerun, set_view, squares, text_of
+from app_support import act, address, board_of, measured, nodes, open_app, rerun, set_view, text_of
 from support import FINISHED, LONG_GAME, MID_GAME
 
 from tictacformer import FadingGame, ModelConfig, format_game, load, predict, save, solve
@@ -111,12 +111,12 @@ def test_the_board_and_the_slider_show_the_model_s_figures_at_the_chosen_tempera
     profile = temperature_profile(model)
     app = measured(open_app(moves="5 6", model="IMITATION/1-head"))
     for temperature in (0.2, 2):
-        shown[temperature] = squares(act(app, "Temperature", str(temperature)))
-        for square, chance in predict(model, game, temperature).move_probabilities.items():
-            assert shown[temperature][square].endswith(f"model {whole_percent(chance)}")
+        shown[temperature] = board_of(act(app, "Temperature", str(temperature)))["probabilities"]
+        expected = predict(model, game, temperature).move_probabilities
+        assert shown[temperature] == pytest.approx({str(s): p for s, p in expected.items()})
         assert f"Errs in {small_percent(profile.error_rate(temperature), 1)} of" in text_of(app)
     assert shown[0.2] != shown[2]
-    assert shown[2][6] == "Square 6, O, latest move"
+    assert board_of(app)["moves"] == [5, 6]
 
 
 def test_the_latest_move_is_credited_to_the_model_that_made_it():
@@ -221,7 +221,7 @@ def test_a_bad_link_gets_a_message_and_a_usable_page(query, message):
     Path("runs/empty.safetensors").touch()
     app = open_app(**query)
     assert message in text_of(rerun(app))
-    assert (len(squares(app)), app.session_state["visit"].model_name) == (9, "2-head")
+    assert (board_of(app)["kept"], app.session_state["visit"].model_name) == (6, "2-head")
     assert not alerts(act(app, "You play Both"))
 
 

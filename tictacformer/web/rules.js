@@ -1,11 +1,18 @@
-// The fading game and its verdicts. A game is the array of the squares played, in order.
+// The fading game, its tokens and its verdicts. A game is the array of the squares played, in order.
 
-import { WINDOW } from "./model/forward.js";
-import { MARKS_KEPT, START_TOKEN } from "./picture/numbers.js";
-
+export const MARKS_KEPT = 6;
 export const MAX_MOVES = 1000;
 export const SQUARES = [0, 1, 2, 3, 4, 5, 6, 7, 8];
-const LINES = [
+export const TOKEN_NAMES = [
+  ...SQUARES.map((square) => `X${square}`),
+  ...SQUARES.map((square) => `O${square}`),
+  "START",
+  "PAD",
+];
+export const START_TOKEN = 18;
+export const PAD_TOKEN = 19;
+export const CONTEXT_LENGTH = 16;
+export const LINES = [
   [0, 1, 2],
   [3, 4, 5],
   [6, 7, 8],
@@ -18,11 +25,12 @@ const LINES = [
 
 export const sideOf = (ply) => "XO"[ply % 2];
 export const tokenOf = (square, ply) => 9 * (ply % 2) + square;
-export const encodeGame = (moves) => [START_TOKEN, ...moves.map(tokenOf)].slice(-WINDOW);
+export const encodeGame = (moves) => [START_TOKEN, ...moves.map(tokenOf)].slice(-CONTEXT_LENGTH);
 export const spellGame = (moves) => moves.map((square, ply) => sideOf(ply) + square).join("");
 
-export function winningLine(moves) {
-  const lastMover = [1, 3, 5].map((back) => moves.at(-back));
+/** `kept` is how many marks stay on the board: 9 in the classic game. */
+export function winningLine(moves, kept = MARKS_KEPT) {
+  const lastMover = moves.slice(-kept).filter((_, at, marks) => (marks.length - at) % 2);
   return LINES.find((line) => line.every((square) => lastMover.includes(square))) ?? null;
 }
 

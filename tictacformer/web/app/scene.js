@@ -1,5 +1,6 @@
 // The entry point.
 
+import { withBoards } from "../board.js";
 import { openExportMenu } from "../export.js";
 import { toRgb } from "../heatmap.js";
 import { patchChildren } from "../patch.js";
@@ -84,7 +85,7 @@ class Scene {
   }
 
   draw() {
-    patchChildren(this.content, [JSON.parse(this.data.tree)], this);
+    patchChildren(this.content, [withBoards(JSON.parse(this.data.tree))], this);
     for (const field of this.root.querySelectorAll("[data-value]")) {
       const settled = !field.beingTyped && !this.inputs.holds(field);
       if (settled && field.value !== field.dataset.value) field.value = field.dataset.value;

@@ -43,12 +43,12 @@ function gamePanel(page, logits) {
   const canUndo = view.moves.length > (view.seat === "O" ? 1 : 0);
   return [
     ["div", { class: "status", role: "status" }, statusOf(page)],
-    boardNode(
-      view.moves,
-      page.canMove ? verdict.legal : [],
-      view.probabilities ? page.chances(logits) : null,
-      view.verdicts ? verdict : null,
-    ),
+    boardNode({
+      moves: view.moves,
+      actions: page.canMove ? Object.fromEntries(verdict.legal.map((s) => [s, `play ${s}`])) : {},
+      probabilities: view.probabilities ? Object.fromEntries(page.chances(logits)) : null,
+      verdict: view.verdicts ? verdict : null,
+    }),
     box(
       "toolbar",
       button("New game", "new"),

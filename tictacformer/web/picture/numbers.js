@@ -1,14 +1,8 @@
 // What the picture reads from its tensors. A tensor is { shape, values }, without a batch axis.
 
-const SQUARE_NAMES = [..."012345678"];
-export const TOKEN_NAMES = [
-  ...SQUARE_NAMES.map((square) => `X${square}`),
-  ...SQUARE_NAMES.map((square) => `O${square}`),
-  "START",
-  "PAD",
-];
-export const START_TOKEN = 18;
-export const MARKS_KEPT = 6;
+import { MARKS_KEPT, START_TOKEN, TOKEN_NAMES } from "../rules.js";
+
+export { MARKS_KEPT, START_TOKEN, TOKEN_NAMES };
 
 /** Values arrive as a Float32Array, or as its bytes in base 64. */
 export function unpackTensors(tensors) {
