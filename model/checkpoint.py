@@ -1,12 +1,12 @@
 """A checkpoint: one safetensors file with the weights, the config and how it was trained."""
 
-import copy
 import os
 import warnings
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 import torch
 from torch import Tensor, nn
@@ -14,31 +14,49 @@ from torch import Tensor, nn
 from tictacformer import __version__
 from tictacformer.errors import InputError, check_path, quote
 from tictacformer.model.config import (
+    DEFAULT_VARIANT,
     SHIPPED,
-    VOCAB_SIZE,
     ModelConfig,
     check_for_the_game,
     check_limits,
+    config_from,
 )
 from tictacformer.model.fingerprint import (
-    GAMES,
     ChangedModelWarning,
+    Reference,
     class_name,
     digest,
     drift,
     reference_logits,
 )
-from tictacformer.model.transformer import Transformer, untrained
-from tictacformer.storage.files import Format, shipped_folder
+from tictacformer.model.model_files import (
+    KEPT_SUFFIX,
+    RECORD_SHAPE,
+    ModelFile,
+    file_for,
+    import_model_file,
+    model_file_of,
+    new_model,
+)
+from tictacformer.model.modules import (
+    AnyModule,
+    check_has_weights,
+    in_float32,
+    torch_defaults,
+    unwrap,
+)
+from tictacformer.model.state import check_fit, put_weights, weights_of, without_wrappers
+from tictacformer.model.transformer import Transformer
+from tictacformer.storage.files import Format, shipped_folder, write_bytes
 from tictacformer.storage.tensors import damaged, read_fields, read_tensors, write_tensors
 
-FORMAT = Format("checkpoint", 2)
+# Version 2 adds the reference. Version 3 adds the model file, and is written only if there is one.
+FORMAT = Format("checkpoint", 3, {"model_file": RECORD_SHAPE}, older={1: {}, 2: {}})
 SUFFIX = ".safetensors"
 # Far above any trained weight, and low enough that a forward pass cannot overflow.
 MAX_WEIGHT = 1e3
 
 ModelName = str | os.PathLike[str]  # a shipped name, or a checkpoint's path
-AnyModule = TypeVar("AnyModule", bound=nn.Module)
 
 
 @dataclass(frozen=True)
@@ -46,6 +64,7 @@ class CheckpointInfo:
     config: ModelConfig
     training: dict[str, Any]  # recipe, seed, steps and so on; whatever `save` was given
     package_version: str
+    model_file: dict[str, str] | None = None  # its `name` and `digest`, if it was trained with one
 
 
 @dataclass(frozen=True)
@@ -54,14 +73,15 @@ class Checkpoint:
 
     tensors: dict[str, Tensor]
     fields: dict[str, Any]
+    model_file: ModelFile | None = None
 
     @classmethod
+    @torch_defaults()
     def of(cls, model: nn.Module) -> "Checkpoint":
         if not isinstance(model, nn.Module):
             raise InputError(f"Give a model to save, and then a path, not {quote(model)}.")
-        if any(p.dtype != torch.float32 for p in model.parameters()):
-            model = copy.deepcopy(model).float()
-        tensors = {name: t.detach().to("cpu", copy=True) for name, t in model.state_dict().items()}
+        model = in_float32(as_model(model))
+        tensors = {name: t.detach().to("cpu", copy=True) for name, t in weights_of(model).items()}
         logits = reference_logits(model)
         if not (within_bounds(model) and logits.isfinite().all()):
             raise InputError(
@@ -69,16 +89,19 @@ class Checkpoint:
                 "are not numbers. Train it again, with a lower learning rate."
             )
         config = _config_fields(model.config) if isinstance(model, Transformer) else None
-        reference = {
-            "class": class_name(model),
-            "sha256": digest(tensors, config),
-            "logits": [[round(logit, 5) for logit in row] for row in logits.tolist()],
-        }
-        return cls(tensors, {"config": config, "reference": reference})
+        reference = Reference(class_name(model), digest(tensors, config), logits)
+        fields = {"config": config, "reference": reference.as_json()}
+        return cls(tensors, fields, model_file_of(model))
 
-    def write(self, path: Path, training: Mapping[str, Any]) -> None:
+    def write(self, path: Path, training: Mapping[str, Any], *, keep_source: bool = True) -> None:
+        """Write the file, and beside it the source of its model file, for the record."""
         fields = {**self.fields, "training": dict(training), "package_version": __version__}
-        write_tensors(path, FORMAT, self.tensors, fields)
+        if self.model_file is None:
+            write_tensors(path, replace(FORMAT, version=2), self.tensors, fields)
+            return
+        write_tensors(path, FORMAT, self.tensors, {**fields, "model_file": self.model_file.record})
+        if keep_source:
+            write_bytes(path.with_suffix(KEPT_SUFFIX), self.model_file.source.encode())
 
 
 def save(
@@ -92,58 +115,96 @@ def save(
 
 
 @overload
-def load(model: ModelName) -> Transformer: ...
+def load(model: ModelName, *, model_file: str | os.PathLike[str] | None = None) -> Transformer: ...
 @overload
 def load(model: ModelName, into: AnyModule) -> AnyModule: ...
-def load(model: ModelName, into: nn.Module | None = None) -> nn.Module:
+def load(
+    model: ModelName,
+    into: nn.Module | None = None,
+    *,
+    model_file: str | os.PathLike[str] | None = None,
+) -> nn.Module:
     """A shipped model by name, or a checkpoint by path: on the CPU, in eval mode.
 
-    For a class of your own, give a new instance as `into`. If the model no longer answers as it did
-    when it was saved, this warns, and still returns it.
+    For a class of your own, give a new instance as `into`. `model_file` is a copy of
+    transformer.py, used only if the checkpoint was trained with it. If the weights or the logits
+    are not those that were saved, this warns, and still returns the model.
     """
     if into is None:
-        into, warning = load_checked(model)
-    elif isinstance(into, nn.Module):
-        warning = fill(into, locate(model))
-    else:
+        file = None if model_file is None else import_model_file(model_file)
+        into, warning = load_checked(model, file)
+    elif not isinstance(into, nn.Module):
         raise InputError(f"into is a torch.nn.Module to put the weights in, not {quote(into)}.")
+    elif model_file is not None:
+        raise InputError("Give into or model_file, not both: each says which code to use.")
+    else:
+        warning = fill(into, locate(model))
     if warning:
         warnings.warn(warning, ChangedModelWarning, stacklevel=2)
     return into
 
 
-def load_checked(model: ModelName) -> tuple[Transformer, str | None]:
+def load_checked(model: ModelName, file: ModelFile | None = None) -> tuple[Transformer, str | None]:
     """As `load`, but the warning is returned."""
-    network = untrained(read_info(model).config)
-    return network, fill(network, locate(model))
+    path, info = locate(model), read_info(model)
+    file = file_for(info.model_file, path, file) if info.model_file else None
+    network = new_model(info.config, file=file)
+    return network, fill(network, path, may_have_grown=True)
 
 
-def fill(network: nn.Module, path: Path) -> str | None:
-    """Put the file's weights into `network`. Return a warning if it is not the saved model."""
-    fields, tensors, own = read_fields(path, FORMAT), read_tensors(path), network.state_dict()
-    reference = _reference(fields, path)
-    intact = reference is not None and reference["sha256"] == digest(tensors, fields.get("config"))
-    # Edited code may have a parameter more or less. Only a file known to be whole gets that excuse.
-    unmatched = sorted(own.keys() ^ tensors.keys())
-    shared = own.keys() & tensors.keys()
-    if (unmatched and not intact) or not all(_fits(tensors[name], own[name]) for name in shared):
+@torch_defaults()
+def fill(network: nn.Module, path: Path, *, may_have_grown: bool = False) -> str | None:
+    """Put the file's weights into `network`. Return a warning if it is not the saved model.
+
+    It is an error to leave out a weight that the logits depend on, unless `may_have_grown` allows
+    for parameters that an edit has added to the code. After an error, `network` is as it was.
+    """
+    fields, tensors = read_fields(path, FORMAT), read_tensors(path)
+    reference = Reference.read(fields, path)
+    intact = reference is not None and reference.sha256 == digest(tensors, fields.get("config"))
+    tensors = without_wrappers(tensors, reference.class_name if reference else "")
+    inner = as_model(network)
+    before = {name: tensor.clone() for name, tensor in weights_of(inner).items()}
+    if not intact and not _all_fit(tensors, before):
         raise damaged(
             path,
             "its tensors are not the float32 weights that its metadata describes, or the model's "
             "code has changed their shapes",
         )
-    network.load_state_dict(tensors, strict=False)
+    check_fit(inner, tensors, path)
+    unfilled, unused = sorted(before.keys() - tensors), sorted(tensors.keys() - before)
+    try:
+        trial = in_float32(inner)  # so that rounding to another dtype does not count as a change
+        put_weights(trial, tensors)
+        if not within_bounds(trial):
+            raise damaged(path, f"it has weights beyond ±{MAX_WEIGHT:g}")
+        is_empty = len(unfilled) == len(before)
+        moved = drift(trial, reference.logits) if reference and not is_empty else None
+        if is_empty or (moved and unfilled and (unused or not may_have_grown)):
+            raise InputError(
+                f"{path} fills only {len(before) - len(unfilled)} of this model's {len(before)} "
+                f"tensors: it has no {quote(unfilled[:2], 100)}. Open it with the config and the "
+                "code that it was saved from. For a model inside a wrapper, load into that model."
+            )
+    except BaseException:
+        put_weights(inner, before)
+        raise
+    if trial is not inner:
+        put_weights(inner, tensors)
     network.eval()
-    if not within_bounds(network):
-        raise damaged(path, f"it has weights beyond ±{MAX_WEIGHT:g}")
-    if reference is None or (moved := drift(network, reference["logits"])) is None:
-        return None
 
+    if reference is None:
+        return _warn_of_edited_code(path) if type(inner) is Transformer else None
     if not intact:
-        cause = "Its weights or its config were changed afterwards. Copy it again."
-    elif reference["class"] != class_name(network):
+        return (
+            f"{path} does not match its SHA-256: its weights or its config were changed after it "
+            "was saved. Copy it again."
+        )
+    if moved is None:
+        return None
+    if reference.class_name != class_name(inner):
         cause = (
-            f"It was saved from the class {quote(reference['class'])}, whose code is not in the "
+            f"It was saved from the class {quote(reference.class_name)}, whose code is not in the "
             "file. Open it with load(path, into=an instance of that class)."
         )
     else:
@@ -151,8 +212,8 @@ def fill(network: nn.Module, path: Path) -> str | None:
             "Its weights are intact, so the code has probably changed: model/transformer.py was "
             "edited, or the model had a hook or a replaced layer. Restore that, or train it again."
         )
-    if unmatched:
-        cause += f" Only one of the file and the code has {quote(unmatched[0], 80)}."
+    if unfilled or unused:
+        cause += f" Only one of the file and the code has {quote((unfilled or unused)[0], 80)}."
     return f"{path} does not give the logits that it was saved with (off by {moved:.2g}). {cause}"
 
 
@@ -160,18 +221,21 @@ def read_info(model: ModelName) -> CheckpointInfo:
     """What a checkpoint says about itself, without reading its weights."""
     path = locate(model)
     fields = read_fields(path, FORMAT)
-    if fields.get("config") is None and (reference := _reference(fields, path)):
+    if fields.get("config") is None and (reference := Reference.read(fields, path)):
         raise InputError(
-            f"{path} holds the weights of the class {quote(reference['class'])}, but not its code. "
-            "Open it in Python, with load(path, into=an instance of that class)."
+            f"{path} holds the weights of the class {quote(reference.class_name)}, but not its "
+            "code. Open it in Python, with load(path, into=an instance of that class)."
         )
+    if not all(isinstance(fields.get(key), dict) for key in ("config", "training")):
+        raise damaged(path, "its metadata does not describe a model")
     try:
-        config = check_limits(check_for_the_game(ModelConfig(**fields["config"])))
-        return CheckpointInfo(config, {**fields["training"]}, str(fields["package_version"]))
+        config = check_limits(check_for_the_game(config_from(fields["config"])))
     except InputError as error:
-        raise damaged(path, str(error).rstrip(".")) from error
-    except (KeyError, TypeError) as error:
-        raise damaged(path, "its metadata does not describe a model") from error
+        raise InputError(f"{path} cannot be opened. {error}") from error
+    model_file = fields["model_file"] if fields["format_version"] >= 3 else None
+    return CheckpointInfo(
+        config, fields["training"], str(fields.get("package_version")), model_file
+    )
 
 
 def locate(model: ModelName) -> Path:
@@ -194,17 +258,32 @@ def locate(model: ModelName) -> Path:
 
 
 def as_model(model: nn.Module | ModelName) -> nn.Module:
-    """A module as it is, or the one that a name or a path stands for."""
-    return model if isinstance(model, nn.Module) else load(model)
+    """A module without its wrappers, or the one that a name or a path stands for."""
+    return check_has_weights(unwrap(model)) if isinstance(model, nn.Module) else load(model)
 
 
 def within_bounds(model: nn.Module) -> bool:
     return all(bool((weight.abs() <= MAX_WEIGHT).all()) for weight in model.parameters())
 
 
-def _fits(saved: Tensor, own: Tensor) -> bool:
-    dtype = torch.float32 if own.is_floating_point() else own.dtype
-    return saved.shape == own.shape and saved.dtype in (dtype, own.dtype)
+def _all_fit(saved: Mapping[str, Tensor], own: Mapping[str, Tensor]) -> bool:
+    def fits(name: str) -> bool:
+        dtypes = own[name].dtype, torch.float32 if own[name].is_floating_point() else None
+        return saved[name].shape == own[name].shape and saved[name].dtype in dtypes
+
+    return saved.keys() == own.keys() and all(map(fits, own))
+
+
+def _warn_of_edited_code(path: Path) -> str | None:
+    """A version 1 file has no reference logits, so a shipped model's tell if the code is edited."""
+    shipped = locate(DEFAULT_VARIANT)
+    with suppress(InputError):
+        if path == shipped or load_checked(shipped)[1] is None:
+            return None
+    return (
+        f"{path} was saved by version 1.0, and model/transformer.py has been edited since: the "
+        "shipped models no longer give their logits. Restore it, or train this model again."
+    )
 
 
 def _config_fields(config: ModelConfig) -> dict[str, Any]:
@@ -212,15 +291,3 @@ def _config_fields(config: ModelConfig) -> dict[str, Any]:
     fields = {**asdict(config), "mlp_width": None if usual else config.mlp_width}
     del fields["vocab_size"], fields["context_length"]  # always the game's
     return fields
-
-
-def _reference(fields: Mapping[str, Any], path: Path) -> dict[str, Any] | None:
-    """None in a version 1 file, which has none."""
-    if fields["format_version"] == 1:
-        return None
-    try:
-        saved = fields["reference"]
-        logits = torch.tensor(saved["logits"], dtype=torch.float32).view(len(GAMES), VOCAB_SIZE)
-        return {"class": saved["class"], "sha256": saved["sha256"], "logits": logits}
-    except (KeyError, TypeError, ValueError, RuntimeError, OverflowError) as error:
-        raise damaged(path, "its reference logits are missing") from error

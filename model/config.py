@@ -1,6 +1,8 @@
 """The shape of a model, and the variants that we compare."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
 
 from tictacformer.errors import InputError, check_choice, check_flag, check_whole, plain, quote
 
@@ -12,6 +14,9 @@ CONTEXT_LENGTH = 16  # how many tokens a model of the game sees
 
 DEFAULT_TEMPERATURE = 0.42
 MAX_TEMPERATURE = 2.0
+
+# A command keeps its `--model-file` paths in the environment, so that its workers inherit them.
+MODEL_FILES_VARIABLE = "TICTACFORMER_MODEL_FILES"
 
 # The largest model that we train, or open from a checkpoint. See `check_limits`.
 MAX_DEPTH = 6
@@ -48,6 +53,8 @@ class ModelConfig:
 
     vocab_size: int = VOCAB_SIZE  # how many different tokens there are
     context_length: int = CONTEXT_LENGTH  # how many tokens the model sees at once
+
+    # Add a field of your own here, with a default: `train` keeps it, and gains an option for it.
 
     def __post_init__(self) -> None:
         settled: dict[str, object] = {
@@ -103,6 +110,28 @@ class ModelConfig:
         if isinstance(self.positions, str):
             return self.positions
         return "learned" if self.positions else "none"
+
+
+_OWN_FIELDS = (
+    *("depth", "width", "heads", "positions", "causal", "mlp", "residual"),
+    *("mlp_width", "activation", "norm", "vocab_size", "context_length"),
+)
+
+
+def added_fields(config: ModelConfig | None = None) -> dict[str, Any]:
+    """The fields that a user has added to `ModelConfig`: `config`'s values, or the defaults."""
+    config = config or ModelConfig()
+    return {f.name: getattr(config, f.name) for f in fields(config) if f.name not in _OWN_FIELDS}
+
+
+def config_from(stored: Mapping[str, Any]) -> ModelConfig:
+    """The config that a file describes."""
+    for name in sorted(stored.keys() - {field.name for field in fields(ModelConfig)}):
+        raise InputError(
+            f"Its config has the field {quote(name)}, which ModelConfig lacks. Add that field to "
+            "model/config.py, as it was when the model was trained."
+        )
+    return ModelConfig(**stored)
 
 
 def check_limits(config: ModelConfig) -> ModelConfig:

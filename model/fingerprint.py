@@ -1,18 +1,22 @@
-"""What a checkpoint remembers of its model, so that loading can tell if it is still the same one.
+"""A checkpoint's checksum and reference logits, with which loading detects a changed model.
 
-A checkpoint holds weights, and the code that gives them meaning is outside it. So it also holds
-the logits that the two gave together, for a few games.
+The checksum covers the weights and the config. The code is not in the file, so the checkpoint also
+holds the logits that weights and code gave together, for a few games.
 """
 
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from tictacformer.model.config import VOCAB_SIZE
 from tictacformer.model.modules import answering, device_of, logits_of
+from tictacformer.storage.tensors import damaged
 
 # An opening, a full board, and a game long enough to have lost its START.
 GAMES = (
@@ -24,14 +28,39 @@ ROUNDING = 2e-3  # another processor differs by far less than this
 
 
 class ChangedModelWarning(UserWarning):
-    """A loaded model does not give the logits that it gave when it was saved."""
+    """A loaded model does not have the weights, or give the logits, that it was saved with."""
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What a checkpoint records of its model, apart from the weights and the config."""
+
+    class_name: str
+    sha256: str
+    logits: Tensor  # [3, 20]
+
+    def as_json(self) -> dict[str, Any]:
+        logits = [[round(logit, 5) for logit in row] for row in self.logits.tolist()]
+        return {"class": self.class_name, "sha256": self.sha256, "logits": logits}
+
+    @classmethod
+    def read(cls, fields: Mapping[str, Any], path: Path) -> "Reference | None":
+        """From a checkpoint's metadata. A version 1 file has none."""
+        if fields["format_version"] == 1:
+            return None
+        try:
+            saved = fields["reference"]
+            logits = torch.tensor(saved["logits"], dtype=torch.float32).view(len(GAMES), VOCAB_SIZE)
+            return cls(str(saved["class"]), saved["sha256"], logits)
+        except (KeyError, TypeError, ValueError, RuntimeError, OverflowError) as error:
+            raise damaged(path, "its reference logits are missing") from error
 
 
 def reference_logits(model: nn.Module) -> Tensor:
     """[3, 20] for the next move in each of `GAMES`."""
     with answering(model):
-        windows = (torch.tensor([game], device=device_of(model)) for game in GAMES)
-        return torch.stack([logits_of(model, tokens)[0, -1] for tokens in windows]).float().cpu()
+        contexts = (torch.tensor([game], device=device_of(model)) for game in GAMES)
+        return torch.stack([logits_of(model, tokens)[0, -1] for tokens in contexts]).float().cpu()
 
 
 def digest(tensors: Mapping[str, Tensor], config: Any) -> str:

@@ -17,7 +17,7 @@ def list_snapshots(model: str | os.PathLike[str]) -> dict[int, Path]:
 def keep_snapshot(model: Checkpoint, checkpoint: Path, training: Mapping[str, Any]) -> None:
     """Save a snapshot at `training["steps"]`. Later ones are from a replaced run, so they go."""
     step = training["steps"]
-    model.write(_folder(checkpoint) / f"{step}{SUFFIX}", training)
+    model.write(_folder(checkpoint) / f"{step}{SUFFIX}", training, keep_source=False)
     for other_step, path in _by_step(checkpoint).items():
         if other_step > step:
             patiently(path.unlink)

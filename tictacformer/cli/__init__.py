@@ -25,6 +25,7 @@ from tictacformer.cli import (
     train,
     ultimate,
 )
+from tictacformer.cli.common import add_model_file_option, with_model_files
 from tictacformer.cli.exits import (
     abandon_output,
     explain_system_error,
@@ -41,6 +42,9 @@ EXAMPLES = """examples:
 
 `tictacformer COMMAND --help` has more.
 """
+
+# Every other command opens or trains a transformer of the user's, and so takes `--model-file`.
+WITHOUT_MODEL_FILES = ("generate", "solve", "study", "ultimate")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -67,6 +71,9 @@ def build_parser() -> argparse.ArgumentParser:
         ultimate,
     ):
         module.add_parser(commands)
+    for name, command in commands.choices.items():
+        if name not in WITHOUT_MODEL_FILES:
+            add_model_file_option(command)
     parser.set_defaults(run=lambda _: parser.print_help())
     return parser
 
@@ -82,7 +89,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         try:
             build_parser().parse_args(arguments, options)
-            options.run(options)
+            with with_model_files(options):
+                options.run(options)
         finally:
             print(end="", flush=True)  # Whatever is wrong with the output shows now, not at exit.
     except InputError as error:

@@ -2,8 +2,13 @@
 
 import argparse
 import json
+import os
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
+
+from tictacformer.model.config import MODEL_FILES_VARIABLE
 
 if TYPE_CHECKING:
     Commands: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]
@@ -42,6 +47,27 @@ def add_device_option(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="cpu, cuda or cuda:N; auto, the default, takes a GPU if one works",
     )
+
+
+def add_model_file_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model-file",
+        type=Path,
+        action="append",
+        metavar="FILE",
+        help="a copy of model/transformer.py: train with it, or open the checkpoints that were "
+        "trained with it (repeat the option for several files)",
+    )
+
+
+def with_model_files(options: argparse.Namespace) -> AbstractContextManager[None]:
+    """While a command runs, checkpoints open with the files that it names, and with no others."""
+    os.environ.pop(MODEL_FILES_VARIABLE, None)
+    if not getattr(options, "model_file", None):
+        return nullcontext()
+    from tictacformer.model.model_files import using_model_files
+
+    return using_model_files(options.model_file)
 
 
 def add_restart_options(parser: argparse.ArgumentParser) -> None:

@@ -14,7 +14,7 @@ from pathlib import Path
 from tictacformer.errors import InputError, OtherFormatError, quote
 from tictacformer.formatting import count
 from tictacformer.model.checkpoint import SUFFIX, load_checked, locate, read_info
-from tictacformer.model.config import SHIPPED_GROUPS, ModelConfig
+from tictacformer.model.config import SHIPPED_GROUPS, ModelConfig, added_fields
 from tictacformer.model.snapshots import list_snapshots
 from tictacformer.model.transformer import Transformer
 from tictacformer.runs.folder import Run, run_files_under
@@ -148,6 +148,8 @@ def describe_shape(config: ModelConfig) -> str:
         "LayerNorm after each part": norm == "after",
     }
     size = count(config.depth, "block"), f"width {config.width}", count(config.heads, "head")
+    defaults = added_fields()
+    unusual |= {f"{name} {v}": v != defaults[name] for name, v in added_fields(config).items()}
     return ", ".join([*size, *(text for text, applies in unusual.items() if applies)])
 
 
@@ -230,7 +232,7 @@ def _load(entry: Entry) -> tuple[Transformer, str | None]:
 
 def _by_name(message: str, entry: Entry) -> str:
     """Visitors know a model by its name, and need not learn where the server keeps it."""
-    return message.replace(str(entry.path), entry.name + SUFFIX)
+    return message.replace(str(entry.path.with_suffix("")), entry.name)
 
 
 @lru_cache(maxsize=4096)
@@ -251,8 +253,10 @@ def _describe(entry: Entry) -> str:
         info = read_info(entry.path)
     except InputError:
         return "does not open"
-    steps = info.training.get("steps")
+    shape, steps = describe_shape(info.config), info.training.get("steps")
+    if info.model_file:
+        shape += f", code from {info.model_file['name']}"
     if not isinstance(steps, int):
-        return describe_shape(info.config)
+        return shape
     trained = f"after {count(steps, 'step')}"
-    return trained if entry.group == SNAPSHOT_GROUP else f"{describe_shape(info.config)}; {trained}"
+    return trained if entry.group == SNAPSHOT_GROUP else f"{shape}; {trained}"

@@ -50,8 +50,8 @@ class Format:
                 f"{path} has format version {quote(version)}, and this release reads up to "
                 f"version {self.version}. Upgrade tictacformer to open it."
             )
-        shape = {str: object, **self.older.get(int(version), self.shape)}
-        for mismatch in mismatches(fields, shape):
+        shape: Shape = self.older.get(int(version), self.shape)
+        for mismatch in mismatches(fields, {str: object, **shape}):
             raise self.damaged(path, mismatch)
 
     def damaged(self, path: Path, reason: str) -> InputError:

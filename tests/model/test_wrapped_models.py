@@ -1,0 +1,174 @@
+"""Models as people have them: wrapped, tied, in other dtypes and under torch's global modes."""
+
+import warnings
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import pytest
+import safetensors.torch
+import torch
+from support import FIXTURES, MID_GAME
+from torch import nn
+from torch.optim.swa_utils import AveragedModel
+
+from tictacformer import InputError, ModelConfig, certify, load, predict, save
+from tictacformer.interpret import export_gpt2, trace
+from tictacformer.model import checkpoint
+from tictacformer.model.checkpoint import load_checked, locate
+from tictacformer.model.fingerprint import ChangedModelWarning
+from tictacformer.model.transformer import Attention, untrained
+
+pytestmark = pytest.mark.filterwarnings("error::tictacformer.model.fingerprint.ChangedModelWarning")
+
+TWO_HEADS = ModelConfig(heads=2)
+PATH = Path("model.safetensors")
+compiled = partial(torch.compile, backend="eager")
+
+
+def compiled_block(model):
+    model.blocks[0] = compiled(model.blocks[0])
+    return model
+
+
+WRAPPERS = {
+    "compiled": compiled,
+    "a compiled block": compiled_block,
+    "parallel": nn.DataParallel,
+    "averaged": AveragedModel,
+    "twice": lambda model: compiled(nn.DataParallel(model)),
+}
+
+
+def same_weights(one, other):
+    return all(map(torch.equal, one.parameters(), other.parameters()))
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+def test_a_wrapped_model_loads_saves_and_is_traced_as_the_model_inside(wrapper):
+    shipped, wrapped = load("2-head"), WRAPPERS[wrapper](untrained(TWO_HEADS)).cpu()
+    with torch.compiler.set_stance("force_eager"):
+        assert load("2-head", into=wrapped) is wrapped
+        save(wrapped, PATH)
+        logits = trace(wrapped, MID_GAME)["logits"]
+    assert same_weights(wrapped, shipped) and same_weights(load(PATH), shipped)
+    assert (logits == trace(shipped, MID_GAME)["logits"]).all()
+
+
+def test_a_file_with_a_wrapper_s_names_opens(monkeypatch):
+    """Version 1.1 saved them so."""
+    with monkeypatch.context() as old:
+        old.setattr(checkpoint, "unwrap", lambda model: model)
+        save(nn.DataParallel(load("2-head")).cpu(), PATH)
+    assert "module.embed.weight" in safetensors.torch.load_file(PATH)
+    assert same_weights(load(PATH, into=untrained(TWO_HEADS)), load("2-head"))
+
+
+def tied():
+    model = untrained(TWO_HEADS)
+    model.unembed.weight = model.embed.weight
+    return model
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda: nn.Sequential(untrained(TWO_HEADS)), "fills only 0 of"),
+        (lambda: nn.Linear(2, 2), "fills only 0 of"),
+        (lambda: untrained(replace(TWO_HEADS, depth=2)), "fills only 21 of this model's 37"),
+        (lambda: untrained(replace(TWO_HEADS, width=16)), r"shape \[20, 32\].*\[20, 16\]"),
+        (tied, "ties 'embed.weight' to 'unembed.weight'"),
+    ],
+)
+def test_a_load_that_cannot_fill_the_model_is_an_error_and_changes_nothing(build, message):
+    model = build()
+    before = [weight.clone() for weight in model.parameters()]
+    with pytest.raises(InputError, match=message):
+        load("2-head", into=model)
+    assert all(map(torch.equal, before, model.parameters()))
+
+
+def test_a_model_without_values_is_refused():
+    empty = untrained(TWO_HEADS).to("meta")
+    for use in (partial(load, "2-head"), certify, partial(save, path=PATH)):
+        with pytest.raises(InputError, match="meta device"):
+            use(empty)
+
+
+def test_tied_weights_are_saved_and_loaded():
+    save(tied(), PATH)
+    for again in (load(PATH), load(PATH, into=tied())):
+        assert (predict(again, MID_GAME).logits == predict(tied(), MID_GAME).logits).all()
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float64])
+def test_weights_load_into_any_dtype_without_a_warning(dtype):
+    model = load("2-head", into=untrained(TWO_HEADS).to(dtype))
+    assert same_weights(model, load("2-head").to(dtype))
+    assert predict(model, "X0 O4 X1").top_move == 2
+
+
+def test_any_flipped_bit_in_the_weights_is_reported():
+    content = bytearray(locate("2-head").read_bytes())
+    content[-4] ^= 1  # the last bit of one weight, which moves no logit by more than rounding
+    PATH.write_bytes(content)
+    with pytest.warns(ChangedModelWarning, match="does not match its SHA-256"):
+        load(PATH)
+
+
+def test_edited_code_is_noticed_for_a_file_without_reference_logits(monkeypatch):
+    old, usual = FIXTURES / "run-v1" / "2-head.safetensors", Attention.forward
+    assert load_checked(old)[1] is None
+    monkeypatch.setattr(Attention, "forward", lambda *arguments: usual(*arguments) / 2)
+    assert "transformer.py has been edited" in load_checked(old)[1]
+
+
+@contextmanager
+def default_dtype(dtype):
+    torch.set_default_dtype(dtype)
+    try:
+        yield
+        assert torch.get_default_dtype() == dtype
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+@contextmanager
+def default_device(device):
+    torch.set_default_device(device)
+    try:
+        yield
+    finally:
+        torch.set_default_device(None)
+
+
+MODES = {
+    "float64": partial(default_dtype, torch.float64),
+    "bfloat16": partial(default_dtype, torch.bfloat16),
+    "another device": partial(default_device, "meta"),
+    "no_grad": torch.no_grad,
+    "inference_mode": torch.inference_mode,
+    "autocast": partial(torch.autocast, "cpu"),
+}
+
+
+def results(folder):
+    with warnings.catch_warnings(action="error", category=ChangedModelWarning):
+        model = load("2-head")
+    save(model, folder / PATH)
+    return model, {
+        "saved": (folder / PATH).read_bytes(),
+        "exported": (export_gpt2(model, folder / "gpt2") / "model.safetensors").read_bytes(),
+        "predicted": predict(model, MID_GAME).logits.tobytes(),
+        "traced": trace(model, MID_GAME)["blocks.0.pattern"].tobytes(),
+    }
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_no_global_mode_changes_a_result(mode):
+    with MODES[mode]():
+        model, found = results(Path("under"))
+    assert found == results(Path("usual"))[1]
+    model(torch.tensor([[18]])).sum().backward()  # It is an ordinary model afterwards.
+    assert model.embed.weight.grad.dtype == torch.float32
