@@ -45,6 +45,7 @@ def text_of(game):
         ModelConfig(activation="gelu", mlp_width=20),
         ModelConfig(activation="tanh", positions="sinusoidal"),
         ModelConfig(activation="none"),
+        ModelConfig(activation="gelu-tanh"),
     ],
 )
 def test_gpt2_gives_our_logits(which):
@@ -56,6 +57,16 @@ def test_gpt2_gives_our_logits(which):
     with torch.no_grad():
         difference = theirs(tokens, attention_mask=tokens != PAD).logits - model(tokens)
     assert difference[tokens != PAD].abs().max() < 1e-4
+
+
+def test_a_tied_compiled_half_precision_model_exports():
+    from transformers import GPT2LMHeadModel
+
+    model, tokens = untrained(ModelConfig()), torch.tensor([encode(MID_GAME)])
+    model.unembed.weight = model.embed.weight
+    folder = export_gpt2(torch.compile(model.bfloat16(), backend="eager"), "gpt2")
+    theirs = GPT2LMHeadModel.from_pretrained(folder)(tokens).logits
+    torch.testing.assert_close(theirs, model.float()(tokens), atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize(
@@ -95,17 +106,11 @@ def test_the_tokenizer_gives_our_tokens_and_the_text_back(tokenizer):
     assert tokenizer.decode([PAD, 18, 5]).split() == ["PAD", "START", "X5"]
 
 
-@pytest.mark.parametrize("text", ["START X9", "x5", "X4O3", "START X5 a", "5"])
-def test_a_word_that_is_no_token_is_an_error(tokenizer, text):
-    with pytest.raises(Exception, match="X0 to X8"):
-        tokenizer(text)
+def test_a_word_that_is_no_token_becomes_pad(tokenizer):
+    assert tokenizer.encode("START X9 X5 a") == [18, PAD, 5, PAD]
 
 
-def test_transformer_lens_may_try_its_one_word(tokenizer):
-    assert tokenizer.encode("a") == [PAD]
-
-
-def test_the_pipeline_plays_our_moves_until_the_window_is_full(folder):
+def test_the_pipeline_plays_our_moves_until_the_context_is_full(folder):
     from transformers import pipeline
 
     generate, model = pipeline("text-generation", folder), load("2-head")
@@ -118,10 +123,25 @@ def test_the_pipeline_plays_our_moves_until_the_window_is_full(folder):
     assert answer == f"{text_of(LONG_GAME)} {TOKEN_NAMES[predict(model, LONG_GAME).top_token]}"
 
 
-def test_a_batch_generates_each_game_s_own_move(folder, tokenizer):
-    from transformers import GPT2LMHeadModel
+def test_a_batch_gives_each_game_its_own_move_however_it_is_asked(folder, tokenizer, cli):
+    from transformers import AutoTokenizer, GPT2LMHeadModel, pipeline
 
-    games, model = [*map(PERFECT.after, range(11)), LONG_GAME], load("2-head")
-    batch = tokenizer([*map(text_of, games)], padding=True, truncation=True, return_tensors="pt")
-    tokens = GPT2LMHeadModel.from_pretrained(folder).generate(**batch, max_new_tokens=1)
-    assert tokens[:, -1].tolist() == [predict(model, game).top_token for game in games]
+    games, gpt2 = (
+        [*map(PERFECT.after, range(11)), LONG_GAME],
+        GPT2LMHeadModel.from_pretrained(folder),
+    )
+    texts, model = [*map(text_of, games)], load("2-head")
+    expected = [predict(model, game).top_token for game in games]
+    padded = {"padding": True, "truncation": True, "return_tensors": "pt"}
+
+    batch = tokenizer(texts, **padded)
+    last = batch["attention_mask"].sum(1) - 1
+    assert gpt2(**batch).logits[range(len(games)), last].argmax(1).tolist() == expected
+
+    answers = pipeline("text-generation", folder)(texts[:11], batch_size=11, max_new_tokens=1)
+    words = [answer[0]["generated_text"].split()[-1] for answer in answers]
+    assert words == [TOKEN_NAMES[token] for token in expected[:11]]
+
+    cli("export", "2-head", "--out", "left", "--padding-side", "left")
+    batch = AutoTokenizer.from_pretrained("left")(texts, **padded)
+    assert gpt2.generate(**batch, max_new_tokens=1)[:, -1].tolist() == expected

@@ -16,9 +16,16 @@ def add_parser(commands: Commands) -> None:
     )
     parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+    parser.add_argument(
+        "--padding-side",
+        choices=("right", "left"),
+        default="right",
+        help="where the tokenizer pads a batch (right); `generate` on a batch needs left",
+    )
 
 
 def run(options: argparse.Namespace) -> None:
     from tictacformer.interpret.export import export_gpt2
 
-    print(f"Wrote {export_gpt2(options.model, options.out)}.")
+    folder = export_gpt2(options.model, options.out, padding_side=options.padding_side)
+    print(f"Wrote {folder}.")

@@ -5,8 +5,9 @@ import json
 import os
 import shutil
 import zipfile
+from dataclasses import replace
+from functools import reduce
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 from uuid import uuid4
 
@@ -16,32 +17,37 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tictacformer.data.tokenizer import TOKEN_NAMES
-from tictacformer.errors import InputError, check_path
+from tictacformer.errors import InputError, check_choice, check_path
 from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.sample import lab_sample
+from tictacformer.model import gpt2_names
 from tictacformer.model.checkpoint import ModelName
-from tictacformer.model.config import CONTEXT_LENGTH, PAD, START, VOCAB_SIZE, ModelConfig
-from tictacformer.model.modules import answering
+from tictacformer.model.config import CONTEXT_LENGTH, PAD, START, ModelConfig
+from tictacformer.model.model_files import new_model
+from tictacformer.model.modules import answering, in_float32, torch_defaults
 from tictacformer.model.transformer import Transformer
 from tictacformer.storage.files import explain_write_errors
 
-EPSILON = 1e-5  # in every LayerNorm
-# Our name -> Hugging Face's, and the function.
 ACTIVATIONS = {
-    "relu": ("relu", nn.ReLU()),
-    "gelu": ("gelu", nn.GELU()),
-    "gelu-tanh": ("gelu_new", nn.GELU(approximate="tanh")),
-    "tanh": ("tanh", nn.Tanh()),
-    "none": ("linear", nn.Identity()),
+    "relu": nn.ReLU(),
+    "gelu": nn.GELU(),
+    "gelu-tanh": nn.GELU(approximate="tanh"),
+    "tanh": nn.Tanh(),
+    "none": nn.Identity(),
 }
 SPECIAL_TOKENS = {"bos_token_id": START, "eos_token_id": PAD, "pad_token_id": PAD}
-CHECKED_WINDOWS = 64
+CHECKED_GAMES = 64
 MAX_DIFFERENCE = 1e-4  # of the largest logit
 
 
-def export_gpt2(model: Transformer | ModelName, out: str | os.PathLike[str]) -> Path:
-    """Write a new folder that `GPT2LMHeadModel` and `AutoTokenizer` load."""
-    files, folder = gpt2_files(as_transformer(model)), check_path("out", out)
+def export_gpt2(
+    model: Transformer | ModelName, out: str | os.PathLike[str], *, padding_side: str = "right"
+) -> Path:
+    """Write a new folder that `GPT2LMHeadModel` and `AutoTokenizer` load.
+
+    Padding on the right suits calling the model on a batch. `generate` on a batch needs "left".
+    """
+    files, folder = gpt2_files(as_transformer(model), padding_side), check_path("out", out)
     partial = folder.absolute().parent / f".export.{uuid4().hex[:8]}.partial"
     try:
         with explain_write_errors(folder):
@@ -67,13 +73,17 @@ def gpt2_zip(model: Transformer) -> bytes:
     return packed.getvalue()
 
 
-def gpt2_files(model: Transformer) -> dict[str, bytes]:
-    """The folder's files by name. A missing MLP or position table is written as zeros."""
+@torch_defaults()
+def gpt2_files(model: Transformer, padding_side: str = "right") -> dict[str, bytes]:
+    """The folder's files by name, with float32 weights."""
+    padding_side = check_choice("padding side", padding_side, ("right", "left"))
     _check_config(model.config)
+    model = in_float32(model)
     try:
-        tensors = {n: t.detach().cpu().float().contiguous() for n, t in _weights(model).items()}
-    except (AttributeError, TypeError, RuntimeError) as error:
+        tensors = gpt2_names.to_gpt2(_weights(model), model.config.depth)
+    except (AttributeError, RuntimeError) as error:
         raise _edited("one of its layers has no counterpart there") from error
+    tensors = {name: tensor.contiguous() for name, tensor in tensors.items()}
     _check_logits(model, tensors)
     texts = {
         "config.json": _config(model.config),
@@ -90,7 +100,9 @@ def gpt2_files(model: Transformer) -> dict[str, bytes]:
             "eos_token": "PAD",
             "pad_token": "PAD",
             "model_max_length": CONTEXT_LENGTH,
-            "padding_side": "left",  # `generate` goes on from each row's last place
+            # GPT-2 counts positions from each row's start, so left padding silently changes the
+            # logits of a direct call. With right padding, `generate` at least warns.
+            "padding_side": padding_side,
             "truncation_side": "left",
             "model_input_names": ["input_ids", "attention_mask"],
         },
@@ -108,7 +120,7 @@ def _check_config(config: ModelConfig) -> None:
         ),
         "always adds each sublayer to the stream, so it cannot express a model without residual "
         "connections": not config.residual,
-        "adds a vector for each place, so it cannot express rotary positions": (
+        "adds a vector for each position, so it cannot express rotary positions": (
             config.position_kind == "rotary"
         ),
         f'has a LayerNorm before each sublayer, so it cannot express norm="{config.norm}"': (
@@ -122,11 +134,11 @@ def _check_config(config: ModelConfig) -> None:
 
 def _check_logits(model: Transformer, tensors: dict[str, Tensor]) -> None:
     """The folder holds weights and no code, so GPT-2 must make of them what `forward` does."""
-    windows = torch.from_numpy(lab_sample().windows[:CHECKED_WINDOWS]).long()
+    tokens = torch.from_numpy(lab_sample().windows[:CHECKED_GAMES]).long()
     with answering(model):
-        ours = model(windows.to(model.device)).cpu().float()[windows != PAD]
+        ours = model(tokens.to(model.device)).cpu()[tokens != PAD]
     try:
-        gap = float((_gpt2(tensors, model.config, windows)[windows != PAD] - ours).abs().max())
+        gap = float((_gpt2(tensors, model.config, tokens)[tokens != PAD] - ours).abs().max())
     except RuntimeError as error:
         raise _edited("its weights have other shapes than GPT-2's") from error
     if not gap <= MAX_DIFFERENCE * max(float(ours.abs().max()), 1):
@@ -135,7 +147,7 @@ def _check_logits(model: Transformer, tensors: dict[str, Tensor]) -> None:
 
 def _edited(reason: str) -> InputError:
     return InputError(
-        f"GPT-2 cannot express this model: {reason}. Only the standard float32 forward pass "
+        f"GPT-2 cannot express this model: {reason}. Only the standard forward pass "
         "exports, with no edit, hook or replaced layer. `save` keeps any model's weights."
     )
 
@@ -147,7 +159,7 @@ def _gpt2(tensors: dict[str, Tensor], config: ModelConfig, tokens: Tensor) -> Te
         return tensors[f"transformer.{name}.weight"], tensors[f"transformer.{name}.bias"]
 
     def norm(name: str, x: Tensor) -> Tensor:
-        return functional.layer_norm(x, [config.width], *pair(name), EPSILON)
+        return functional.layer_norm(x, [config.width], *pair(name), gpt2_names.EPSILON)
 
     def dense(name: str, x: Tensor) -> Tensor:
         weight, bias = pair(name)
@@ -159,59 +171,31 @@ def _gpt2(tensors: dict[str, Tensor], config: ModelConfig, tokens: Tensor) -> Te
         q, k, v = torch.unflatten(qkv, 2, (3, config.heads, -1)).permute(2, 0, 3, 1, 4)
         z = functional.scaled_dot_product_attention(q, k, v, is_causal=True)
         x = x + dense(f"{h}.attn.c_proj", z.transpose(1, 2).flatten(2))
-        neurons = ACTIVATIONS[config.activation][1](dense(f"{h}.mlp.c_fc", norm(f"{h}.ln_2", x)))
+        neurons = ACTIVATIONS[config.activation](dense(f"{h}.mlp.c_fc", norm(f"{h}.ln_2", x)))
         x = x + dense(f"{h}.mlp.c_proj", neurons)
     return norm("ln_f", x) @ tensors["lm_head.weight"].T
 
 
 def _weights(model: Transformer) -> dict[str, Tensor]:
-    config = model.config
-    tensors: dict[str, Tensor] = {
-        "lm_head.weight": model.unembed.weight,
-        "transformer.wte.weight": model.embed.weight,
-        "transformer.wpe.weight": (
-            model.pos_embed.weight if model.pos_embed else torch.zeros(CONTEXT_LENGTH, config.width)
-        ),
-    }
-
-    def put(name: str, *layers: Any) -> None:
-        # GPT-2 stores a linear layer's matrix the other way round.
-        biases = [x.weight.new_zeros(len(x.weight)) if x.bias is None else x.bias for x in layers]
-        tensors[f"transformer.{name}.weight"] = torch.cat([x.weight for x in layers]).t()
-        tensors[f"transformer.{name}.bias"] = torch.cat(biases)
-
-    put("ln_f", model.ln_final)
-    for index in range(config.depth):
-        block = model.block(index)
-        attention, mlp, sizes = block.attention, block.mlp, (config.width, config.mlp_width)
-        put(f"h.{index}.ln_1", block.ln1)
-        put(f"h.{index}.attn.c_attn", attention.query, attention.key, attention.value)
-        put(f"h.{index}.attn.c_proj", attention.output)
-        put(f"h.{index}.ln_2", block.ln2 or nn.LayerNorm(config.width))
-        put(f"h.{index}.mlp.c_fc", mlp.expand if mlp else _zeros(*sizes))
-        put(f"h.{index}.mlp.c_proj", mlp.contract if mlp else _zeros(*sizes[::-1]))
-    return tensors
-
-
-def _zeros(inputs: int, outputs: int) -> SimpleNamespace:
-    return SimpleNamespace(weight=torch.zeros(outputs, inputs), bias=None)
+    """Every weight that GPT-2 has, by our name. A missing MLP, position table or bias is zeros."""
+    complete = new_model(replace(model.config, mlp=True, positions=True)).state_dict()
+    weights = {}
+    for name, usual in complete.items():
+        found: Any = reduce(lambda part, key: part and getattr(part, key), name.split("."), model)
+        weights[name] = torch.zeros_like(usual) if found is None else found.detach().cpu()
+    return weights
 
 
 def _config(config: ModelConfig) -> dict[str, Any]:
     return {
         "architectures": ["GPT2LMHeadModel"],
         "model_type": "gpt2",
-        "vocab_size": VOCAB_SIZE,
-        "n_positions": CONTEXT_LENGTH,
+        **{theirs: getattr(config, ours) for ours, theirs in gpt2_names.SIZES.items()},
         "n_ctx": CONTEXT_LENGTH,
-        "n_embd": config.width,
-        "n_layer": config.depth,
-        "n_head": config.heads,
-        "n_inner": config.mlp_width,
         # The written-out attention rounds as ours does, and can return its weights.
         "attn_implementation": "eager",
-        "activation_function": ACTIVATIONS[config.activation][0],
-        "layer_norm_epsilon": EPSILON,
+        "activation_function": gpt2_names.ACTIVATIONS[config.activation],
+        "layer_norm_epsilon": gpt2_names.EPSILON,
         "attn_pdrop": 0.0,
         "embd_pdrop": 0.0,
         "resid_pdrop": 0.0,
@@ -226,17 +210,9 @@ def _tokenizer() -> dict[str, Any]:
     return {
         "version": "1.0",
         "added_tokens": [],
-        # TransformerLens tries the text "a", and cannot take an error.
-        "normalizer": _replace("\\Aa\\z", "PAD"),
         "pre_tokenizer": {"type": "WhitespaceSplit"},
-        "model": {
-            "type": "BPE",
-            "vocab": vocabulary,
-            "merges": [],
-            "ignore_merges": True,  # so that whole words are looked up
-            # It is not in the vocabulary, so any other word is an error that quotes this.
-            "unk_token": "(any word but X0 to X8, O0 to O8, START and PAD, with spaces between)",
-        },
+        # An unknown word becomes PAD. TransformerLens tries one, and cannot take an error.
+        "model": {"type": "WordLevel", "vocab": vocabulary, "unk_token": "PAD"},
         # As in GPT-2, a word brings the space before it, so new text can be added to a prompt.
         "decoder": {
             "type": "Sequence",
