@@ -197,9 +197,11 @@ SHIPPED_GROUPS = {
         "no-MLP-wide": "no MLP, but widened to as many parameters as 1-head",
         "no-norm": "no LayerNorm",
         "4-block": "four blocks, briefly trained",
-        "4-block-no-res": "four blocks without residual connections, as briefly trained",
+        "4-block-no-res": "four blocks without residual connections; it collapsed in training",
         "4-block-no-norm": "four blocks without LayerNorm, as briefly trained",
         "smallest": "the smallest model that we could certify",
+        "study/1-head": "1-head as the study trains it: briefly, so it still makes mistakes",
+        "study/2-head": "2-head, as briefly trained",
     },
 }
 SHIPPED = tuple(name for group in SHIPPED_GROUPS.values() for name in group)
