@@ -29,6 +29,15 @@ SMALL_TEXT = """(scenes) => scenes.flatMap((scene) => [...scene.querySelectorAll
   .map((e) => [e.textContent, parseFloat(getComputedStyle(e).fontSize) * (e.getScreenCTM
     ? Math.hypot(e.getScreenCTM().a, e.getScreenCTM().b) : 1)])
   .filter(([, size]) => size > 0 && size < 9.95)"""
+# Each pair of texts in one drawing that cover each other, or a text and a tree's other node.
+OVERPRINTED = """(root) => [root, ...root.querySelectorAll("svg")].filter((e) => e.matches("svg"))
+  .flatMap((svg) => [...svg.querySelectorAll("text, .shape")].flatMap((a, i, all) => all.slice(0, i)
+    .filter((b) => b.parentNode !== a.parentNode || b.tagName === a.tagName)
+    .filter((b) => {
+      const [p, q] = [a, b].map((e) => e.getBoundingClientRect());
+      const across = Math.min(p.right, q.right) - Math.max(p.left, q.left);
+      return across > 1 && Math.min(p.bottom, q.bottom) - Math.max(p.top, q.top) > p.height / 4;
+    }).map((b) => [a.textContent, b.textContent])))"""
 
 
 def free_port():
