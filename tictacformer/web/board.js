@@ -57,6 +57,7 @@ export function boardNode({ moves, kept = MARKS_KEPT, actions = {}, animate = tr
  *
  * `amounts`, by square, shade it violet from 0 to 1, or with a `limit`, blue or orange by sign.
  * `texts`, by square, are written on it, in red on the `wrong` squares. One square may be `ringed`.
+ * `marks`, by square as in { 4: { side: "X" } }, can take the place of `moves`.
  */
 export function smallBoardNode({ label, ...shown }) {
   const drawing = { class: "drawing mini", viewBox: "0 0 300 300", role: "img" };
@@ -128,7 +129,7 @@ function markNodes(moves, kept, square, css) {
 }
 
 /** Keyed by its ply, so that it stays one element from the preview of a click until it is gone. */
-function markNode(ply, css) {
+export function markNode(ply, css) {
   const drawing = { class: `mark ${css}`, viewBox: "0 0 100 100", "aria-hidden": true, key: ply };
   return ["svg", drawing, ["path", { d: MARK_SHAPES[sideOf(ply)] }]];
 }
@@ -144,8 +145,7 @@ function winningLineNodes(moves, kept) {
 }
 
 function smallBoardCells({ moves = [], kept = MARKS_KEPT, amounts = {}, texts = {}, ...options }) {
-  const { limit, wrong = [], ringed } = options;
-  const marks = marksOf(moves, kept);
+  const { marks = marksOf(moves, kept), limit, wrong = [], ringed } = options;
   const wordy = Object.values(texts).some((text) => text.length > 4);
   const area = { x: 3, y: 3, width: 94, height: 94, rx: 12 };
   const cells = SQUARES.map((square) => {
@@ -162,7 +162,7 @@ function smallBoardCells({ moves = [], kept = MARKS_KEPT, amounts = {}, texts = 
       parts.push(["rect", { class: "outline", style: "stroke-width:6", ...area }]);
     }
     if (mark) {
-      const shape = { class: `mark ${mark.state} ${ink}`, d: MARK_SHAPES[mark.side] };
+      const shape = { class: `mark ${mark.state ?? ""} ${ink}`, d: MARK_SHAPES[mark.side] };
       parts.push(["path", text ? { ...shape, transform: "translate(10 -2) scale(.8)" } : shape]);
     }
     const lines = text ? text.split("\n") : [];
