@@ -48,7 +48,7 @@ def test_a_model_that_ignores_the_board_gets_no_reason():
     stubborn = by_hand.build()
     stubborn.unembed.weight.data[[2, 11], by_hand.DIMENSION["position 3"]] = 50
     assert explain(stubborn, "X0 O4 X1").sentence == (
-        "No mark made it play 2: with all scattered, it plays there every time."
+        "No mark made it play 2. Scatter them all, and it plays there every time."
     )
     random = untrained(ModelConfig(heads=2))
     assert not any(explain(random, game).marks for game in ["X0 O4 X1", *games])
@@ -66,7 +66,7 @@ def test_no_pos_has_a_reason_only_while_it_can_tell_which_marks_are_on_the_board
         ("X0 O4 X1 O8", None, "X0 and X1 made it play 2: that completes its line. Scatter the "),
         ("X0 O4 X1", None, "X0 and X1 made it play 2: that blocks their line. Scatter the other"),
         ("X0 O3 X1 O4", 5, "O3 and O4 drew it to 5: that blocks their line. Scatter the other"),
-        ("X0 O4 X1", 8, "There is no simple reason for 8"),
+        ("X0 O4 X1", 8, "There is no simple reason for playing 8"),
         ("", None, "The board was empty"),
     ],
 )
@@ -75,7 +75,7 @@ def test_the_sentences(moves, move, sentence):
 
 
 def test_it_gives_one_answer_and_leaves_the_random_state_alone():
-    state, model = torch.get_rng_state(), by_hand.build()
+    model, state = by_hand.build(), torch.get_rng_state()
     assert explain(model, "X0 O4 X1") == explain(model, parse_game("0 4 1"), 2)
     assert torch.get_rng_state().equal(state)
 
@@ -93,4 +93,4 @@ def test_the_command(cli):
     answer = json.loads(cli("explain", "X0 O4 X1", "--json"))
     assert (answer["move"], answer["marks"], answer["kind"]) == (2, [0, 1], "block")
     assert answer["sentence"] in cli("explain", "X0 O4 X1")
-    assert "no simple reason for 8" in cli("explain", "X0 O4 X1", "--move", "8")
+    assert "no simple reason for playing 8" in cli("explain", "X0 O4 X1", "--move", "8")

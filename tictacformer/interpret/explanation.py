@@ -157,7 +157,7 @@ def _sentence(
     meaning = {"win": ": that completes its line", "block": ": that blocks their line", "other": ""}
     claim = f"{names} {verb} {move}{meaning[_kind(game, move, marks)]}."
     if marks == game.marks:
-        return f"{claim} With the board scattered, it plays there {_times(control)}."
+        return f"{claim} Scatter the board, and it plays there {_times(control)}."
     return f"{claim} Scatter the other marks, and it {still}plays there {_times(kept)}."
 
 
@@ -165,8 +165,10 @@ def _no_reason(game: FadingGame, move: int, control: float) -> str:
     if not game.marks:
         return f"The board was empty, so no mark made it play {move}."
     if control >= 0.75:
-        return f"No mark made it play {move}: with all scattered, it plays there {_times(control)}."
-    return f"There is no simple reason for {move}: no one or two marks account for it."
+        return (
+            f"No mark made it play {move}. Scatter them all, and it plays there {_times(control)}."
+        )
+    return f"There is no simple reason for playing {move}. No single mark or pair accounts for it."
 
 
 def _times(rate: float) -> str:
