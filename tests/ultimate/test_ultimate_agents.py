@@ -191,5 +191,5 @@ def test_a_bad_checkpoint_is_refused(change, message, tmp_path):
 def test_incomplete_results_are_refused(kind, read, tmp_path):
     path = tmp_path / "results.json"
     path.write_text(json.dumps({"format": f"tictacformer-ultimate-{kind}", "format_version": 1}))
-    with pytest.raises(InputError, match="lacks some"):
+    with pytest.raises(InputError, match="is damaged"):
         read(path)

@@ -9,18 +9,52 @@ from tictacformer.errors import InputError
 from tictacformer.evaluation.elo import Rating
 from tictacformer.evaluation.matches import Score
 from tictacformer.storage.files import Format, read_json
+from tictacformer.storage.shapes import COUNT, RATING, SCORE
 from tictacformer.ultimate.measures.exploits import Exploit, Sampled
 from tictacformer.ultimate.measures.tournament import Tournament
 
-TOURNAMENT_FORMAT = Format("ultimate-tournament", 1)
-EXPLOITS_FORMAT = Format("ultimate-exploits", 2)
+TOURNAMENT_FORMAT = Format(
+    "ultimate-tournament",
+    1,
+    {
+        "openings": COUNT,
+        "seed": COUNT,
+        "ratings": {str: RATING},
+        "matches": [{"player": str, "opponent": str, "score": SCORE}],
+    },
+    remedy="Write it again with `tictacformer ultimate tournament --save`.",
+)
+
+_LEARNED = {
+    "target": str,
+    "start": str,
+    "steps": COUNT,
+    "seed": COUNT,
+    "before": SCORE,
+    "after": SCORE,
+}
+_SAMPLED = {"look_ahead": SCORE, "itself": SCORE, "before": (SCORE, None), "after": (SCORE, None)}
+EXPLOITS_FORMAT = Format(
+    "ultimate-exploits",
+    2,
+    {
+        "exploits": [
+            (
+                _LEARNED | {"look_ahead": SCORE, "sampled": _SAMPLED},
+                _LEARNED | {"look_ahead": None, "sampled": None},  # carried over from version 1
+            )
+        ]
+    },
+    older={1: {"exploits": [_LEARNED]}},
+    remedy="Write it again with `tictacformer ultimate exploit --save`.",
+)
 
 
 def check_can_save(path: Path, file_format: Format) -> None:
     """Results may replace earlier results of their kind, and no other file."""
     if path.exists():
         try:
-            read_json(path, file_format)
+            read_json(path, Format(file_format.name, file_format.version))  # its stamp alone
         except InputError as error:
             raise InputError(
                 f"{path} exists, and does not hold results of this kind. Choose another file."
@@ -41,12 +75,9 @@ def tournament_fields(tournament: Tournament) -> dict[str, Any]:
 
 def read_tournament(path: Path) -> Tournament:
     fields = read_json(path, TOURNAMENT_FORMAT)
-    try:
-        scores = {(m["player"], m["opponent"]): Score(**m["score"]) for m in fields["matches"]}
-        ratings = {name: Rating(**rating) for name, rating in fields["ratings"].items()}
-        return Tournament(fields["openings"], fields["seed"], scores, ratings)
-    except (KeyError, TypeError, AttributeError) as error:
-        raise _incomplete(path, "tournament") from error
+    scores = {(m["player"], m["opponent"]): Score(**m["score"]) for m in fields["matches"]}
+    ratings = {name: Rating(**rating) for name, rating in fields["ratings"].items()}
+    return Tournament(fields["openings"], fields["seed"], scores, ratings)
 
 
 def exploit_fields(exploits: Sequence[Exploit]) -> dict[str, Any]:
@@ -54,11 +85,7 @@ def exploit_fields(exploits: Sequence[Exploit]) -> dict[str, Any]:
 
 
 def read_exploits(path: Path) -> list[Exploit]:
-    fields = read_json(path, EXPLOITS_FORMAT)
-    try:
-        return [_exploit(row) for row in fields["exploits"]]
-    except (KeyError, TypeError, AttributeError) as error:
-        raise _incomplete(path, "exploit") from error
+    return [_exploit(row) for row in read_json(path, EXPLOITS_FORMAT)["exploits"]]
 
 
 def _exploit(row: dict[str, Any]) -> Exploit:
@@ -67,10 +94,3 @@ def _exploit(row: dict[str, Any]) -> Exploit:
         parts["look_ahead"] = Score(**row["look_ahead"])
         parts["sampled"] = Sampled(**{name: Score(**s) for name, s in row["sampled"].items() if s})
     return Exploit(**(row | parts))
-
-
-def _incomplete(path: Path, command: str) -> InputError:
-    return InputError(
-        f"{path} lacks some of its results. "
-        f"Write it again with `tictacformer ultimate {command} --save`."
-    )
