@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from support import FIXTURES
+from support import FIXTURES, ROOT
 
 from tictacformer import InputError, ModelConfig, load
 from tictacformer.language import load_language_model
@@ -17,6 +17,7 @@ from tictacformer.language.characters import (
     save_character_model,
 )
 from tictacformer.model.checkpoint import locate
+from tictacformer.model.model_files import import_model_file, new_model
 from tictacformer.model.transformer import untrained
 from tictacformer.runs.catalogue import add_upload, read_catalogue
 from tictacformer.storage.tensors import read_fields, read_tensors, write_tensors
@@ -45,6 +46,18 @@ def test_complete_opens_version_1(cli, refused):
     assert "none of 'Hz'" in refused("complete", "Héllo z", *options)
 
 
+def test_a_model_from_an_edited_copy_opens_only_with_that_file(cli, refused):
+    source = (ROOT / "model" / "transformer.py").read_text("utf-8")
+    Path("mine.py").write_text(source.replace("self.unembed(s", "-self.unembed(s"), "utf-8")
+    stock = load_language_model(FIXTURE)
+    mine = new_model(stock.model.config, file=import_model_file("mine.py"))
+    mine.load_state_dict(stock.model.state_dict())
+    save_character_model(mine, stock.alphabet, Path("text.safetensors"), {})
+    command = ("complete", "hé", "--model", "text", "--temperature", 0, "--tokens", 1)
+    assert "--model-file mine.py" in refused(*command)
+    assert cli(*command, "--model-file", "text.model.py") != "hél\n"
+
+
 def test_the_game_and_text_refuse_each_others_files(refused):
     with pytest.raises(InputError, match="character-model"):
         load(FIXTURE)
@@ -61,7 +74,7 @@ def test_the_game_and_text_refuse_each_others_files(refused):
     [
         ({"width": 400_000, "mlp_width": 1}, {}, "width must be"),
         ({"context_length": 400_000}, {}, "context_length must be"),
-        ({"colour": 1}, {}, "does not describe a model"),
+        ({"colour": 1}, {}, "the field 'colour'"),
         ({"causal": False}, {}, "SHA-256"),
         ({}, {"alphabet": "abc"}, "a character for each"),
         ({}, {"alphabet": "gfedcba"}, "must come from alphabet_of"),

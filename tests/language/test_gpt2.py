@@ -63,13 +63,14 @@ def test_the_first_files_names_half_precision_and_the_older_tokenizer(folder):
         assert torch.equal(weight, before.model.state_dict()[name].half().float())
 
 
-def test_our_own_export_plays_the_game(cli):
+def test_our_own_export_plays_the_game(cli, refused):
     exported, model = load_language_model(export_gpt2("2-head", "out")), load("2-head")
     tokens = torch.tensor([[18, 0, 13, 1]])
     assert exported.model.config == model.config
     assert torch.equal(exported.model(tokens), model(tokens))
     said = cli("complete", "START X0 O4 X1", "--model", "out", "--tokens", 1, "--temperature", 0)
     assert said == "START X0 O4 X1 O2\n"
+    assert "no token 'x4'" in refused("complete", "PAD START x4", "--model", "out")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,4 @@
-"""A character model: each character of its training text is one token. Its file holds both the
-weights and that alphabet."""
+"""Character models, in which each character is one token, and the file that holds one."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -15,16 +14,30 @@ from torch import Tensor
 from tictacformer import __version__
 from tictacformer.errors import InputError, check_whole
 from tictacformer.language.generation import LanguageModel
-from tictacformer.model.config import VOCAB_SIZE, ModelConfig, check_limits
+from tictacformer.model.config import VOCAB_SIZE, ModelConfig, check_limits, config_from
 from tictacformer.model.fingerprint import digest
-from tictacformer.model.transformer import Transformer, untrained
-from tictacformer.storage.files import Format
+from tictacformer.model.model_files import (
+    KEPT_SUFFIX,
+    RECORD_SHAPE,
+    file_for,
+    model_file_of,
+    new_model,
+)
+from tictacformer.model.transformer import Transformer
+from tictacformer.storage.files import Format, write_bytes
 from tictacformer.storage.tensors import damaged, read_fields, read_tensors, write_tensors
 
 FORMAT = Format(
     "character-model",
     1,
-    {"config": dict, "alphabet": str, "training": dict, "package_version": str, "sha256": str},
+    {
+        "config": dict,
+        "alphabet": str,
+        "training": dict,
+        "package_version": str,
+        "sha256": str,
+        "model_file?": RECORD_SHAPE,
+    },
 )
 MAX_ALPHABET = 20_000
 MAX_CONTEXT_LENGTH = 1024
@@ -71,26 +84,28 @@ def save_character_model(
     _check(model.config, alphabet)
     tensors = {n: t.to("cpu", torch.float32, copy=True) for n, t in model.state_dict().items()}
     described = {"config": asdict(model.config), "alphabet": alphabet}
-    notes = {"training": dict(training), "package_version": __version__}
+    notes: dict[str, Any] = {"training": dict(training), "package_version": __version__}
+    if file := model_file_of(model):
+        notes["model_file"] = file.record
+        write_bytes(path.with_suffix(KEPT_SUFFIX), file.source.encode())
     write_tensors(path, FORMAT, tensors, described | notes | {"sha256": digest(tensors, described)})
 
 
 def read_character_model(path: Path) -> LanguageModel:
     fields = read_fields(path, FORMAT)
     try:
-        config, alphabet = ModelConfig(**fields["config"]), fields["alphabet"]
+        config, alphabet = config_from(fields["config"]), fields["alphabet"]
         _check(config, alphabet)
     except InputError as error:
         raise damaged(path, str(error).rstrip(".")) from error
-    except TypeError as error:
-        raise damaged(path, "its metadata does not describe a model") from error
-    tensors, model = read_tensors(path), untrained(config)
+    file = file_for(fields["model_file"], path) if "model_file" in fields else None
+    tensors, model = read_tensors(path), new_model(config, file=file)
     if fields["sha256"] != digest(tensors, {"config": fields["config"], "alphabet": alphabet}):
         raise damaged(path, "its weights, config or alphabet do not match its SHA-256")
     try:
         model.load_state_dict(tensors)
     except RuntimeError as error:
-        raise damaged(path, "its weights do not fit model/transformer.py as it is now") from error
+        raise damaged(path, "its weights do not fit the model's code as it is now") from error
     return character_model(model.eval(), alphabet)
 
 

@@ -19,7 +19,7 @@ from tictacformer.model.transformer import Hook, Transformer, no_hook
 MAX_NEW_TOKENS = 100_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LanguageModel:
     model: Transformer
     tokenizer: Tokenizer
@@ -38,12 +38,15 @@ class LanguageModel:
             )
         try:
             text.encode()
-            tokens: list[int] = self.tokenizer.encode(text, add_special_tokens=False).ids
+            encoded = self.tokenizer.encode(text, add_special_tokens=False)
         except Exception as error:  # `tokenizers` raises no narrower class.
             raise InputError(
                 f"The tokenizer cannot read {quote(text)}: {error}. Change the prompt."
             ) from error
-        return tokens or [self.start_token]
+        for token, (start, end) in zip(encoded.tokens, encoded.offsets, strict=True):
+            if token == getattr(self.tokenizer.model, "unk_token", None) != text[start:end]:
+                raise InputError(f"This model has no token {quote(text[start:end])}. Leave it out.")
+        return list(encoded.ids) or [self.start_token]
 
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self.tokenizer.decode(list(tokens), skip_special_tokens=False))
