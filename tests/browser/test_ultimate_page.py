@@ -1,3 +1,4 @@
+import re
 from urllib.parse import parse_qs, urlsplit
 
 from browser_support import press, settle, square
@@ -46,6 +47,12 @@ def test_a_watched_game_plays_itself_to_the_end_and_fits_a_phone(open_page):
     assert moves_in(page) == game.moves
     corner = square(page, 80).bounding_box()
     assert corner["width"] >= 32 and corner["x"] + corner["width"] <= 390
+
+    for topic in ("Tournament", "Exploitability"):
+        press(page, topic)
+        expect(page.get_by_role("table").last).to_contain_text(re.compile(r"\d+/\d+/\d+"))
+        overflows = "(boxes) => boxes.map((box) => box.scrollWidth - box.clientWidth)"
+        assert set(page.locator(".scrolls").evaluate_all(overflows)) == {0}
 
 
 def test_a_typed_game_that_is_wrong_is_reported_as_text(open_page):

@@ -104,6 +104,14 @@ def test_an_opinion_explains_the_move_and_knows_who_is_winning(name):
             agent.choose(won.moves)
 
 
+def test_both_keywords_name_an_agent_and_a_move():
+    assert load_agent(name_or_path="ppo").algorithm == load_agent(name="ppo").algorithm == "ppo"
+    assert UltimateGame().play(square=0) == UltimateGame().play(move=0) == UltimateGame([0])
+    for call in (lambda: load_agent("ppo", name="dqn"), lambda: UltimateGame().play(0, square=0)):
+        with pytest.raises(InputError, match="not both"):
+            call()
+
+
 def test_a_game_may_be_given_in_any_form():
     agent, game = load_agent("ppo"), UltimateGame([40, 36])
     for given in (game, "40 36", np.array([40, 36])):

@@ -1,3 +1,4 @@
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -155,6 +156,20 @@ def test_the_population_seats_the_members_that_beat_the_agent(monkeypatch):
 def test_bad_configs_are_refused(change):
     with pytest.raises(InputError):
         AgentConfig(**({"algorithm": "dqn", "steps": 1} | change))
+
+
+def test_the_gpu_that_will_train_is_asked_about_bfloat16(monkeypatch):
+    current = [0]
+
+    @contextmanager
+    def select(device):
+        current.append(device.index)
+        yield
+        current.pop()
+
+    monkeypatch.setattr(torch.cuda, "device", select)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: current[-1] == 1)
+    assert [trainer.in_bfloat16(torch.device("cuda", i), None) for i in (0, 1)] == [False, True]
 
 
 def test_a_diverged_run_stops_and_keeps_its_last_checkpoint(tmp_path):

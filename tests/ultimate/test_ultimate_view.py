@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from app_support import open_app, rerun, set_view, squares, text_of
+from app_support import act, address, open_app, rerun, set_view, squares, text_of
 
 from tictacformer.formatting import signed
 from tictacformer.ultimate import UltimateGame, load_agent
@@ -27,6 +27,17 @@ def test_the_page_shows_the_agents_own_numbers_and_the_shipped_results():
         assert all(str(exploit.after) in text for exploit in read_exploits(agents_folder() / name))
     champion = read_exploits(agents_folder() / "exploits.json")[-1]
     assert f"({champion.look_ahead})" in text and f"({champion.sampled.look_ahead})" in text
+
+
+def test_a_reload_shows_the_same_search():
+    app = act(open_app("ultimate", agent="ppo", simulations="50"), "move 0 to 40")
+    query = address(app)
+    assert "The search for move 2, by O" in text_of(app) and "instead" not in text_of(app)
+    assert text_of(open_app("ultimate", **query)) == text_of(app)
+    other = "40 36" if query["ultimate"] != "40 36" else "40 37"
+    text = text_of(open_app("ultimate", **query | {"ultimate": other}))
+    assert f"{other[-2:]} was played instead" in text
+    assert "The search for move 3, by X" in text_of(open_app("ultimate", side="Both", **query))
 
 
 def test_a_bad_link_is_reported_and_the_rest_of_it_counts():

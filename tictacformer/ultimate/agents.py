@@ -153,8 +153,16 @@ def agents_folder() -> Path:
     return shipped_folder() / "ultimate"
 
 
-def load_agent(name: str | PathLike[str]) -> Agent:
-    """A shipped agent by name, in any letter case, or the agent in a checkpoint. On the CPU."""
+def load_agent(
+    name_or_path: str | PathLike[str] | None = None, *, name: str | PathLike[str] | None = None
+) -> Agent:
+    """A shipped agent by name, in any letter case, or the agent in a checkpoint. On the CPU.
+
+    `name` is another keyword for the same argument.
+    """
+    if name is not None and name_or_path is not None:
+        raise InputError("Give either name_or_path or name, not both.")
+    name = name_or_path if name is None else name
     if not isinstance(name, str | PathLike):
         raise InputError(f"{quote(name)} is not an agent's name or the path of a checkpoint.")
     path = check_path("An agent", name)

@@ -84,8 +84,11 @@ class UltimateGame:
         lines = [line for line in LINES if self.winner and won.issuperset(line)]
         return tuple(sorted({board for line in lines for board in line}))
 
-    def play(self, move: int) -> Self:
-        move = self._checked(move)
+    def play(self, move: int | None = None, *, square: int | None = None) -> Self:
+        """The game after `move`. `square` is another name for the same argument."""
+        if move is not None and square is not None:
+            raise InputError("Give either move or square, not both.")
+        move = self._checked(move if square is None else square)
         step = rules.play(self.state, np.array([move], dtype=np.int64))
         return self._of(
             moves=(*self.moves, move),

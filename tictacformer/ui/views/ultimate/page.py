@@ -134,10 +134,13 @@ def _thinking(ultimate: UltimateVisit, opinion: Opinion | None) -> Node:
 
 
 def _searching(ultimate: UltimateVisit) -> Node | None:
-    """The search behind the computer's latest move, or else one from the position on show."""
-    game, mover = ultimate.table.game, ultimate.table.last_mover
-    if game.moves and mover == ultimate.computer_for(side_of(len(game.moves) - 1)):
-        game = game.after(len(game.moves) - 1)
+    """The search for the latest move if that side is the agent's, or else for the next move.
+
+    A search always finds the same, so the address alone decides this, and a reload keeps it.
+    """
+    game, played = ultimate.table.game, None
+    if game.moves and ultimate.table.seat not in ("Both", side_of(len(game.moves) - 1)):
+        game, played = game.after(len(game.moves) - 1), game.moves[-1]
     if game.is_over or not ultimate.simulations:
         return None
     found = ultimate.search(game)
@@ -153,6 +156,7 @@ def _searching(ultimate: UltimateVisit) -> Node | None:
         for move in islice(found.visits, MOVES_RANKED)
     ]
     proved = "" if found.result is None else f" It stopped on proving {RESULTS[int(found.result)]}."
+    instead = "" if played in (None, found.move) else f" In this game, {played} was played instead."
     return section(
         f"The search for move {len(game.moves) + 1}, by {game.to_move}",
         row(
@@ -164,7 +168,7 @@ def _searching(ultimate: UltimateVisit) -> Node | None:
         note(
             "Each simulation follows one promising line, and asks the network who is ahead at its "
             "end. The first thought is the network's preferences, flattened so that unlikely moves "
-            f"get a try. The ringed move is its choice.{proved}"
+            f"get a try. The ringed move is its choice.{instead}{proved}"
         ),
         about=ultimate.computer_for(game.to_move),
         key="search",
