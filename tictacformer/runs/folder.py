@@ -22,10 +22,20 @@ import filelock
 
 from tictacformer.errors import InputError
 from tictacformer.storage.files import Format, explain_write_errors, read_json
-from tictacformer.storage.tensors import damaged, read_fields
+from tictacformer.storage.shapes import COUNT, mismatches
+from tictacformer.storage.tensors import read_fields
 
-HISTORY_FORMAT = Format("history", 1)
-RESUME_FORMAT = Format("resume", 2)
+_HISTORY = {
+    "settings": dict,
+    "total_steps": COUNT[1:],
+    "rows": ([{"step": COUNT, "cpu_seconds": float, str: float}], []),
+    "device?": str,
+}
+_REMEDY = "Copy it again, or train the run again with --overwrite."
+HISTORY_FORMAT = Format("history", 1, _HISTORY, remedy=_REMEDY)
+RESUME_FORMAT = Format("resume", 2, _HISTORY, remedy=_REMEDY)
+# A setting that marks a kind of run, and the metrics that each of its rows must have.
+_METRICS = {"variant": ("loss", "safe", "best", "legal"), "algorithm": ("win_rate",)}
 
 Metrics = dict[str, float]
 
@@ -159,14 +169,8 @@ def run_files_under(folder: Path, suffix: str = ".safetensors") -> list[Path]:
 
 
 def history_from(fields: Mapping[str, Any], path: Path) -> History:
-    settings, total_steps, rows = (fields.get(key) for key in ("settings", "total_steps", "rows"))
-    if not (
-        isinstance(settings, dict)
-        and isinstance(total_steps, int)
-        and total_steps > 0
-        and isinstance(rows, list)
-        and all(isinstance(row, dict) and {"step", "cpu_seconds"} <= row.keys() for row in rows)
-        and all(isinstance(n, int | float) and abs(n) < 1e30 for row in rows for n in row.values())
-    ):
-        raise damaged(path, "its history is not a table of numbers")
-    return History(settings, total_steps, rows, str(fields.get("device", "auto")))
+    settings, rows = fields["settings"], fields["rows"]
+    needed = {name: float for kind in settings.keys() & _METRICS for name in _METRICS[kind]}
+    for mismatch in mismatches(rows, ([{**needed, str: float}], []), "rows"):
+        raise HISTORY_FORMAT.damaged(path, mismatch)
+    return History(settings, fields["total_steps"], rows, fields.get("device", "auto"))
