@@ -1,14 +1,14 @@
-"""The logits at one place in each window, many times faster than the full forward pass.
+"""The logits at one token position in each context, many times faster than the full forward pass.
 
-Only training uses this, and only while it is seen to equal `Transformer.forward`, which is the one
-to read and to edit. Training asks for one prediction from each window. In a one-block model that
+Only train.py uses this, and only while it is found to equal `Transformer.forward`, which is the one
+to read and to edit. Training asks for one prediction from each context. In a one-block model that
 takes only one query, and the block's input can be only one of 16 × 20 = 320 vectors: a token's
-embedding plus a place's. LayerNorm centres that sum and scales it, so
+embedding plus a position's. LayerNorm centres that sum and scales it, so
 
-    ln1(token + place) = scale[place, token] · (centred token + centred place) · gain + bias
+    ln1(token + pos) = scale[pos, token] · (centred token + centred pos) · gain + bias
 
 and every key and value is a scaled sum of two out of just 20 + 16 = 36 vectors. We project those
-36 once, and each window only looks up and weighs them.
+36 once, and each context only looks up and weighs them.
 """
 
 import math
@@ -21,20 +21,21 @@ from tictacformer.model.config import CONTEXT_LENGTH, PAD, VOCAB_SIZE
 from tictacformer.model.transformer import Transformer
 
 
-def logits_at(model: Transformer, windows: Tensor, places: Tensor) -> Tensor:
-    """Windows [n, 16] and a place in each [n] -> the logits at that place [n, 20]."""
+def logits_at(model: nn.Module, contexts: Tensor, pos: Tensor) -> Tensor:
+    """Contexts [n, 16] and a token position in each [n] -> the logits there [n, 20]."""
+    assert isinstance(model, Transformer)
     config, block = model.config, model.block(0)
-    attention, ln1, n = block.attention, block.ln1, len(places)
+    attention, ln1, n = block.attention, block.ln1, len(pos)
 
     # What depends on the weights alone.
     by_token = model.embed.weight
-    by_place = (
+    by_pos = (
         by_token.new_zeros(CONTEXT_LENGTH, config.width)
         if model.pos_embed is None
         else model.pos_embed.weight
     )
-    inputs = (by_place[:, None] + by_token).flatten(0, 1)  # [320, width]
-    parts = torch.cat([by_token, by_place])  # [36, width]
+    inputs = (by_pos[:, None] + by_token).flatten(0, 1)  # [320, width]
+    parts = torch.cat([by_token, by_pos])  # [36, width]
     scales, bias = torch.ones_like(inputs[:, 0]), torch.zeros_like(inputs[0])
     if isinstance(ln1, nn.LayerNorm):
         centred = inputs - inputs.mean(1, keepdim=True)
@@ -49,24 +50,24 @@ def logits_at(model: Transformer, windows: Tensor, places: Tensor) -> Tensor:
     outputs = values @ attention.output.weight.T.view(config.heads, -1, config.width)
     output_bias = attention.output(attention.value(bias))
 
-    # What depends on the windows. The batch is the last axis, along which a CPU works fastest.
-    tokens = windows.T.contiguous().long()  # [16, n]
-    every_place = torch.arange(CONTEXT_LENGTH, device=windows.device)[:, None]
-    rows = tokens + VOCAB_SIZE * every_place  # which of the 320 stands at each place
-    own_row = rows.gather(0, places[None])[0]  # [n]
+    # What depends on the contexts. The batch is the last axis, along which a CPU works fastest.
+    tokens = contexts.T.contiguous().long()  # [16, n]
+    every_pos = torch.arange(CONTEXT_LENGTH, device=contexts.device)[:, None]
+    rows = tokens + VOCAB_SIZE * every_pos  # which of the 320 stands at each position
+    own_row = rows.gather(0, pos[None])[0]  # [n]
     hidden = tokens == PAD
     if config.causal:
-        hidden = hidden | (every_place > places)
+        hidden = hidden | (every_pos > pos)
     scale = scales.gather(0, rows.flatten()).view(CONTEXT_LENGTH, n)
     tokens = tokens.expand(config.heads, -1, -1)
 
     part_scores = all_scores.gather(2, own_row.expand(config.heads, len(parts), n))
-    token_scores, place_scores = torch.split(part_scores, [VOCAB_SIZE, CONTEXT_LENGTH], dim=1)
-    scores = token_scores.gather(1, tokens) + place_scores  # [head, 16, n]
+    token_scores, pos_scores = torch.split(part_scores, [VOCAB_SIZE, CONTEXT_LENGTH], dim=1)
+    scores = token_scores.gather(1, tokens) + pos_scores  # [head, 16, n]
     pattern = torch.addcmul(hidden * -1e30, scores, scale).softmax(1)
-    place_weights = pattern * scale
-    token_weights = torch.zeros_like(token_scores).scatter_add_(1, tokens, place_weights)
-    weights = torch.cat([token_weights, place_weights], dim=1).flatten(0, 1)  # [head × 36, n]
+    pos_weights = pattern * scale
+    token_weights = torch.zeros_like(token_scores).scatter_add_(1, tokens, pos_weights)
+    weights = torch.cat([token_weights, pos_weights], dim=1).flatten(0, 1)  # [head × 36, n]
     attn_out = torch.addmm(output_bias, weights.T, outputs.flatten(0, 1))
 
     resid_pre = inputs.gather(0, own_row[:, None].expand(-1, config.width))

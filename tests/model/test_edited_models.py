@@ -13,6 +13,7 @@ import pytest
 import torch
 from support import LONG_GAME, MID_GAME, ROOT
 from torch import nn
+from training_support import stop_at
 
 from tictacformer import (
     InputError,
@@ -32,10 +33,8 @@ from tictacformer.evaluation.predictions import predictor
 from tictacformer.model.checkpoint import load_checked, read_info
 from tictacformer.model.fingerprint import ChangedModelWarning
 from tictacformer.model.transformer import Attention, untrained
-from tictacformer.runs.checkpointing import run_learner
-from tictacformer.runs.folder import Run
-from tictacformer.training.forward import why_no_shortcut
-from tictacformer.training.learner import TransformerLearner
+from tictacformer.runs.checkpointing import Checkpointer
+from tictacformer.training.shortcut_check import why_no_shortcut
 
 SMALL = ModelConfig(width=8, heads=2)
 BRIEF = TrainConfig(width=8, steps=7, batch=64)
@@ -154,13 +153,18 @@ def test_a_pytorch_hook_is_called_at_every_step():
 
 
 def test_the_shortcut_is_checked_in_every_interval(monkeypatch):
-    learner = TransformerLearner(replace(BRIEF, batch=None), torch.device("cpu"))
-    learner.advance()
-    batches = []
-    wrap(
-        monkeypatch, Attention, lambda self, out: batches.append((self.training, len(out))) or -out
-    )
-    learner.advance()
+    batches, usual = [], Checkpointer.save
+
+    def negated(attention, out):
+        batches.append((attention.training, len(out)))
+        return -out
+
+    def save_and_edit(self, metrics):
+        usual(self, metrics)
+        wrap(monkeypatch, Attention, negated)
+
+    monkeypatch.setattr(Checkpointer, "save", save_and_edit)
+    train(replace(BRIEF, batch=None))
     assert batches.count((True, 512)) == 2
 
 
@@ -181,8 +185,7 @@ def test_a_module_of_your_own_trains_resumes_and_reopens():
     with pytest.raises(InputError, match=r"class 'Bigram'.*into="):
         load(whole)
 
-    stopped = TransformerLearner(config, torch.device("cpu"), fresh())
-    run_learner(stopped, Run(Path("runs"), "bigram"), should_stop=lambda: stopped.step > 0)
+    stop_at(1, config, "runs", model=fresh())
     assert train(config, model=fresh(), resume=True).read_bytes() == whole.read_bytes()
 
 

@@ -17,6 +17,8 @@ for module in pkgutil.walk_packages(tictacformer.__path__, "tictacformer."):
 from tictacformer.study.conduct import read_study
 from tictacformer.ultimate import load_agent
 read_study(), load_agent("champion").choose([40, 36])
+tictacformer.train("2-head", width=2, steps=1, progress=False)
+assert callable(tictacformer.train)
 model = tictacformer.load("imitation/2-head")
 print(tictacformer.predict(model, tictacformer.FadingGame()).top_move)
 """
@@ -41,6 +43,8 @@ def clone():
         Path("source/tictacformer", name).unlink()
         Path("source/tictacformer", name).write_text(f"../{name}")
         shutil.copytree(ROOT / name, Path("source", name))
+    Path("source/tictacformer/script/train.py").unlink()
+    Path("source/tictacformer/script/train.py").write_text("../../train.py")
     for file in ("pyproject.toml", "README.md", "LICENSE", "train.py", "app.py"):
         shutil.copy(ROOT / file, "source")
     return Path("source").resolve()
@@ -57,6 +61,9 @@ def test_a_clone_without_symlinks_runs_its_own_files(clone):
         with (clone / name / "__init__.py").open("a") as file:
             file.write(f"print('own {name}')\n")
     assert "own model" in python("train.py", "--help")
+    with (clone / "train.py").open("a") as file:
+        file.write("print('own loop')\n")
+    assert "own loop" in python("-m", "tictacformer", "train", "--steps=1", "--width=2")
     printed = python("-m", "tictacformer", "predict", "X5")
     assert all(f"own {name}" in printed for name in LINKED)
 
@@ -71,7 +78,7 @@ def test_a_wheel_built_from_the_sdist_is_whole_and_works_beside_a_user_s_own_fil
     assert packed == set(source_files()) - {f"tictacformer/{name}" for name in LINKED}
 
     Path("mine/data").mkdir(parents=True)
-    for own in ("mine/model.py", "mine/data/__init__.py"):
+    for own in ("mine/model.py", "mine/train.py", "mine/data/__init__.py"):
         Path(own).write_text("raise SystemExit('imported the user file')")
     site = str(Path("site").resolve())
     result = subprocess.run(

@@ -10,11 +10,12 @@ import torch
 
 from tictacformer import TrainConfig, load, train
 from tictacformer.runs.folder import Run
-from tictacformer.training import learner
+from tictacformer.training import game_run
+from tictacformer.training import run as training_run
 
 # A save after every step, so that many of the kills land in the middle of one.
-learner.FIRST_INTERVAL = learner.LONGEST_INTERVAL = 1
-learner.WATCHED_POSITIONS = 100
+game_run.FIRST_INTERVAL = training_run.FIRST_INTERVAL = training_run.LONGEST_INTERVAL = 1
+game_run.MEASURED = 100
 torch.set_num_threads(1)
 config, run = TrainConfig(width=8, steps=90, batch=300), Run(Path("killed"), "2-head")
 

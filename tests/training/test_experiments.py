@@ -1,5 +1,6 @@
 """Options, names, sweeps and batches: what can be tried without editing the source."""
 
+import inspect
 import json
 import math
 import runpy
@@ -32,6 +33,7 @@ from tictacformer.model.config import PAD, START, VARIANTS
 from tictacformer.model.transformer import untrained
 from tictacformer.runs.catalogue import read_catalogue
 from tictacformer.runs.folder import Run
+from tictacformer.script.train import train_model
 from tictacformer.training.sweep import plan_sweep
 
 TOKENS = torch.tensor([encode(LONG_GAME)])
@@ -213,7 +215,12 @@ def test_a_batch_has_the_solver_s_label_at_each_place_that_shows_the_board():
         labelled_batch(9, among=batch.positions)
 
 
-def test_the_example_learns(monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["", "60"])
-    runpy.run_path(str(ROOT / "examples" / "train_from_scratch.py"))
-    assert float(capsys.readouterr().out.split()[-1].rstrip("%")) > 35
+def test_an_edit_to_train_py_takes_effect_and_so_does_one_to_a_copy(monkeypatch):
+    source = (ROOT / "train.py").read_text("utf-8")
+    assert Path(inspect.getfile(train_model)).resolve() == (ROOT / "train.py").resolve()
+    assert source.count("loss.backward()") == 1
+    Path("mine.py").write_text(source.replace("loss.backward()", "(-loss).backward()"), "utf-8")
+    monkeypatch.setattr(sys, "argv", ["mine.py", "--width=8", "--steps=20", "--batch=64"])
+    runpy.run_path("mine.py", run_name="__main__")
+    first, *_, last = Run(Path("runs"), "2-head").history().column("loss")
+    assert last > first + 1

@@ -12,8 +12,7 @@ import numpy as np
 import pytest
 import torch
 from support import COMMAND, FIXTURES, ROOT
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
+from training_support import batches_of, stop_at
 
 from tictacformer import InputError, TrainConfig, evaluate, load, parse_game, predict, train
 from tictacformer.data.labels import held_out, positions_in, token_labels
@@ -22,30 +21,22 @@ from tictacformer.evaluation.predictions import predictor
 from tictacformer.evaluation.rates import measure_rates
 from tictacformer.model.checkpoint import read_info
 from tictacformer.model.config import VARIANTS
-from tictacformer.model.losses import SAFE
+from tictacformer.model.losses import cross_entropy, nll, one_hot
 from tictacformer.model.snapshots import list_snapshots
 from tictacformer.runs import devices
-from tictacformer.runs.checkpointing import run_learner
 from tictacformer.runs.folder import Run
+from tictacformer.script.train import solver_loss
 from tictacformer.solvers.positions import all_positions
+from tictacformer.training import edition_1
 from tictacformer.training.config import RECIPES
-from tictacformer.training.learner import TransformerLearner
+from tictacformer.training.labels import SAFE, solver_labels
 from tictacformer.training.optimiser import Soap
-from tictacformer.training.recipes import Lessons, SolverLabels
+from tictacformer.training.replay import Replay
 
 CPU = torch.device("cpu")
 TINY = TrainConfig(width=8, steps=12, batch=300)
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
-
-
-def stop_at(step, config, folder, device="cpu"):
-    learner, run = (
-        TransformerLearner(config, torch.device(device)),
-        Run(Path(folder), config.variant),
-    )
-    run_learner(learner, run, bar_line=None, should_stop=lambda: learner.step >= step)
-    return run
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -65,7 +56,7 @@ def test_training_learns(recipe, device):
 def test_a_seed_gives_one_file_whether_or_not_the_run_was_stopped(recipe, device):
     config = replace(TINY, recipe=recipe, steps=25)
     whole = train(config, "whole", device=device).read_bytes()
-    assert not stop_at(10, config, "broken", device).history().finished
+    assert not stop_at(10, config, "broken", device=device).history().finished
     assert train(config, "broken", device=device, resume=True).read_bytes() == whole
     other = load(train(replace(config, seed=1), "other", device=device))
     assert not torch.equal(other.embed.weight, load("whole/2-head").embed.weight)
@@ -74,34 +65,10 @@ def test_a_seed_gives_one_file_whether_or_not_the_run_was_stopped(recipe, device
 @needs_gpu
 @pytest.mark.parametrize(("first", "second"), [("cpu", "cuda"), ("cuda", "cpu")])
 def test_a_run_moves_between_devices(first, second):
-    stop_at(5, TINY, "runs", first)
+    stop_at(5, TINY, "runs", device=first)
     model, game = load(train(TINY, device=second, resume=True)), parse_game("X5 O6")
     on_cpu = predict(model, game).logits
     assert predict(model.cuda(), game).logits == pytest.approx(on_cpu, abs=1e-4)
-
-
-@pytest.mark.parametrize("recipe", RECIPES)
-@pytest.mark.parametrize("shape", [{}, {"variant": "no-pos"}, {"depth": 2}])
-def test_no_step_uses_a_stray_cpu_tensor(recipe, shape):
-    """The meta device stands in for a GPU. It holds no data, so a read-back would fail too."""
-    config, operations = replace(TINY, recipe=recipe, **shape), []
-    on_cpu = TransformerLearner(config, CPU)
-    lessons = on_cpu.lessons(2, np.random.default_rng(0))
-
-    class Watch(TorchDispatchMode):
-        def __torch_dispatch__(self, func, types, args=(), kwargs=None):
-            tensors = [t for t in tree_leaves((args, kwargs)) if isinstance(t, torch.Tensor)]
-            operations.append((func.__name__, any(t.is_cpu and t.ndim for t in tensors)))
-            return func(*args, **(kwargs or {}))
-
-    learner = TransformerLearner(config, torch.device("meta"))
-    learner.learn(lessons)  # The first step also tries out the CPU's arithmetic.
-    with Watch():
-        assert learner.learn(lessons).is_meta
-    on_the_cpu = [name for name, is_cpu in operations if is_cpu and "lift_fresh" not in name]
-    assert on_the_cpu == ["_to_copy.default"] * 3  # the interval's one upload of three arrays
-    assert len(operations) > 500
-    assert not [name for name, _ in operations if "scatter" in name or "eigh" in name]
 
 
 def test_auto_falls_back_from_a_gpu_that_cannot_compute(monkeypatch, capsys):
@@ -118,13 +85,27 @@ def test_auto_falls_back_from_a_gpu_that_cannot_compute(monkeypatch, capsys):
     assert devices.choose_device(torch.device("cuda", 1)) == torch.device("cuda:1")
 
 
-def test_the_solver_s_loss_accepts_any_best_move_and_prefers_them_even():
-    recipe = SolverLabels(None, CPU, graded=False)
+def test_the_learning_rate_warms_up_holds_and_falls_to_zero(monkeypatch):
+    rates, usual = [], Soap.step
 
-    def losses(chances):
+    def step(optimiser):
+        rates.append(optimiser.param_groups[0]["lr"])
+        usual(optimiser)
+
+    monkeypatch.setattr(Soap, "step", step)
+    config = TrainConfig(width=2, steps=200, batch=1, learning_rate=0.01)
+    stop_at(40, config, "runs")
+    train(config, resume=True)
+    assert rates[:30] == pytest.approx(np.arange(1, 31) * 0.01 / 30)
+    assert rates[30:60] == [0.01] * 30
+    assert rates[60:] == pytest.approx(np.arange(140, 0, -1) * 0.01 / 140)
+
+
+def test_the_loss_of_1_0_accepts_any_best_move_and_prefers_them_even():
+    def losses(probabilities):
         logits = torch.full((1, 20), -30.0)
-        logits[0, list(chances)] = torch.tensor(list(chances.values())).log()
-        return [float(loss) for loss in recipe.loss(logits, torch.tensor([0]))]
+        logits[0, list(probabilities)] = torch.tensor(list(probabilities.values())).log()
+        return [float(loss) for loss in edition_1.loss(logits, solver_labels(torch.tensor([0])))]
 
     even, one = losses(dict.fromkeys([1, 3, 5, 7], 0.25)), losses({1: 1.0})
     assert (even[1], one[1]) == pytest.approx((0, 0), abs=1e-6)
@@ -132,58 +113,61 @@ def test_the_solver_s_loss_accepts_any_best_move_and_prefers_them_even():
     assert losses({1: 0.5, 4: 0.5})[1] == pytest.approx(np.log(2))
 
 
-def test_the_graded_loss_ranks_best_then_safe_then_unsafe_then_illegal():
-    labels, recipe = token_labels(), SolverLabels(None, CPU)
+def test_the_cross_entropy_is_pytorch_s():
+    logits = torch.randn(9, 20, generator=torch.Generator().manual_seed(0))
+    tokens = torch.arange(9) * 2
+    expected = torch.nn.functional.cross_entropy(logits, tokens, reduction="none")
+    torch.testing.assert_close(cross_entropy(logits, one_hot(tokens, 20)), expected)
+    torch.testing.assert_close(nll(logits, one_hot(tokens, 20)), expected)
+
+
+def test_the_solver_s_loss_ranks_best_then_safe_then_unsafe_then_illegal():
+    labels = token_labels()
     kinds = labels.best.astype(int) + labels.safe + labels.legal
-    position = np.flatnonzero([len(set(row)) == 4 for row in kinds[:2000]])[0]
+    board = np.flatnonzero([len(set(row)) == 4 for row in kinds[:2000]])[0]
     logits = torch.zeros(1, 20, requires_grad=True)
     optimiser = torch.optim.Adam([logits], 0.1)
     for _ in range(400):
         optimiser.zero_grad()
-        recipe.loss(logits, torch.tensor([position]))[0].backward()
+        solver_loss(logits, solver_labels(torch.tensor([board])))[0].backward()
         optimiser.step()
-    illegal, unsafe, safe, best = (logits[0, kinds[position] == kind] for kind in range(4))
+    illegal, unsafe, safe, best = (logits[0, kinds[board] == kind] for kind in range(4))
     assert illegal.max() + 1 < unsafe.min() <= unsafe.max() < safe.min() - 1
     assert (best.min() - safe.max()).item() == pytest.approx(-SAFE, abs=0.3)
 
 
-def test_replay_practises_what_was_missed_and_forgets_nothing():
-    learner, rng = TransformerLearner(TINY, CPU), np.random.default_rng(0)
-    recipe, positions = learner.recipe, all_positions().unfinished
-    is_hard = positions % 10 == 0
+def test_replay_draws_the_boards_with_a_high_loss_and_forgets_none():
+    replay, boards = Replay(all_positions().legal.any(1)), all_positions().unfinished
     for _ in range(12):
-        recipe.review(Lessons(None, None, positions), np.where(is_hard, 5.0, 0.0))
-    replayed = recipe.lessons(predictor(learner.model), 10, 2000, rng).targets[:, 200:-66]
-    assert 0.5 < (replayed % 10 == 0).mean() < 0.8
+        replay.update(boards, np.where(boards % 10 == 0, 5.0, 0.0))
+    drawn = replay.sample(20_000, np.random.default_rng(0)).targets
+    assert 0.5 < (drawn % 10 == 0).mean() < 0.8
 
 
-def test_the_walk_s_weakest_context_is_practised():
-    def wrong_once(windows):
-        logits = (
-            9.0 * token_labels().best[positions_in(windows)[range(len(windows)), last_pos(windows)]]
-        )
-        logits[(windows == encode_batch([parse_game("X4")])).all(1), 19] = 99
+def test_a_context_that_an_opponent_can_exploit_is_drawn():
+    def wrong_once(contexts):
+        boards = positions_in(contexts)[range(len(contexts)), last_pos(contexts)]
+        logits = 9.0 * token_labels().best[boards]
+        logits[(contexts == encode_batch([parse_game("X4")])).all(1), 19] = 99
         return logits.astype(np.float32)
 
-    recipe = TransformerLearner(TINY, CPU).recipe
-    from_walk = recipe.lessons(wrong_once, 1, 3000, np.random.default_rng(0)).targets[0, -100:]
-    assert (from_walk == all_positions().number_of(parse_game("X4"))).mean() > 0.9
+    replay = Replay(all_positions().legal.any(1))
+    drawn = replay.hard_examples(wrong_once, 0.25, 100, np.random.default_rng(0)).targets
+    assert (drawn == all_positions().number_of(parse_game("X4"))).mean() > 0.9
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
-def test_a_whole_forward_pass_gets_the_right_label_at_every_place(recipe):
-    learner = TransformerLearner(replace(TINY, depth=2, recipe=recipe, holdout=0.5), CPU)
-    lessons = learner.lessons(1, np.random.default_rng(0))
-    windows, places, targets = lessons.windows[0], lessons.places[0], lessons.targets[0]
-    positions = np.take_along_axis(positions_in(windows), places, 1)
-    assert np.mean([len(set(row)) for row in places]) > 3
-    assert not held_out(0.5, 0)[positions].any()
+def test_a_whole_forward_pass_gets_the_right_target_at_every_position(recipe):
+    (batch,) = batches_of(replace(TINY, depth=2, recipe=recipe, holdout=0.5), 1)
+    contexts, row, pos, targets = (tensor.numpy() for tensor in batch)
+    boards = positions_in(contexts)[row, pos]
+    assert len({*zip(row, pos, strict=True)}) > 3 * len(contexts)
+    assert not held_out(0.5, 0)[boards].any()
     if recipe == "solver":
-        assert (targets == positions).all()
+        assert (targets == boards).all()
     else:
-        assert token_labels().legal[positions, targets].all()
-        following = np.take_along_axis(windows, (places + 1).clip(max=15), 1)
-        assert (targets == following)[places < 15].all()
+        assert token_labels().legal[boards, targets].all()
+        assert (targets == contexts[row, (pos + 1).clip(max=15)])[pos < 15].all()
 
 
 def test_soap_solves_a_problem_whose_weights_only_matter_together():
@@ -223,8 +207,7 @@ def test_soap_takes_a_scheduler_a_closure_and_weights_of_any_shape():
 def test_held_out_positions_get_no_label_and_their_own_rate(edition):
     config = replace(TINY, holdout=0.5, seed=4, edition=edition)
     unseen = held_out(0.5, 4, swapped_twins=edition > 1)
-    taught = TransformerLearner(config, CPU).lessons(20, np.random.default_rng(0)).targets
-    assert not unseen[taught].any()
+    assert not any(unseen[batch.targets].any() for batch in batches_of(config, 20))
     path, positions = (
         train(config),
         np.intersect1d(np.flatnonzero(unseen), all_positions().unfinished),
@@ -238,9 +221,8 @@ def test_a_game_file_decides_what_is_learned():
     model = load(train(replace(mine, recipe="imitation")))
     assert [predict(model, parse_game(text)).top_move for text in ("", "4", "4 8")] == [4, 8, 0]
 
-    learner = TransformerLearner(mine, CPU)
-    taught = learner.lessons(2, np.random.default_rng(0)).targets
-    assert set(taught.ravel()) == {
+    (batch,) = batches_of(mine, 1)
+    assert set(batch.targets.tolist()) == {
         all_positions().number_of(parse_game(t)) for t in ("", "4", "4 8")
     }
 
@@ -278,11 +260,8 @@ def test_a_finished_run_with_a_damaged_checkpoint_is_not_passed_off_as_whole():
             train(TINY, resume=True)
 
 
-def test_a_run_stops_when_asked_and_evaluate_says_that_it_is_unfinished(cli, monkeypatch):
-    run, usual = Run(Path("runs"), "2-head"), TransformerLearner.advance
-    with monkeypatch.context() as asked:
-        asked.setattr(TransformerLearner, "advance", lambda self: run.ask_to_stop() or usual(self))
-        train(TINY)
+def test_a_run_stops_when_asked_and_evaluate_says_that_it_is_unfinished(cli):
+    run = stop_at(5, TINY, "runs")
     assert (run.history().step, run.history().device, run.is_training) == (5, "cpu", False)
     assert "unfinished: these are the weights at step 5 of 12" in cli("evaluate", run.checkpoint)
     train(TINY, resume=True)

@@ -78,12 +78,13 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def main(arguments: Sequence[str] | None = None, *, loop: object = None) -> None:
+    """Run one command. train.py passes its own `loop`, so that a copy of it runs its own code."""
     # Our tensors are too small to gain from threads, and on a busy machine threads that wait for
     # each other are ten times slower than one.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     arguments = list(sys.argv[1:] if arguments is None else arguments)
-    options, started = argparse.Namespace(), time.time()
+    options, started = argparse.Namespace(loop=loop), time.time()
     survive_any_encoding()
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:

@@ -103,7 +103,7 @@ def run(options: argparse.Namespace) -> None:
             file=sys.stderr,
         )
     restart = {"resume": options.resume, "overwrite": options.overwrite}
-    paths = train_many(plans, device=options.device, **restart)
+    paths = train_many(plans, device=options.device, loop=options.loop, **restart)
     print(*on_all_cores([partial(_closing_line, path) for path in paths], "certifying"), sep="\n")
 
 

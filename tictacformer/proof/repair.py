@@ -1,8 +1,8 @@
 """Train a nearly perfect model further, until it is proved to play a best move everywhere.
 
 This is the solver recipe again, at a low rate, with three additions. A part of each batch is the
-weakest windows known. A thin margin costs extra. And so does attention to faded moves: they cannot
-change the right answer, and they are what makes a rare window go wrong.
+weakest contexts known. A thin margin costs extra. And so does attention to faded moves: they cannot
+change the right answer, and they are what makes a rare context go wrong.
 """
 
 import copy
@@ -16,33 +16,35 @@ from tqdm import tqdm
 from tictacformer.data.labels import positions_in
 from tictacformer.data.tokenizer import Tokens, last_pos
 from tictacformer.errors import InputError
-from tictacformer.evaluation.predictions import Predictor, predictor
+from tictacformer.evaluation.predictions import predictor
 from tictacformer.evaluation.rates import ask_about, measure_rates
-from tictacformer.model import losses
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import CONTEXT_LENGTH, PAD, START
+from tictacformer.model.losses import cross_entropy
+from tictacformer.model.shortcut import logits_at
 from tictacformer.model.transformer import Transformer
 from tictacformer.proof.network import Network
 from tictacformer.proof.prover import provable
 from tictacformer.proof.search import BEST, margins_of, weak_windows
 from tictacformer.proof.windows import FAMILIES, KEPT
+from tictacformer.script.train import rate_schedule, solver_loss
 from tictacformer.solvers.positions import Ints, all_positions
-from tictacformer.training import forward
+from tictacformer.training.batches import Batch, GameBatches
 from tictacformer.training.config import TrainConfig
-from tictacformer.training.loop import learning_rate, take_steps
+from tictacformer.training.labels import solver_labels
 from tictacformer.training.optimiser import make_optimiser
-from tictacformer.training.recipes import Lessons, SolverLabels
+from tictacformer.training.shortcut_check import SHORTCUT_BATCH, shortcut_predictor, why_no_shortcut
 from tictacformer.training.source import GameSource
 
 # Steps and their highest rate: one long round, and short ones for what the search still finds.
 ROUNDS = ((2_400, 0.003), *[(200, 0.0002)] * 6)
 INTERVAL = 40  # steps between two surveys
-SURVEY_PARTS = 8  # A survey takes one window from each bundle, in one family out of this many.
-REMEMBERED = 6_000  # of the weakest windows
-WEAK_SHARE = 0.2  # of a batch
+SURVEY_PARTS = 8  # A survey takes one context from each region, in one family out of this many.
+REMEMBERED = 6_000  # of the weakest contexts
+WEAK_IN_A_BATCH = 400
 WANTED, ENOUGH = 0.4, 0.05  # the margin that training asks for, and the one at which it stops
 MARGIN_COST, FADED_COST = 3.0, 6.0
-MORE_GRADING = 0.15  # Without it the additions sharpen every logit, and temperature does less.
+MORE_RANKING = 0.15  # Without it the additions sharpen every logit, and temperature does less.
 LEAST_BEST_RATE = 0.99
 
 
@@ -68,75 +70,89 @@ def repair(model: nn.Module | ModelName, *, progress: bool = False) -> tuple[Tra
     return model.eval(), steps
 
 
-class Repair(SolverLabels):
+class Repair:
     def __init__(self, model: Transformer) -> None:
-        super().__init__(GameSource(TrainConfig()), model.device)
         self.model, self.rng = model, np.random.default_rng(0)
-        self.optimiser = make_optimiser("soap", list(model.parameters()), ROUNDS[0][1])
-        has_shortcut = forward.why_no_shortcut(model, self.rng) is None
-        self.forward = forward.shortcut if has_shortcut else forward.own_forward
-        self.predict = (forward.shortcut_predictor if has_shortcut else predictor)(model)
-        self.weak = self.full_windows = np.empty((0, CONTEXT_LENGTH), np.uint8)
+        config = TrainConfig(batch=SHORTCUT_BATCH - WEAK_IN_A_BATCH)
+        self.data = GameBatches(config, GameSource(config), model)
+        self.optimiser = make_optimiser("soap", model.parameters(), ROUNDS[0][1])
+        has_shortcut = why_no_shortcut(model, self.rng) is None
+        self.predict = (shortcut_predictor if has_shortcut else predictor)(model)
+        self.weak = self.unpadded = np.empty((0, CONTEXT_LENGTH), np.uint8)
         self.surveys = 0
-        # Replay begins where training left it: with the positions that the model finds hard.
-        at, logits = all_positions().unfinished, ask_about(self.predict, "long", self.rng)
-        surprise = losses.nll(torch.from_numpy(logits) / losses.LOSS_TEMPERATURE, self.best[at])
-        self.miss[at] = (1 - (-surprise).exp()).relu().numpy()
+        # Replay begins where training left it: with the boards that the model finds hard.
+        boards, logits = all_positions().unfinished, ask_about(self.predict, "long", self.rng)
+        _, losses = solver_loss(torch.from_numpy(logits), solver_labels(torch.from_numpy(boards)))
+        self.data.replay.error[boards] = (1 - (-losses).exp()).relu().numpy()
 
     def train(self, steps: int, peak_rate: float) -> Iterator[None]:
         """Yields after each interval."""
         for done in range(0, steps, INTERVAL):
-            lessons = self.lessons(self.predict, INTERVAL, forward.SHORTCUT_BATCH, self.rng)
-            arrays = (lessons.windows, lessons.places, lessons.targets)
-            batches = zip(*map(torch.from_numpy, arrays), strict=True)
-            rates = [learning_rate(done + 1 + step, steps, peak_rate) for step in range(INTERVAL)]
-            surprise = take_steps(self.model, self.forward, self, self.optimiser, batches, rates)
-            self.review(lessons, surprise.numpy())
+            interval = range(done, done + INTERVAL)
+            batches, losses = self._batches(interval), []
+            for step, batch in zip(interval, batches, strict=True):
+                loss, example_losses = self._loss(batch)
+                self.optimiser.zero_grad()
+                loss.backward()  # type: ignore[no-untyped-call]
+                self.optimiser.param_groups[0]["lr"] = peak_rate * rate_schedule(step + 1, steps)
+                self.optimiser.step()
+                losses.append(example_losses.detach())
+            boards = torch.cat([batch.targets for batch in batches])
+            self.data.replay.update(boards.numpy(), torch.cat(losses).numpy())
             yield
 
-    def lessons(
-        self, predict: Predictor, steps: int, batch: int, rng: np.random.Generator
-    ) -> Lessons:
-        self._survey(predict, rng)
-        weak = rng.choice(self.weak, steps * int(batch * WEAK_SHARE))
-        usual = super().lessons(predict, steps, batch - len(weak) // steps, rng)
-        return Lessons(
-            np.hstack([usual.windows, weak.reshape(steps, -1, CONTEXT_LENGTH)]),
-            np.hstack([usual.places, last_pos(weak).reshape(steps, -1)]),
-            np.hstack([usual.targets, _positions(weak).reshape(steps, -1)]),
-        )
+    def _batches(self, steps: range) -> list[Batch]:
+        """The usual batches, each with some of the weakest contexts added."""
+        self._survey()
+        chosen = self.rng.choice(self.weak, (len(steps), WEAK_IN_A_BATCH))
+        batches = []
+        for usual, weak in zip(self.data.batches(steps, self.rng), chosen, strict=True):
+            added = (
+                weak,
+                len(usual.contexts) + np.arange(len(weak)),
+                last_pos(weak),
+                _boards(weak),
+            )
+            pairs = zip(usual, map(torch.from_numpy, added), strict=True)
+            batches.append(Batch(*map(torch.cat, pairs)))
+        return batches
 
-    def loss(self, logits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        assert self.grades is not None
-        loss, surprise = super().loss(logits, targets)
-        best = self.best[targets]
+    def _loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        if self.data.use_shortcut:
+            logits = logits_at(self.model, batch.contexts, batch.pos)
+        else:
+            logits = self.model(batch.contexts)[batch.row, batch.pos]
+        labels = solver_labels(batch.targets)
+        loss, example_losses = solver_loss(logits, labels)
+        best = labels.best
         margins = logits.masked_fill(~best, -1e9).amax(1) - logits.masked_fill(best, -1e9).amax(1)
-        some = torch.from_numpy(self.rng.choice(self.full_windows, 16)).long()
+        some = torch.from_numpy(self.rng.choice(self.unpadded, 16)).long()
         loss = loss + MARGIN_COST * (WANTED - margins).relu().mean()
         loss = loss + FADED_COST * faded_attention(self.model, some)
-        loss = loss + MORE_GRADING * losses.cross_entropy(logits, self.grades[targets]).mean()
-        return loss, surprise
+        loss = loss + MORE_RANKING * cross_entropy(logits, labels.ranking).mean()
+        return loss, example_losses
 
-    def _survey(self, predict: Predictor, rng: np.random.Generator) -> None:
-        """Keep the weakest among the windows known, new ones of hard positions, and a survey."""
+    def _survey(self) -> None:
+        """Keep the least margins among the known contexts, the replay's, and a random sample."""
         families = FAMILIES[self.surveys % SURVEY_PARTS :: SURVEY_PARTS]
         self.surveys += 1
-        fresh = [family.bundles().one_of_each(rng).padded() for family in families]
-        windows = np.concatenate([self.weak, self._replay(2 * REMEMBERED, rng)[0], *fresh])
-        margins = margins_of(predict(windows), _positions(windows))[:, BEST]
-        self.weak = windows[np.argsort(margins, kind="stable")[:REMEMBERED]]
-        self.full_windows = windows[windows[:, -1] != PAD]
+        fresh = [family.bundles().one_of_each(self.rng).padded() for family in families]
+        replayed = self.data.replay.sample(2 * REMEMBERED, self.rng).contexts
+        contexts = np.concatenate([self.weak, replayed, *fresh])
+        margins = margins_of(self.predict(contexts), _boards(contexts))[:, BEST]
+        self.weak = contexts[np.argsort(margins, kind="stable")[:REMEMBERED]]
+        self.unpadded = contexts[contexts[:, -1] != PAD]
 
 
-def faded_attention(model: Transformer, windows: Tensor) -> Tensor:
-    """The mean share of attention on faded moves, at the places that can see one. No padding."""
+def faded_attention(model: Transformer, contexts: Tensor) -> Tensor:
+    """The mean attention weight on faded moves, from the tokens that can see one. No padding."""
     seen: dict[str, Tensor] = {}
-    model(windows, seen.setdefault)
+    model(contexts, seen.setdefault)
     faded = (
-        torch.ones(CONTEXT_LENGTH, CONTEXT_LENGTH).tril(-KEPT) * (windows != START)[:, None, None]
+        torch.ones(CONTEXT_LENGTH, CONTEXT_LENGTH).tril(-KEPT) * (contexts != START)[:, None, None]
     )
     return (seen["blocks.0.pattern"] * faded).sum(-1)[..., KEPT + 1 :].mean()
 
 
-def _positions(windows: Tokens) -> Ints:
-    return positions_in(windows)[np.arange(len(windows)), last_pos(windows)]
+def _boards(contexts: Tokens) -> Ints:
+    return positions_in(contexts)[np.arange(len(contexts)), last_pos(contexts)]

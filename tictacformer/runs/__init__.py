@@ -1,1 +1,1 @@
-"""Run folders, and what keeps a learner in one. The transformer and Ultimate share them."""
+"""Run folders, checkpointing, devices and worker processes, for the transformer and Ultimate."""

@@ -1,8 +1,9 @@
-"""What stands round any learner: saving after each interval, resuming, and the progress bar."""
+"""Checkpointing, resuming and the progress bar."""
 
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, replace
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -23,8 +24,8 @@ from tictacformer.storage.files import patiently, write_json
 from tictacformer.storage.tensors import damaged, read_tensors, write_tensors
 
 
-class Learner(Protocol):
-    """Something that learns in intervals, and can be put away between any two of them."""
+class Resumable(Protocol):
+    """Training that can be saved between two intervals, and taken up again."""
 
     device: torch.device
     step: int
@@ -33,16 +34,74 @@ class Learner(Protocol):
     def settings(self) -> dict[str, Any]:
         """Everything that decides the result, as JSON. A resume must match it."""
 
-    def advance(self) -> Metrics:
-        """Train for one interval, raising `step`. The first two metrics show beside the bar."""
-
     def state(self) -> dict[str, Tensor]:
         """All that `restore` needs for the run to go on as if it had never stopped."""
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
-        """Take up a saved state. `step` is set already."""
+        """Load a saved state. `step` is set already."""
 
     def save_checkpoint(self, path: Path) -> None: ...
+
+
+class Learner(Resumable, Protocol):
+    def advance(self) -> Metrics:
+        """Train for one interval, raising `step`."""
+
+
+@dataclass
+class Checkpointer:
+    learner: Resumable
+    run: Run
+    history: History
+    bar: "tqdm[Any]"
+    started: float  # on the process's CPU clock, less what the run had spent before
+
+    @property
+    def is_over(self) -> bool:
+        """Whether the run is finished, or has been asked to stop."""
+        return self.history.finished or self.run.stop_file.exists()
+
+    def save(self, metrics: Metrics) -> None:
+        """Add an interval to the history, and write every file. Two metrics show beside the bar."""
+        seconds = round(time.process_time() - self.started, 2)
+        rounded = {name: float(f"{value:.7g}") for name, value in metrics.items()}
+        self.history.rows.append({"step": self.learner.step, "cpu_seconds": seconds, **rounded})
+        # The resume file goes first and is complete in itself, so a kill between the writes loses
+        # nothing.
+        state = self.learner.state()
+        write_tensors(self.run.resume_file, RESUME_FORMAT, state, asdict(self.history))
+        _publish(self.learner, self.run, self.history)
+        self.bar.set_postfix(dict(list(metrics.items())[:2]), refresh=False)
+        self.bar.update(self.learner.step - self.bar.n)
+
+
+@contextmanager
+def checkpointing(
+    learner: Resumable, run: Run, *, resume: bool, overwrite: bool, bar_line: int | None
+) -> Iterator[Checkpointer]:
+    """Lock the run's files, and with `resume`, bring `learner` to the last saved interval.
+
+    `bar_line` is the terminal line of the progress bar, or None for no bar.
+    """
+    if resume and overwrite:
+        raise InputError("--resume and --overwrite contradict each other. Give one of them.")
+    with run.locked():
+        history = History(learner.settings(), learner.total_steps, [], str(learner.device))
+        if resume:
+            history = replace(_resume(learner, run, history), device=history.device)
+        elif not overwrite:
+            run.refuse_overwrite()
+        spent = history.rows[-1]["cpu_seconds"] if history.rows else 0.0
+        with tqdm(
+            desc=run.name,
+            total=history.total_steps,
+            initial=history.step,
+            unit="step",
+            position=bar_line,
+            leave=False,
+            disable=bar_line is None,
+        ) as bar:
+            yield Checkpointer(learner, run, history, bar, time.process_time() - spent)
 
 
 def run_learner(
@@ -54,52 +113,24 @@ def run_learner(
     bar_line: int | None = 0,
     should_stop: Callable[[], bool] = lambda: False,
 ) -> History:
-    """Train to the end, saving after every interval.
-
-    `resume` goes on from the last saved interval, or starts if there is none. `bar_line` is the
-    terminal line of the progress bar, or None for no bar.
-    """
-    if resume and overwrite:
-        raise InputError("--resume and --overwrite contradict each other. Give one of them.")
-    with run.locked(), repeatable(learner.device):
-        history = History(learner.settings(), learner.total_steps, [], str(learner.device))
-        if resume:
-            history = replace(_take_up(learner, run, history), device=history.device)
-        elif not overwrite:
-            run.refuse_overwrite()
-        spent = history.rows[-1]["cpu_seconds"] if history.rows else 0.0
-        started = time.process_time() - spent
-        with tqdm(
-            desc=run.name,
-            total=history.total_steps,
-            initial=history.step,
-            unit="step",
-            position=bar_line,
-            leave=False,
-            disable=bar_line is None,
-        ) as bar:
-            while not (history.finished or should_stop() or run.stop_file.exists()):
-                metrics = learner.advance()
-                seconds = round(time.process_time() - started, 2)
-                rounded = {name: float(f"{value:.7g}") for name, value in metrics.items()}
-                history.rows.append({"step": learner.step, "cpu_seconds": seconds, **rounded})
-                # The resume file goes first and is complete in itself, so a kill between the
-                # writes loses nothing.
-                write_tensors(run.resume_file, RESUME_FORMAT, learner.state(), asdict(history))
-                _publish(learner, run, history)
-                bar.set_postfix(dict(list(metrics.items())[:2]), refresh=False)
-                bar.update(learner.step - bar.n)
-    return history
+    """Train to the end, saving after every interval. Ultimate's agents train this way."""
+    with (
+        repeatable(learner.device),
+        checkpointing(learner, run, resume=resume, overwrite=overwrite, bar_line=bar_line) as saver,
+    ):
+        while not (saver.is_over or should_stop()):
+            saver.save(learner.advance())
+    return saver.history
 
 
-def _publish(learner: Learner, run: Run, history: History) -> None:
+def _publish(learner: Resumable, run: Run, history: History) -> None:
     learner.save_checkpoint(run.checkpoint)
     write_json(run.history_file, HISTORY_FORMAT, asdict(history))
     if history.finished:
         patiently(run.resume_file.unlink)
 
 
-def _take_up(learner: Learner, run: Run, fresh: History) -> History:
+def _resume(learner: Resumable, run: Run, fresh: History) -> History:
     """Bring `learner` to where the run stopped, and return the history up to there."""
     if run.resume_file.exists():
         saved = run.history_to_resume()

@@ -46,13 +46,24 @@ def _tiny_step(gpu: torch.device) -> None:
 @contextmanager
 def seeded(device: torch.device, seed: int) -> Iterator[None]:
     """Fix PyTorch's own random numbers, such as dropout's, and afterwards put the caller's back."""
-    gpus = [device] if device.type == "cuda" else []
-    with torch.random.fork_rng(gpus):
-        torch.default_generator.manual_seed(seed)
-        for gpu in gpus:
-            with torch.cuda.device(gpu):
-                torch.cuda.manual_seed(seed)
+    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        seed_torch(device, seed)
         yield
+
+
+def seed_torch(device: torch.device, seed: int) -> None:
+    """Unlike `torch.manual_seed`, this leaves the other GPUs alone."""
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        with torch.cuda.device(device):
+            torch.cuda.manual_seed(seed)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """PyTorch has no error class for this on the CPU, only a message."""
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or (
+        isinstance(error, RuntimeError) and "DefaultCPUAllocator" in str(error)
+    )
 
 
 @contextmanager

@@ -170,7 +170,9 @@ def run_files_under(folder: Path, suffix: str = ".safetensors") -> list[Path]:
 
 def history_from(fields: Mapping[str, Any], path: Path) -> History:
     settings, rows = fields["settings"], fields["rows"]
-    needed = {name: float for kind in settings.keys() & _METRICS for name in _METRICS[kind]}
+    needed: dict[object, type] = {
+        name: float for kind in settings.keys() & _METRICS for name in _METRICS[kind]
+    }
     for mismatch in mismatches(rows, ([{**needed, str: float}], []), "rows"):
         raise HISTORY_FORMAT.damaged(path, mismatch)
     return History(settings, fields["total_steps"], rows, fields.get("device", "auto"))

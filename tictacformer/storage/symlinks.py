@@ -1,7 +1,7 @@
-"""Import the top-level folders in a clone that has no symlinks.
+"""Import the top-level folders and train.py in a clone that has no symlinks.
 
-`model/`, `data/` and `checkpoints/` are at the top of a clone, and linked into this package. Git on
-Windows checks a symlink out as a small text file, which Python cannot import.
+`model/`, `data/`, `checkpoints/` and `train.py` are at the top of a clone, and linked into this
+package. Git on Windows checks a symlink out as a small text file, which Python cannot import.
 """
 
 import sys
@@ -9,10 +9,15 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
-LINKED = ("tictacformer.model", "tictacformer.data", "tictacformer.checkpoints")
+LINKED = (
+    "tictacformer.model",
+    "tictacformer.data",
+    "tictacformer.checkpoints",
+    "tictacformer.script.train",
+)
 
 
-class BesideThePackage:
+class TopLevelFinder:
     @staticmethod
     def find_spec(name: str, *_: object) -> ModuleSpec | None:
         return PathFinder.find_spec(name, [str(PACKAGE.parent)]) if name in LINKED else None
@@ -20,4 +25,4 @@ class BesideThePackage:
 
 def import_without_them() -> None:
     if not (PACKAGE / "model").is_dir():
-        sys.meta_path.insert(0, BesideThePackage())
+        sys.meta_path.insert(0, TopLevelFinder())

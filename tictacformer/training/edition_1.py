@@ -1,4 +1,4 @@
-"""What it takes to finish a run that release 1.0 began, as it was begun."""
+"""The loss, batch size, settings and optimiser state of a run that release 1.0 began."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,13 +6,22 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from tictacformer.model.losses import cross_entropy, nll
 from tictacformer.training.config import TrainConfig
+from tictacformer.training.labels import Labels
 from tictacformer.training.optimiser import stacks
 
 _RECORDED = ("variant", "recipe", "seed", "steps", "depth", "width", "heads", "data", "holdout")
 
 
-def batch(config: TrainConfig) -> int:
+def loss(logits: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
+    """Any best move will do, and equal probabilities on all of them are slightly better."""
+    best = nll(logits, labels.best)
+    unevenness = cross_entropy(logits, labels.best / labels.best.sum(1, keepdim=True))
+    return (best + 0.02 * unevenness).mean(), best
+
+
+def batch_size(config: TrainConfig) -> int:
     return 6_000 if config.model_config().depth == 1 else 750
 
 

@@ -1,7 +1,7 @@
-"""Start training: one run here, or several at once with a process for each core."""
+"""Start train.py's loop: one run here, or several at once with a process for each core."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
@@ -11,18 +11,20 @@ import torch
 from torch import nn
 
 from tictacformer.errors import InputError, check_choice, check_flag, check_path, quote
-from tictacformer.model.checkpoint import fill
 from tictacformer.model.config import ModelConfig
-from tictacformer.runs.checkpointing import run_learner
 from tictacformer.runs.devices import choose_device
 from tictacformer.runs.folder import Run
 from tictacformer.runs.workers import cores, on_all_cores, worker_number
+from tictacformer.script.train import train_model
 from tictacformer.training.config import TrainConfig
-from tictacformer.training.learner import TransformerLearner
+from tictacformer.training.game_run import GameRun
+from tictacformer.training.run import TrainingRun
 from tictacformer.training.sweep import Plan
 
 # A step is too small to fill a GPU, and the examples are made on the CPU, so runs share it.
 RUNS_ON_A_GPU = 4
+
+Loop = Callable[[TrainConfig, TrainingRun], None]
 
 
 def train(
@@ -44,19 +46,16 @@ def train(
     config = _as_train_config(config, settings)
     if model is not None and not isinstance(model, nn.Module):
         raise InputError(f"model must be a torch.nn.Module, not {quote(model)}.")
-    run = Run(check_path("out", out), config.run_name)
-    resume, overwrite = check_flag("resume", resume), check_flag("overwrite", overwrite)
-    progress = check_flag("progress", progress)
-    if resume and (begun := run.settings()):
-        config = replace(config, edition=begun.get("edition", 1))
-    learner = TransformerLearner(config, choose_device(device), model, progress=progress)
-    bar_line = worker_number() if progress else None
-    history = run_learner(learner, run, resume=resume, overwrite=overwrite, bar_line=bar_line)
-    # A run that had finished before has only been read about, so see that it is what it claims.
-    if learner.step < history.step and (problem := fill(learner.model, run.checkpoint)):
-        raise InputError(f"{problem} Use --overwrite to train it again.")
-    learner.model.eval()
-    return run.checkpoint
+    return _train_one(
+        train_model,
+        config,
+        check_path("out", out),
+        model=model,
+        device=choose_device(device),
+        resume=check_flag("resume", resume),
+        overwrite=check_flag("overwrite", overwrite),
+        progress=check_flag("progress", progress),
+    )
 
 
 def train_many(
@@ -65,15 +64,48 @@ def train_many(
     device: str | torch.device = "auto",
     resume: bool = False,
     overwrite: bool = False,
+    loop: Loop | None = None,
 ) -> list[Path]:
-    """Train every plan. The weights are the same as if each had been trained alone."""
+    """Train every plan. The weights are the same as if each had been trained alone.
+
+    A script that is run, such as a copy of train.py, gives its own `loop`.
+    """
     if not resume and not overwrite:  # Find out now, rather than after the first runs.
         for config, folder in plans:
             Run(folder, config.run_name).refuse_overwrite()
     chosen = choose_device(device)
-    one = partial(train, device=chosen, resume=resume, overwrite=overwrite)
+    one = partial(_train_one, device=chosen, resume=resume, overwrite=overwrite)
     workers = cores() if chosen.type == "cpu" else min(cores(), RUNS_ON_A_GPU)
-    return on_all_cores([partial(one, *plan) for plan in plans], "training", workers)
+    tasks = [partial(one, loop or train_model, *plan) for plan in plans]
+    return on_all_cores(tasks, "training", workers)
+
+
+def _train_one(
+    loop: Loop,
+    config: TrainConfig,
+    out: Path,
+    *,
+    model: nn.Module | None = None,
+    device: torch.device,
+    resume: bool,
+    overwrite: bool,
+    progress: bool = True,
+) -> Path:
+    files = Run(out, config.run_name)
+    if resume and (begun := files.settings()):
+        config = replace(config, edition=begun.get("edition", 1))
+    run = GameRun(
+        config=config,
+        files=files,
+        device=device,
+        own_model=model,
+        resume=resume,
+        overwrite=overwrite,
+        bar_line=worker_number() if progress else None,
+    )
+    with run.in_progress():
+        loop(config, run)
+    return files.checkpoint
 
 
 def _as_train_config(config: object, settings: dict[str, Any]) -> TrainConfig:

@@ -1,9 +1,9 @@
 """SOAP (Vyas et al., 2024): Adam, run in the directions in which a matrix's gradients vary.
 
 Adam gives each weight its own step size, which helps little when weights only matter in
-combination. SOAP first turns each gradient matrix so that its rows, and its columns, are
-uncorrelated, takes Adam's step there, and turns the step back. That needs eigenvectors: costly for
-a large model and nearly free for ours, which it trains in a fraction of Adam's steps.
+combination. SOAP first rotates each gradient matrix so that its rows, and its columns, are
+uncorrelated, takes Adam's step there, and rotates the step back. That needs eigenvectors: costly
+for a large model and nearly free for ours, which it trains in a fraction of Adam's steps.
 """
 
 from collections import defaultdict
@@ -13,18 +13,22 @@ from typing import Any
 import torch
 from torch import Tensor
 
-MOMENTUM = 0.95
-MEMORY = 0.99  # of the running squares and covariances
+from tictacformer.errors import InputError
+
+BETA1 = 0.95  # the decay of the running mean of the gradients: momentum
+BETA2 = 0.99  # the decay of their running squares and covariances
 WEIGHT_DECAY = 0.01
 REFRESH_EVERY = 10  # steps between two updates of the eigenvectors
 
 
 def make_optimiser(name: str, parameters: Iterable[Tensor], rate: float) -> torch.optim.Optimizer:
+    if not (weights := [weight for weight in parameters if weight.requires_grad]):
+        raise InputError("This model has no parameter that training could change.")
     if name == "adamw":
-        return torch.optim.AdamW(parameters, rate, (0.9, MEMORY), weight_decay=WEIGHT_DECAY)
+        return torch.optim.AdamW(weights, rate, (0.9, BETA2), weight_decay=WEIGHT_DECAY)
     if name == "sgd":
-        return torch.optim.SGD(parameters, rate, momentum=0.9)
-    return Soap(parameters, rate)
+        return torch.optim.SGD(weights, rate, momentum=0.9)
+    return Soap(weights, rate)
 
 
 class Soap(torch.optim.Optimizer):
@@ -55,7 +59,7 @@ class Soap(torch.optim.Optimizer):
 
 
 def stacks(parameters: Iterable[Tensor]) -> list[list[Tensor]]:
-    """Parameters of one shape go through together: at our size, time goes by the call."""
+    """Group parameters by shape. At our size, one call for a group is faster than one for each."""
     by_shape = defaultdict(list)
     for parameter in parameters:
         by_shape[_wide(parameter).shape].append(parameter)
@@ -63,27 +67,27 @@ def stacks(parameters: Iterable[Tensor]) -> list[list[Tensor]]:
 
 
 def _direction(state: dict[str, Any], gradient: Tensor) -> Tensor:
-    """Take note of a stack of gradients, and return the step for a learning rate of 1."""
+    """Add a stack of gradients to the running averages, and return the step for a rate of 1."""
     if not state:
         state.update(_empty_state(gradient))
     step = state["step"] = int(state["step"]) + 1
-    mean = state["mean"].lerp_(gradient, 1 - MOMENTUM)
+    mean = state["mean"].lerp_(gradient, 1 - BETA1)
     if gradient.ndim == 3:
-        state["row_covariance"].baddbmm_(gradient, gradient.mT, beta=MEMORY)
-        state["column_covariance"].baddbmm_(gradient.mT, gradient, beta=MEMORY)
+        state["row_covariance"].baddbmm_(gradient, gradient.mT, beta=BETA2)
+        state["column_covariance"].baddbmm_(gradient.mT, gradient, beta=BETA2)
         if step < REFRESH_EVERY or step % REFRESH_EVERY == 0:
             _follow_eigenvectors(state)
         rows, columns = state["row_axes"], state["column_axes"]
-        turned = _adam(state, rows.mT @ gradient @ columns, rows.mT @ mean @ columns)
-        update: Tensor = rows @ turned @ columns.mT
+        rotated = _adam(state, rows.mT @ gradient @ columns, rows.mT @ mean @ columns)
+        update: Tensor = rows @ rotated @ columns.mT
     else:
         update = _adam(state, gradient, mean)
-    # The running averages start at zero, and this makes up for it.
-    return update.mul_((1 - MEMORY**step) ** 0.5 / (1 - MOMENTUM**step))
+    # The running averages start at zero, and this corrects that bias.
+    return update.mul_((1 - BETA2**step) ** 0.5 / (1 - BETA1**step))
 
 
 def _adam(state: dict[str, Any], gradient: Tensor, mean: Tensor) -> Tensor:
-    mean_square: Tensor = state["mean_square"].lerp_(gradient.square(), 1 - MEMORY)
+    mean_square: Tensor = state["mean_square"].lerp_(gradient.square(), 1 - BETA2)
     return mean / (mean_square.sqrt() + 1e-8)
 
 

@@ -1,4 +1,4 @@
-"""Where a run's games come from, and which positions it may be taught."""
+"""Where a run's games come from, and which boards it may be trained on."""
 
 import hashlib
 import sys
@@ -20,7 +20,7 @@ class GameSource:
     """An endless stream of generated games, or the games of one file."""
 
     def __init__(self, config: TrainConfig, *, progress: bool = False) -> None:
-        # [positions] A position outside this gets no label, from the games or from replay.
+        # [boards] A board outside this gets no label, from the games or from replay.
         kept_out = held_out(config.holdout, config.seed, swapped_twins=config.edition > 1)
         self.allowed = all_positions().legal.any(1) & ~kept_out
         self.description: str | None = None

@@ -1,0 +1,32 @@
+"""Stopped runs, and the batches of a config."""
+
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+from tictacformer import train
+from tictacformer.model.transformer import untrained
+from tictacformer.runs.checkpointing import Checkpointer
+from tictacformer.runs.folder import Run
+from tictacformer.training.batches import GameBatches
+from tictacformer.training.source import GameSource
+
+
+def stop_at(step, config, folder, **options):
+    """Train, and ask the run to stop at the first save from `step` on, as the app's button does."""
+    run, usual = Run(Path(folder), config.run_name), Checkpointer.save
+
+    def save(self, metrics):
+        usual(self, metrics)
+        if self.history.step >= step:
+            run.ask_to_stop()
+
+    with patch.object(Checkpointer, "save", save):
+        train(config, folder, **{"device": "cpu", "progress": False, **options})
+    return run
+
+
+def batches_of(config, steps):
+    data = GameBatches(config, GameSource(config), untrained(config.model_config()))
+    return data.batches(range(steps), np.random.default_rng(0))
