@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from tictacformer import __version__
 from tictacformer.cli import (
     app,
+    compare,
     complete,
     export,
     generate,
@@ -62,6 +63,7 @@ def build_parser() -> argparse.ArgumentParser:
         generate,
         position,
         measure,
+        compare,
         prove,
         study,
         play,
