@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tictacformer.data.games import Games
-from tictacformer.errors import check_number, check_whole
+from tictacformer.errors import MAX_SEED, check_number, check_whole
 from tictacformer.games.notation import MAX_MOVES
 from tictacformer.model.config import PAD, START
 from tictacformer.solvers.positions import EMPTY_BOARD
@@ -27,24 +27,26 @@ def generate_games(
 ) -> Games:
     """Play `count` games side by side. A game that nobody wins stops at `max_moves`.
 
-    A move is one of the solver's best, or with some chance any legal one. Each game draws its own
-    chance, averaging `random_moves`, so games range from perfect to sloppy. The opening gets two
-    such chances a move, or most games would start alike.
+    A move is one of the solver's best, or with some probability any legal one. Each game draws its
+    own probability, averaging `random_moves`, so games range from perfect to sloppy. In the opening
+    that coin is tossed twice for each move, or most games would start alike.
     """
-    check_whole("games", count, 1, MAX_GAMES)
-    check_number("random moves", random_moves, 0, 1)
-    check_whole("max moves", max_moves, 1, MAX_MOVES)
+    count = check_whole("games", count, 1, MAX_GAMES)
+    random_moves = check_number("random moves", random_moves, 0, 1)
+    max_moves = check_whole("max moves", max_moves, 1, MAX_MOVES)
+    if not isinstance(seed, np.random.Generator):
+        seed = check_whole("seed", seed, 0, MAX_SEED)
     rng = np.random.default_rng(seed)
     children = solution().positions.children
     options, option_counts = _move_options()
     spread = min(random_moves, 1 - random_moves)
-    chance = rng.uniform(random_moves - spread, random_moves + spread, count)
+    sloppiness = rng.uniform(random_moves - spread, random_moves + spread, count)
 
     rows = np.full((count, 1 + max_moves), PAD, np.uint8)
     rows[:, 0] = START
     running, position = np.arange(count), np.full(count, EMPTY_BOARD)
     for ply in range(max_moves):
-        careful = (1 - chance[running]) ** (2 if ply < OPENING_PLIES else 1)
+        careful = (1 - sloppiness[running]) ** (2 if ply < OPENING_PLIES else 1)
         kind = (rng.random(len(running)) >= careful).astype(np.int64)
         pick = (rng.random(len(running)) * option_counts[kind, position]).astype(np.int64)
         square = options[kind, position, pick]

@@ -15,6 +15,7 @@ __version__ = "1.1.0"
 
 if TYPE_CHECKING:
     from tictacformer.data.batches import labelled_batch
+    from tictacformer.data.generator import generate_games
     from tictacformer.data.tokenizer import TOKEN_NAMES, encode
     from tictacformer.errors import InputError
     from tictacformer.evaluation.certificate import certify
@@ -42,6 +43,7 @@ __all__ = [
     "encode",
     "evaluate",
     "format_game",
+    "generate_games",
     "labelled_batch",
     "load",
     "parse_game",
@@ -56,6 +58,7 @@ __all__ = [
 _HOMES = {
     "data.batches": ("labelled_batch",),
     "game_files.reader": ("read_games",),
+    "data.generator": ("generate_games",),
     "data.tokenizer": ("TOKEN_NAMES", "encode"),
     "errors": ("InputError",),
     "evaluation.certificate": ("certify",),

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tictacformer.cli.common import Commands, add_command, add_device_option, add_restart_options
+from tictacformer.errors import InputError
 from tictacformer.formatting import percent
 from tictacformer.model.config import (
     ACTIVATIONS,
@@ -33,7 +34,8 @@ def add_parser(commands: Commands) -> None:
         "train --without mlp residual --activation gelu --name bare",
         "train --width 8 16 32 --seed 0 1 2 --out runs/widths",
         "train --variant all --recipe imitation --preset quick --out runs/imitation",
-        "train --variant 2-head --depth 2 --data games.txt --out runs/deeper",
+        "train --recipe imitation --data games.txt --out runs/mine",
+        "train --text book.txt",
     )
     model = parser.add_argument_group("the model")
     several = partial(model.add_argument, nargs="+")
@@ -48,24 +50,39 @@ def add_parser(commands: Commands) -> None:
     several("--heads", type=int, metavar="N", help="attention heads (the variant's)")
     several("--mlp-width", type=int, metavar="N", help="the MLP's neurons (4 times the width)")
     several("--activation", type=str.lower, choices=ACTIVATIONS, help="of the neurons (relu)")
-    several("--positions", type=str.lower, choices=POSITIONS, help="how order is told (learned)")
+    several(
+        "--positions", type=str.lower, choices=POSITIONS, help="the position encoding (learned)"
+    )
     several("--norm", type=str.lower, choices=NORMS, help="where LayerNorm stands (before)")
     several("--without", metavar="PART", help=f"remove all of these at once: {', '.join(PARTS)}")
 
-    teaching = parser.add_argument_group("how it is taught")
-    several = partial(teaching.add_argument, nargs="+")
-    several("--recipe", choices=RECIPES, help="the solver's labels, or the games' moves (solver)")
-    add_budget_options(teaching, nargs="+")
+    training = parser.add_argument_group("training")
+    several = partial(training.add_argument, nargs="+")
+    several(
+        "--recipe",
+        choices=RECIPES,
+        help="learn the solver's labels, or predict the games' next moves (solver)",
+    )
+    add_budget_options(training, nargs="+")
     several("--seed", type=int, metavar="N", help="0 by default; several train into OUT/seed-N")
     several("--optimiser", "--optimizer", type=str.lower, choices=OPTIMISERS, help="(soap)")
     rates = ", ".join(f"{rate} for {name}" for name, rate in OPTIMISERS.items())
     several("--learning-rate", "--lr", type=float, metavar="RATE", help=f"at its peak ({rates})")
-    several("--batch", type=int, metavar="N", help="windows in a step (sized to the model)")
-    teaching.add_argument(
+    several("--batch", type=int, metavar="N", help="contexts in a step (sized to the model)")
+    training.add_argument(
         "--forward", action="store_true", help="never take the shortcut past the model's forward"
     )
-    teaching.add_argument("--data", type=Path, metavar="FILE", help="train on this file's games")
-    teaching.add_argument(
+    training.add_argument("--data", type=Path, metavar="FILE", help="train on this file's games")
+    training.add_argument(
+        "--columns", metavar="LIST", help="that file's columns of moves, such as m1,m2,m3 or 2-6"
+    )
+    training.add_argument(
+        "--skip-bad", action="store_true", help="leave out that file's rows that are not games"
+    )
+    training.add_argument(
+        "--text", type=Path, metavar="FILE", help="train a character model on this UTF-8 text"
+    )
+    training.add_argument(
         "--holdout",
         type=float,
         nargs="?",
@@ -96,6 +113,8 @@ def run(options: argparse.Namespace) -> None:
 
     plans = plan_sweep(_values(options), options.out)
     options.checkpoints = [Run(folder, config.run_name).checkpoint for config, folder in plans]
+    if options.text and "solver" in (options.recipe or []):
+        raise InputError("A text has no solver. Leave out --recipe.")
     if options.data and any(config.recipe == "solver" for config, _ in plans):
         print(
             "The solver will label this file's positions. To learn the file's own moves, add "
@@ -104,7 +123,7 @@ def run(options: argparse.Namespace) -> None:
         )
     restart = {"resume": options.resume, "overwrite": options.overwrite}
     paths = train_many(plans, device=options.device, loop=options.loop, **restart)
-    print(*on_all_cores([partial(_closing_line, path) for path in paths], "certifying"), sep="\n")
+    print(*on_all_cores([partial(_closing_line, path) for path in paths], "measuring"), sep="\n")
 
 
 def _values(options: argparse.Namespace) -> dict[str, list[Any]]:
@@ -124,20 +143,44 @@ def _values(options: argparse.Namespace) -> dict[str, list[Any]]:
 
 
 def _closing_line(path: Path) -> str:
-    """A first look, sized to the model. `evaluate` takes the long one."""
-    from tictacformer.errors import InputError
-    from tictacformer.evaluation.certificate import certify_predictor, context_limit
-    from tictacformer.evaluation.predictions import predictor
-    from tictacformer.model.checkpoint import load
+    import torch
+
+    from tictacformer.runs.devices import repeatable
     from tictacformer.runs.folder import Run
 
     history = Run(path.parent, path.stem).history()
     if not history.finished:
         return f"{path}: stopped at step {history.step:,}. Add --resume to go on."
+    with repeatable(torch.device("cpu")):  # one thread, which at these sizes is the fastest
+        summary = _text_summary if "text" in history.settings else _game_summary
+        return f"{path}: {summary(path, history.rows[-1])}"
+
+
+def _text_summary(path: Path, last: dict[str, float]) -> str:
+    from tictacformer.language import load_language_model
+
+    sample = "".join(load_language_model(path).generate("", tokens=400, temperature=0.8, seed=0))
+    return (
+        f"training loss {last['loss']:.2f}, validation loss {last['validation_loss']:.2f} "
+        f"(a bigram model's is {last['bigram_loss']:.2f}). A sample:\n\n{sample}\n"
+    )
+
+
+def _game_summary(path: Path, last: dict[str, float]) -> str:
+    """A short check, sized to the model. `evaluate` makes the full one."""
+    from tictacformer.evaluation.certificate import certify_predictor, context_limit
+    from tictacformer.evaluation.predictions import predictor
+    from tictacformer.model.checkpoint import load
+
     model = load(path)
     try:
         certificate = certify_predictor(predictor(model), context_limit(model, CERTIFICATE_BUDGET))
         verdict = certificate.verdict.replace("undecided", "undecided until `evaluate`")
     except InputError as error:
         verdict = f"not certified. {error}"
-    return f"{path}: safe rate {percent(history.rows[-1]['safe'])} on a sample, {verdict}"
+    summary = f"safe rate {percent(last['safe'])} on a sample, {verdict}"
+    if "validation_loss" in last:
+        summary += (
+            f"; training loss {last['loss']:.2f}, validation loss {last['validation_loss']:.2f}"
+        )
+    return summary

@@ -10,6 +10,7 @@ A run called NAME in a folder is these files:
     .NAME.stop          asks that process to stop at its next save
 """
 
+import errno
 import math
 import os
 from collections.abc import Iterator, Mapping
@@ -35,7 +36,13 @@ _REMEDY = "Copy it again, or train the run again with --overwrite."
 HISTORY_FORMAT = Format("history", 1, _HISTORY, remedy=_REMEDY)
 RESUME_FORMAT = Format("resume", 2, _HISTORY, remedy=_REMEDY)
 # A setting that marks a kind of run, and the metrics that each of its rows must have.
-_METRICS = {"variant": ("loss", "safe", "best", "legal"), "algorithm": ("win_rate",)}
+_METRICS = {
+    "variant": ("loss", "safe", "best", "legal"),
+    "text": ("loss", "validation_loss", "bigram_loss"),
+    "algorithm": ("win_rate",),
+}
+
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
 Metrics = dict[str, float]
 
@@ -110,7 +117,7 @@ class Run:
             lock.acquire(timeout=0)
         except filelock.Timeout:
             return True
-        except OSError:  # a folder that we may only read
+        except (NotImplementedError, OSError):  # no locks, or a folder that we may only read
             return False
         lock.release()
         return False
@@ -145,6 +152,13 @@ class Run:
                 raise InputError(
                     f"Another process is training {self.checkpoint}. "
                     "Wait for it, or choose another --out folder."
+                ) from None
+            except (NotImplementedError, OSError) as error:
+                if isinstance(error, OSError) and error.errno not in _NO_LOCKS:
+                    raise
+                raise InputError(
+                    f"The file system of {self.folder} has no file locks, which keep two processes "
+                    "from training one run. Choose an --out folder on a local disk."
                 ) from None
         try:
             for leftover in self.folder.glob(f".{self.name}.*.partial"):  # from a killed write

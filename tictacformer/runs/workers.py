@@ -41,7 +41,8 @@ def on_all_cores(
             if isinstance(error, BrokenProcessPool):
                 raise InputError(
                     f"A process was killed while {label}. What had been saved is kept: run the "
-                    "command again, with --resume if it takes that."
+                    "command again, with --resume if it takes that. If memory ran out, use a "
+                    "smaller --batch, or fewer runs at once."
                 ) from None
             raise
     return [future.result() for future in futures]

@@ -43,13 +43,13 @@ class GameBatches:
     def __init__(self, config: TrainConfig, source: GameSource, model: nn.Module) -> None:
         self.config, self.source, self.model = config, source, model
         self.replay = Replay(source.allowed)
-        self._shortcut_is_equal = not config.forward
+        self.shortcut_is_equal = not config.forward
         self._check_shortcut(0)
 
     @property
     def use_shortcut(self) -> bool:
         """The shortcut suits a CPU. A GPU gets the same batches, and computes them by `forward`."""
-        return self._shortcut_is_equal and device_of(self.model).type == "cpu"
+        return self.shortcut_is_equal and device_of(self.model).type == "cpu"
 
     @property
     def batch_size(self) -> int:
@@ -58,7 +58,7 @@ class GameBatches:
             return self.config.batch
         if self.config.edition == 1:
             return edition_1.batch_size(self.config)
-        if self._shortcut_is_equal:
+        if self.shortcut_is_equal:
             return SHORTCUT_BATCH
         affordable = 3.7e6 / max(count_parameters(self.model), 1)
         return int(np.clip(2 ** round(math.log2(affordable)), 32, 512))
@@ -72,7 +72,7 @@ class GameBatches:
             np.hstack([array.reshape(len(steps), -1, *array.shape[1:]) for array in arrays])
             for arrays in zip(*parts, strict=True)
         )
-        if self._shortcut_is_equal or self.config.edition == 1:
+        if self.shortcut_is_equal or self.config.edition == 1:
             rows = np.tile(np.arange(self.batch_size), len(steps))
             examples, sizes = (rows, pos.ravel(), targets.ravel()), [self.batch_size] * len(steps)
         else:
@@ -88,7 +88,7 @@ class GameBatches:
         if self.config.recipe == "imitation":
             played = self.source.examples(total, rng)
             return [Sample(played.windows, played.places, played.next_tokens.astype(np.int64))]
-        if not self._shortcut_is_equal and self.config.edition > 2:
+        if not self.shortcut_is_equal and self.config.edition > 2:
             return [self.replay.sample(total, rng)]
 
         from_games, hard = steps * (self.batch_size // 10), steps * (self.batch_size // 30)
@@ -125,7 +125,7 @@ class GameBatches:
         # The check has random numbers of its own, so that the batches do not depend on it.
         with seeded(device_of(self.model), 0):
             reason = why_no_shortcut(self.model, np.random.default_rng(step))
-        was_equal, self._shortcut_is_equal = self._shortcut_is_equal, reason is None
+        was_equal, self.shortcut_is_equal = self.shortcut_is_equal, reason is None
         if reason and was_equal:
             tqdm.write(
                 f"{self.config.run_name} trains through its own forward, on {self.batch_size:,} "

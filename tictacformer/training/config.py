@@ -40,9 +40,13 @@ MAX_BATCH = 50_000
 MAX_HOLDOUT = 0.9
 MAX_LEARNING_RATE = 10
 
-# How runs are taught. One that was begun under an earlier edition is finished under it. In edition
-# 1 the solver's loss has no grades, a window has one label, and a holdout has no swapped twins.
-EDITION = 2
+# The version of the training method. A run begun under an earlier one is finished under it.
+#   1  The solver's loss has no ranking, a context has one target, and a holdout does not include
+#      the boards with X and O swapped.
+#   2  Without the shortcut, batches are drawn as with it, and padding repeats an example.
+#      Imitation trains on every game of a file, and so has no validation loss there.
+EDITION = 3
+TEXT_SIZE = {"depth": 2, "width": 96}  # for a text, unless the variant or an option gives another
 
 _OTHER_SPELLINGS = {"pos": "positions", "mask": "causal", "res": "residual", "layernorm": "norm"}
 
@@ -68,11 +72,14 @@ class TrainConfig:
 
     optimiser: str = "soap"
     learning_rate: float | None = None  # the highest of the run; usually the optimiser's own
-    batch: int | None = None  # windows in a step; usually as many as keep a step quick
+    batch: int | None = None  # contexts in a step; usually as many as keep a step quick
     forward: bool = False  # never take the shortcut, as a control for a model that cannot
 
     data: Path | None = None  # a game file, instead of generated games
-    holdout: float = 0.0  # the share of symmetry classes that is never labelled
+    columns: str | None = None  # of that file; this and the next are as in `read_games`
+    skip_bad: bool = False
+    text: Path | None = None  # a text file, to train a character model instead
+    holdout: float = 0.0  # the fraction of symmetry classes that is never labelled
     edition: int = field(default=EDITION, repr=False)
 
     def __post_init__(self) -> None:
@@ -84,6 +91,7 @@ class TrainConfig:
             "without": _parts(self.without),
             "optimiser": check_choice("optimiser", str(self.optimiser).lower(), OPTIMISERS),
             "forward": check_flag("forward", self.forward),
+            "skip_bad": check_flag("skip_bad", self.skip_bad),
             "holdout": check_number("holdout", self.holdout, 0, MAX_HOLDOUT),
             "edition": check_whole("edition", self.edition, 1, EDITION),
         }
@@ -98,6 +106,16 @@ class TrainConfig:
             settled["learning_rate"] = rate
         if self.data is not None:
             settled["data"] = check_path("data", self.data)
+        elif self.columns is not None or self.skip_bad:
+            raise InputError("--columns and --skip-bad say how to read a game file. Add --data.")
+        if self.text is not None:
+            if self.data is not None or self.holdout:
+                raise InputError(
+                    "--data and --holdout are for the game. Leave them out with --text."
+                )
+            text = check_path("text", self.text)
+            settled |= {"text": text, "recipe": "imitation"}
+            settled.setdefault("name", "-".join(re.findall(r"\w+", text.stem))[:40] or "text")
         for name, value in settled.items():
             object.__setattr__(self, name, value)
         for name, value in shape_settings(self.model_config()).items():
@@ -119,8 +137,8 @@ class TrainConfig:
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> "TrainConfig":
         """The config that resumes a run, from its history's settings."""
-        if settings.get("data"):
-            raise InputError("This run trains on a game file. Resume it with `train --resume`.")
+        if settings.get("data") or settings.get("text"):
+            raise InputError("This run trains on a file. Resume it with `train --resume`.")
         if settings.get("module"):
             raise InputError("This run trains a module of your own. Resume it from Python.")
         return cls(**{f.name: settings[f.name] for f in fields(cls) if f.name in settings})
@@ -144,14 +162,23 @@ class TrainConfig:
         for part in given.keys() & removed.keys():
             if given[part] != "none":
                 raise InputError(f"The {part} cannot be both {quote(given[part])} and taken away.")
-        return check_limits(replace(variant_config(self.variant), **given | removed))
+        variant = variant_config(self.variant)
+        if self.text is not None:
+            usual = (
+                name for name in TEXT_SIZE if getattr(variant, name) == getattr(ModelConfig, name)
+            )
+            given = {name: TEXT_SIZE[name] for name in usual} | given
+        return check_limits(replace(variant, **given | removed))
 
     def arguments(self) -> list[str]:
         """The options that make the `train` command do this."""
         values = {f.name: getattr(self, f.name) for f in fields(self)}
-        values |= {"without": ",".join(self.without) or None, "forward": None, "edition": None}
-        options = [f"--{k.replace('_', '-')}={v}" for k, v in values.items() if v is not None]
-        return options + ["--forward"] * self.forward
+        values |= {"without": ",".join(self.without) or None, "edition": None}
+        return [
+            f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
+            for name, value in values.items()
+            if value is not None and value is not False
+        ]
 
 
 def shape_settings(model: ModelConfig) -> dict[str, Any]:

@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
 
+from tictacformer.data.games import Examples
 from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import predictor
 from tictacformer.evaluation.rates import measure_rates
 from tictacformer.model.checkpoint import Checkpoint, fill
 from tictacformer.model.config import ModelConfig
 from tictacformer.model.fingerprint import class_name
-from tictacformer.model.modules import count_parameters
+from tictacformer.model.modules import answering, count_parameters, device_of, unwrap
 from tictacformer.model.snapshots import keep_snapshot
-from tictacformer.model.transformer import Transformer
 from tictacformer.runs.folder import Metrics
 from tictacformer.solvers.positions import all_positions
 from tictacformer.training import edition_1
 from tictacformer.training.batches import Batch, GameBatches
-from tictacformer.training.config import shape_settings
 from tictacformer.training.run import FIRST_INTERVAL, TrainingRun
 from tictacformer.training.source import GameSource
 
@@ -43,6 +43,9 @@ class GameRun(TrainingRun):
         size = min(MEASURED, max(60_000_000 // max(count_parameters(model), 1), 200))
         rng = np.random.default_rng(0)
         self._measured = rng.choice(all_positions().unfinished, size, replace=False)
+        unused = np.random.default_rng([0, 0, 1])  # a stream that no interval draws its games from
+        is_imitation = self.config.recipe == "imitation"
+        self._validation = source.validation_examples(size // 2, unused) if is_imitation else None
         return self.data
 
     def save(self, batches: Sequence[Batch], losses: Tensor) -> None:
@@ -52,27 +55,22 @@ class GameRun(TrainingRun):
         super().save(batches, losses)
 
     def measure(self) -> Metrics:
-        return asdict(measure_rates(predictor(self.model), positions=self._measured))
+        metrics = asdict(measure_rates(predictor(self.model), positions=self._measured))
+        if self._validation is not None:
+            metrics["validation_loss"] = next_token_loss(self.model, self._validation)
+        return metrics
 
     def settings(self) -> dict[str, Any]:
         config = self.config
         settings = {
             "variant": config.variant,
-            "name": config.run_name,
-            "recipe": config.recipe,
-            "seed": config.seed,
-            "steps": self.total_steps,
-            **(shape_settings(self.model.config) if isinstance(self.model, Transformer) else {}),
-            "optimiser": config.optimiser,
-            "learning_rate": self.peak_rate,
-            "batch": self.batch_size,
+            **super().settings(),
             "forward": config.forward,
             "data": self.data.source.description,
             "holdout": config.holdout,
-            "edition": config.edition,
         }
         if self.own_model is not None:
-            settings["module"] = class_name(self.model)
+            settings["module"] = class_name(unwrap(self.model))
         return edition_1.settings(settings, config) if config.edition == 1 else settings
 
     def state(self) -> dict[str, Tensor]:
@@ -87,7 +85,7 @@ class GameRun(TrainingRun):
             torch.from_numpy(self.data.replay.error).copy_(state["recipe.miss"])
 
     def save_checkpoint(self, path: Path) -> None:
-        training = {**self.settings(), "steps": self.step, "planned_steps": self.total_steps}
+        training = {**self.training_notes(), "shortcut": self.data.shortcut_is_equal}
         now = Checkpoint.of(self.model)
         if self.step <= FIRST_INTERVAL:
             keep_snapshot(self._untrained, path, {**training, "steps": 0})
@@ -106,3 +104,12 @@ class GameRun(TrainingRun):
             if step >= chosen[-1] * SNAPSHOT_GROWTH or step == self.total_steps:
                 chosen.append(step)
         return chosen
+
+
+def next_token_loss(model: nn.Module, examples: Examples) -> float:
+    """The loss that imitation trains on, as a mean over `examples`."""
+    arrays = (examples.windows, examples.places, examples.next_tokens)
+    contexts, pos, targets = (torch.from_numpy(a).to(device_of(model)).long() for a in arrays)
+    with answering(model):
+        logits = torch.cat([model(part) for part in torch.split(contexts, 256)])
+        return float(cross_entropy(logits[range(len(pos)), pos], targets))

@@ -12,6 +12,7 @@ from torch import nn
 
 from tictacformer.errors import InputError, check_choice, check_flag, check_path, quote
 from tictacformer.model.config import ModelConfig
+from tictacformer.model.modules import check_has_weights, torch_defaults
 from tictacformer.runs.devices import choose_device
 from tictacformer.runs.folder import Run
 from tictacformer.runs.workers import cores, on_all_cores, worker_number
@@ -20,6 +21,7 @@ from tictacformer.training.config import TrainConfig
 from tictacformer.training.game_run import GameRun
 from tictacformer.training.run import TrainingRun
 from tictacformer.training.sweep import Plan
+from tictacformer.training.text_run import TextRun
 
 # A step is too small to fill a GPU, and the examples are made on the CPU, so runs share it.
 RUNS_ON_A_GPU = 4
@@ -44,8 +46,8 @@ def train(
     `TrainConfig` to go with it. A `model` of your own is trained in place, from the weights it has.
     """
     config = _as_train_config(config, settings)
-    if model is not None and not isinstance(model, nn.Module):
-        raise InputError(f"model must be a torch.nn.Module, not {quote(model)}.")
+    if model is not None:
+        _check_trainable(model)
     return _train_one(
         train_model,
         config,
@@ -80,6 +82,7 @@ def train_many(
     return on_all_cores(tasks, "training", workers)
 
 
+@torch_defaults()
 def _train_one(
     loop: Loop,
     config: TrainConfig,
@@ -94,7 +97,7 @@ def _train_one(
     files = Run(out, config.run_name)
     if resume and (begun := files.settings()):
         config = replace(config, edition=begun.get("edition", 1))
-    run = GameRun(
+    run = (GameRun if config.text is None else TextRun)(
         config=config,
         files=files,
         device=device,
@@ -106,6 +109,22 @@ def _train_one(
     with run.in_progress():
         loop(config, run)
     return files.checkpoint
+
+
+def _check_trainable(model: object) -> None:
+    if not isinstance(model, nn.Module):
+        raise InputError(f"model must be a torch.nn.Module, not {quote(model)}.")
+    for weight in check_has_weights(model).parameters():
+        if weight.dtype in (torch.float16, torch.bfloat16):
+            raise InputError(
+                f"This model's weights are {weight.dtype}, in which small steps would be lost to "
+                "rounding. Call model.float() first."
+            )
+        if weight.is_inference():
+            raise InputError(
+                "This model was made under torch.inference_mode(), so its weights can have no "
+                "gradients. Make it outside that block."
+            )
 
 
 def _as_train_config(config: object, settings: dict[str, Any]) -> TrainConfig:

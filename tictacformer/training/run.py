@@ -14,13 +14,14 @@ from torch import Tensor, nn
 from tictacformer.errors import InputError
 from tictacformer.model.checkpoint import within_bounds
 from tictacformer.model.config import ModelConfig
-from tictacformer.model.modules import device_of
+from tictacformer.model.modules import device_of, unwrap
+from tictacformer.model.transformer import Transformer
 from tictacformer.runs.checkpointing import checkpointing
 from tictacformer.runs.devices import is_out_of_memory, repeatable, seed_torch, seeded
 from tictacformer.runs.folder import Metrics, Run
 from tictacformer.training import edition_1
 from tictacformer.training.batches import Batch
-from tictacformer.training.config import TrainConfig
+from tictacformer.training.config import TrainConfig, shape_settings
 
 FIRST_INTERVAL, LONGEST_INTERVAL = 5, 80  # steps between two saves
 INTERVAL_CONTEXTS = 500_000  # the most that an interval holds in memory
@@ -60,10 +61,6 @@ class TrainingRun(ABC):
     def data_for(self, model: nn.Module) -> Data: ...
 
     @abstractmethod
-    def settings(self) -> dict[str, Any]:
-        """Everything that decides the result, as JSON. A resume must match it."""
-
-    @abstractmethod
     def measure(self) -> Metrics:
         """The history's figures after an interval, other than the training loss."""
 
@@ -78,7 +75,12 @@ class TrainingRun(ABC):
     def in_progress(self) -> Iterator[None]:
         """Wraps the loop. Afterwards the caller's model and PyTorch's settings are as they were."""
         try:
-            with self._cleanup, repeatable(self.device), seeded(self.device, self.config.seed):
+            with (
+                torch.enable_grad(),
+                repeatable(self.device),
+                seeded(self.device, self.config.seed),
+                self._cleanup,
+            ):
                 if self.own_model is not None:
                     self._cleanup.callback(self.own_model.to, device_of(self.own_model))
                 yield
@@ -90,6 +92,25 @@ class TrainingRun(ABC):
                 f"Training ran out of memory on {self.device}. Use a smaller --batch, or a smaller "
                 "model."
             ) from None
+
+    def settings(self) -> dict[str, Any]:
+        """Everything that decides the result, as JSON. A resume must match it."""
+        config, model = self.config, unwrap(self.model)
+        return {
+            "name": config.run_name,
+            "recipe": config.recipe,
+            "seed": config.seed,
+            "steps": self.total_steps,
+            **(shape_settings(model.config) if isinstance(model, Transformer) else {}),
+            "optimiser": config.optimiser,
+            "learning_rate": self.peak_rate,
+            "batch": self.batch_size,
+            "edition": config.edition,
+        }
+
+    def training_notes(self) -> dict[str, Any]:
+        """What a checkpoint records of how it was trained."""
+        return {**self.settings(), "steps": self.step, "planned_steps": self.total_steps}
 
     @property
     def peak_rate(self) -> float:

@@ -14,6 +14,7 @@ from tictacformer.data.histories import mixed_histories
 from tictacformer.data.tokenizer import Tokens, last_pos
 from tictacformer.evaluation.predictions import Floats, Predictor
 from tictacformer.model.config import VOCAB_SIZE
+from tictacformer.model.model_files import model_file_of
 from tictacformer.model.modules import answering, device_of
 from tictacformer.model.shortcut import logits_at
 from tictacformer.model.transformer import Transformer
@@ -27,6 +28,8 @@ def why_no_shortcut(model: nn.Module, rng: np.random.Generator) -> str | None:
     """None if, on random contexts, it gives the logits and gradients of `forward` in training."""
     if not isinstance(model, Transformer):
         return "it is a module of your own"
+    if file := model_file_of(model):
+        return f"its code is in {file.path.name}"
     if model.config.depth > 1 or model.config.position_kind == "rotary":
         return "the shortcut knows only one block, and no rotary positions"
     if _has_hooks(model):
