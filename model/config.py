@@ -25,14 +25,14 @@ MAX_HEADS = 16
 MAX_MLP_WIDTH = 1024
 _MAX_SIZE = 500_000  # of any one number in a config
 
-# The first of each is the usual one. alternatives.py has the others.
+# The first of each is the default. alternatives.py has the others.
 ACTIVATIONS = ("relu", "gelu", "gelu-tanh", "tanh", "none")
 POSITIONS = ("learned", "sinusoidal", "rotary", "none")
 NORMS = ("before", "after", "none")
 
 
-class _UsualWidth(int):
-    """An MLP's width that nobody chose, so that `replace(config, width=64)` may change it."""
+class _DefaultWidth(int):
+    """Marks an MLP width as the default, so that `replace(config, width=64)` recomputes it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,9 +47,9 @@ class ModelConfig:
     mlp: bool = True
     residual: bool = True
 
-    mlp_width: int = _UsualWidth()  # neurons; usually four times the width
+    mlp_width: int = _DefaultWidth()  # neurons; usually four times the width
     activation: str = "relu"
-    norm: str = "before"  # where LayerNorm stands: "before" each part, "after" it, or "none"
+    norm: str = "before"  # LayerNorm "before" each part (pre-norm), "after" it, or "none"
 
     vocab_size: int = VOCAB_SIZE  # how many different tokens there are
     context_length: int = CONTEXT_LENGTH  # how many tokens the model sees at once
@@ -57,27 +57,27 @@ class ModelConfig:
     # Add a field of your own here, with a default: `train` keeps it, and gains an option for it.
 
     def __post_init__(self) -> None:
-        settled: dict[str, object] = {
+        checked: dict[str, object] = {
             "depth": check_whole("depth", self.depth, 1, _MAX_SIZE),
             "width": check_whole("width", self.width, 2, _MAX_SIZE),
             "heads": check_whole("heads", self.heads, 1, _MAX_SIZE),
             "vocab_size": check_whole("vocab_size", self.vocab_size, 1, _MAX_SIZE),
             "context_length": check_whole("context_length", self.context_length, 1, _MAX_SIZE),
         }
-        if isinstance(self.mlp_width, _UsualWidth | None):
-            settled["mlp_width"] = _UsualWidth(4 * self.width)
+        if isinstance(self.mlp_width, _DefaultWidth | None):
+            checked["mlp_width"] = _DefaultWidth(4 * self.width)
         else:
-            settled["mlp_width"] = check_whole("mlp_width", self.mlp_width, 1, _MAX_SIZE)
+            checked["mlp_width"] = check_whole("mlp_width", self.mlp_width, 1, _MAX_SIZE)
         for part in ("causal", "mlp", "residual"):
-            settled[part] = check_flag(part, getattr(self, part))
+            checked[part] = check_flag(part, getattr(self, part))
         if isinstance(plain(self.positions), bool):
-            settled["positions"] = bool(self.positions)
+            checked["positions"] = bool(self.positions)
         else:
             kind = _choice("positions", self.positions, POSITIONS)
-            settled["positions"] = {"learned": True, "none": False}.get(kind, kind)
-        settled["activation"] = _choice("activation", self.activation, ACTIVATIONS)
-        settled["norm"] = _choice("norm", self.norm, NORMS)
-        for name, value in settled.items():
+            checked["positions"] = {"learned": True, "none": False}.get(kind, kind)
+        checked["activation"] = _choice("activation", self.activation, ACTIVATIONS)
+        checked["norm"] = _choice("norm", self.norm, NORMS)
+        for name, value in checked.items():
             object.__setattr__(self, name, value)
 
         if self.width % self.heads:
@@ -170,7 +170,7 @@ VARIANTS = {
 }
 DEFAULT_VARIANT = "2-head"
 
-# The other halves of the fair pairs. They train by name too, but `--variant all` leaves them out.
+# The controls of the study's comparisons. They train by name, but are not in `--variant all`.
 EXPERIMENTS = {
     "no-MLP-wide": ModelConfig(mlp=False, width=53),
     "no-norm": ModelConfig(norm="none"),

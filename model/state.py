@@ -22,7 +22,7 @@ def without_wrappers(tensors: Mapping[str, Tensor], saved_class: str = "") -> di
 
 
 def put_weights(model: nn.Module, tensors: Mapping[str, Tensor]) -> None:
-    """Copy in each of `tensors` that the model has a place for."""
+    """Copy in each of `tensors` whose name the model has."""
     names = (name for name in model.state_dict() if _plain(name) in tensors)
     # A model that was built in inference mode can be written to only in that mode.
     with torch.inference_mode(any(weight.is_inference() for weight in model.parameters())):

@@ -29,7 +29,7 @@ Groups = dict[str, dict[str, str]]  # a title -> a model's name -> one line abou
 
 @dataclass(frozen=True)
 class Entry:
-    """A checkpoint as it is now. Once training rewrites it, it is another entry."""
+    """One version of a checkpoint file. It is a cache key, so a rewritten file is a new entry."""
 
     name: str
     path: Path
@@ -42,12 +42,12 @@ class Entry:
         return cls(name, path.absolute(), (status.st_mtime_ns, status.st_size), group)
 
     def load(self) -> Transformer:
-        """Everyone who asks gets the same object, so leave its weights alone."""
+        """The model. It is cached and shared by all visitors, so do not change it."""
         return _load(self)[0]
 
     @property
     def warning(self) -> str | None:
-        """What to tell the visitor if the code no longer computes what it did in training."""
+        """What to tell the visitor if the weights or the code have changed since saving."""
         return _load(self)[1]
 
     @property
@@ -56,7 +56,7 @@ class Entry:
 
     @property
     def run_name(self) -> str:
-        """For a snapshot, the model that it went on to be."""
+        """The name of its run: for a snapshot, that of the final model."""
         return self.name.rpartition("@")[0] if self.group == SNAPSHOT_GROUP else self.name
 
     @property
@@ -71,7 +71,7 @@ class Catalogue:
 
     @property
     def groups(self) -> Groups:
-        """In the order to show them, and without snapshots."""
+        """The models by group, in the order to show them, and without snapshots."""
         return _grouped(entry for entry in self.models.values() if entry.group != SNAPSHOT_GROUP)
 
     @property
@@ -103,7 +103,7 @@ class Catalogue:
 
 
 def read_catalogue() -> Catalogue:
-    """Cheap enough for every click: a file is opened again only once it has changed."""
+    """List the models. It runs on every click, so a file is reopened only once it has changed."""
     models, refused = {entry.name: entry for entry in _shipped()}, {}
     for path in sorted(_files_under_runs(SUFFIX), key=lambda path: path.parent == UPLOADS):
         name = path.with_suffix("").as_posix()
@@ -134,7 +134,7 @@ def stored_runs() -> list[Run]:
 
 
 def describe_shape(config: ModelConfig) -> str:
-    """Its size, and then whatever is unusual about it."""
+    """A model's size, and each setting that is not the default, in words."""
     positions, norm = config.position_kind, config.norm
     unusual = {
         "no positions": positions == "none",
@@ -154,7 +154,7 @@ def describe_shape(config: ModelConfig) -> str:
 
 
 def file_stem(name: str) -> str:
-    """For a download. That of `runs/mine/2-head` must not pass for the shipped `2-head`."""
+    """A download's name. It keeps the folders, so `runs/mine/2-head` differs from `2-head`."""
     return re.sub(r"[^\w.=-]+", "-", name)
 
 
@@ -189,7 +189,7 @@ def _files_under_runs(suffix: str) -> list[Path]:
 
 
 def _numbers_in_order(path: Path) -> list[str]:
-    """So that a sweep reads width-8, width-16, width-32."""
+    """A natural sort key, so that width-8 comes before width-16."""
     return [re.sub(r"\d+", lambda digits: digits[0].zfill(12), part) for part in path.parts]
 
 
@@ -212,7 +212,7 @@ def _snapshots(entry: Entry) -> list[Entry]:
 
 @lru_cache(maxsize=4096)
 def _listed_snapshots(entry: Entry, folder_version: int) -> list[Entry]:
-    """A sweep has hundreds, so only their headers are checked."""
+    """A run's snapshots. A sweep has hundreds, so only their headers are checked."""
     snapshots = []
     for step, path in list_snapshots(entry.path).items():
         with suppress(InputError, OSError):
@@ -231,13 +231,13 @@ def _load(entry: Entry) -> tuple[Transformer, str | None]:
 
 
 def _by_name(message: str, entry: Entry) -> str:
-    """Visitors know a model by its name, and need not learn where the server keeps it."""
+    """Put the model's name in place of its path, which visitors should not see."""
     return message.replace(str(entry.path.with_suffix("")), entry.name)
 
 
 @lru_cache(maxsize=4096)
 def _problem(entry: Entry) -> str | None:
-    """Why the file does not open. That is empty if it is no fault, as with an Ultimate agent."""
+    """Why the file does not open; None if it does, and "" if it is another kind of file."""
     try:
         _load.__wrapped__(entry)  # A sweep's many files would crowd out the models in use.
     except OtherFormatError:

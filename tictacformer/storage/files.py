@@ -71,12 +71,12 @@ def explain_write_errors(path: Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(
             f"Cannot write {path}: {error.strerror or error}. "
-            "Choose a writable place with free space."
+            "Choose a writable folder with free space."
         ) from error
 
 
 def patiently(action: Callable[[], object]) -> None:
-    """Try again for a while. Windows will not replace or remove a file that someone is reading."""
+    """Retry on PermissionError. Windows will not replace or remove a file that is open."""
     for pause in RETRY_PAUSES:
         with suppress(PermissionError):
             action()
@@ -87,11 +87,11 @@ def patiently(action: Callable[[], object]) -> None:
 
 @contextmanager
 def open_atomically(path: Path) -> Iterator[BinaryIO]:
-    """Write to a neighbour of `path`, which takes its place only once it is complete."""
+    """Write to a temporary file beside `path`, and rename it to `path` once it is complete."""
     partial = path.parent / f".{path.name}.{uuid4().hex[:8]}.partial"
     try:
         with explain_write_errors(path):
-            _make_room(path)
+            _prepare_folder(path)
             with partial.open("wb") as file:
                 yield file
                 file.flush()
@@ -108,20 +108,20 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 
 def write_chunks(path: Path, chunks: Iterable[bytes]) -> None:
-    """Write a file that is slow to make. It grows without a name, so a kill leaves none of it."""
+    """Write a slow stream through an unnamed temporary file, so that a kill leaves nothing."""
     with explain_write_errors(path):
-        _make_room(path)
+        _prepare_folder(path)
         for leftover in path.parent.glob(f".{glob.escape(path.name)}.????????.partial"):
             with suppress(OSError):
                 leftover.unlink()
-        with tempfile.TemporaryFile(dir=path.parent) as nameless:
-            nameless.writelines(chunks)
-            nameless.seek(0)
+        with tempfile.TemporaryFile(dir=path.parent) as unnamed:
+            unnamed.writelines(chunks)
+            unnamed.seek(0)
             with open_atomically(path) as file:
-                shutil.copyfileobj(nameless, file)
+                shutil.copyfileobj(unnamed, file)
 
 
-def _make_room(path: Path) -> None:
+def _prepare_folder(path: Path) -> None:
     if path.exists() and not path.is_file():
         raise InputError(f"Cannot write {path}: it is a folder or a device. Give a file's path.")
     path.parent.mkdir(parents=True, exist_ok=True)

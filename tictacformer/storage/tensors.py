@@ -86,7 +86,7 @@ def without_weights() -> Iterator[None]:
 
 
 class _SkipInitialisation(TorchFunctionMode):
-    """Drawing random weights on the meta device does nothing, but imports a second's worth."""
+    """Skip `torch.nn.init`. On the meta device it does nothing, but its imports take a second."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if getattr(func, "__module__", None) == "torch.nn.init":

@@ -9,7 +9,7 @@ from tictacformer.errors import InputError
 
 REFUSAL = "This app is read-only. To train or upload a model, run tictacformer on your own machine."
 
-# The process holds this, and no visit does, so no request can change it.
+# This is process state, not session state, so no request can change it.
 _read_only = threading.Event()
 
 
