@@ -5,6 +5,7 @@ They have to know the right answers, so read them only afterwards.
 
 from checks.attention import check_attention, check_block, check_heads, check_mask, check_model
 from checks.board import check_board, check_direction, check_probe, check_stream
+from checks.neurons import check_neuron, check_player
 from checks.training import check_fit, check_loss, check_step, check_twins
 from checks.verdicts import Mistake
 
@@ -19,6 +20,8 @@ __all__ = [
     "check_loss",
     "check_mask",
     "check_model",
+    "check_neuron",
+    "check_player",
     "check_probe",
     "check_step",
     "check_stream",

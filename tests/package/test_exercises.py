@@ -9,9 +9,10 @@ import pytest
 from support import ROOT
 
 from tictacformer import parse_game
+from tictacformer.model.by_hand import labels_of
 
 EXERCISES = ROOT / "exercises"
-NOTEBOOKS = ("1-attention", "2-training", "3-board")
+NOTEBOOKS = ("1-attention", "2-training", "3-board", "4-by-hand")
 
 
 @pytest.fixture(autouse=True)
@@ -58,6 +59,12 @@ def test_the_probe_and_the_push_beat_their_controls():
     assert pushed > at_random + 0.25
 
 
+def test_the_student_s_neurons_make_by_hand_and_can_beat_it():
+    names = solved("4-by-hand")  # Its last check measures that the added neurons beat it.
+    assert labels_of(names["with_neurons"](names["wins"] + names["blocks"])) is not None
+    assert names["mine"].config.mlp_width > 16
+
+
 @pytest.mark.parametrize("notebook", NOTEBOOKS)
 def test_an_exercise_is_its_solution_without_the_answers(notebook):
     solution = [cell for cell in cells(f"solutions/{notebook}") if cell["id"] != "path"]
@@ -83,15 +90,18 @@ def test_they_use_only_public_names():
             used |= {(node.module, alias.name) for alias in node.names}
         elif isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "tictacformer":
             used.add(("tictacformer", node.attr))
+    used -= {("tictacformer.model.by_hand", name) for name in ("DIMENSIONS", "LINES")}
     assert {module for module, _ in used} == {"tictacformer", "tictacformer.interpret"}
     assert all(name in importlib.import_module(module).__all__ for module, name in used)
 
 
 # The notebook, the check, a piece of the solution, what a learner writes instead, and the message.
-SLIPS = """
-1 | mask | places[None, :] > | places[None, :] < | transposed
-1 | mask | :] > places | :] >= places | diagonal
-1 | mask | > places[:, None] | .gt(places[:, None]).float() | True and False
+MISTAKES = """
+1 | mask | pos[None, :] > | pos[None, :] < | transposed
+1 | mask | :] > pos | :] >= pos | diagonal
+1 | mask | > pos[:, None] | .gt(pos[:, None]).float() | True and False
+1 | mask | arange(seq) | arange(5) | not with 8 tokens
+1 | attention | d**0.5 | 8**0.5 | not with tensors of shape
 1 | attention | causal_mask(seq) | causal_mask(seq).T | transposed
 1 | attention | / d**0.5 | * 1 | not divided by √d
 1 | attention | d**0.5 | d | divided by d,
@@ -101,10 +111,13 @@ SLIPS = """
 1 | attention | return pattern @ v | return pattern | shape is .2, 3, 5, 5.
 1 | attention | return pattern @ v | return pattern @ k | numbers are not
 1 | attention | return pattern @ v | pattern @ v | `return` missing
-1 | heads | seq, self.heads, -1).transpose(1, 2) | self.heads, seq, -1) | mixes up places
+1 | heads | seq, self.heads, -1).transpose(1, 2) | self.heads, seq, -1) | mixes up positions
 1 | heads | z.transpose(1, 2) | z | Transpose the heads back
 1 | heads | return self.output( | return ( | self.output
-1 | block | stream + self.attention | self.attention | Attention's answer replaces
+1 | heads | self.heads, -1) | 2, 16) | not with 2 games of 7 tokens
+1 | heads | reshape(batch, seq, width) | reshape(batch, 5, width) | not with 2 games
+1 | model | tokens.shape[1] | 6 | not with one shorter game
+1 | block | stream + self.attention | self.attention | Attention's output replaces
 1 | block | self.ln2(stream) | self.ln1(stream) | ln2
 1 | model | self.ln_final(stream) | stream | ln_final is missing
 1 | model | + self.pos_embed | + 0 * self.pos_embed | No positions
@@ -116,26 +129,61 @@ SLIPS = """
 2 | step | loss.backward() | pass | No weight moved
 2 | step | optimiser.step() | pass | No weight moved
 2 | step | [batch.labelled] | .flatten(0, 1) | no label
+2 | step | optimiser.step() | optimiser.zero_grad(); optimiser.step() | No weight moved
+2 | step | loss.item() | 0.0 | does not return the loss
+2 | fit | AdamW | SGD | It uses SGD
+2 | fit | 0.01 | 1e-4 | learning rate is 0.0001
+2 | fit | (128, | (2, | has 2 games
+2 | fit | range(steps) | range(3) | took 3
 2 | fit | (128, seed) | (128) | one batch again
 2 | fit | step(model, optimiser, | step(model, torch.optim.AdamW(model.parameters()), | made anew
 3 | board | game.to_move: MINE | "X": MINE | X and O
 3 | stream | [-1] | [0] | Take the last
 3 | stream | resid_mid | resid_pre | before attention
+3 | stream | trace(model, | trace(tictacformer.load('2-head'), | not with another model
+3 | probe | len(x) | 200 | not with other numbers
+3 | direction | [:, square] | [:, 5] | not with another square
 3 | probe | torch.ones | torch.zeros | no bias
 3 | probe | new_inputs @ | inputs @ | fitted to
 3 | direction | return streams | return 0 * streams.sum() + 2 * streams | numbers are not
 3 | direction | - streams[labels == EMPTY] | - 0 * streams | not a direction
+4 | neuron | reads, -1, | reads, 0, | That is an OR
+4 | neuron | {board} | mine | not with another board
+4 | neuron | play { | move { | no dimension named
+4 | player | : 0.5 for | : 0 for | does not beat
+4 | player | : 0.5 for | : 30 for | illegal in
 """.strip().splitlines()
 
 
-@pytest.mark.parametrize("slip", SLIPS)
-def test_a_check_names_the_mistake(slip, checks):
-    number, check, right, wrong, message = slip.split(" | ")
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_a_check_names_the_mistake(mistake, checks):
+    number, check, right, wrong, message = mistake.split(" | ")
     notebook = NOTEBOOKS[int(number) - 1]
     (source,) = (s for s in code_of(f"solutions/{notebook}") if f"checks.check_{check}(" in s)
     assert right in source
     with pytest.raises(checks.Mistake, match=message):
         exec(source.replace(right, wrong), dict(solved(notebook)))
+
+
+ZERO_FIRST = "optimiser.zero_grad()\n    loss.backward()\n    optimiser.step()"
+ZERO_LAST = "loss.backward()\n    optimiser.step()\n    optimiser.zero_grad()"
+
+
+@pytest.mark.parametrize(
+    ("check", "given", "as_good"),
+    [
+        ("step", ZERO_FIRST, ZERO_LAST),
+        ("step", "optimiser.zero_grad()", "model.zero_grad(set_to_none=False)"),
+        ("fit", "(128, seed)", "(128, 1000 - seed)"),
+        ("fit", "    return [", "    model(labelled_batch(2).tokens)\n    return ["),
+    ],
+)
+def test_another_right_answer_passes_too(check, given, as_good, capsys):
+    names = dict(solved("2-training"))
+    (source,) = (s for s in code_of("solutions/2-training") if f"checks.check_{check}(" in s)
+    assert given in source
+    exec(source.replace(given, as_good), names)
+    assert capsys.readouterr().out.endswith("Correct.\n")
 
 
 @pytest.mark.parametrize(
@@ -147,6 +195,6 @@ def test_a_check_names_the_mistake(slip, checks):
         ("4 6 5 3 0 8", "Square 2 is a best move in both"),
     ],
 )
-def test_twins_must_look_alike_and_need_different_moves(other, message, checks):
+def test_the_two_games_must_look_alike_and_need_different_moves(other, message, checks):
     with pytest.raises(checks.Mistake, match=message):
         checks.check_twins(parse_game("5 6 4 3 0 8"), parse_game(other))
