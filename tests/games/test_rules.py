@@ -117,6 +117,7 @@ def test_spellings_of_one_game(text):
         ("X5 oops\nO6", "not a move"),
         ("5 6. 4", r"move 2 \('6.'\): this is not that move's number"),
         ("[5. 6]", "not that move's number"),
+        ("3,-,5,1", "move 2 .*empty cell"),
         ("5\t\t4", "move 2 .*empty cell"),
         ('"5","","4"', "move 2 .*empty cell"),
         ("1-1 1-2 2-2", "unclear whether 1 is the first row.*\n0 1 2\n3 4 5\n6 7 8"),
@@ -149,6 +150,7 @@ def test_a_bad_move_is_refused_with_its_place_and_reason(text, message):
         ("[0, 2]", (0, 2)),
         ("[1. 5.]", (1, 5)),
         ("[5. 6. 4.]", (5, 6, 4)),
+        ("1. 5 4\n2. 1.", (5, 4, 1)),
         ("1. 5 6 2. 4", (5, 6, 4)),
     ],
 )

@@ -52,7 +52,7 @@ class RefereedGame(FadingGame):
     def is_over(self) -> bool:
         return self.forfeited or super().is_over
 
-    def play(self, move: int) -> Self:
-        if move in self.legal_moves:
-            return super().play(move)
+    def play(self, square: int | None = None, *, move: int | None = None) -> Self:
+        if (move if square is None else square) in self.legal_moves:
+            return super().play(square, move=move)
         return type(self)(self.moves, forfeited=True)

@@ -1,51 +1,37 @@
 """Game files. We write a game a line, and read that, tables and JSON."""
 
-import codecs
+import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import charset_normalizer
 import numpy as np
 from tqdm import tqdm
 
 from tictacformer.data.games import Games
 from tictacformer.data.tokenizer import TOKEN_NAMES, all_tokens, token_of
 from tictacformer.errors import InputError, check_flag, check_path, quote
-from tictacformer.game_files.game_columns import Entry
-from tictacformer.game_files.game_doubts import explain_boards, without_doubt
-from tictacformer.game_files.game_forms import Form, form_of
-from tictacformer.games import coordinates
+from tictacformer.game_files.diagnoses import classic_note, why_not_games
+from tictacformer.game_files.readings import only_reading
+from tictacformer.game_files.selection import Selection
+from tictacformer.game_files.tables import SAMPLE
+from tictacformer.games import coordinates, notation
 from tictacformer.games.base import SIDES, SQUARES
 from tictacformer.games.fading import FadingGame
-from tictacformer.games.notation import (
-    COMMENT,
-    MAX_GAME_CHARACTERS,
-    MAX_MOVES,
-    format_game,
-    play_line,
-    play_pairs,
-    without_result,
-)
+from tictacformer.games.notation import MAX_GAME_CHARACTERS, MAX_MOVES, format_game
 from tictacformer.model.config import START
 from tictacformer.solvers.positions import EMPTY_BOARD, all_positions
 from tictacformer.storage.files import read_bytes, write_chunks
 
 MAX_FILE_BYTES = 100_000_000
 PATIENCE = 1  # seconds before a progress bar shows
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 
-# The commonest spellings, whose digits are their squares: `X5 O6`, `5,6` and `[5.0, 6.0]`.
-_PLAIN = re.compile(
-    r"""
-    [\["]? (?: X[0-8] (?:G O[0-8] G X[0-8])*+ (?:G O[0-8])?
-             | [0-8](?:\.0)? (?:G [0-8](?:\.0)?)*+ ) [\]",;\t ]*+
-    """.replace("G", r'"?(?:[,;][ ]?|[ \t])"?'),
-    re.VERBOSE | re.IGNORECASE,
-)
 _MOVE_NUMBER = re.compile(r"(?<!\S)\d{1,4}\. ?(?=[XO])")
-_TO_SQUARES = bytes.maketrans(b"012345678", bytes(SQUARES)), b'XOxo[]",;\t '
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -60,8 +46,8 @@ class GameFile(Games):
         first = format_game(self[0].after(20)) + " ..." * int(self.lengths[0] > 20)
         return (
             f"Read {len(self):,} game{'s' * (len(self) != 1)} from {self.path}, as {self.form}. "
-            f"Their mean length is {self.lengths.mean():.1f} moves, and the first is {first}. "
-            f"Skipped: {'; '.join(self.skipped) or 'nothing'}."
+            f"Their mean length is {self.lengths.mean():.1f} moves, and the first is "
+            f"{first}. Skipped: {'; '.join(self.skipped) or 'nothing'}.{classic_note(self)}"
         )
 
 
@@ -77,114 +63,133 @@ def write_games(path: Path, batches: Iterable[Games]) -> None:
     write_chunks(path, map(lines, batches))
 
 
-def read_games(path: Path | str, progress: bool = True) -> GameFile:
-    """Every game in the file. One bad move refuses the file, with its line and the reason."""
+def read_games(
+    path: Path | str,
+    progress: bool = True,
+    *,
+    columns: str | Sequence[str] | None = None,
+    skip_bad: bool = False,
+) -> GameFile:
+    """Every game in the file. It is refused if it can be read in two ways, or has a bad row.
+
+    `columns` says which columns hold the moves, by name or by number from 1: "moves", "a,b,c" or
+    "2-6". With `skip_bad`, the rows that are not legal games are left out, and counted.
+    """
     path, progress = check_path("path", path), check_flag("progress", progress)
-    text = unicodedata.normalize("NFKC", _decode(read_bytes(path, MAX_FILE_BYTES), path))
-    try:
-        form = form_of(text)
-        tokens = _tokens(form, path.name if progress else None)
-    except InputError as error:
-        raise InputError(f"{path}: {explain_boards(text) or error}") from None
-    if not tokens:
-        raise InputError(f"{path} holds no games. Write one game a line, such as X5 O6 X4.")
-    return GameFile(np.frombuffer(tokens, np.uint8), path, form.name, tuple(form.skipped))
-
-
-def _decode(content: bytes, path: Path) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", errors="replace")
-    if b"\0" in content[:1000]:
+    skip_bad = check_flag("skip_bad", skip_bad)
+    if isinstance(columns, list | tuple):
+        columns = ",".join(map(str, columns))
+    if columns is not None and not (isinstance(columns, str) and columns):
+        raise InputError(f'columns must be text, such as "moves" or "2-6", not {quote(columns)}.')
+    # A sample of one byte turns off the guess by letter frequencies: the first valid encoding wins.
+    decoded = charset_normalizer.from_bytes(
+        read_bytes(path, MAX_FILE_BYTES), 1, 1, math.inf, ENCODINGS, language_threshold=math.inf
+    )
+    text = unicodedata.normalize("NFKC", str(decoded.best()))
+    if "\0" in text[:1000]:
         raise InputError(
             f"{path} is not a text file. Save it as plain text or CSV, with one game a line."
         )
     try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", errors="replace")  # as Windows spreadsheets save
+        reading = only_reading(text, columns)
+        games, bad = _play(reading, path, progress, is_chosen=columns is not None)
+    except RecursionError:
+        raise InputError(f"{path}: its JSON is nested too deeply to be a list of games.") from None
+    except InputError as error:
+        raise InputError(f"{path}: {why_not_games(text) or error}") from None
+    if (bad or not len(games)) and (reason := why_not_games(text)):
+        raise InputError(f"{path}: {reason}")
+    if bad and not (skip_bad and len(games)):
+        advice = " Mend them, or leave them out with --skip-bad." * bool(len(games))
+        if len(bad) >= len(games):
+            advice += " If some columns are not moves, name the others with --columns."
+        raise InputError(
+            f"{path}: {bad[0]}\nBad rows: {len(bad):,} of {len(bad) + len(games):,}.{advice}"
+        )
+    if not len(games):
+        raise InputError(f"{path} holds no games. Write one game a line, such as X5 O6 X4.")
+    return games
 
 
-def _tokens(form: Form, label: str | None) -> bytearray:
-    def shown(entries: Iterable[Entry], doing: str) -> Iterable[Entry]:
-        if label is None:
-            return entries
-        return tqdm(entries, f"{doing} {label}", unit=" games", leave=False, delay=PATIENCE)
-
-    entries = list(shown(form.entries, "reading"))
-    games = [entry for entry in entries if entry[1]]
-    if len(games) < len(entries):
-        form.skipped.append(f"rows without moves ({len(entries) - len(games):,})")
-    games = without_doubt(games, form)
-    pairs = _as_pairs(games)
-    origin = coordinates.origin_of(pair for game in pairs.values() for pair in game)
-    if origin is not None:
-        form.name += f", in rows and columns counted from {origin}"
+def _play(
+    reading: Selection, path: Path, progress: bool, *, is_chosen: bool
+) -> tuple[GameFile, list[str]]:
+    """The legal games, and what is wrong with each of the others."""
+    table, found = reading.table, list(reading.games())
+    bad = table.bad + [(n, str(game)) for n, game in found if isinstance(game, InputError)]
+    rows = [(number, game) for number, game in found if isinstance(game, str) and game]
+    top = [game for _, game in rows[:SAMPLE]]
+    is_single = len(top) > 1 and all(notation.count_moves(game) == 1 for game in top)
+    if is_single and not is_chosen and not all("X" in game.upper() for game in top):
+        raise InputError(
+            "Each row holds one move, and it is unclear whether a row is a move or a game. Write "
+            f"each game on one line, or if each row is a game, give --columns {reading.option}."
+        )
+    form, origin = table.form + " with a move a row" * bool(reading.game), None
+    sizes = [len(_pairs_in(game)) for game in top]
+    if in_pairs := 2 * sum(map(bool, sizes)) > len(top) and max(sizes) > 1:
+        origin = coordinates.origin_of(pair for _, game in rows for pair in _pairs_in(game))
+        form += f", in rows and columns counted from {origin}"
     tokens, results = bytearray(), 0
     _lookups()  # The wait for these is no sign of a long file.
-    for number, text in shown(games, "checking"):
-        game = None if pairs else _known_good(text)
-        if game is None:
-            place = f"{form.unit} {number}"
-            written = _uncommented(text, place)
-            moves = without_result(written)
-            results += moves != written
-            if pairs:
-                game = all_tokens(play_pairs(FadingGame(), pairs[number], origin, place))
-            else:
-                game = _known_good(_MOVE_NUMBER.sub("", moves)) or _parsed(moves, place, form)
-        if len(game) > 1:
-            tokens.extend(game)
-    if results:
-        form.skipped.append(f"results ({results:,})")
-    return tokens
+    bar = tqdm(rows, f"checking {path.name}", leave=False, delay=PATIENCE, disable=not progress)
+    for number, text in bar:
+        try:
+            if in_pairs or not (game := _known_good(text)):
+                moves = notation.without_result(written := notation.COMMENT.sub("", text))
+                results += moves != written
+                game = _parsed(moves, f"{table.unit} {number}", in_pairs, origin)
+            tokens.extend(game if len(game) > 1 else ())
+        except InputError as error:
+            bad.append((number, str(error)))
+    skipped = table.skipped + reading.ignored()
+    empty = sum(game == "" for _, game in found)
+    for what, count in (
+        ("rows without moves", empty),
+        ("results", results),
+        ("bad rows", len(bad)),
+    ):
+        skipped += [f"{what} ({count:,})"] * bool(count)
+    games = GameFile(np.frombuffer(tokens, np.uint8), path, form, tuple(skipped))
+    return games, [reason for _, reason in sorted(bad)]
 
 
-def _uncommented(text: str, place: str) -> str:
-    if len(text) > MAX_GAME_CHARACTERS:
-        raise InputError(
-            f"{place} ({quote(text, 20)}) is too long for a game of at most {MAX_MOVES:,} moves. "
-            "Write one game a line."
-        )
-    return COMMENT.sub("", text)
-
-
-def _as_pairs(games: list[Entry]) -> dict[int, list[coordinates.Pair]]:
-    """Each game's rows and columns, if the whole file is written in them."""
-    pairs = {}
-    for number, text in games:
-        pairs[number] = coordinates.pairs_in(without_result(text[: MAX_GAME_CHARACTERS + 1]))
-        if not pairs[number]:
-            return {}
-    return pairs if any(len(game) > 1 for game in pairs.values()) else {}
-
-
-def _parsed(moves: str, place: str, form: Form) -> list[int]:
+def _parsed(moves: str, where: str, in_pairs: bool, origin: int | None) -> list[int]:
+    if len(moves) > MAX_GAME_CHARACTERS:
+        raise InputError(f"{where} is too long for a game of at most {MAX_MOVES:,} moves.")
+    if in_pairs and moves.strip():
+        if not (pairs := coordinates.pairs_in(moves)):
+            raise InputError(f"{where} is not in rows and columns, as the other games are.")
+        return all_tokens(notation.play_pairs(FadingGame(), pairs, origin, where))
     try:
-        return all_tokens(play_line(FadingGame(), moves, place))
+        game = _known_good(_MOVE_NUMBER.sub("", moves))
+        return game or all_tokens(notation.play_line(FadingGame(), moves, where))
     except InputError as error:
-        advice = coordinates.advice_for(moves)
-        if not advice and not form.named and re.search("[,;\t]", moves):
-            advice = " If some columns are not moves, head the others move1, move2 and so on."
-        raise InputError(f"{error}{advice}") from None
+        raise InputError(f"{error}{coordinates.advice_for(moves)}") from None
+
+
+def _pairs_in(text: str) -> list[coordinates.Pair]:
+    return coordinates.pairs_in(notation.without_result(text[: MAX_GAME_CHARACTERS + 1]))
 
 
 def _known_good(text: str) -> list[int] | None:
     """The tokens of a legal game in a plain spelling, ten times faster than the parser."""
-    if len(text) > MAX_GAME_CHARACTERS or not _PLAIN.fullmatch(text):
+    words = text.strip("[]").split()
+    if len(words) > MAX_MOVES or re.search(r"\t *\t", text):
         return None
-    squares = text.replace(".0", "").encode().translate(*_TO_SQUARES)
-    if len(squares) > MAX_MOVES:
-        return None
-    children, ids = _lookups()
+    children, spellings = _lookups()
     tokens, position = [START], EMPTY_BOARD
-    for ply, square in enumerate(squares):
-        if (position := children[position, square]) < 0:
+    for ply, word in enumerate(words):
+        token = spellings[ply % 2].get(word)
+        if token is None or (position := children[position, token % 9]) < 0:
             return None
-        tokens.append(ids[ply % 2][square])
+        tokens.append(token)
     return tokens
 
 
 @cache
-def _lookups() -> tuple[memoryview, list[list[int]]]:
-    ids = [[token_of(side, square) for square in SQUARES] for side in SIDES]
-    return all_positions().children.data, ids
+def _lookups() -> tuple[memoryview, list[dict[str, int]]]:
+    return all_positions().children.data, [
+        {word: token_of(side, n) for n in SQUARES for word in (f"{side}{n}", f"{n}", f"{n}.0")}
+        for side in SIDES
+    ]

@@ -34,8 +34,14 @@ _PIECE = re.compile(
 )
 COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")  # but not a spreadsheet's #N/A or #REF!
 # Skipping an empty cell before a move without a side would hand that move to the other player.
+# A dash or a dot that stands in for a missing move is such a cell too.
 _EMPTY_CELL = re.compile(
-    r"""(?:(?:^|[,;])[\s"']*+[,;]|(?<=\d)[ "']*+(?:\t[ "']*+\t++|\| *+\|))[\s"']*+\d"""
+    r"""
+    (?: (?:^|[,;]) [\s"'.–—-]*+ [,;]
+      | (?<=\d) [ "']*+ (?: \t [ "'.–—-]*+ \t++ | \| [ .–—-]*+ \| ) )
+    [\s"']*+ \d
+    """,
+    re.VERBOSE,
 )
 _FLOATS = re.compile(r"[\s\[]*+(?:\d\.(?:[\s\[\]]++|$))+")  # as NumPy prints: [5. 6. 4.]
 _RESULT = re.compile(
@@ -140,7 +146,9 @@ def without_result(text: str) -> str:
 def play_line(game: AnyBoardGame, line: str, place: str | None) -> AnyBoardGame:
     """`game` after the moves on one line. An error begins with `place`, such as "Line 3"."""
     # "1. 5." is no list of floats, but a numbered move with a full stop.
-    if _FLOATS.fullmatch(line) and line.split()[:-1] != [f"{len(game.moves) + 1}."]:
+    ply = len(game.moves)
+    numbered = [[f"{number}."] for number in (ply + 1, ply // 2 + 1)]
+    if _FLOATS.fullmatch(line) and line.split()[:-1] not in numbered:
         line = line.replace(".", " ")
     empty_cell, margin = _EMPTY_CELL.search(line), len(line) - len(line.lstrip(' \t"'))
     for piece in _PIECE.finditer(line):
@@ -148,7 +156,7 @@ def play_line(game: AnyBoardGame, line: str, place: str | None) -> AnyBoardGame:
             continue
         try:
             if piece["bare"] and empty_cell and empty_cell.end() <= piece.end():
-                raise InputError("there is an empty cell before it: fill that in, or remove it")
+                raise InputError("there is an empty cell before it: fill in the gap, or remove it")
             if not piece["number"]:
                 game = _play_piece(game, piece)
             elif piece["before_bare"] and piece.start() > margin:  # A line may have any number.
@@ -183,6 +191,22 @@ def format_game(game: Moves) -> str:
     """The usual spelling, such as `X5 O6 X4`."""
     moves = game.moves if isinstance(game, BoardGame) else parse_game(game).moves
     return " ".join(move_name(ply, square) for ply, square in enumerate(moves))
+
+
+def count_moves(text: str) -> int:
+    """How many moves `text` is written as, legal or not. 0 if it holds anything else."""
+    moves = without_result(COMMENT.sub("", text[:MAX_GAME_CHARACTERS]))
+    pieces = list(_moves_in(moves.replace(".", " ") if _FLOATS.fullmatch(moves) else moves))
+    if all(len(piece["square"] or piece["bare"] or "") == 1 for piece in pieces):
+        return len(pieces)
+    return len(coordinates.pairs_in(moves))
+
+
+def is_legal(game: Moves, rules: type[BoardGame] = FadingGame) -> bool:
+    try:
+        return bool(parse_game(game, rules).moves)
+    except InputError:
+        return False
 
 
 def _moves_in(line: str) -> Iterator[re.Match[str]]:

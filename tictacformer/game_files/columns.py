@@ -1,0 +1,124 @@
+"""Which columns of a table may hold the moves."""
+
+import re
+from collections import Counter
+from itertools import islice
+
+from tictacformer.errors import InputError, quote
+from tictacformer.game_files import names
+from tictacformer.game_files.selection import Selection, counts_up, spell, whole
+from tictacformer.game_files.tables import PADDING, SAMPLE, Table, without_header
+from tictacformer.games.notation import count_moves
+
+
+class Column(names.Name):
+    """A column's name, and what its first cells hold."""
+
+    def __init__(self, table: Table, at: int, name: str) -> None:
+        super().__init__(name)
+        self.at = at
+        self.names_game = names.plain(name) in (*names.WHOLE_GAME, "game", "move")
+        self.runs_on = table.runs_on and at + 1 == len(table.header)  # as in `id,moves` and `7,5,6`
+        self.runs_on &= self.names_game or not self.is_other
+        cells = ("\t".join(row[at : None if self.runs_on else at + 1]) for _, row in table.rows)
+        self.cells = list(islice((cell for cell in cells if cell not in PADDING), SAMPLE))
+        counts = [count_moves(cell) for cell in self.cells]
+        self.holds_moves = 2 * sum(map(bool, counts)) >= len(counts)
+        self.most_moves = 1 if set(self.cells) <= {"1-0", "0-1", "1/2-1/2"} else max(counts)
+        self.is_bare = self.most_moves < 2 and not any(cell[0] in "XOxo" for cell in self.cells)
+        self.counts_rows = len(counts) > 1 and counts_up(list(map(whole, self.cells)), [1])
+
+
+def by_cells(lines: list[str], columns: str | None = None) -> list[Selection]:
+    """With no header every cell is a move, unless the first counts or the last is a bare result."""
+    table = without_header(lines, by_spaces=bool(columns))
+    options, rows = [columns or "1-"], [row for _, row in table.rows[:SAMPLE]]
+    if len(rows) > 1 and re.fullmatch(r" +0  +1(  +\d+)*", rows[0][0]):
+        raise InputError("It is a table as pandas prints it. Save it with to_csv instead.")
+    if not columns and len(rows) > 1 and all(any(row[1:]) for row in rows):
+        firsts = [whole(row[0]) for row in rows]
+        if counts_up(firsts, [1]):
+            options = ["2-"] if firsts[-1] > 8 else ["1-", "2-"]
+        if all(whole(row[-1]) >= 0 and re.search(r"[XOxo]\d|\d \d", str(row)) for row in rows):
+            options += [f"{option}-2" for option in options]
+        if firsts == sorted(firsts) and 1 < len(set(firsts)) <= len(rows) / 2:
+            options += ["2 by 1"] if all(len(row) == 2 for row in rows) else []
+    return [Selection(table, option) for option in options]
+
+
+def by_header(table: Table) -> list[Selection]:
+    """The columns that the header calls moves, alone and with any others that hold moves."""
+    known = set(table.header)  # pandas renames a repeated `move` to `move.1`.
+    bases = [(re.sub(r"(?<=.)\.\d+$", "", name), name) for name in table.header]
+    columns = [Column(table, at, a if a in known else b) for at, (a, b) in enumerate(bases)]
+    if log := _log(table, columns):
+        return [log]
+    stems = Counter(column.stem for column in columns)
+    named = [c for c in columns if c.is_move and stems[c.stem] > 1 and (c.number or c.holds_moves)]
+    named = named or [c for c in columns if c.names_game and c.most_moves > 1][:1]
+    is_run = bool(named) or max(stems.values()) > 1
+    leads = columns[:1] if is_run and stems[columns[0].stem] == 1 else []  # It may be an index.
+
+    def is_plainly_other(column: Column) -> bool:
+        by_name = column.is_bare and column.is_other and (bool(named) or stems[column.stem] < 3)
+        is_index = column.counts_rows and (column in leads or len(column.cells) > 9)
+        return by_name or is_index or not column.holds_moves
+
+    held = [column for column in columns if not is_plainly_other(column)]
+    held = held or [c for c in columns if c.names_game or c.number is not None] or columns
+    numbered = [column for column in named or held if column.number is not None]
+    core = numbered if len(numbered) > 1 and len({c.stem for c in numbered}) == 1 else named
+    if not core or min(column.number or 0 for column in core) > 1:
+        core = list({*core, *held})
+    others = [column for column in set(held) - set(core) if column.cells]
+    for column in sorted(others, key=lambda column: column.at)[:SAMPLE]:
+        if column.is_move:  # `last move` is one more move, or else the copy of one.
+            others.remove(column)
+            with_it = _select(table, [*core, column]).legal_share
+            core = [*core, column] if 2 * with_it >= _select(table, core).legal_share else core
+    choices = [core, *([*core, other] for other in sorted(others, key=lambda c: c.at)[:20])]
+    readings = [_select(table, choice) for choice in choices + [core + others] * (len(others) > 1)]
+    if len(core) == 2 and max(column.most_moves for column in core) > 1:
+        sides = sorted(core, key=lambda column: (column.is_o, column.at))
+        readings.append(Selection(table, "/".join(spell([side.at]) for side in sides)))
+    return readings
+
+
+def _select(table: Table, columns: list[Column]) -> Selection:
+    """In the order of the numbers in their names if that settles it, or else from left to right."""
+    columns = sorted(columns, key=lambda column: column.at)
+    turns = {(c.number, c.is_o): c for c in columns if c.number is not None}
+    if len(turns) == len(columns) > 1:
+        columns = [turns[turn] for turn in sorted(turns)]
+        if not counts_up(sorted({number for number, _ in turns}), [1]):
+            raise InputError(
+                f"The columns {quote([table.header[c.at] for c in columns], 80)} skip or repeat a "
+                "move. Number them from 1, or list them in --columns."
+            )
+    option = spell([column.at for column in columns])
+    return Selection(table, option.rstrip("0123456789") if columns[-1].runs_on else option)
+
+
+def _log(table: Table, columns: list[Column]) -> Selection | None:
+    """The reading of a table with a move a row, or None if it is no such table."""
+    header = table.header
+    pair = names.find(header, names.ROW)[:1] + names.find(header, names.COLUMN)[:1]
+    moves = pair if len(pair) == 2 else names.find(header, names.ONE_MOVE + names.WHOLE_GAME)[:1]
+    game = [at for at in names.find(header, names.GAME) if columns[at].most_moves < 2][:1]
+    ids = columns[game[0]].cells if game else []
+    stems = Counter(column.stem for column in columns if column.is_move and column.stem)
+    has_games = any(c.most_moves > 2 for c in columns if c.names_game or not moves)
+    if has_games or max(stems.values(), default=0) > 1:
+        return None
+    if ids and moves:
+        log = Selection(table, f"{spell(moves)} by {spell(game)}")
+        games = [list(map(whole, re.findall(r"\d+", str(text)))) for _, text in log.games(SAMPLE)]
+        only_counts = all(map(counts_up, filter(None, games))) and max(map(len, games)) > 2
+        if not (only_counts and log.ignored()):  # as `move` may, beside `x` and `y`
+            return log
+    elif len(pair) < 2 and (len(header) > 4 or len(set(ids)) == len(ids)):
+        return None
+    raise InputError(
+        "Each row seems to be a move, but no columns plainly hold both its square and its game. "
+        "Name them, as in --columns 'square by game' or --columns 'row,column by game'."
+    )
