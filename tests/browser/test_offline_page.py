@@ -91,9 +91,9 @@ def test_the_model_replies_and_the_address_holds_the_game(visit):
         game = game.play(predict(MODELS["linear"], game).top_move)
         assert game_in(page.url) == game
     page.reload()
-    expect(page.get_by_role("img", name="Transformer diagram of linear: 5 lanes")).to_be_visible()
+    expect(page.get_by_role("img", name="Transformer diagram of linear: 5 tokens")).to_be_visible()
     page.go_back()
-    expect(page.get_by_role("img", name="Transformer diagram of linear: 3 lanes")).to_be_visible()
+    expect(page.get_by_role("img", name="Transformer diagram of linear: 3 tokens")).to_be_visible()
     page.get_by_role("button", name="Undo").click()
     assert game_in(page.url) == FadingGame()
 
@@ -139,4 +139,4 @@ def test_a_bad_link_is_explained_and_the_rest_of_it_counts(visit):
     page = visit("moves=X5X6&model=no-pos&temperature=9&head=1")
     for reason in ("it is O's move", "a number from 0 to 2", "head could not be used"):
         expect(page.get_by_role("alert")).to_contain_text(reason)
-    expect(page.get_by_role("img", name="Transformer diagram of no-pos: 1 lane,")).to_be_visible()
+    expect(page.get_by_role("img", name="Transformer diagram of no-pos: 1 token,")).to_be_visible()

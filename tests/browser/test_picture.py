@@ -70,7 +70,7 @@ def strips(svg, tensors):
         name = strip.get("data-strip")
         cells = found[name] = np.zeros_like(tensors[name])
         frames = [
-            [float(frame.get(key)) for key in ("x", "y", "width", "height", "data-rows")]
+            [float(frame.get(key)) for key in ("x", "y", "width", "height", "data-lines")]
             for frame in svg.find(f".//*[@data-behind='{name}']")
         ]
         for path in having(strip, "cells"):
@@ -78,11 +78,11 @@ def strips(svg, tensors):
             for shape in path.get("d").split("z")[:-1]:
                 x, y, width, height, _ = numbers(shape)
                 x, y = x + width / 2, y + height / 2
-                lane = next(i for i, f in enumerate(frames) if f[1] < y < f[1] + f[3])
-                left, top, whole_width, whole_height, rows = frames[lane]
-                columns = -(-cells.shape[1] // int(rows))
-                row, column = (y - top) / whole_height * rows, (x - left) / whole_width * columns
-                cells[lane, int(row) * columns + int(column)] = sign * float(
+                row = next(i for i, f in enumerate(frames) if f[1] < y < f[1] + f[3])
+                left, top, whole_width, whole_height, lines = frames[row]
+                columns = -(-cells.shape[1] // int(lines))
+                line, column = (y - top) / whole_height * lines, (x - left) / whole_width * columns
+                cells[row, int(line) * columns + int(column)] = sign * float(
                     path.get("fill-opacity")
                 )
     return found
@@ -107,7 +107,7 @@ def test_ribbons_and_strips_equal_their_tensors_and_a_removed_part_is_gone(page,
         weights[*at], widths[*at] = ribbon.get("data-weight"), ribbon.get("stroke-width")
         starts[at[3]] = numbers(ribbon.get("d"))[1]
         assert ("future" in ribbon.get("class")) == (at[3] > at[2])
-        if at[2] >= len(heights) - 6:  # It ends under its own lane's band, and above the next.
+        if at[2] >= len(heights) - 6:  # It ends under its own row's band, and above the next.
             assert np.searchsorted(heights, numbers(ribbon.get("d"))[-1]) - 1 == at[2]
     assert all(np.searchsorted(heights, y) - 1 == key for key, y in starts.items())
     np.testing.assert_allclose(weights, patterns, atol=2e-3)
@@ -120,17 +120,17 @@ def test_ribbons_and_strips_equal_their_tensors_and_a_removed_part_is_gone(page,
         expected = np.sign(seen[key]) * np.sqrt(np.abs(seen[key]) / np.abs(seen[key]).max())
         np.testing.assert_allclose(cells, expected, atol=0.6 / SHADES, err_msg=key)
 
-    lanes, parts = len(seen.tokens), config.depth * (1 + config.mlp)
+    rows, parts = len(seen.tokens), config.depth * (1 + config.mlp)
     stamps = config.position_kind in ("learned", "sinusoidal")
     dials = config.depth * (config.position_kind == "rotary")
-    in_lanes = ElementTree.Element("g")
-    in_lanes.extend(having(svg, "lane"))
-    assert len(having(in_lanes, "sum")) == lanes * (stamps + dials + parts * config.residual)
-    assert len(having(in_lanes, "stamp")) == lanes * stamps
+    in_rows = ElementTree.Element("g")
+    in_rows.extend(having(svg, "token-row"))
+    assert len(having(in_rows, "sum")) == rows * (stamps + dials + parts * config.residual)
+    assert len(having(in_rows, "stamp")) == rows * stamps
     norms = {"before": parts + 1, "after": parts, "none": 0}[config.norm]
-    assert len(having(in_lanes, "norm")) == lanes * norms
-    gaps = sum(gap.get("d").count("M") for gap in having(in_lanes, "gap"))
-    assert gaps == lanes * parts * (not config.residual)
+    assert len(having(in_rows, "norm")) == rows * norms
+    gaps = sum(gap.get("d").count("M") for gap in having(in_rows, "gap"))
+    assert gaps == rows * parts * (not config.residual)
     assert any(path.get("d") for path in having(svg, "unused")) == (not config.causal)
     assert len(having(svg, "missing")) == (not config.positions) + config.depth * (not config.mlp)
 
@@ -149,9 +149,9 @@ def test_gradients_equal_autograd_s_on_one_scale(page, name):
             cells, np.cbrt(real[key] / limit), atol=0.6 / SHADES, err_msg=key
         )
     sizes, widths = [], []
-    for lane in having(svg, "lane"):
-        for flow in having(lane, "flow"):
-            size = np.linalg.norm(real[flow.get("data-tensor")][int(lane.get("data-lane"))])
+    for row in having(svg, "token-row"):
+        for flow in having(row, "flow"):
+            size = np.linalg.norm(real[flow.get("data-tensor")][int(row.get("data-pos"))])
             assert float(flow.get("data-gradient")) == pytest.approx(size, rel=1e-4)
             if re.fullmatch(rf"M{NUMBER} {NUMBER}H{NUMBER}", flow.get("d")):  # on the band
                 sizes.append(size)
@@ -161,14 +161,14 @@ def test_gradients_equal_autograd_s_on_one_scale(page, name):
     )
 
     for block, head, query, key, ribbon in ribbons(svg):
-        share = seen[f"blocks.{block}.pattern"][head, query, key]
-        carried = share * np.linalg.norm(real[f"blocks.{block}.z"][head, query])
+        weight = seen[f"blocks.{block}.pattern"][head, query, key]
+        carried = weight * np.linalg.norm(real[f"blocks.{block}.z"][head, query])
         assert float(ribbon.get("data-gradient")) == pytest.approx(carried, rel=1e-4)
     assert float(having(svg, "size")[1].text) == pytest.approx(np.linalg.norm(real["embed"]), 0.34)
 
 
 @pytest.mark.parametrize("name", ["2-head", "no-MLP", "waves"])
-def test_each_lane_ends_in_its_own_prediction_beside_the_truth(page, name):
+def test_each_row_ends_in_its_own_prediction_beside_the_truth(page, name):
     for game in (PERFECT, FINISHED):
         ends = draw(page, MODELS[name], game, 900).findall(".//*[@data-guess]")
         assert len(ends) == len(game.moves) + 1
@@ -182,7 +182,7 @@ def test_each_lane_ends_in_its_own_prediction_beside_the_truth(page, name):
             )
             grade = next(grades, "illegal") if verdict.moves else "over"
             assert (end.get("data-guess"), end.get("data-grade")) == (guess, grade)
-            shown = numbers(having(end, "share")[0].text)[0] / 100
+            shown = numbers(having(end, "percent")[0].text)[0] / 100
             assert shown == pytest.approx(prediction.token_probabilities.max(), abs=0.011)
             assert ("faded" in end.get("class")) == (0 < ply <= len(game.moves) - 6)
 
@@ -196,7 +196,7 @@ def test_a_model_that_has_blown_up_is_still_drawn(page):
     expect(page.locator(".narration p")).to_contain_text("blown up")
 
 
-def test_on_a_phone_16_lanes_fit_and_no_label_is_under_10_px(page):
+def test_on_a_phone_16_rows_fit_and_no_label_is_under_10_px(page):
     assert numbers(draw(page, MODELS["2-head"], LONG_GAME, 326).get("viewBox"))[2] == 326
     sizes = page.locator(".picture text").evaluate_all(
         "texts => texts.map((text) => parseFloat(getComputedStyle(text).fontSize))"
@@ -204,7 +204,7 @@ def test_on_a_phone_16_lanes_fit_and_no_label_is_under_10_px(page):
     assert min(sizes) >= 10
 
 
-def test_keys_choose_a_lane_and_step_the_pulse_and_a_lane_and_its_mark_light_together(page):
+def test_keys_choose_a_row_and_step_the_pulse_and_a_row_and_its_mark_light_together(page):
     page.reload()
     diagram, said = (
         page.get_by_role("img", name="Transformer diagram"),
@@ -218,9 +218,9 @@ def test_keys_choose_a_lane_and_step_the_pulse_and_a_lane_and_its_mark_light_tog
     expect(said).to_contain_text("After O6, since faded")
     expect(page.locator(".square[data-lit]")).to_have_count(0)
     square(page, 0).hover()
-    expect(page.locator(".bundle[data-lit]")).to_have_attribute("data-lane", "5")
+    expect(page.locator(".ribbons[data-lit]")).to_have_attribute("data-pos", "5")
 
-    for number, word in enumerate(("token", "looks up", "place", "reads", "neurons", "scores"), 1):
+    for number, word in enumerate(("token", "looks up", "position", "attends", "neurons", "logit"), 1):
         diagram.press("ArrowRight")
         expect(said).to_contain_text(re.compile(f"^{number} of 6.*{word}"))
     page.get_by_role("button", name="Previous part").click()
@@ -249,7 +249,7 @@ def test_in_the_app_a_part_opens_its_close_up_and_the_picture_exports(open_page)
     diagram.evaluate("svg => { svg.kept = true }")
     square(page, 0).click()
     settle(page)
-    expect(diagram).to_have_accessible_name(re.compile("7 lanes"))
+    expect(diagram).to_have_accessible_name(re.compile("7 tokens"))
     assert diagram.evaluate("svg => svg.kept")
 
     page.get_by_role("button", name="Export The transformer").click()

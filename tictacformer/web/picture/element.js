@@ -3,17 +3,20 @@
 
 import { showNumber } from "../heatmap.js";
 import { patchChildren, patchElement } from "../patch.js";
+import { TOKEN_NAMES } from "../rules.js";
+import { largestOf, lengthOf, range, rowOf, unpackTensors } from "../tensor.js";
 import { drawFooter, drawHeadings, drawPanels } from "./frame.js";
-import { drawEnds, drawFittings, drawRoutes, px } from "./lanes.js";
 import { layOutPicture } from "./layout.js";
-import { largestOf, lengthOf, readLanes, rowOf, TOKEN_NAMES, unpackTensors } from "./numbers.js";
-import { cellAt, drawRibbons, drawStrips } from "./tensors.js";
-import { describeLane, describeLooks, describeModel, explainPart, headingOf } from "./words.js";
+import { readRows } from "./numbers.js";
+import { drawRibbons } from "./ribbons.js";
+import { drawEnds, drawFittings, drawRoutes, px } from "./rows.js";
+import { cellAt, drawStrips } from "./strips.js";
+import { describeRow, describeLooks, describeModel, explainPart, headingOf } from "./words.js";
 
 const PULSE_MS = 1300;
 
 class TransformerPicture extends HTMLElement {
-  pointedAt = null; // the lane that the visitor has lit
+  pointedAt = null; // the row that the visitor has lit
   step = null; // how far a stepped pulse has come
 
   connectedCallback() {
@@ -44,10 +47,10 @@ class TransformerPicture extends HTMLElement {
     const gradients = given.gradients && unpackTensors(given.gradients);
     this.spec = { ...given, tensors: unpackTensors(given.tensors), gradients };
     if (gradients) Object.assign(this.spec, gradientScales(gradients));
-    this.lanes = readLanes(this.spec);
-    const story = [given.name, given.tokens, this.spec.longestGradient].join();
-    if (story !== this.story)
-      Object.assign(this, { story, pointedAt: null, step: null, due: true });
+    this.rows = readRows(this.spec);
+    const signature = [given.name, given.tokens, this.spec.longestGradient].join();
+    if (signature !== this.signature)
+      Object.assign(this, { signature, pointedAt: null, step: null, due: true });
     this.draw();
   }
 
@@ -63,7 +66,7 @@ class TransformerPicture extends HTMLElement {
   draw() {
     if (!this.spec || !this.room) return;
     const { spec } = this;
-    const layout = (this.layout = layOutPicture(spec, this.lanes, this.room));
+    const layout = (this.layout = layOutPicture(spec, this.rows, this.room));
     const footer = drawFooter(spec, layout);
     const layers = [
       drawPanels(spec, layout),
@@ -81,7 +84,7 @@ class TransformerPicture extends HTMLElement {
       patchChildren(this, [["div", { class: "scrolls" }, sheet], this.controls(), ["details", {}]]);
     }
     const svg = this.querySelector("svg");
-    const keys = "Up and down choose a lane; left and right step through.";
+    const keys = "Up and down choose a row; left and right step through.";
     svg.setAttribute("class", `drawing picture${spec.gradients ? " backwards" : ""}`);
     svg.setAttribute("viewBox", `0 0 ${layout.width} ${footer.bottom}`);
     svg.setAttribute("aria-label", `${describeModel(spec)} ${keys}`);
@@ -105,16 +108,16 @@ class TransformerPicture extends HTMLElement {
       height: full ? bottom - top + 38 : 36,
     }));
     const legend = links.map((link) => ({ ...link, top: link.y - 10, height: 20 }));
-    return [...headings, ...legend].flatMap((place) => {
-      const action = actions[`${place.part} ${place.block}`];
+    return [...headings, ...legend].flatMap((area) => {
+      const action = actions[`${area.part} ${area.block}`];
       if (!action) return [];
-      const inBlocks = config.depth > 1 && ["attention", "mlp"].includes(place.part);
-      const size = `width:${px(place.right - place.left)}px;height:${px(place.height)}px`;
+      const inBlocks = config.depth > 1 && ["attention", "mlp"].includes(area.part);
+      const size = `width:${px(area.right - area.left)}px;height:${px(area.height)}px`;
       const button = {
         class: "opener",
-        style: `left:${px(place.left)}px;top:${px(place.top)}px;${size}`,
-        "aria-label": `Open ${place.label}${inBlocks ? `, block ${place.block}` : ""}`,
-        "aria-current": place.part === part && (!inBlocks || place.block === block),
+        style: `left:${px(area.left)}px;top:${px(area.top)}px;${size}`,
+        "aria-label": `Open ${area.label}${inBlocks ? `, block ${area.block}` : ""}`,
+        "aria-current": area.part === part && (!inBlocks || area.block === block),
         "data-action": action,
         "data-scroll-to": "close-up",
       };
@@ -123,8 +126,8 @@ class TransformerPicture extends HTMLElement {
   }
 
   pulseNode() {
-    const { top, bottom, lanes } = this.layout;
-    const sparks = lanes.map(({ y, old }) => [
+    const { top, bottom, rows } = this.layout;
+    const sparks = rows.map(({ y, old }) => [
       "i",
       { class: old ? "old" : "", style: `top:${px(y - top)}px` },
     ]);
@@ -152,18 +155,18 @@ class TransformerPicture extends HTMLElement {
   }
 
   inWords() {
-    const { spec, lanes } = this;
-    const blocks = Array.from({ length: spec.config.depth }, (_, block) => block);
-    const items = lanes.map((lane) => {
+    const { spec, rows } = this;
+    const blocks = range(spec.config.depth);
+    const items = rows.map((row) => {
       const looks = blocks.map((block) => {
         const where = blocks.length > 1 ? `In block ${block}, ` : "";
-        return where + describeLooks(lane, lanes, spec, block);
+        return where + describeLooks(row, rows, spec, block);
       });
-      const reaching = spec.gradients?.embed && lengthOf(rowOf(spec.gradients.embed, lane.place));
+      const reaching = spec.gradients?.embed && lengthOf(rowOf(spec.gradients.embed, row.pos));
       const gradient = spec.gradients
         ? `Its embedding gets a gradient of ${showNumber(reaching ?? 0, 2)}.`
         : "";
-      return ["li", {}, [...looks, describeLane(lane), gradient].join(" ")];
+      return ["li", {}, [...looks, describeRow(row), gradient].join(" ")];
     });
     const list = ["ol", { start: 0 }, ...items];
     return [
@@ -175,14 +178,14 @@ class TransformerPicture extends HTMLElement {
     ];
   }
 
-  /** Light a lane and place the pulse. This happens often, so nothing is drawn again. */
+  /** Light a row and move the pulse. This happens often, so nothing is drawn again. */
   showState() {
-    const lane = this.lanes[this.pointedAt ?? this.spec.lane] ?? this.lanes.at(-1);
-    for (const part of this.querySelectorAll("[data-lane]")) {
-      part.toggleAttribute("data-lit", Number(part.dataset.lane) === lane.place);
+    const row = this.rows[this.pointedAt ?? this.spec.lane] ?? this.rows.at(-1);
+    for (const part of this.querySelectorAll("[data-pos]")) {
+      part.toggleAttribute("data-lit", Number(part.dataset.pos) === row.pos);
     }
     this.toggleAttribute("data-pointing", (this.pointedAt ?? this.spec.lane ?? null) !== null);
-    const onBoard = this.pointedAt !== null && !lane.faded ? String(lane.square) : null;
+    const onBoard = this.pointedAt !== null && !row.faded ? String(row.square) : null;
     for (const square of this.scene?.querySelectorAll(".square[data-digit]") ?? []) {
       square.toggleAttribute("data-lit", square.dataset.digit === onBoard);
     }
@@ -195,14 +198,14 @@ class TransformerPicture extends HTMLElement {
     this.querySelector('[data-pulse="back"]').ariaDisabled = stop ? null : "true";
     const said = stop
       ? `${step + 1} of ${stops.length}. ${explainPart(stop, spec, backwards)}`
-      : describeLane(lane);
+      : describeRow(row);
     const status = this.querySelector(".narration p");
     if (status.textContent !== said) patchChildren(status, [said]);
   }
 
-  light(place) {
-    if (place === this.pointedAt || !this.layout) return;
-    this.pointedAt = place;
+  light(pos) {
+    if (pos === this.pointedAt || !this.layout) return;
+    this.pointedAt = pos;
     this.showState();
   }
 
@@ -228,7 +231,7 @@ class TransformerPicture extends HTMLElement {
 
   key(event) {
     if (!event.target.matches("svg")) return;
-    const last = this.lanes.length - 1;
+    const last = this.rows.length - 1;
     const [on, back] = this.spec.gradients
       ? ["ArrowLeft", "ArrowRight"]
       : ["ArrowRight", "ArrowLeft"];
@@ -249,16 +252,16 @@ class TransformerPicture extends HTMLElement {
     const { spec, layout } = this;
     const { left, top } = this.querySelector("svg").getBoundingClientRect();
     const [x, y] = [event.clientX - left, event.clientY - top];
-    const lane = layout.lanes.find((each) => each.top <= y && y < each.top + each.pitch);
+    const row = layout.rows.find((each) => each.top <= y && y < each.top + each.pitch);
     const zone = layout.zones.find((each) => each.left <= x && x < each.right);
-    const cell = lane && cellAt(spec, layout, lane, x, y);
-    this.light(lane?.place ?? null);
+    const cell = row && cellAt(spec, layout, row, x, y);
+    this.light(row?.pos ?? null);
     if (cell) {
       const index = cell.tensor === "logits" ? TOKEN_NAMES[cell.index] : cell.index;
       const what = `${spec.gradients ? "gradient of " : ""}${cell.tensor}`;
-      this.dataset.tip = `${lane.name}, ${what}[${index}]: ${showNumber(cell.value)}`;
-    } else if (lane && zone?.part === "attention") {
-      this.dataset.tip = describeLooks(lane, this.lanes, spec, zone.block);
+      this.dataset.tip = `${row.name}, ${what}[${index}]: ${showNumber(cell.value)}`;
+    } else if (row && zone?.part === "attention") {
+      this.dataset.tip = describeLooks(row, this.rows, spec, zone.block);
     } else {
       this.dataset.tip = (zone && y < layout.top && explainPart(zone, spec, false)) || "";
     }
@@ -266,9 +269,9 @@ class TransformerPicture extends HTMLElement {
 
   followBoard({ target, type }) {
     const square = target.closest(".square[data-digit]")?.dataset.digit;
-    if (!square || !this.lanes) return;
-    const lane = this.lanes.find((each) => !each.faded && each.square === Number(square));
-    this.light(type.endsWith("out") ? null : (lane?.place ?? null));
+    if (!square || !this.rows) return;
+    const row = this.rows.find((each) => !each.faded && each.square === Number(square));
+    this.light(type.endsWith("out") ? null : (row?.pos ?? null));
   }
 }
 
@@ -279,12 +282,12 @@ function patchIfChanged(element, node) {
   element.signature = signature;
 }
 
-/** One scale for every cell, and one for every lane's vector, so that depths can be compared. */
+/** One scale for every cell, and one for every row's vector, so that depths can be compared. */
 function gradientScales(gradients) {
   const tensors = Object.values(gradients);
   const lengths = tensors.flatMap(({ shape, values }) =>
-    Array.from({ length: values.length / shape.at(-1) }, (_, row) =>
-      lengthOf(rowOf({ shape, values }, row)),
+    Array.from({ length: values.length / shape.at(-1) }, (_, index) =>
+      lengthOf(rowOf({ shape, values }, index)),
     ),
   );
   return {

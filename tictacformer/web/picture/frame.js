@@ -1,9 +1,9 @@
-// What stands round the lanes: a panel and a heading for each part, and the legend.
+// What stands round the rows: a panel and a heading for each part, and the legend.
 
 import { showNumber } from "../heatmap.js";
-import { px, svgLabel } from "./lanes.js";
-import { lengthOf } from "./numbers.js";
-import { headColour } from "./tensors.js";
+import { lengthOf } from "../tensor.js";
+import { headColour } from "./ribbons.js";
+import { px, svgLabel } from "./rows.js";
 import { headingOf, PART_NOTES } from "./words.js";
 
 const TITLE_LETTER = 6.3; // px, a generous mean
@@ -20,11 +20,11 @@ export function drawPanels({ part, block }, layout) {
     const area = { x: px(zone.left + 1), y: top, width: px(zone.right - zone.left - 2) };
     return ["rect", { class: css, ...area, height: px(layout.bottom - top), rx: 9 }];
   });
-  const rows = layout.lanes.map((lane) => {
-    const area = { x: 0, y: px(lane.top - 1), width: layout.width, height: px(lane.pitch + 1) };
-    return ["rect", { class: "row-light", ...area, rx: 8, "data-lane": lane.place }];
+  const lights = layout.rows.map((row) => {
+    const area = { x: 0, y: px(row.top - 1), width: layout.width, height: px(row.pitch + 1) };
+    return ["rect", { class: "row-light", ...area, rx: 8, "data-pos": row.pos }];
   });
-  return ["g", {}, ["g", {}, ...panels], ["g", {}, ...rows]];
+  return ["g", {}, ["g", {}, ...panels], ["g", {}, ...lights]];
 }
 
 export function drawHeadings({ config, labels }, layout) {
@@ -50,7 +50,7 @@ export function drawHeadings({ config, labels }, layout) {
     ];
   });
   const truth = labels ? "label" : layout.wide ? "solver" : "";
-  const columns = { strip: "20 scores", guess: "next move", truth };
+  const columns = { strip: "20 logits", guess: "next move", truth };
   for (const { kind, left, right } of layout.zones.at(-1).slots) {
     const x = (left + right) / 2 - (kind === "truth" ? 5 : 0);
     headings.push(svgLabel("detail middle", columns[kind] ?? "", x, detailY));
@@ -66,21 +66,21 @@ export function drawHeadings({ config, labels }, layout) {
   return ["g", {}, ...headings, ...partNotes(layout)];
 }
 
-function partNotes({ zones, spareLanes }) {
-  const [spare] = spareLanes;
+function partNotes({ zones, spareRows }) {
+  const [spare] = spareRows;
   return zones.flatMap(({ part, block, left, right, slots }) => {
     const lines = PART_NOTES[part] ?? [];
     const fit = lines.every((line) => line.length * SMALL_LETTER < right - left);
-    if (spareLanes.length < 2 || block || !fit || slots[0].kind === "missing") return [];
+    if (spareRows.length < 2 || block || !fit || slots[0].kind === "missing") return [];
     const top = spare.y + spare.pitch / 2 - 6.5 * (lines.length - 1);
     const middle = (left + right) / 2;
-    return lines.map((line, row) => svgLabel("detail middle", line, middle, top + 13 * row));
+    return lines.map((line, index) => svgLabel("detail middle", line, middle, top + 13 * index));
   });
 }
 
-/** The line under the lanes, and the legend. Gives its node, its bottom, and what can be opened. */
+/** The line under the rows, and the legend. Gives its node, its bottom, and what can be opened. */
 export function drawFooter(spec, layout) {
-  const under = spec.gradients ? gradientSizes(spec, layout) : [lastLaneNote(spec, layout)];
+  const under = spec.gradients ? gradientSizes(spec, layout) : [lastRowNote(spec, layout)];
   const links = [];
   let [x, y] = [4, layout.bottom + 30];
   const entries = legendOf(spec).map(({ label, sign, part, wrong }) => {
@@ -95,13 +95,13 @@ export function drawFooter(spec, layout) {
   return { node: ["g", {}, ["g", {}, ...under], ...entries], bottom: Math.ceil(y + 10), links };
 }
 
-function lastLaneNote({ temperature }, layout) {
-  const how = temperature ? `scores ÷ ${temperature} → softmax → the board` : "the top score wins";
-  const note = layout.wide ? `Only the last lane plays: ${how}` : "Only the last lane plays";
+function lastRowNote({ temperature }, layout) {
+  const how = temperature ? `logits ÷ ${temperature} → softmax → the board` : "the top logit wins";
+  const note = layout.wide ? `Only the last row plays: ${how}` : "Only the last row plays";
   return svgLabel("detail end plays-note", note, layout.width - 4, layout.bottom + 11);
 }
 
-/** The length of the whole gradient, over all lanes, at each depth of the stream. */
+/** The length of the whole gradient, over all rows, at each depth of the stream. */
 function gradientSizes({ gradients }, layout) {
   const stops = [{ name: "embed", x: (layout.zones[1].left + layout.zones[1].right) / 2 }];
   for (const { sum, right } of layout.slots) if (sum) stops.push({ name: sum, x: right });

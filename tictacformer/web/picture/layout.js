@@ -1,10 +1,10 @@
-// Where everything in the picture stands. Lanes run from left to right through a row of slots,
+// Where everything in the picture stands. Rows run from left to right through a series of slots,
 // and each slot belongs to a part of the model. A narrow picture leaves out some strips.
 
-import { MARKS_KEPT } from "./numbers.js";
+import { MARKS_KEPT } from "../rules.js";
 
 const FEWEST_ROWS = 5; // A short game leaves spare rows.
-const OLD_LANE_SHARE = 0.44;
+const OLD_ROW_HEIGHT = 0.44; // of a faded move, as a fraction of a full row
 
 // Widths in px. Strips, ribbons and neurons are elastic, and share what these leave.
 const WIDE = {
@@ -53,16 +53,16 @@ const FITS = [
   { sizes: TIGHT, strips: 0, leastStretch: 0.17 },
 ];
 
-export function layOutPicture(spec, lanes, room) {
+export function layOutPicture(spec, rows, room) {
   const { slots, width, wide } = fitSlots(spec, room);
   const top = spec.config.depth > 1 ? 58 : 40;
-  const rows = fitLanes(lanes, top + 4, spec.full);
-  const last = rows.at(-1);
+  const fitted = fitRows(rows, top + 4, spec.full);
+  const last = fitted.at(-1);
   return {
     slots,
     zones: zonesOf(slots),
-    lanes: rows.slice(0, lanes.length),
-    spareLanes: rows.slice(lanes.length),
+    rows: fitted.slice(0, rows.length),
+    spareRows: fitted.slice(rows.length),
     width,
     room,
     wide,
@@ -152,23 +152,23 @@ function zonesOf(slots) {
 }
 
 /** The compact form keeps one height, so that a growing game does not move the page. */
-function fitLanes(lanes, top, full) {
-  const count = Math.max(lanes.length, FEWEST_ROWS);
-  const old = lanes.some((lane) => lane.faded) ? count - MARKS_KEPT : 0;
-  const shares = count - old + old * OLD_LANE_SHARE;
-  const roomy = full ? Math.max(340 / shares, 46) : 320 / shares;
-  return Array.from({ length: count }, (_, place) => {
-    const pitch = place < old ? roomy * OLD_LANE_SHARE : roomy;
-    const lane = {
-      ...lanes[place],
+function fitRows(rows, top, full) {
+  const count = Math.max(rows.length, FEWEST_ROWS);
+  const old = rows.some((row) => row.faded) ? count - MARKS_KEPT : 0;
+  const fullRows = count - old + old * OLD_ROW_HEIGHT;
+  const roomy = full ? Math.max(340 / fullRows, 46) : 320 / fullRows;
+  return Array.from({ length: count }, (_, pos) => {
+    const pitch = pos < old ? roomy * OLD_ROW_HEIGHT : roomy;
+    const row = {
+      ...rows[pos],
       top,
       pitch,
-      old: place < old,
-      y: top + pitch * (place < old ? 0.4 : 0.29), // of the stream
-      sideY: top + pitch * (place < old ? 0.84 : 0.73), // of the branches off it
+      old: pos < old,
+      y: top + pitch * (pos < old ? 0.4 : 0.29), // of the stream
+      sideY: top + pitch * (pos < old ? 0.84 : 0.73), // of the branches off it
       band: Math.min(pitch * 0.24, 10),
     };
     top += pitch;
-    return lane;
+    return row;
   });
 }

@@ -1,6 +1,7 @@
-// Everything that the picture says: headings, a sentence for each part, and one for each lane.
+// Everything that the picture says: headings, a sentence for each part, and one for each row.
 
-import { rowOf, sharePercent } from "./numbers.js";
+import { rowOf } from "../tensor.js";
+import { percent } from "./numbers.js";
 
 const ACTIVATION_NAMES = { relu: "ReLU", gelu: "GELU", tanh: "tanh", none: "linear" };
 
@@ -19,10 +20,10 @@ export function headingOf({ part, slots }, config) {
         ? lacking("No position", "No pos")
         : {
             titles: ["Position", "Pos"],
-            details: [config.positions === "learned" ? "learned" : "waves"],
+            details: [config.positions, config.positions === "learned" ? "" : "fixed"],
           },
     attention: config.causal
-      ? { titles: ["Attention", "Attn"], details: [`${heads} · lanes meet only here`, heads] }
+      ? { titles: ["Attention", "Attn"], details: [`${heads} · tokens share information only here`, heads] }
       : {
           titles: ["Attention", "Attn"],
           details: ["no causal mask", "no mask", "open"],
@@ -40,14 +41,14 @@ export function headingOf({ part, slots }, config) {
   return headings[part];
 }
 
-/** A few words for each part, a line at a time, while there is room for them under the lanes. */
+/** A few words for each part, a line at a time, while there is room for them under the rows. */
 export const PART_NOTES = {
-  tokens: ["each move", "adds a lane"],
-  embedding: ["a move", "becomes", "numbers"],
-  position: ["its place", "is added"],
-  attention: ["each lane reads from others:", "a thicker ribbon, a larger share"],
-  mlp: ["each lane thinks", "by itself"],
-  scores: ["its guess at the next move,", "beside perfect play"],
+  tokens: ["each move", "adds a row"],
+  embedding: ["a move", "becomes", "a vector"],
+  position: ["its position", "is added"],
+  attention: ["each token reads from others:", "a thicker ribbon, a larger weight"],
+  mlp: ["works on each", "token alone"],
+  scores: ["its predicted next move,", "beside perfect play"],
 };
 
 /** What happens in a part, on the way forwards or, with `backwards`, to the gradient. */
@@ -59,47 +60,47 @@ export function explainPart({ part }, { config, temperature }, backwards) {
   if (backwards) {
     return {
       scores:
-        "The gradient starts at the scores: it says how a change in each would change the loss.",
+        "The gradient starts at the logits: it says how a change in each would change the loss.",
       mlp: config.mlp
-        ? `It goes back through the MLP, each lane by itself. ${passes}`
+        ? `It goes back through the MLP, each token by itself. ${passes}`
         : "There is no MLP.",
-      attention: `It goes back along the ribbons, to the lanes that were read. ${passes}`,
+      attention: `It goes back along the ribbons, to the tokens that were attended to. ${passes}`,
       position:
-        config.positions === "none" ? "There is no position to learn." : "It reaches the places.",
+        config.positions === "none" ? "There is no position to learn." : "It reaches the positions.",
       embedding: "It ends in the embeddings. Every weight on the way now knows which way to move.",
     }[part];
   }
   return {
-    tokens: "Each move is a token, and each token gets a lane. The model never sees the board.",
-    embedding: `Each token looks up its ${config.width} learned numbers. They start the lane's stream.`,
+    tokens: "Each move is a token, and each token gets a row. The model never sees the board.",
+    embedding: `Each token looks up its ${config.width} learned numbers. This vector is its embedding.`,
     position:
       {
-        none: "Nothing marks a token's place, so the model is not told which move came first.",
+        none: "Nothing marks a token's position, so the model is not told which move came first.",
         rotary:
-          "Attention turns each query and key by its place, so that the order of the moves counts.",
+          "Attention turns each query and key by its position, so that the order of the moves counts.",
       }[config.positions] ??
-      "Numbers for the token's place are added, so that the order of the moves counts.",
+      "A vector for the token's position is added, so that the order of the moves counts.",
     attention: config.causal
-      ? `Each lane reads from itself and earlier lanes: a thicker ribbon, a larger share. The mix ${writes}.`
-      : `With no causal mask, a lane also reads later moves (red). The mix ${writes}.`,
+      ? `Each token attends to itself and earlier tokens: a thicker ribbon, a larger attention weight. What it reads ${writes}.`
+      : `With no causal mask, a token also attends to later ones (red). What it reads ${writes}.`,
     mlp: config.mlp
-      ? `In each lane by itself, neurons respond to patterns in the stream. Their answer ${writes}.`
+      ? `For each token by itself, neurons respond to patterns in the stream. Their output ${writes}.`
       : "There is no MLP, so what attention gathered goes on as it is.",
     residual: config.residual
-      ? "The residual stream is a lane's running total. Each part reads it, and adds an answer at a ⊕."
-      : "There are no residual connections, so each part's answer replaces all that came before.",
+      ? "The residual stream is a token's running total. Each part reads it, and adds its output at a ⊕."
+      : "There are no residual connections, so each part's output replaces all that came before.",
     norm:
-      "LayerNorm brings a lane's numbers to a standard size. " +
+      "LayerNorm brings a token's numbers to a standard size. " +
       {
         before: "Each part reads such a copy of the stream.",
         after: "Here it does so to the stream itself, after each part.",
         none: "This model has none.",
       }[config.norm],
     scores:
-      "Each lane scores all 20 tokens as the next move. " +
+      "Each row gives all 20 tokens a logit: a score for coming next. " +
       (temperature
-        ? `Divided by the temperature, ${temperature}, the scores become chances (a softmax).`
-        : "At temperature 0 the top score takes all."),
+        ? `Divided by the temperature, ${temperature}, the logits become probabilities (a softmax).`
+        : "At temperature 0 the top logit takes all."),
   }[part];
 }
 
@@ -115,25 +116,25 @@ export function describeModel({ name, config, tokens, gradients }) {
       "no LayerNorm",
   ];
   const flow = gradients ? ", with gradients flowing back" : "";
-  return `Transformer diagram of ${name}${flow}: ${counted(tokens.length, "lane")}, ${parts.join(", ")}.`;
+  return `Transformer diagram of ${name}${flow}: ${counted(tokens.length, "token")}, ${parts.join(", ")}.`;
 }
 
-/** Whom a lane reads most in one block, head by head. */
-export function describeLooks(lane, lanes, { tensors }, block) {
+/** Whom a row reads most in one block, head by head. */
+export function describeLooks(row, rows, { tensors }, block) {
   const pattern = tensors[`blocks.${block}.pattern`];
   if (!pattern) return "";
   const heads = Array.from({ length: pattern.shape[0] }, (_, head) => {
-    const most = Array.from(rowOf(pattern, head, lane.place), (weight, key) => ({ weight, key }))
+    const most = Array.from(rowOf(pattern, head, row.pos), (weight, key) => ({ weight, key }))
       .filter(({ weight }) => weight >= 0.05)
       .sort((a, b) => b.weight - a.weight)
       .slice(0, 3)
-      .map(({ weight, key }) => `${lanes[key].name} ${sharePercent(weight)}`);
+      .map(({ weight, key }) => `${rows[key].name} ${percent(weight)}`);
     return `${most.join(", ") || "nothing"}${pattern.shape[0] > 1 ? ` (head ${head})` : ""}`;
   });
-  return `${lane.name} reads ${heads.join("; ")}.`;
+  return `${row.name} reads ${heads.join("; ")}.`;
 }
 
-export function describeLane({ name, faded, guess, chance, grade, best, blind, slid, label }) {
+export function describeRow({ name, faded, guess, probability, grade, best, blind, slid, label }) {
   const after = `After ${name}${faded ? ", since faded," : ""}`;
   if (grade === "over") return `${after} the game is over.`;
   if (grade === "broken") return `${after} there is no prediction: the numbers have blown up.`;
@@ -146,8 +147,8 @@ export function describeLane({ name, faded, guess, chance, grade, best, blind, s
   }[grade];
   const answer = label ? ` The label is ${label}.` : "";
   const reason = blind
-    ? " Marks that this lane needs have slid out of the window."
-    : " The window has slid since then, so this is not quite what the model saw at the time.";
+    ? " Marks that this row needs have slid out of the context."
+    : " The context has slid since then, so this is not quite what the model saw at the time.";
   const excuse = slid && grade !== "best" ? reason : "";
-  return `${after} it predicts ${guess} (${sharePercent(chance)}), ${verdict}${excuse}${answer}`;
+  return `${after} it predicts ${guess} (${percent(probability)}), ${verdict}${excuse}${answer}`;
 }

@@ -1,6 +1,7 @@
-// The lanes themselves: tokens, the stream and its branches, and the prediction at the end.
+// The rows themselves: tokens, the stream and its branches, and the prediction at the end.
 
-import { lengthOf, rowOf, sharePercent } from "./numbers.js";
+import { lengthOf, rowOf } from "../tensor.js";
+import { percent } from "./numbers.js";
 
 const GRADE_SIGNS = { best: "✓", safe: "≈", legal: "✗", illegal: "✗", broken: "✗", over: "" };
 
@@ -10,9 +11,9 @@ export function svgLabel(css, text, x, y) {
   return ["text", { class: css, x: px(x), y: px(y) }, text];
 }
 
-function laneGroup(lane, ...children) {
-  const css = `lane${lane.faded ? " faded" : ""}${lane.old ? " old" : ""}${lane.masked ? " masked" : ""}`;
-  return ["g", { class: css, "data-lane": lane.place }, ...children];
+function rowGroup(row, ...children) {
+  const css = `token-row${row.faded ? " faded" : ""}${row.old ? " old" : ""}${row.masked ? " masked" : ""}`;
+  return ["g", { class: css, "data-pos": row.pos }, ...children];
 }
 
 /** From 0 to 1. Gradients differ by thousands of times, so their cube roots are drawn. */
@@ -20,9 +21,9 @@ export function gradientStrength(size, largest) {
   return Math.min(Math.cbrt(size / largest), 1) || 0;
 }
 
-/** A lane's route in pieces, each with the name of the tensor that travels along it. */
-function routeOf(lane, { zones, slots }, config) {
-  const [y, side] = [px(lane.y), px(lane.sideY)];
+/** A row's route in pieces, each with the name of the tensor that travels along it. */
+function routeOf(row, { zones, slots }, config) {
+  const [y, side] = [px(row.y), px(row.sideY)];
   const pieces = [];
   let [x, flow] = [slots[0].right - 6, "embed"];
   const bandTo = (end, kind = "band") => {
@@ -61,9 +62,9 @@ function sumX(join) {
 }
 
 export function drawRoutes({ config, gradients, longestGradient }, layout) {
-  const routes = layout.lanes.map((lane) => {
-    const pieces = routeOf(lane, layout, config);
-    const widths = { gap: 1, band: lane.band, detour: lane.band * 0.6, branch: lane.old ? 1 : 1.6 };
+  const routes = layout.rows.map((row) => {
+    const pieces = routeOf(row, layout, config);
+    const widths = { gap: 1, band: row.band, detour: row.band * 0.6, branch: row.old ? 1 : 1.6 };
     const paths = Object.entries(widths).map(([kind, width]) => {
       const d = pieces.map((piece) => (piece.kind === kind ? piece.d : "")).join("");
       return ["path", { class: kind, d, "stroke-width": px(width) }];
@@ -71,94 +72,94 @@ export function drawRoutes({ config, gradients, longestGradient }, layout) {
     const flows = pieces
       .filter(({ kind, flow }) => kind !== "gap" && gradients?.[flow])
       .map(({ kind, flow, d }) => {
-        const size = lengthOf(rowOf(gradients[flow], lane.place));
+        const size = lengthOf(rowOf(gradients[flow], row.pos));
         const width = gradientStrength(size, longestGradient) * (kind === "band" ? 11 : 6);
         const data = { "data-tensor": flow, "data-gradient": size };
         return ["path", { class: "flow", d, "stroke-width": px(width), ...data }];
       });
-    return laneGroup(lane, ...paths, ...flows);
+    return rowGroup(row, ...paths, ...flows);
   });
   const [from, to] = [layout.slots[0].right, layout.slots.at(-2).left];
-  const spare = layout.spareLanes.map(({ y }) => `M${px(from)} ${px(y)}H${px(to)}`).join("");
+  const spare = layout.spareRows.map(({ y }) => `M${px(from)} ${px(y)}H${px(to)}`).join("");
   return ["g", {}, ["path", { class: "spare", d: spare }], ...routes];
 }
 
-/** The small things along a lane: sums, LayerNorms and the stamp of position. */
+/** The small things along a row: sums, LayerNorms and the stamp of position. */
 export function drawFittings({ config }, layout) {
-  const fitting = (lane, slot) => {
+  const fitting = (row, slot) => {
     const middle = (slot.left + slot.right) / 2;
     if (slot.kind === "join" && (config.residual || slot.part === "position")) {
-      const [x, y] = [px(sumX(slot)), px(lane.y)];
-      const r = px(Math.min(lane.band / 2 + 2.2, (slot.right - slot.left) * 0.42, 7));
+      const [x, y] = [px(sumX(slot)), px(row.y)];
+      const r = px(Math.min(row.band / 2 + 2.2, (slot.right - slot.left) * 0.42, 7));
       const arm = px(r * 0.55);
       const cross = `M${px(x - arm)} ${y}h${2 * arm}M${x} ${px(y - arm)}v${2 * arm}`;
       return [["g", { class: "sum" }, ["circle", { cx: x, cy: y, r }], ["path", { d: cross }]]];
     }
     if (slot.kind.endsWith("norm")) {
       const [y, half] =
-        slot.kind === "norm" ? [lane.y, lane.band * 0.8] : [lane.sideY, lane.band / 2];
+        slot.kind === "norm" ? [row.y, row.band * 0.8] : [row.sideY, row.band / 2];
       return [["path", { class: "norm", d: `M${px(middle - 1)} ${px(y - half)}v${px(2 * half)}` }]];
     }
-    if (slot.kind === "stamp" && !lane.old) {
-      const [x, y] = [slot.right - 10, lane.sideY];
+    if (slot.kind === "stamp" && !row.old) {
+      const [x, y] = [slot.right - 10, row.sideY];
       const frame = { class: "stamp", x: px(x - 8), y: px(y - 6.5), width: 16, height: 13, rx: 4 };
-      return [["rect", frame], svgLabel("tick middle", String(lane.place), x, y)];
+      return [["rect", frame], svgLabel("tick middle", String(row.pos), x, y)];
     }
     if (slot.kind === "stamp") {
-      return [["circle", { class: "stamp", cx: px(slot.right - 6), cy: px(lane.sideY), r: 2 }]];
+      return [["circle", { class: "stamp", cx: px(slot.right - 6), cy: px(row.sideY), r: 2 }]];
     }
-    if (slot.kind === "ribbons" && config.positions === "rotary" && !lane.old) {
-      // The first pair of numbers in a query or a key is turned by one radian for each place.
-      const [cx, cy] = [px(slot.left), px(lane.sideY)];
-      const hand = `M${cx} ${cy}l${px(5 * Math.sin(lane.place))} ${px(-5 * Math.cos(lane.place))}`;
+    if (slot.kind === "ribbons" && config.positions === "rotary" && !row.old) {
+      // The first pair of numbers in a query or a key is turned by one radian for each position.
+      const [cx, cy] = [px(slot.left), px(row.sideY)];
+      const hand = `M${cx} ${cy}l${px(5 * Math.sin(row.pos))} ${px(-5 * Math.cos(row.pos))}`;
       return [["g", { class: "sum dial" }, ["circle", { cx, cy, r: 5.5 }], ["path", { d: hand }]]];
     }
     return [];
   };
-  const along = (lane) => laneGroup(lane, ...layout.slots.flatMap((slot) => fitting(lane, slot)));
-  return ["g", {}, ...layout.lanes.map(along)];
+  const along = (row) => rowGroup(row, ...layout.slots.flatMap((slot) => fitting(row, slot)));
+  return ["g", {}, ...layout.rows.map(along)];
 }
 
-/** Each lane's token on the left, and on the right its prediction beside the solver's. */
+/** Each row's token on the left, and on the right its prediction beside the solver's. */
 export function drawEnds({ labels }, layout) {
   const [token, guess, truth] = [layout.slots[0], ...layout.slots.slice(-2)];
-  const pill = (css, lane, left, width) => {
-    const height = Math.min(lane.pitch - 1.5, 24);
-    const y = px(lane.y - height / 2);
+  const pill = (css, row, left, width) => {
+    const height = Math.min(row.pitch - 1.5, 24);
+    const y = px(row.y - height / 2);
     return ["rect", { class: css, x: px(left), y, width: px(width), height: px(height), rx: 6 }];
   };
   const inset = layout.wide ? 5 : 2;
-  const tokenPill = (css, lane) => pill(css, lane, inset, token.right - 2 * inset - 1);
-  const ends = layout.lanes.map((lane) => {
-    const last = lane === layout.lanes.at(-1);
+  const tokenPill = (css, row) => pill(css, row, inset, token.right - 2 * inset - 1);
+  const ends = layout.rows.map((row) => {
+    const last = row === layout.rows.at(-1);
     const [left, width] = [guess.left + 4, guess.right - guess.left - 6];
-    const mapped = layout.wide && lane.square !== null;
-    const group = laneGroup(
-      lane,
-      tokenPill(last && lane.square !== null ? "token latest" : "token", lane),
-      ...(mapped ? squareGlyph(lane, 20) : []),
-      svgLabel("name middle", lane.name, token.right / 2 + (mapped ? 10 : -0.5), lane.y),
-      pill(last ? "guess plays" : "guess", lane, left, width),
-      pill("chance", lane, left, width * (lane.chance || 0)),
-      ...guessLabels(lane, left, width),
+    const mapped = layout.wide && row.square !== null;
+    const group = rowGroup(
+      row,
+      tokenPill(last && row.square !== null ? "token latest" : "token", row),
+      ...(mapped ? squareGlyph(row, 20) : []),
+      svgLabel("name middle", row.name, token.right / 2 + (mapped ? 10 : -0.5), row.y),
+      pill(last ? "guess plays" : "guess", row, left, width),
+      pill("probability", row, left, width * (row.probability || 0)),
+      ...guessLabels(row, left, width),
       labels
-        ? svgLabel("name answer", lane.label ?? "", truth.left + 3, lane.y)
-        : svgLabel(`grade ${lane.grade}`, truthLabel(lane, layout.wide), truth.left + 3, lane.y),
+        ? svgLabel("name answer", row.label ?? "", truth.left + 3, row.y)
+        : svgLabel(`grade ${row.grade}`, truthLabel(row, layout.wide), truth.left + 3, row.y),
     );
-    Object.assign(group[1], { "data-guess": lane.guess ?? "", "data-grade": lane.grade });
-    if (lane.blind) group[1].class += " blind";
+    Object.assign(group[1], { "data-guess": row.guess ?? "", "data-grade": row.grade });
+    if (row.blind) group[1].class += " blind";
     return group;
   });
-  const spare = layout.spareLanes.map((lane) => tokenPill("spare", lane));
+  const spare = layout.spareRows.map((row) => tokenPill("spare", row));
   return ["g", {}, ...spare, ...ends];
 }
 
-function guessLabels({ guess, chance, y }, left, width) {
+function guessLabels({ guess, probability, y }, left, width) {
   if (!guess) return [svgLabel("name middle", "NaN", left + width / 2, y)];
   const name = guess.length > 3 ? guess.slice(0, 2) : guess;
   return [
     svgLabel("name", name, left + 5, y),
-    svgLabel("share end", sharePercent(chance), left + width - 4, y),
+    svgLabel("percent end", percent(probability), left + width - 4, y),
   ];
 }
 
@@ -169,18 +170,18 @@ function truthLabel({ grade, best, blind }, wide) {
 }
 
 /** A board the size of a letter, with the token's square filled in. */
-function squareGlyph(lane, x) {
-  const step = lane.old ? 3.2 : 4.6;
+function squareGlyph(row, x) {
+  const step = row.old ? 3.2 : 4.6;
   const cell = (square) => {
     const [left, top] = [
       x + ((square % 3) - 1.5) * step,
-      lane.y + (Math.floor(square / 3) - 1.5) * step,
+      row.y + (Math.floor(square / 3) - 1.5) * step,
     ];
     return `M${px(left)} ${px(top + 0.4)}h${px(step - 1)}v${px(step - 1)}h${px(1 - step)}z`;
   };
   const all = Array.from({ length: 9 }, (_, square) => cell(square)).join("");
   return [
     ["path", { class: "glyph", d: all }],
-    ["path", { class: "glyph own", d: cell(lane.square) }],
+    ["path", { class: "glyph own", d: cell(row.square) }],
   ];
 }
