@@ -220,7 +220,9 @@ def test_keys_choose_a_row_and_step_the_pulse_and_a_row_and_its_mark_light_toget
     square(page, 0).hover()
     expect(page.locator(".ribbons[data-lit]")).to_have_attribute("data-pos", "5")
 
-    for number, word in enumerate(("token", "looks up", "position", "attends", "neurons", "logit"), 1):
+    for number, word in enumerate(
+        ("token", "looks up", "position", "attends", "neurons", "logit"), 1
+    ):
         diagram.press("ArrowRight")
         expect(said).to_contain_text(re.compile(f"^{number} of 6.*{word}"))
     page.get_by_role("button", name="Previous part").click()

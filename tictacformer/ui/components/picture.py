@@ -1,15 +1,12 @@
-"""The picture of a transformer: a lane for each token, drawn from the config and real tensors.
+"""The picture of a transformer: a row for each token, drawn from the config and real tensors.
 
 This file gathers the numbers. The drawing is done in the browser, by web/picture/.
 """
 
-import base64
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from functools import partial
 from typing import Any
-
-import numpy as np
 
 from tictacformer.data.tokenizer import token_of
 from tictacformer.evaluation.predictions import Floats
@@ -19,6 +16,7 @@ from tictacformer.interpret.tracing import trace
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.perfect import solve
 from tictacformer.ui.components.nodes import Action, Node, about, figure
+from tictacformer.web.picture_data import pack_tensors
 
 PARTS = ("tokens", "embedding", "position", "attention", "mlp", "residual", "norm", "scores")
 
@@ -42,11 +40,15 @@ def picture(
     block: int = 0,
     on_open: Callable[[str, int], object] | None = None,
     caption: str | None = None,
+    played: int | None = None,
+    hide_prediction: bool = False,
 ) -> Node:
     """`game` on its way through `model`, or with `gradients`, those on their way back.
 
-    `labels` stand, by place, where the solver's moves would. `lane` is held lit, and the lanes
-    that the mask hides from it are dimmed.
+    `labels` stand, by token position, where the solver's moves would. The row at position `lane`
+    is held lit, and the rows that the mask hides from it are dimmed.
+    The last row ends in the square that was `played`, if one is given, in place of the top token.
+    With `hide_prediction` it ends in a question mark, so that a visitor's move is not given away.
     `part`, one of `PARTS`, is outlined in `block`. A click on a part calls `on_open(part, block)`.
     """
     seen, config = trace(model, game), model.config
@@ -62,6 +64,8 @@ def picture(
         "truths": [_truth(game.after(ply)) for ply in plies],
         "labels": labels,
         "lane": lane,
+        "played": None if played is None else token_of(game.to_move, played),
+        "hidePrediction": hide_prediction and not game.is_over,
         "full": full,
         "part": part,
         "block": block,
@@ -81,14 +85,7 @@ def picture(
 
 
 def _packed(tensors: Mapping[str, Floats], wanted: set[str]) -> dict[str, Any]:
-    return {
-        name: {
-            "shape": tensor.shape,
-            "values": base64.b64encode(np.asarray(tensor, "<f4").tobytes()).decode(),
-        }
-        for name, tensor in tensors.items()
-        if name.rpartition(".")[2] in wanted
-    }
+    return pack_tensors({n: t for n, t in tensors.items() if n.rpartition(".")[2] in wanted})
 
 
 def _truth(game: FadingGame) -> dict[str, list[int]]:

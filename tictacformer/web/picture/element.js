@@ -4,12 +4,12 @@
 import { showNumber } from "../heatmap.js";
 import { patchChildren, patchElement } from "../patch.js";
 import { TOKEN_NAMES } from "../rules.js";
-import { largestOf, lengthOf, range, rowOf, unpackTensors } from "../tensor.js";
+import { largestOf, lengthOf, rowOf, unpackTensors } from "../tensor.js";
 import { drawFooter, drawHeadings, drawPanels } from "./frame.js";
 import { layOutPicture } from "./layout.js";
-import { readRows } from "./numbers.js";
+import { blocksOf, readRows } from "./numbers.js";
 import { drawRibbons } from "./ribbons.js";
-import { drawEnds, drawFittings, drawRoutes, px } from "./rows.js";
+import { drawBoxes, drawEnds, drawFittings, drawRoutes, px } from "./rows.js";
 import { cellAt, drawStrips } from "./strips.js";
 import { describeRow, describeLooks, describeModel, explainPart, headingOf } from "./words.js";
 
@@ -48,14 +48,18 @@ class TransformerPicture extends HTMLElement {
     this.spec = { ...given, tensors: unpackTensors(given.tensors), gradients };
     if (gradients) Object.assign(this.spec, gradientScales(gradients));
     this.rows = readRows(this.spec);
-    const signature = [given.name, given.tokens, this.spec.longestGradient].join();
-    if (signature !== this.signature)
-      Object.assign(this, { signature, pointedAt: null, step: null, due: true });
+    const signature = [given.name, given.tokens ?? given.words, this.spec.longestGradient].join();
+    if (signature !== this.signature) {
+      Object.assign(this, { signature, pointedAt: null, step: null, due: given.pulse !== false });
+    }
+    this.toggleAttribute("data-bare", Boolean(given.bare));
+    this.toggleAttribute("data-fitted", Boolean(given.bare || given.height || given.words));
     this.draw();
   }
 
   /** The parts that the pulse stops at, in the order that it reaches them. */
   get stops() {
+    if (this.spec.bare) return [];
     const backwards = Boolean(this.spec.gradients);
     const stops = this.layout.zones.filter(
       (zone) => zone.part !== "residual" && explainPart(zone, this.spec, backwards),
@@ -67,6 +71,7 @@ class TransformerPicture extends HTMLElement {
     if (!this.spec || !this.room) return;
     const { spec } = this;
     const layout = (this.layout = layOutPicture(spec, this.rows, this.room));
+    layout.fontFamily = getComputedStyle(this).fontFamily;
     const footer = drawFooter(spec, layout);
     const layers = [
       drawPanels(spec, layout),
@@ -74,6 +79,7 @@ class TransformerPicture extends HTMLElement {
       drawRibbons(spec, layout),
       ...drawStrips(spec, layout),
       drawFittings(spec, layout),
+      drawBoxes(layout),
       drawEnds(spec, layout),
       drawHeadings(spec, layout),
       footer.node,
@@ -84,10 +90,12 @@ class TransformerPicture extends HTMLElement {
       patchChildren(this, [["div", { class: "scrolls" }, sheet], this.controls(), ["details", {}]]);
     }
     const svg = this.querySelector("svg");
-    const keys = "Up and down choose a row; left and right step through.";
+    const more = spec.bare
+      ? `${describeRow(this.rows.at(-1))} Up and down choose a row.`
+      : "Up and down choose a row; left and right step through.";
     svg.setAttribute("class", `drawing picture${spec.gradients ? " backwards" : ""}`);
     svg.setAttribute("viewBox", `0 0 ${layout.width} ${footer.bottom}`);
-    svg.setAttribute("aria-label", `${describeModel(spec)} ${keys}`);
+    svg.setAttribute("aria-label", `${describeModel(spec, this.rows)} ${more}`);
     svg.dataset.part = spec.part ?? "";
     svg.parentElement.style.width = `${layout.width}px`;
     layers.forEach((layer, index) => patchIfChanged(svg.children[index], layer));
@@ -103,7 +111,7 @@ class TransformerPicture extends HTMLElement {
     const { zones, top, bottom } = this.layout;
     const headings = zones.map((zone) => ({
       ...zone,
-      label: headingOf(zone, config).titles[0],
+      label: headingOf(zone, this.spec).titles[0],
       top: top - 38,
       height: full ? bottom - top + 38 : 36,
     }));
@@ -156,7 +164,7 @@ class TransformerPicture extends HTMLElement {
 
   inWords() {
     const { spec, rows } = this;
-    const blocks = range(spec.config.depth);
+    const blocks = blocksOf(spec);
     const items = rows.map((row) => {
       const looks = blocks.map((block) => {
         const where = blocks.length > 1 ? `In block ${block}, ` : "";
@@ -173,7 +181,7 @@ class TransformerPicture extends HTMLElement {
       "details",
       {},
       ["summary", {}, "The picture in words"],
-      ["p", {}, describeModel(spec)],
+      ["p", {}, describeModel(spec, rows)],
       list,
     ];
   }
@@ -195,7 +203,9 @@ class TransformerPicture extends HTMLElement {
     const backwards = Boolean(spec.gradients);
     pulse.className = `pulse${backwards ? " backwards" : ""}${stop ? " stepped" : ""}`;
     if (stop) pulse.style.translate = `${px(backwards ? stop.left : stop.right)}px`;
-    this.querySelector('[data-pulse="back"]').ariaDisabled = stop ? null : "true";
+    const back = this.querySelector('[data-pulse="back"]');
+    if (!stop && back.matches(":focus")) back.nextSibling.focus();
+    back.hidden = !stop;
     const said = stop
       ? `${step + 1} of ${stops.length}. ${explainPart(stop, spec, backwards)}`
       : describeRow(row);
@@ -207,6 +217,7 @@ class TransformerPicture extends HTMLElement {
     if (pos === this.pointedAt || !this.layout) return;
     this.pointedAt = pos;
     this.showState();
+    this.dispatchEvent(new CustomEvent("row", { bubbles: true, detail: { pos } }));
   }
 
   pulse() {
@@ -240,7 +251,11 @@ class TransformerPicture extends HTMLElement {
       ArrowDown: () => this.light(Math.min((this.pointedAt ?? last) + 1, last)),
       [on]: () => this.command("on"),
       [back]: () => this.command("back"),
-      Escape: () => Object.assign(this, { pointedAt: null, step: null }).showState(),
+      Escape: () => {
+        this.step = null;
+        this.light(null);
+        this.showState();
+      },
     }[event.key];
     if (!act) return;
     event.preventDefault();
@@ -262,6 +277,8 @@ class TransformerPicture extends HTMLElement {
       this.dataset.tip = `${row.name}, ${what}[${index}]: ${showNumber(cell.value)}`;
     } else if (row && zone?.part === "attention") {
       this.dataset.tip = describeLooks(row, this.rows, spec, zone.block);
+    } else if (row && spec.words && ["tokens", "scores"].includes(zone?.part)) {
+      this.dataset.tip = describeRow(row); // A long word is cut short in the drawing.
     } else {
       this.dataset.tip = (zone && y < layout.top && explainPart(zone, spec, false)) || "";
     }

@@ -2,12 +2,18 @@
 
 import { showNumber } from "../heatmap.js";
 import { lengthOf } from "../tensor.js";
+import { blocksOf, headsOf, isShown } from "./numbers.js";
 import { headColour } from "./ribbons.js";
 import { px, svgLabel } from "./rows.js";
-import { headingOf, PART_NOTES } from "./words.js";
+import { headingOf, PART_NOTES, stripsNote } from "./words.js";
 
-const TITLE_LETTER = 6.3; // px, a generous mean
-const SMALL_LETTER = 5.3;
+const [TITLE, DETAIL] = ["650 12.5px", "11px"]; // the fonts of picture.css
+const ruler = document.createElement("canvas").getContext("2d");
+
+function widthOf(text, size, { fontFamily }) {
+  ruler.font = `${size} ${fontFamily}`;
+  return ruler.measureText(text).width;
+}
 
 export function drawPanels({ part, block }, layout) {
   const top = layout.top - 38;
@@ -27,15 +33,16 @@ export function drawPanels({ part, block }, layout) {
   return ["g", {}, ["g", {}, ...panels], ["g", {}, ...lights]];
 }
 
-export function drawHeadings({ config, labels }, layout) {
+export function drawHeadings(spec, layout) {
+  const { config, labels, words } = spec;
   const [titleY, detailY] = [layout.top - 25, layout.top - 10];
-  const fitting = (wordings, room, letter) => wordings.find((text) => text.length * letter <= room);
+  const fitting = (wordings, room, size) => wordings.find((t) => widthOf(t, size, layout) <= room);
   const headings = layout.zones.flatMap((zone) => {
-    const { titles, details, lacks, warns } = headingOf(zone, config);
+    const { titles, details, lacks, warns, quiet } = headingOf(zone, spec);
     const [x, room] = [(zone.left + zone.right) / 2, zone.right - zone.left];
-    const title = fitting(titles, room - 2, TITLE_LETTER);
-    const detail = fitting(details, room - 5, SMALL_LETTER) ?? "";
-    const css = `${zone.part === "residual" ? "detail" : "part-name"} middle${lacks ? " wrong" : ""}${title ? "" : " tight"}`;
+    const title = fitting(titles, room - 2, quiet ? DETAIL : TITLE);
+    const detail = fitting(details, room - 3, DETAIL) ?? "";
+    const css = `${quiet ? "detail" : "part-name"} middle${lacks ? " wrong" : ""}${title ? "" : " tight"}`;
     const stacked = lacks && !title && titles[0].split(" ");
     if (stacked)
       return [titleY, detailY].map((y, line) => svgLabel(css, stacked[line].slice(0, 3), x, y));
@@ -50,12 +57,13 @@ export function drawHeadings({ config, labels }, layout) {
     ];
   });
   const truth = labels ? "label" : layout.wide ? "solver" : "";
-  const columns = { strip: "20 logits", guess: "next move", truth };
+  const columns = { strip: "20 logits", guess: words ? "next token" : "next move", truth };
   for (const { kind, left, right } of layout.zones.at(-1).slots) {
+    if (left === right) continue;
     const x = (left + right) / 2 - (kind === "truth" ? 5 : 0);
     headings.push(svgLabel("detail middle", columns[kind] ?? "", x, detailY));
   }
-  for (let block = 0; config.depth > 1 && block < config.depth; block++) {
+  for (const block of config.depth > 1 && isShown(spec, "attention") ? blocksOf(spec) : []) {
     const own = layout.zones.filter(
       (z) => z.block === block && ["attention", "mlp"].includes(z.part),
     );
@@ -63,14 +71,15 @@ export function drawHeadings({ config, labels }, layout) {
     headings.push(["path", { class: "bracket", d: `M${px(left)} 18v-3H${px(right)}v3` }]);
     headings.push(svgLabel("detail middle", `Block ${block}`, (left + right) / 2, 7));
   }
-  return ["g", {}, ...headings, ...partNotes(layout)];
+  return ["g", {}, ...headings, ...(spec.full ? partNotes(layout) : [])];
 }
 
-function partNotes({ zones, spareRows }) {
+function partNotes(layout) {
+  const { zones, spareRows } = layout;
   const [spare] = spareRows;
   return zones.flatMap(({ part, block, left, right, slots }) => {
     const lines = PART_NOTES[part] ?? [];
-    const fit = lines.every((line) => line.length * SMALL_LETTER < right - left);
+    const fit = lines.every((line) => widthOf(line, DETAIL, layout) < right - left);
     if (spareRows.length < 2 || block || !fit || slots[0].kind === "missing") return [];
     const top = spare.y + spare.pitch / 2 - 6.5 * (lines.length - 1);
     const middle = (left + right) / 2;
@@ -80,11 +89,12 @@ function partNotes({ zones, spareRows }) {
 
 /** The line under the rows, and the legend. Gives its node, its bottom, and what can be opened. */
 export function drawFooter(spec, layout) {
-  const under = spec.gradients ? gradientSizes(spec, layout) : [lastRowNote(spec, layout)];
+  if (spec.bare) return { node: ["g", {}], bottom: Math.ceil(layout.bottom + 1), links: [] };
+  const under = spec.gradients ? gradientSizes(spec, layout) : notesUnder(spec, layout);
   const links = [];
-  let [x, y] = [4, layout.bottom + 30];
+  let [x, y] = [4, layout.bottom + (under.length ? 30 : 14)];
   const entries = legendOf(spec).map(({ label, sign, part, wrong }) => {
-    const width = 24 + label.length * 4.8 + 17;
+    const width = 24 + widthOf(label, DETAIL, layout) + 14;
     if (x + width > Math.min(layout.width, layout.room) + 10) [x, y] = [4, y + 18];
     if (part) links.push({ part, block: 0, label, left: x - 3, right: x + width - 6, y });
     const text = svgLabel(wrong ? "detail wrong" : "detail", label, 23, 0);
@@ -95,10 +105,12 @@ export function drawFooter(spec, layout) {
   return { node: ["g", {}, ["g", {}, ...under], ...entries], bottom: Math.ceil(y + 10), links };
 }
 
-function lastRowNote({ temperature }, layout) {
+function notesUnder(spec, { wide, width, bottom }) {
+  const { temperature, full, words } = spec;
+  if (words) return wide ? [svgLabel("detail", stripsNote(spec), 4, bottom + 11)] : [];
   const how = temperature ? `logits ÷ ${temperature} → softmax → the board` : "the top logit wins";
-  const note = layout.wide ? `Only the last row plays: ${how}` : "Only the last row plays";
-  return svgLabel("detail end plays-note", note, layout.width - 4, layout.bottom + 11);
+  const note = wide ? `Only the last row plays: ${how}` : "Only the last row plays";
+  return full ? [svgLabel("detail end plays-note", note, width - 4, bottom + 11)] : [];
 }
 
 /** The length of the whole gradient, over all rows, at each depth of the stream. */
@@ -117,26 +129,29 @@ function gradientSizes({ gradients }, layout) {
   return [svgLabel("size", "size", 4, layout.bottom + 11), ...sizes];
 }
 
-function legendOf({ config, gradients }) {
+/** The compact form names only the stream, the heads, and what is unusual about the model. */
+function legendOf(spec) {
+  const { config, gradients } = spec;
+  const full = spec.full || Boolean(gradients);
   const line = (css, width) => [["path", { class: css, d: "M1 0H18", "stroke-width": width }]];
   const round = (d) => [["g", { class: "sum" }, ["circle", { cx: 11, r: 6 }], ["path", { d }]]];
   const swatch = (css, x) => ["rect", { class: css, x, y: -5, width: 8, height: 10 }];
-  const heads = Array.from({ length: Math.min(config.heads, 4) }, (_, head) => ({
+  const drawn = headsOf(spec);
+  const heads = drawn.slice(0, 4).map((head, index) => ({
     label:
-      config.heads > 1
-        ? `head ${head}${config.heads > head + 4 ? `, ${head + 4}…` : ""}`
-        : "attention",
-    sign: line(`ribbon ${headColour(head)}`, 4),
+      config.heads > 1 ? `head ${head}${drawn[index + 4] ? `, ${head + 4}…` : ""}` : "attention",
+    sign: line(`ribbon ${headColour(spec, head)}`, 4),
   }));
+  const norm = { label: "LayerNorm", sign: [["path", { class: "norm", d: "M14 -5v10" }]] };
   const flows = [{ label: "gradient (cube-root scale)", sign: line("flow", 5) }];
   return [
     config.residual
       ? { label: "residual stream", sign: line("band", 7), part: "residual" }
       : { label: "no residual stream", sign: line("gap", 1), part: "residual", wrong: true },
-    config.residual && { label: "add", sign: round("M7.5 0h7M11 -3.5v7") },
+    full && config.residual && { label: "add", sign: round("M7.5 0h7M11 -3.5v7") },
     config.norm === "none"
       ? { label: "no LayerNorm", sign: line("gap", 1), part: "norm", wrong: true }
-      : { label: "LayerNorm", sign: [["path", { class: "norm", d: "M14 -5v10" }]], part: "norm" },
+      : full && { ...norm, part: "norm" },
     config.positions === "rotary" && {
       label: "rotary position",
       sign: round("M11 0l3 -4"),
@@ -144,6 +159,6 @@ function legendOf({ config, gradients }) {
     },
     ...(gradients ? flows : heads),
     !config.causal && !gradients && { label: "from the future", sign: line("ribbon future", 4) },
-    { label: "below, above 0", sign: [swatch("fill-down", 2), swatch("fill-up", 10)] },
+    full && { label: "below, above 0", sign: [swatch("fill-down", 2), swatch("fill-up", 10)] },
   ].filter(Boolean);
 }

@@ -2,11 +2,15 @@
 // and each slot belongs to a part of the model. A narrow picture leaves out some strips.
 
 import { MARKS_KEPT } from "../rules.js";
+import { blocksOf, isShown } from "./numbers.js";
 
+export const LETTER_WIDTH = 7.3; // px, of a token's name
+const FOOTER_HEIGHT = 44;
 const FEWEST_ROWS = 5; // A short game leaves spare rows.
 const OLD_ROW_HEIGHT = 0.44; // of a faded move, as a fraction of a full row
 
-// Widths in px. Strips, ribbons and neurons are elastic, and share what these leave.
+// Widths in px, and the most `letters` of a word. Strips, ribbons and neurons are elastic, and
+// share what these leave.
 const WIDE = {
   token: 70,
   stamp: 32,
@@ -17,6 +21,7 @@ const WIDE = {
   missing: 64,
   guess: 78,
   truth: 54,
+  letters: 12,
 };
 const NARROW = {
   token: 46,
@@ -28,6 +33,7 @@ const NARROW = {
   missing: 36,
   guess: 66,
   truth: 15,
+  letters: 8,
 };
 const TIGHT = {
   token: 45,
@@ -39,6 +45,7 @@ const TIGHT = {
   missing: 26,
   guess: 62,
   truth: 13,
+  letters: 7,
 };
 
 // The first of these that fits is used, and the last scrolls sideways if it must. `strips` says how
@@ -54,9 +61,9 @@ const FITS = [
 ];
 
 export function layOutPicture(spec, rows, room) {
-  const { slots, width, wide } = fitSlots(spec, room);
-  const top = spec.config.depth > 1 ? 58 : 40;
-  const fitted = fitRows(rows, top + 4, spec.full);
+  const { slots, width, wide } = fitSlots(spec, rows, room);
+  const top = spec.config.depth > 1 && isShown(spec, "attention") ? 58 : 40;
+  const fitted = fitRows(rows, top + 4, spec);
   const last = fitted.at(-1);
   return {
     slots,
@@ -72,9 +79,9 @@ export function layOutPicture(spec, rows, room) {
   };
 }
 
-function fitSlots(spec, room) {
+function fitSlots(spec, rows, room) {
   const tried = FITS.slice(spec.full ? 0 : 1).map((fit) => {
-    const slots = slotsOf(spec, fit);
+    const slots = slotsOf(spec, rows, fit);
     const total = (field) => slots.reduce((sum, slot) => sum + (slot[field] ?? 0), 0);
     return { ...fit, slots, stretch: (room - total("fixed")) / total("elastic") };
   });
@@ -90,28 +97,36 @@ function fitSlots(spec, room) {
 }
 
 /** The model from left to right. `flow` names the tensor that travels through a slot. */
-function slotsOf({ config, tensors, gradients, labels }, { sizes, strips }) {
+function slotsOf(spec, rows, { sizes, strips }) {
+  const { config, tensors, gradients } = spec;
   const slots = [];
   const add = (part, block, kind, size) => slots.push({ part, block, kind, ...size });
   const strip = (part, block, kind, flow, rank) => {
-    if (rank > strips || !(gradients ?? tensors)[flow]) return;
+    if (rank > strips || !isShown(spec, part) || !(gradients ?? tensors)[flow]) return;
     const elastic = part === "embedding" ? 72 : kind === "strip" ? 50 : 36;
     add(part, block, kind, { flow, elastic, fixed: sizes.pad });
   };
-  const norm = (part, block, kind, flow) => add(part, block, kind, { flow, fixed: sizes.norm });
+  const norm = (part, block, kind, flow) => {
+    if (isShown(spec, "norm")) add(part, block, kind, { flow, fixed: sizes.norm });
+  };
+  const skip = (block, size) => add("skipped", block, "box", { fixed: sizes.stamp, ...size });
+  const ends = endWidths(spec, rows, sizes);
 
-  add("tokens", 0, "token", { fixed: sizes.token });
-  strip("embedding", 0, "strip", "embed", 0);
-  if (config.positions === "none") {
+  add("tokens", 0, "token", { fixed: ends.token });
+  strip("embedding", 0, "strip", "embed", spec.words ? 1 : 0);
+  const positions = isShown(spec, "position") && config.positions;
+  if (positions === "none") {
     add("position", 0, "missing", { flow: "embed", fixed: sizes.missing });
-  } else if (config.positions !== "rotary") {
+  } else if (positions && positions !== "rotary") {
     add("position", 0, "stamp", { flow: "embed", fixed: sizes.stamp });
     strip("position", 0, "side strip", "pos_embed", 4);
     add("position", 0, "join", { flow: "pos_embed", fixed: sizes.join });
     strip("residual", 0, "strip", "blocks.0.resid_pre", 4);
   }
 
-  for (let block = 0; block < config.depth; block++) {
+  const blocks = isShown(spec, "attention") ? blocksOf(spec) : [];
+  if (blocks[0] > 0) skip(0, { elastic: 26, blocks: [0, blocks[0] - 1] });
+  for (const block of blocks) {
     const named = (name) => `blocks.${block}.${name}`;
     const sublayer = (part, input, body, output, sum, rank) => {
       add(part, block, "fork", { flow: named(input), fixed: sizes.fork });
@@ -122,20 +137,38 @@ function slotsOf({ config, tensors, gradients, labels }, { sizes, strips }) {
       if (config.norm === "after") norm(part, block, "norm", named(sum));
       strip("residual", block, "strip", named(sum), rank);
     };
-    const lastRank = block === config.depth - 1 ? 1 : 2;
-    const ribbons = ["ribbons", { flow: named("pattern"), elastic: 140 }];
+    const lastRank = block === blocks.at(-1) ? 1 : 2;
+    const ribbons = ["ribbons", { flow: named("pattern"), elastic: spec.words ? 240 : 140 }];
     const neurons = ["neurons", { flow: named("mlp_post"), elastic: 48, fixed: sizes.pad }];
     sublayer("attention", "ln1", ribbons, "attn_out", "resid_mid", config.mlp ? 2 : lastRank);
+    if (!isShown(spec, "mlp")) continue;
     if (config.mlp) sublayer("mlp", "ln2", neurons, "mlp_out", "resid_post", lastRank);
     else add("mlp", block, "missing", { flow: named("resid_post"), fixed: sizes.missing });
   }
 
+  // One plain box stands for the parts that are not shown yet, or for the later blocks.
+  const next = blocks.at(-1) + 1;
+  if (!blocks.length) skip(1, { elastic: 110, whole: slots.length === 1 });
+  else if (!isShown(spec, "mlp") && config.mlp) skip(1, { elastic: 26 });
+  else if (next < config.depth) skip(next, { elastic: 26, blocks: [next, config.depth - 1] });
+
   const final = `blocks.${config.depth - 1}.resid_post`;
   if (config.norm === "before") norm("scores", 0, "norm", final);
   strip("scores", 0, "strip", "logits", 3);
-  add("scores", 0, "guess", { fixed: sizes.guess });
-  add("scores", 0, "truth", { fixed: Math.max(sizes.truth, labels ? 24 : 0) });
+  add("scores", 0, "guess", { fixed: ends.guess });
+  add("scores", 0, "truth", { fixed: ends.truth });
   return slots;
+}
+
+/** The columns at both ends: of tokens, of predictions, and of the solver's answers or labels. */
+function endWidths({ words, truths, labels, bare }, rows, sizes) {
+  if (!words) {
+    const truth = Math.max(truths && !bare ? sizes.truth : 0, labels ? 24 : 0);
+    return { token: sizes.token, guess: sizes.guess, truth };
+  }
+  const widest = (field) =>
+    LETTER_WIDTH * Math.min(Math.max(...rows.map((row) => row[field].length), 4), sizes.letters);
+  return { token: widest("name") + 16, guess: widest("guess") + 48, truth: 0 };
 }
 
 /** Neighbouring slots of one part, taken together. */
@@ -152,11 +185,13 @@ function zonesOf(slots) {
 }
 
 /** The compact form keeps one height, so that a growing game does not move the page. */
-function fitRows(rows, top, full) {
-  const count = Math.max(rows.length, FEWEST_ROWS);
+function fitRows(rows, top, { full, height, bare, words }) {
+  const count = height || words ? rows.length : Math.max(rows.length, FEWEST_ROWS);
   const old = rows.some((row) => row.faded) ? count - MARKS_KEPT : 0;
   const fullRows = count - old + old * OLD_ROW_HEIGHT;
-  const roomy = full ? Math.max(340 / fullRows, 46) : 320 / fullRows;
+  const room = height ? height - top - 6 - (bare ? 0 : FOOTER_HEIGHT) : full ? 340 : 320;
+  const least = full ? 46 : words ? 22 : 0;
+  const roomy = Math.min(Math.max(room / fullRows, height ? 0 : least), 68);
   return Array.from({ length: count }, (_, pos) => {
     const pitch = pos < old ? roomy * OLD_ROW_HEIGHT : roomy;
     const row = {
@@ -164,6 +199,7 @@ function fitRows(rows, top, full) {
       top,
       pitch,
       old: pos < old,
+      low: pitch < 15,
       y: top + pitch * (pos < old ? 0.4 : 0.29), // of the stream
       sideY: top + pitch * (pos < old ? 0.84 : 0.73), // of the branches off it
       band: Math.min(pitch * 0.24, 10),

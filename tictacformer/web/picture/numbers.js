@@ -1,7 +1,7 @@
 // What the picture reads from its tensors, for each token's row.
 
 import { MARKS_KEPT, START_TOKEN, TOKEN_NAMES } from "../rules.js";
-import { argmax, rowOf, softmax } from "../tensor.js";
+import { argmax, range, rowOf, softmax } from "../tensor.js";
 
 export { TOKEN_NAMES };
 export { largestOf, lengthOf, softmax, unpackTensors } from "../tensor.js";
@@ -12,34 +12,81 @@ export function percent(fraction) {
   return fraction > 0 && fraction < 0.005 ? "<1%" : `${Math.round(100 * fraction)}%`;
 }
 
-/** For each token: where its mark is, what it predicts, and what the solver makes of that. */
-export function readRows({ tokens, tensors, truths, temperature, config, labels, row: held }) {
-  return tokens.map((token, pos) => {
-    const logits = rowOf(tensors.logits, pos);
-    const guess = argmax(logits); // -1 once training has blown up
-    const faded = token < START_TOKEN && pos < tokens.length - MARKS_KEPT;
-    const { legal, best } = truths[pos];
-    // Once START has slid out, the first rows cannot see every mark that was on their board.
-    const slid = tokens[0] !== START_TOKEN && pos < tokens.length - 1;
-    const blind = config.causal && slid && pos < MARKS_KEPT - 1;
-    const grade = ["best", "safe", "legal"].find((kind) => truths[pos][kind].includes(guess));
-    return {
-      pos,
-      token,
-      name: TOKEN_NAMES[token],
-      faded,
-      masked: config.causal && pos > (held ?? Infinity),
-      label: labels?.[pos],
-      square: token < START_TOKEN ? token % 9 : null,
-      guess: TOKEN_NAMES[guess],
-      // Only at temperature 0 is a guess certain. Any other 1 is rounding.
-      probability: Math.min(softmax(logits, temperature)[guess], temperature ? 1 - 1e-9 : 1),
-      best: best.map((move) => TOKEN_NAMES[move]),
-      grade: !legal.length ? "over" : guess < 0 ? "broken" : (grade ?? "illegal"),
-      blind,
-      slid,
-    };
-  });
+/** For each token: its name, what it predicts, and in a game, what the solver makes of that. */
+export function readRows(spec) {
+  const { config, words, guesses, lane } = spec;
+  const rows = words
+    ? words.map((name, pos) => {
+        const probability = belowOne(guesses[pos].probability, spec);
+        return { name, guess: guesses[pos].word, probability, square: null, isWord: true };
+      })
+    : spec.tokens.map((_, pos) => readMove(spec, pos));
+  return rows.map((row, pos) => ({ ...row, pos, masked: config.causal && pos > (lane ?? Infinity) }));
+}
+
+function readMove(spec, pos) {
+  const { tokens, tensors, truths, temperature, config, labels, hidePrediction } = spec;
+  const [token, isLast] = [tokens[pos], pos === tokens.length - 1];
+  const move = {
+    name: TOKEN_NAMES[token],
+    faded: token < START_TOKEN && pos < tokens.length - MARKS_KEPT,
+    square: token < START_TOKEN ? token % 9 : null,
+    label: labels?.[pos],
+  };
+  if (isLast && hidePrediction) return { ...move, hidden: true };
+
+  const [logits, truth] = [rowOf(tensors.logits, pos), truths?.[pos]];
+  const played = isLast ? (spec.played ?? null) : null;
+  const guess = played ?? argmax(logits); // -1 once training has diverged
+  // A move is drawn from among the legal ones.
+  const among = played !== null && truth ? truth.legal : [...logits.keys()];
+  const probabilities = softmax(among.map((each) => logits[each]), temperature);
+  // Once START has slid out, the first rows cannot see every mark that was on their board.
+  const slid = tokens[0] !== START_TOKEN && !isLast;
+  return {
+    ...move,
+    guess: TOKEN_NAMES[guess],
+    probability: belowOne(probabilities[among.indexOf(guess)], spec),
+    played: played !== null,
+    best: truth?.best.map((each) => TOKEN_NAMES[each]),
+    grade: guess < 0 ? "broken" : truth && gradeOf(guess, truth),
+    blind: config.causal && slid && pos < MARKS_KEPT - 1,
+    slid,
+  };
+}
+
+function gradeOf(token, truth) {
+  if (!truth.legal.length) return "over";
+  return ["best", "safe", "legal"].find((kind) => truth[kind].includes(token)) ?? "illegal";
+}
+
+/** Only at temperature 0 is a prediction certain. Any other 1 is rounding. */
+function belowOne(probability, { temperature }) {
+  return Math.min(probability, temperature ? 1 - 1e-9 : 1);
+}
+
+/** A language model is too deep to draw whole, so only its chosen block is. */
+export function blocksOf({ config, words, block }) {
+  return words ? [block] : range(config.depth);
+}
+
+/** The heads that are drawn. */
+export function headsOf({ config, head }) {
+  return Number.isInteger(head) ? [head] : range(config.heads);
+}
+
+/** One query's attention weights. Where one head is drawn, the tensor need hold no other. */
+export function weightsOf({ tensors }, block, head, query) {
+  const pattern = tensors[`blocks.${block}.pattern`];
+  return rowOf(pattern, pattern.shape[0] > 1 ? head : 0, query);
+}
+
+export function isMuted({ muted }, block, head) {
+  return muted?.some((pair) => pair[0] === block && pair[1] === head);
+}
+
+export function isShown({ parts }, part) {
+  return !parts || parts.includes(part);
 }
 
 export { percent as sharePercent };

@@ -1,41 +1,48 @@
 // Attention weights, drawn as ribbons from each key's row to each query's.
 
 import { lengthOf, rowOf } from "../tensor.js";
+import { headsOf, isMuted, weightsOf } from "./numbers.js";
 import { gradientStrength, px } from "./rows.js";
 
 const THINNEST_RIBBON = 0.01; // px
+const INLET_PER_TOKEN = 7; // px, so that a lone token's ribbon is no solid block
 
-export function headColour(head) {
-  return `head-${head % 4}`;
+export function headColour({ words }, head) {
+  return `head-${words ? 0 : head % 4}`;
 }
 
 /** A row's weights add up to 1, so the ribbons that reach it fill each head's inlet exactly. */
-export function drawRibbons({ config, tensors, gradients, longestGradient }, layout) {
-  const groups = [];
+export function drawRibbons(spec, layout) {
+  const { config, tensors, gradients, longestGradient } = spec;
+  const [groups, drawn] = [[], headsOf(spec)];
+  const heads = drawn.length;
   for (const slot of layout.slots) {
-    const pattern = slot.kind === "ribbons" && tensors[slot.flow];
-    if (!pattern) continue;
-    const heads = pattern.shape[0];
-    const inlet =
-      Math.min(layout.pitch * (heads > 1 ? 0.6 : 0.46), (slot.right - slot.left) * 0.4) / heads;
-    const inletTop = (row, head) => row.sideY + (head - heads / 2) * inlet;
+    if (slot.kind !== "ribbons" || !tensors[slot.flow]) continue;
+    const allInlets = Math.min(
+      layout.pitch * (heads > 1 ? 0.6 : 0.46),
+      (slot.right - slot.left) * 0.4,
+      INLET_PER_TOKEN * (layout.rows.length + 0.5),
+    );
+    const inlet = allInlets / heads;
+    const inletTop = (row, index) => row.sideY + (index - heads / 2) * inlet;
     const [left, middle, right] = [slot.left, (slot.left + slot.right) / 2, slot.right].map(px);
     const mixed = gradients?.[`blocks.${slot.block}.z`];
     for (const query of layout.rows) {
       const [ribbons, inlets] = [[], []];
       const curve = (from, to) =>
         `M${left} ${from}C${middle} ${from} ${middle} ${to} ${right} ${to}`;
-      for (let head = 0; head < heads; head++) {
-        let filled = inletTop(query, head);
+      for (const [index, head] of drawn.entries()) {
+        const ink = isMuted(spec, slot.block, head) ? "muted" : headColour(spec, head);
+        let filled = inletTop(query, index);
         // A ribbon carries back the gradient of the head's output z, times its weight.
         const arriving = mixed && lengthOf(rowOf(mixed, head, query.pos));
-        rowOf(pattern, head, query.pos).forEach((weight, key) => {
+        weightsOf(spec, slot.block, head, query.pos).forEach((weight, key) => {
           const thickness = Math.min(Math.abs(weight), 1) * inlet;
           if (!(thickness > THINNEST_RIBBON)) return;
-          const from = px(layout.rows[key].sideY + (head + 0.5 - heads / 2) * thickness);
+          const from = px(layout.rows[key].sideY + (index + 0.5 - heads / 2) * thickness);
           const to = px(filled + thickness / 2);
           filled += thickness;
-          const colour = mixed ? "carries" : key > query.pos ? "future" : headColour(head);
+          const colour = mixed ? "carries" : key > query.pos ? "future" : ink;
           const ribbon = {
             key: `${head} ${key}`,
             class: `ribbon ${colour}`,
@@ -55,8 +62,8 @@ export function drawRibbons({ config, tensors, gradients, longestGradient }, lay
           }
           ribbons.push(["path", ribbon]);
         });
-        const d = `M${right} ${px(inletTop(query, head))}v${px(inlet)}`;
-        if (!mixed) inlets.push(["path", { class: `inlet ${headColour(head)}`, d }]);
+        const d = `M${right} ${px(inletTop(query, index))}v${px(inlet)}`;
+        if (!mixed) inlets.push(["path", { class: `inlet ${ink}`, d }]);
       }
       // With no mask the way from the future is open, even if the model makes little use of it.
       const later = config.causal || query.old ? [] : layout.rows.slice(query.pos + 1);

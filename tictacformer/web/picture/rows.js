@@ -1,8 +1,10 @@
 // The rows themselves: tokens, the stream and its branches, and the prediction at the end.
 
 import { lengthOf, rowOf } from "../tensor.js";
+import { LETTER_WIDTH } from "./layout.js";
 import { percent } from "./numbers.js";
 
+const LEAST_LABELLED_PITCH = 8; // px
 const GRADE_SIGNS = { best: "✓", safe: "≈", legal: "✗", illegal: "✗", broken: "✗", over: "" };
 
 export const px = (length) => Math.round(length * 100) / 100;
@@ -12,7 +14,8 @@ export function svgLabel(css, text, x, y) {
 }
 
 function rowGroup(row, ...children) {
-  const css = `token-row${row.faded ? " faded" : ""}${row.old ? " old" : ""}${row.masked ? " masked" : ""}`;
+  const states = ["faded", "old", "low", "masked", "blind"].filter((state) => row[state]);
+  const css = ["token-row", ...states].join(" ");
   return ["g", { class: css, "data-pos": row.pos }, ...children];
 }
 
@@ -100,7 +103,7 @@ export function drawFittings({ config }, layout) {
         slot.kind === "norm" ? [row.y, row.band * 0.8] : [row.sideY, row.band / 2];
       return [["path", { class: "norm", d: `M${px(middle - 1)} ${px(y - half)}v${px(2 * half)}` }]];
     }
-    if (slot.kind === "stamp" && !row.old) {
+    if (slot.kind === "stamp" && !row.old && row.pitch > 18) {
       const [x, y] = [slot.right - 10, row.sideY];
       const frame = { class: "stamp", x: px(x - 8), y: px(y - 6.5), width: 16, height: 13, rx: 4 };
       return [["rect", frame], svgLabel("tick middle", String(row.pos), x, y)];
@@ -130,42 +133,66 @@ export function drawEnds({ labels }, layout) {
   };
   const inset = layout.wide ? 5 : 2;
   const tokenPill = (css, row) => pill(css, row, inset, token.right - 2 * inset - 1);
+  const answer = (row) =>
+    labels
+      ? svgLabel("name answer", row.label ?? "", truth.left + 3, row.y)
+      : svgLabel(`grade ${row.grade}`, truthLabel(row, layout.wide), truth.left + 3, row.y);
   const ends = layout.rows.map((row) => {
     const last = row === layout.rows.at(-1);
     const [left, width] = [guess.left + 4, guess.right - guess.left - 6];
     const mapped = layout.wide && row.square !== null;
+    const name = shortened(row.name, token.right - 8);
+    const labelled = [
+      ...(mapped ? squareGlyph(row, 20) : []),
+      svgLabel("name middle", name, token.right / 2 + (mapped ? 10 : -0.5), row.y),
+      ...guessLabels(row, left, width),
+      ...(truth.right > truth.left && !row.hidden ? [answer(row)] : []),
+    ];
     const group = rowGroup(
       row,
       tokenPill(last && row.square !== null ? "token latest" : "token", row),
-      ...(mapped ? squareGlyph(row, 20) : []),
-      svgLabel("name middle", row.name, token.right / 2 + (mapped ? 10 : -0.5), row.y),
       pill(last ? "guess plays" : "guess", row, left, width),
       pill("probability", row, left, width * (row.probability || 0)),
-      ...guessLabels(row, left, width),
-      labels
-        ? svgLabel("name answer", row.label ?? "", truth.left + 3, row.y)
-        : svgLabel(`grade ${row.grade}`, truthLabel(row, layout.wide), truth.left + 3, row.y),
+      ...(row.pitch > LEAST_LABELLED_PITCH ? labelled : []),
     );
-    Object.assign(group[1], { "data-guess": row.guess ?? "", "data-grade": row.grade });
-    if (row.blind) group[1].class += " blind";
+    Object.assign(group[1], { "data-guess": row.guess ?? "", "data-grade": row.grade ?? "" });
     return group;
   });
   const spare = layout.spareRows.map((row) => tokenPill("spare", row));
   return ["g", {}, ...spare, ...ends];
 }
 
-function guessLabels({ guess, probability, y }, left, width) {
-  if (!guess) return [svgLabel("name middle", "NaN", left + width / 2, y)];
-  const name = guess.length > 3 ? guess.slice(0, 2) : guess;
+/** As much of a token's text as fits in `room` px. */
+function shortened(text, room) {
+  const [letters, most] = [[...text], Math.floor(room / LETTER_WIDTH)];
+  return letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : text;
+}
+
+function guessLabels({ guess, probability, hidden, y }, left, width) {
+  if (guess === undefined) return [svgLabel("name middle", hidden ? "?" : "NaN", left + width / 2, y)];
   return [
-    svgLabel("name", name, left + 5, y),
+    svgLabel("name", shortened(guess, width - 38), left + 5, y),
     svgLabel("percent end", percent(probability), left + width - 4, y),
   ];
 }
 
+/** A box over all rows, in place of parts of the model that are not drawn. */
+export function drawBoxes({ slots, top, bottom }) {
+  const boxes = slots
+    .filter((slot) => slot.kind === "box")
+    .flatMap(({ left, right, blocks }) => {
+      const area = { x: px(left + 3), width: px(right - left - 6), height: px(bottom - top) };
+      return [
+        ["rect", { class: "skipped-box", ...area, y: top, rx: 7 }],
+        svgLabel("skipped-sign middle", blocks ? "…" : "?", (left + right) / 2, (top + bottom) / 2),
+      ];
+    });
+  return ["g", {}, ...boxes];
+}
+
 function truthLabel({ grade, best, blind }, wide) {
   const sign = blind && grade !== "best" ? "?" : GRADE_SIGNS[grade];
-  if (!wide) return sign;
+  if (!wide || grade === "broken") return sign;
   return grade === "over" ? "over" : `${sign} ${grade === "best" ? "best" : `→ ${best[0]}`}`;
 }
 

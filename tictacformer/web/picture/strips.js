@@ -24,19 +24,26 @@ function stripSlots({ tensors, gradients }, layout) {
   );
 }
 
+function vectorOf({ tensors, gradients }, { flow }, { pos, hidden }) {
+  return hidden && flow === "logits" ? [] : rowOf((gradients ?? tensors)[flow], pos);
+}
+
 /** Three layers: backs, cells and rims. Cells of one shade fraction a path, which keeps them quick. */
 export function drawStrips(spec, layout) {
   const strips = stripSlots(spec, layout).map((slot) => {
     const tensor = (spec.gradients ?? spec.tensors)[slot.flow];
     const limit = spec.gradients ? spec.largestGradient : largestOf(tensor.values);
-    const strength = (size) =>
-      spec.gradients ? gradientStrength(size, limit) : Math.sqrt(size / limit);
     const [shapes, frames] = [new Map(), []];
     for (const row of layout.rows) {
+      const vector = vectorOf(spec, slot, row);
+      // A language model's first token can have numbers hundreds of times the size of the others'.
+      const largest = spec.words ? largestOf(vector) : limit;
+      const strength = (size) =>
+        spec.gradients ? gradientStrength(size, largest) : Math.sqrt(size / largest);
       const box = stripBox(slot, row, tensor.shape.at(-1));
       const [width, height] = [box.width / box.columns, box.height / box.lines];
       const cell = `h${px(width)}v${px(height)}h${-px(width)}z`;
-      rowOf(tensor, row.pos).forEach((value, index) => {
+      vector.forEach((value, index) => {
         const shade = Math.sign(value) * Math.round(strength(Math.abs(value)) * STRIP_SHADES);
         if (!shade || !Number.isFinite(shade)) return;
         const [column, line] = [index % box.columns, Math.floor(index / box.columns)];
@@ -79,7 +86,7 @@ export function drawStrips(spec, layout) {
 export function cellAt(spec, layout, row, x, y) {
   const slot = stripSlots(spec, layout).find(({ left, right }) => left <= x && x < right);
   if (!slot) return null;
-  const vector = rowOf((spec.gradients ?? spec.tensors)[slot.flow], row.pos);
+  const vector = vectorOf(spec, slot, row);
   const { left, top, width, height, lines, columns } = stripBox(slot, row, vector.length);
   const [across, down] = [(x - left) / width, (y - top) / height];
   const index = Math.floor(down * lines) * columns + Math.floor(across * columns);

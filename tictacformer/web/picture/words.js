@@ -1,19 +1,30 @@
 // Everything that the picture says: headings, a sentence for each part, and one for each row.
 
-import { rowOf } from "../tensor.js";
-import { percent } from "./numbers.js";
+import { headsOf, isMuted, percent, weightsOf } from "./numbers.js";
 
-const ACTIVATION_NAMES = { relu: "ReLU", gelu: "GELU", tanh: "tanh", none: "linear" };
+// An edited model's activation may be none of these. It then goes unnamed.
+const ACTIVATION_NAMES = {
+  relu: "ReLU",
+  gelu: "GELU",
+  "gelu-tanh": "GELU",
+  tanh: "tanh",
+  none: "linear",
+};
 
+const spoken = (token, { isWord }) => (isWord ? `“${token}”` : token);
 const counted = (count, thing) => `${count} ${thing}${count === 1 ? "" : "s"}`;
 
 /** A part's title and the line under it, each from its longest wording to its shortest. */
-export function headingOf({ part, slots }, config) {
-  const heads = counted(config.heads, "head");
-  const neurons = `${config.mlp_width} ${ACTIVATION_NAMES[config.activation]}`;
+export function headingOf({ part, block, slots }, spec) {
+  const { config, words, head, full } = spec;
+  const heads = Number.isInteger(head)
+    ? [`head ${head}${isMuted(spec, block, head) ? ", muted" : ` of ${config.heads}`}`]
+    : [counted(config.heads, "head")];
+  if (full) heads.unshift(`${heads[0]} · only here do tokens share information`);
+  const neurons = [config.mlp_width, ACTIVATION_NAMES[config.activation], "neurons"];
   const lacking = (...titles) => ({ titles, details: ["removed"], lacks: true });
   const headings = {
-    tokens: { titles: ["Tokens"], details: ["the moves"] },
+    tokens: { titles: ["Tokens"], details: [words ? "the text" : "the moves"] },
     embedding: { titles: ["Embedding", "Embed", "Emb"], details: [`${config.width} numbers`] },
     position:
       config.positions === "none"
@@ -23,22 +34,34 @@ export function headingOf({ part, slots }, config) {
             details: [config.positions, config.positions === "learned" ? "" : "fixed"],
           },
     attention: config.causal
-      ? { titles: ["Attention", "Attn"], details: [`${heads} · tokens share information only here`, heads] }
+      ? { titles: ["Attention", "Attn"], details: heads }
       : {
           titles: ["Attention", "Attn"],
           details: ["no causal mask", "no mask", "open"],
           warns: true,
         },
     mlp: config.mlp
-      ? { titles: ["MLP"], details: [`${neurons} neurons`, `${config.mlp_width} neurons`] }
+      ? { titles: ["MLP"], details: [neurons.filter(Boolean).join(" "), `${config.mlp_width} neurons`] }
       : lacking("No MLP"),
     residual:
       config.residual || slots[0].flow === "blocks.0.resid_pre"
-        ? { titles: ["stream"], details: ["so far"] }
-        : { titles: ["stream"], details: ["replaced"], warns: true },
+        ? { titles: ["stream"], details: ["so far"], quiet: true }
+        : { titles: ["stream"], details: ["replaced"], warns: true, quiet: true },
+    skipped: skippedHeading(slots[0]),
     scores: { titles: ["Prediction"], details: [] },
   };
   return headings[part];
+}
+
+function skippedHeading({ blocks: [from, to] = [], whole }) {
+  if (whole) return { titles: ["The model"], details: [] };
+  if (from === undefined) return { titles: ["the rest", "…"], details: [], quiet: true };
+  if (from === to) return { titles: ["block", "…"], details: [String(from)], quiet: true };
+  return { titles: ["blocks", "…"], details: [`${from}–${to}`], quiet: true };
+}
+
+export function stripsNote({ tensors }) {
+  return `A strip shows the first ${tensors.embed.shape.at(-1)} numbers of a vector, on its own scale.`;
 }
 
 /** A few words for each part, a line at a time, while there is room for them under the rows. */
@@ -52,7 +75,7 @@ export const PART_NOTES = {
 };
 
 /** What happens in a part, on the way forwards or, with `backwards`, to the gradient. */
-export function explainPart({ part }, { config, temperature }, backwards) {
+export function explainPart({ part }, { config, temperature, words }, backwards) {
   const writes = config.residual ? "is added to the stream" : "replaces the stream";
   const passes = config.residual
     ? "At ⊕ the gradient goes both ways, so the stream hands it on whole."
@@ -71,15 +94,17 @@ export function explainPart({ part }, { config, temperature }, backwards) {
     }[part];
   }
   return {
-    tokens: "Each move is a token, and each token gets a row. The model never sees the board.",
+    tokens: words
+      ? "The text is cut into tokens: words, or pieces of words. Each token gets a row."
+      : "Each move is a token, and each token gets a row. The model never sees the board.",
     embedding: `Each token looks up its ${config.width} learned numbers. This vector is its embedding.`,
     position:
       {
-        none: "Nothing marks a token's position, so the model is not told which move came first.",
+        none: "Nothing marks a token's position, so the model is not told which token came first.",
         rotary:
-          "Attention turns each query and key by its position, so that the order of the moves counts.",
+          "Attention turns each query and key by its position, so that the order of the tokens counts.",
       }[config.positions] ??
-      "A vector for the token's position is added, so that the order of the moves counts.",
+      "A vector for the token's position is added, so that the order of the tokens counts.",
     attention: config.causal
       ? `Each token attends to itself and earlier tokens: a thicker ribbon, a larger attention weight. What it reads ${writes}.`
       : `With no causal mask, a token also attends to later ones (red). What it reads ${writes}.`,
@@ -97,14 +122,14 @@ export function explainPart({ part }, { config, temperature }, backwards) {
         none: "This model has none.",
       }[config.norm],
     scores:
-      "Each row gives all 20 tokens a logit: a score for coming next. " +
+      `Each row gives all ${config.vocab_size.toLocaleString("en")} tokens a logit: a score for coming next. ` +
       (temperature
         ? `Divided by the temperature, ${temperature}, the logits become probabilities (a softmax).`
         : "At temperature 0 the top logit takes all."),
   }[part];
 }
 
-export function describeModel({ name, config, tokens, gradients }) {
+export function describeModel({ name, config, gradients }, rows) {
   const parts = [
     counted(config.depth, "block"),
     counted(config.heads, "head"),
@@ -116,28 +141,33 @@ export function describeModel({ name, config, tokens, gradients }) {
       "no LayerNorm",
   ];
   const flow = gradients ? ", with gradients flowing back" : "";
-  return `Transformer diagram of ${name}${flow}: ${counted(tokens.length, "token")}, ${parts.join(", ")}.`;
+  return `Transformer diagram of ${name}${flow}: ${counted(rows.length, "token")}, ${parts.join(", ")}.`;
 }
 
-/** Whom a row reads most in one block, head by head. */
-export function describeLooks(row, rows, { tensors }, block) {
-  const pattern = tensors[`blocks.${block}.pattern`];
-  if (!pattern) return "";
-  const heads = Array.from({ length: pattern.shape[0] }, (_, head) => {
-    const most = Array.from(rowOf(pattern, head, row.pos), (weight, key) => ({ weight, key }))
+/** Which tokens a row attends to most in one block, head by head. */
+export function describeLooks(row, rows, spec, block) {
+  if (!spec.tensors[`blocks.${block}.pattern`]) return "";
+  const heads = headsOf(spec).map((head) => {
+    const most = Array.from(weightsOf(spec, block, head, row.pos), (weight, key) => ({ weight, key }))
       .filter(({ weight }) => weight >= 0.05)
       .sort((a, b) => b.weight - a.weight)
       .slice(0, 3)
-      .map(({ weight, key }) => `${rows[key].name} ${percent(weight)}`);
-    return `${most.join(", ") || "nothing"}${pattern.shape[0] > 1 ? ` (head ${head})` : ""}`;
+      .map(({ weight, key }) => `${spoken(rows[key].name, row)} ${percent(weight)}`);
+    const muted = isMuted(spec, block, head) ? ", muted" : "";
+    return `${most.join(", ") || "nothing"}${spec.config.heads > 1 ? ` (head ${head}${muted})` : ""}`;
   });
-  return `${row.name} reads ${heads.join("; ")}.`;
+  return `${spoken(row.name, row)} attends to ${heads.join("; ")}.`;
 }
 
-export function describeRow({ name, faded, guess, probability, grade, best, blind, slid, label }) {
-  const after = `After ${name}${faded ? ", since faded," : ""}`;
+export function describeRow(row) {
+  const { name, faded, guess, probability, grade, best, blind, slid, label } = row;
+  const after = `After ${spoken(name, row)}${faded ? ", since faded," : ""}`;
+  if (row.hidden) return `${after} it is your move.`;
   if (grade === "over") return `${after} the game is over.`;
   if (grade === "broken") return `${after} there is no prediction: the numbers have blown up.`;
+  const verb = row.played ? "played" : "predicts";
+  const prediction = `${after} it ${verb} ${spoken(guess, row)} (${percent(probability)})`;
+  if (!grade) return `${prediction}.`;
   const better = `The solver plays ${best.join(" or ")}.`;
   const verdict = {
     best: "a best move.",
@@ -150,5 +180,5 @@ export function describeRow({ name, faded, guess, probability, grade, best, blin
     ? " Marks that this row needs have slid out of the context."
     : " The context has slid since then, so this is not quite what the model saw at the time.";
   const excuse = slid && grade !== "best" ? reason : "";
-  return `${after} it predicts ${guess} (${percent(probability)}), ${verdict}${excuse}${answer}`;
+  return `${prediction}, ${verdict}${excuse}${answer}`;
 }
