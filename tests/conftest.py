@@ -1,4 +1,5 @@
 import os
+from contextlib import nullcontext
 
 import pytest
 import torch
@@ -48,6 +49,21 @@ def hub_cache(tmp_path, monkeypatch):
     (repository / "refs" / "main").write_text("0" * 40)
     (repository / "snapshots" / ("0" * 40)).mkdir(parents=True)
     return repository / "snapshots" / ("0" * 40)
+
+
+@pytest.fixture
+def gpu():
+    """A CUDA device: the real one if there is one, and otherwise an imitation."""
+    import imitated_gpu
+
+    with imitated_gpu.imitated_gpu() if imitated_gpu.IS_NEEDED else nullcontext():
+        yield torch.device("cuda")
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    """Runs a test on the CPU, and again on `gpu`."""
+    return request.getfixturevalue("gpu") if request.param == "cuda" else torch.device("cpu")
 
 
 @pytest.fixture

@@ -15,6 +15,12 @@ class OtherFormatError(InputError):
     """A sound file of ours, but of another kind than was asked for."""
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """PyTorch raises a `RuntimeError` for this, on the CPU and on a GPU."""
+    signs = ("DefaultCPUAllocator", "out of memory")
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
+
+
 def plain(value: object) -> object:
     """The Python value inside a NumPy scalar, or a 0-d array or tensor. Anything else as it is."""
     if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):

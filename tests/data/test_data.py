@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 from support import LONG_GAME
 
-from tictacformer import TOKEN_NAMES, encode, format_game, parse_game, solve
-from tictacformer.data.generator import generate_games
+from tictacformer import TOKEN_NAMES, encode, format_game, generate_games, parse_game, solve
 from tictacformer.data.histories import games_reaching
 from tictacformer.data.labels import held_out
 from tictacformer.data.tokenizer import encode_batch
 from tictacformer.solvers.positions import SYMMETRIES, all_positions
+from tictacformer.solvers.retrograde import solution
 
 
-def test_tokens_and_the_sliding_window():
+def test_tokens_and_the_sliding_context():
     assert encode(parse_game("X5 O6")) == [18, 5, 15]
     assert [TOKEN_NAMES[token] for token in (0, 8, 9, 17, 18, 19)] == [
         *("X0", "X8", "O0", "O8", "START", "PAD")
@@ -37,6 +37,18 @@ def test_random_moves_are_adjustable():
         return np.mean([m in solve(g.after(n)).best for g in played for n, m in enumerate(g.moves)])
 
     assert share_of_best(0) == 1 > share_of_best(0.3) > share_of_best(1)
+
+
+def test_the_opening_is_more_often_random_than_the_rest():
+    games, solved = generate_games(20_000), solution()
+    boards, played = games.positions[games.turns], games.tokens[games.turns + 1] % 9
+    plies = games.turns - games.starts[games.starts.searchsorted(games.turns, "right") - 1]
+    # The probability that a random move is not a best one, and whether this move was not.
+    could_err = 1 - solved.best[boards].sum(1) / solved.positions.legal[boards].sum(1)
+    erred = ~solved.best[boards, played]
+    random = [erred[plies == ply].sum() / could_err[plies == ply].sum() for ply in (0, 3, 4)]
+    # Each game's own probability p is uniform on 0 to 0.6, so the mean of 1 - (1 - p)² is 0.48.
+    assert random == pytest.approx([0.48, 0.48, 0.3], abs=0.02)
 
 
 def test_an_example_shows_what_a_model_would_see_in_play():

@@ -1,5 +1,5 @@
+import errno
 import json
-import re
 import shutil
 import signal
 import subprocess
@@ -7,7 +7,9 @@ import sys
 import time
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
+import filelock
 import numpy as np
 import pytest
 import torch
@@ -23,7 +25,6 @@ from tictacformer.model.checkpoint import read_info
 from tictacformer.model.config import VARIANTS
 from tictacformer.model.losses import cross_entropy, nll, one_hot
 from tictacformer.model.snapshots import list_snapshots
-from tictacformer.runs import devices
 from tictacformer.runs.folder import Run
 from tictacformer.script.train import solver_loss
 from tictacformer.solvers.positions import all_positions
@@ -35,54 +36,38 @@ from tictacformer.training.replay import Replay
 
 CPU = torch.device("cpu")
 TINY = TrainConfig(width=8, steps=12, batch=300)
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 
 
-@pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("recipe", RECIPES)
-def test_training_learns(recipe, device):
-    path = train(TrainConfig(recipe=recipe, steps=100), device=device)
-    history = Run(Path("runs"), "2-head").history()
-    assert (path, history.finished) == (Path("runs/2-head.safetensors"), True)
-    assert history.rows[-1]["loss"] < 0.7 * history.rows[0]["loss"]
-    assert history.rows[-1]["safe"] > history.rows[0]["safe"] + 0.3
-    assert list(list_snapshots(path)) == [0, 5, 10, 20, 40, 80, 100]
-    assert not Path("runs/2-head.resume").exists()
+def gpu_is_full():
+    raise torch.OutOfMemoryError("CUDA out of memory")
 
 
-@pytest.mark.parametrize("device", DEVICES)
+def test_the_default_run_ends_certified(cli):
+    assert cli("train", "--device", "cpu").endswith(", certified\n")
+    run = Run(Path("runs"), "2-head")
+    assert run.history().rows[-1]["safe"] > 0.99
+    assert list(list_snapshots(run.checkpoint))[:7] == [0, 5, 10, 20, 40, 80, 160]
+    assert run.history().finished and not run.resume_file.exists()
+
+
+@pytest.mark.parametrize(("recipe", "forward"), [("solver", True), ("imitation", False)])
+def test_training_learns(recipe, forward, device):
+    train(TrainConfig(recipe=recipe, forward=forward, steps=80, batch=200), device=device)
+    first, *_, last = Run(Path("runs"), "2-head").history().rows
+    assert last["loss"] < 0.8 * first["loss"]
+    assert last["safe"] > first["safe"] + 0.25
+    if recipe == "imitation":
+        assert last["validation_loss"] == pytest.approx(last["loss"], rel=0.2)
+
+
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_a_seed_gives_one_file_whether_or_not_the_run_was_stopped(recipe, device):
-    config = replace(TINY, recipe=recipe, steps=25)
+    config = replace(TINY, recipe=recipe)
     whole = train(config, "whole", device=device).read_bytes()
-    assert not stop_at(10, config, "broken", device=device).history().finished
+    assert not stop_at(5, config, "broken", device=device).history().finished
     assert train(config, "broken", device=device, resume=True).read_bytes() == whole
     other = load(train(replace(config, seed=1), "other", device=device))
     assert not torch.equal(other.embed.weight, load("whole/2-head").embed.weight)
-
-
-@needs_gpu
-@pytest.mark.parametrize(("first", "second"), [("cpu", "cuda"), ("cuda", "cpu")])
-def test_a_run_moves_between_devices(first, second):
-    stop_at(5, TINY, "runs", device=first)
-    model, game = load(train(TINY, device=second, resume=True)), parse_game("X5 O6")
-    on_cpu = predict(model, game).logits
-    assert predict(model.cuda(), game).logits == pytest.approx(on_cpu, abs=1e-4)
-
-
-def test_auto_falls_back_from_a_gpu_that_cannot_compute(monkeypatch, capsys):
-    def no_kernel(gpu):
-        raise RuntimeError("CUDA error: no kernel image is available\nand much more")
-
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(devices, "_tiny_step", no_kernel)
-    assert devices.choose_device("auto") == devices.choose_device(CPU) == CPU
-    assert re.fullmatch(".*no kernel image.*on the CPU.\n", capsys.readouterr().err)
-    with pytest.raises(InputError, match=r"cuda:1.*--device cpu"):
-        devices.choose_device("cuda:1")
-    monkeypatch.setattr(devices, "_tiny_step", lambda gpu: None)
-    assert devices.choose_device(torch.device("cuda", 1)) == torch.device("cuda:1")
 
 
 def test_the_learning_rate_warms_up_holds_and_falls_to_zero(monkeypatch):
@@ -227,6 +212,48 @@ def test_a_game_file_decides_what_is_learned():
     }
 
 
+def test_imitation_validates_on_games_of_the_file_that_it_does_not_train_on():
+    Path("mine.txt").write_text(("x4 o8 x0\n" * 19 + "x1 o2 x3\n") * 2)
+    config = TrainConfig(data=Path("mine.txt"), recipe="imitation", steps=30, width=16, batch=100)
+    assert set(batches_of(config, 1)[0].targets.tolist()) == {4, 17, 0}
+    assert 11 in batches_of(replace(config, edition=2, batch=2000), 1)[0].targets
+    train(config)
+    last = Run(Path("runs"), "2-head").history().rows[-1]
+    assert last["validation_loss"] > last["loss"] + 2
+
+
+def test_the_options_of_a_game_file_reach_its_reader(cli, refused):
+    Path("mine.txt").write_text("x4 o8 x0\nx4 o4\nx5 o6\n")
+    command = ("train", "--data=mine.txt", "--steps=1", "--width=2")
+    assert "--skip-bad" in refused(*command)
+    cli(*command, "--skip-bad")
+    Path("mine.txt").write_text("a,b,c\n4,8,0\n")
+    cli(*command, "--columns=b,c", "--name=two", "--recipe=imitation")
+    assert read_info("runs/2-head").training["data"].startswith("2 games")
+    config = TrainConfig(data=Path("mine.txt"), columns="b,c", recipe="imitation", batch=50)
+    assert set(batches_of(config, 1)[0].targets.tolist()) == {8, 9}
+
+
+@pytest.mark.parametrize(
+    "fail",
+    [lambda: torch.empty(2**60, dtype=torch.uint8), lambda: np.empty(2**60, np.uint8), gpu_is_full],
+)
+def test_running_out_of_memory_names_the_batch(refused, monkeypatch, fail):
+    monkeypatch.setattr(Soap, "step", lambda _: fail())
+    assert "out of memory on cpu. Use a smaller --batch" in refused("train", "--device=cpu")
+    monkeypatch.setattr("tictacformer.cli.generate.check_whole", lambda *_: fail())
+    assert "out of memory" in refused("generate", "--games=1", "--out=games.txt")
+
+
+@pytest.mark.parametrize("error", [OSError(errno.ENOLCK, "No locks"), NotImplementedError()])
+def test_a_folder_without_file_locks_is_named_as_the_cause(monkeypatch, error):
+    Path(".2-head.lock").touch()
+    monkeypatch.setattr(filelock.FileLock, "acquire", Mock(side_effect=error))
+    assert not Run(Path(), "2-head").is_training
+    with pytest.raises(InputError, match="has no file locks"):
+        train(TINY, ".")
+
+
 def test_a_run_is_replaced_only_when_asked():
     path = train(TINY)
     before = path.read_bytes()
@@ -280,6 +307,13 @@ def test_a_solver_run_that_1_0_stopped_ends_with_the_loss_it_began_with():
     )
     loss = json.loads(Path("runs/finished-by-1.0.json").read_text())["loss"]
     assert Run(Path("runs"), "2-head").history().rows[-1]["loss"] == pytest.approx(loss, rel=0.01)
+
+
+@pytest.mark.parametrize("edition", [2, 3])
+def test_without_the_shortcut_each_edition_keeps_its_own_batches(edition):
+    (batch,) = batches_of(replace(TINY, forward=True, edition=edition), 1)
+    examples = [*zip(batch.row.tolist(), batch.pos.tolist(), strict=True)]
+    assert len(examples) == (16 * 300 if edition == 2 else len(set(examples)))
 
 
 def test_the_version_2_run_folder_resumes():

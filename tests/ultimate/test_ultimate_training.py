@@ -20,8 +20,6 @@ from tictacformer.ultimate.learners.trainer import Trainer
 from tictacformer.ultimate.network.layers import Network, NetworkConfig, greedy_moves
 
 CPU = torch.device("cpu")
-NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-DEVICES = ["cpu", pytest.param("cuda", marks=NEEDS_GPU)]
 
 
 @pytest.fixture(autouse=True)
@@ -44,7 +42,6 @@ def train(config, folder, device=CPU, stop_at=None, **options):
     return run
 
 
-@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(
     "config",
     [
@@ -56,7 +53,6 @@ def train(config, folder, device=CPU, stop_at=None, **options):
     ids=[*AGENT_CONFIGS, "bfloat16", "population", "1.0"],
 )
 def test_a_resumed_run_ends_in_the_same_file_as_an_unbroken_one(config, device, tmp_path):
-    device = torch.device(device)
     whole = train(config, tmp_path / "whole", device)
     broken = train(config, tmp_path / "broken", device, stop_at=config.steps // 2)
     assert broken.checkpoint.read_bytes() != whole.checkpoint.read_bytes()
@@ -89,14 +85,13 @@ def traps():
     return states[(share >= 0.5) & (share < 0.8) & ~mover_can_win(states)]
 
 
-@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("name", ["dqn", "ddqn", "ddqn-refined", "a2c", "ppo"])
 def test_self_play_learns_not_to_hand_the_opponent_a_win(name, device, traps):
     sizes = {"games": 128, "horizon": 2, "batch_size": 256, "replay_size": 2048}
     network = NetworkConfig(width=16, blocks=1, residual=True)
     rates = {"learning_rate": 0.02, "first_exploration": 0.3, "last_exploration": 0.1}
     config = replace(AGENT_CONFIGS[name], network=network, tied=False, **sizes, **rates)
-    learner, rng = Trainer(config, torch.device(device)), np.random.default_rng(0)
+    learner, rng = Trainer(config, device), np.random.default_rng(0)
 
     def blunders(states):
         return mover_can_win(rules.play(states, greedy_moves(learner.network, states)).states)

@@ -33,7 +33,7 @@ from tictacformer.cli.exits import (
     how_to_go_on,
     survive_any_encoding,
 )
-from tictacformer.errors import InputError
+from tictacformer.errors import InputError, is_out_of_memory
 
 EXAMPLES = """examples:
   tictacformer app                       play a model, and look inside it
@@ -106,3 +106,7 @@ def main(arguments: Sequence[str] | None = None, *, loop: object = None) -> None
         sys.exit(1)
     except OSError as error:
         sys.exit(f"error: {explain_system_error(error)}")
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
+            raise
+        sys.exit("error: This ran out of memory. Use a smaller model, or close other programs.")

@@ -59,13 +59,6 @@ def seed_torch(device: torch.device, seed: int) -> None:
             torch.cuda.manual_seed(seed)
 
 
-def is_out_of_memory(error: BaseException) -> bool:
-    """PyTorch has no error class for this on the CPU, only a message."""
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or (
-        isinstance(error, RuntimeError) and "DefaultCPUAllocator" in str(error)
-    )
-
-
 @contextmanager
 def repeatable(device: torch.device) -> Iterator[None]:
     """Fix the order in which sums are added up, so that one seed always gives one result.

@@ -11,13 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tictacformer.errors import InputError
+from tictacformer.errors import InputError, is_out_of_memory
 from tictacformer.model.checkpoint import within_bounds
 from tictacformer.model.config import ModelConfig
 from tictacformer.model.modules import device_of, unwrap
 from tictacformer.model.transformer import Transformer
 from tictacformer.runs.checkpointing import checkpointing
-from tictacformer.runs.devices import is_out_of_memory, repeatable, seed_torch, seeded
+from tictacformer.runs.devices import repeatable, seed_torch, seeded
 from tictacformer.runs.folder import Metrics, Run
 from tictacformer.training import edition_1
 from tictacformer.training.batches import Batch
