@@ -1,13 +1,13 @@
 """How fast training is: `python benchmarks/training.py [--against CHECKOUT]`.
 
 By default it sets our recipe beside the usual way, and adds our ingredients to that one at a time.
-The usual way is Hugging Face's GPT-2 class at our size, on batches of 128 windows. The contestants
+The usual way is Hugging Face's GPT-2 class at our size, on batches of 128 contexts. The contestants
 take turns, so a busy machine slows them alike. On the CPU each has one thread and is charged its
 CPU time; on a GPU, its wall time. Making the data counts for all. Measuring the safe rate counts
-for none, except that our loop pays for the sample that it measures by itself.
+for none, except that our loop pays for its own measuring and saving.
 
-With `--against`, it runs the default `train` command here and in another checkout, such as one of
-release 1.0, both at once, for each seed. Then it does the same for two steps of the largest model.
+With `--against`, it runs the default `train` command here and in another checkout, such as an
+earlier release, both at once, for each seed.
 """
 
 import argparse
@@ -16,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -28,12 +29,15 @@ from tictacformer.evaluation.rates import measure_rates
 from tictacformer.model.config import CONTEXT_LENGTH, PAD, START, VOCAB_SIZE
 from tictacformer.model.losses import nll
 from tictacformer.runs.devices import choose_device, repeatable
+from tictacformer.runs.folder import Run
+from tictacformer.script.train import train_model
 from tictacformer.solvers.positions import all_positions
+from tictacformer.training.batches import Batch
 from tictacformer.training.config import TrainConfig
-from tictacformer.training.learner import TransformerLearner
+from tictacformer.training.game_run import GameRun
 from tictacformer.training.optimiser import make_optimiser
 
-WINDOWS, STEPS_PER_TURN = 128, 50
+CONTEXTS, STEPS_PER_TURN = 128, 50
 HERE = Path(__file__).parent.parent
 
 
@@ -82,9 +86,9 @@ class Usual:
         tokens, right, positions = self._solver() if "labels" in self.ingredients else self._next()
         self.labelled += int(right.any(2).sum())
         wrong = []
-        on_device = (tensor.to(self.options.device).split(WINDOWS) for tensor in (tokens, right))
-        for windows, labels in zip(*on_device, strict=True):
-            logits, labelled = self.model(windows), labels.any(2)
+        on_device = (tensor.to(self.options.device).split(CONTEXTS) for tensor in (tokens, right))
+        for contexts, labels in zip(*on_device, strict=True):
+            logits, labelled = self.model(contexts), labels.any(2)
             self.optimiser.zero_grad()
             nll(logits[labelled], labels[labelled]).mean().backward()
             self.optimiser.step()
@@ -93,8 +97,8 @@ class Usual:
             self.missed = np.append(self.missed, positions[torch.cat(wrong).cpu()])[-20_000:]
 
     def _next(self) -> tuple[torch.Tensor, torch.Tensor, None]:
-        # One window from each game. In a long game it starts anywhere that it stays full.
-        games = generate_games(WINDOWS * STEPS_PER_TURN, self.rng)
+        # One context from each game. In a long game it starts anywhere that it stays full.
+        games = generate_games(CONTEXTS * STEPS_PER_TURN, self.rng)
         first = self.rng.integers((games.lengths - CONTEXT_LENGTH).clip(0) + 1)
         plies = first[:, None] + np.arange(CONTEXT_LENGTH + 1)
         tokens = games.tokens.take(games.starts[:, None] + plies, mode="clip")
@@ -103,36 +107,40 @@ class Usual:
         return tokens[:, :-1], (played == torch.arange(VOCAB_SIZE)) & (played != PAD), None
 
     def _solver(self) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        count = WINDOWS * STEPS_PER_TURN
+        count = CONTEXTS * STEPS_PER_TURN
         pools = (all_positions().unfinished, self.missed)
         among = np.concatenate([self.rng.choice(pool, count) for pool in pools])
         batch = labelled_batch(count, self.rng, among=among)
         return batch.tokens, batch.best, batch.positions
 
 
-class Ours:
-    name = "our default 2-head"
+class Ours(GameRun):
+    """The default run. After each of its intervals the rivals get their turns."""
 
-    def __init__(self, device: torch.device) -> None:
-        self.learner = TransformerLearner(TrainConfig(), device)
-        self.model, self.seconds, self.labelled = self.learner.model, 0.0, 0
+    name, seconds, labelled = "our default 2-head", 0.0, 0
 
-    def take_turn(self) -> None:
-        self.learner.advance()
-        batch = self.learner.batch
-        self.labelled = self.learner.step * (batch - batch // 30)  # The walk's are not fresh.
+    def race(self, between_intervals: Callable[[], None]) -> None:
+        self.between_intervals, self.resumed_at = between_intervals, clock(self.device)
+        with self.in_progress():
+            train_model(self.config, self)
 
-
-def timed_turn(contestant: Usual | Ours, device: torch.device) -> None:
-    clock = time.perf_counter if device.type == "cuda" else time.process_time
-    start = clock()
-    contestant.take_turn()
-    if device.type == "cuda":
-        torch.cuda.synchronize()
-    contestant.seconds += clock() - start
+    def save(self, batches: Sequence[Batch], losses: torch.Tensor) -> None:
+        super().save(batches, losses)
+        self.seconds += clock(self.device) - self.resumed_at
+        batch = self.batch_size
+        self.labelled = self.step * (batch - batch // 30)  # The hard examples are not fresh.
+        self.between_intervals()
+        self.resumed_at = clock(self.device)
 
 
-def beside_the_usual_way(options: argparse.Namespace) -> None:
+def clock(device: torch.device) -> float:
+    if device.type == "cpu":
+        return time.process_time()
+    torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def beside_the_usual_way(options: argparse.Namespace, folder: Path) -> None:
     sample = np.random.default_rng(1).choice(all_positions().unfinished, 20_000, replace=False)
 
     def safe_rate(contestant: Usual | Ours) -> float:
@@ -144,15 +152,19 @@ def beside_the_usual_way(options: argparse.Namespace) -> None:
         Usual("+ replay", options, "labels", "replay"),
         Usual("+ SOAP", options, "labels", "replay", "soap"),
     ]
-    ours, progress = Ours(options.device), []  # (seconds, safe rate) after each of our turns
-    safe_rate(ours)  # The solver's tables are built off everyone's clock.
-    while (behind := min(rivals, key=lambda rival: rival.seconds)).seconds < options.seconds:
-        timed_turn(behind, options.device)
-        while (
-            ours.learner.step < min(behind.seconds / options.seconds, 1) * ours.learner.total_steps
-        ):
-            timed_turn(ours, options.device)
-            progress.append((ours.seconds, safe_rate(ours)))
+    ours = Ours(config=TrainConfig(), files=Run(folder, "2-head"), device=options.device)
+    progress = []  # (seconds, safe rate) after each of our intervals
+
+    def let_the_rivals_catch_up() -> None:
+        progress.append((ours.seconds, safe_rate(ours)))
+        for rival in rivals:
+            while rival.seconds < options.seconds * ours.step / ours.total_steps:
+                start = clock(options.device)
+                rival.take_turn()
+                rival.seconds += clock(options.device) - start
+
+    safe_rate(rivals[0])  # The solver's tables are built off everyone's clock.
+    ours.race(let_the_rivals_catch_up)
 
     print(f"{'':24}{'seconds':>8}{'safe rate':>11}{'fresh labels/s':>16}  we pass it after")
     for one in (*rivals, ours):
@@ -204,17 +216,19 @@ def main() -> None:
     parser.add_argument("--device", type=choose_device, default="cpu")
     parser.add_argument("--seconds", type=float, default=60, help="for each rival (60)")
     parser.add_argument("--against", type=Path, metavar="CHECKOUT")
+    parser.add_argument("--forward", action="store_true", help="with --against: no shortcut")
+    parser.add_argument("--seeds", type=int, default=3, help="with --against (3)")
     options = parser.parse_args()
     if not options.against:
-        with repeatable(options.device):
-            beside_the_usual_way(options)
+        with repeatable(options.device), tempfile.TemporaryDirectory() as folder:
+            beside_the_usual_way(options, Path(folder))
         return
-    times = [side_by_side(options.against, f"seed {n}", f"--seed={n}") for n in range(5)]
+    times = [
+        side_by_side(options.against, f"seed {n}", f"--seed={n}", *["--forward"] * options.forward)
+        for n in range(options.seeds)
+    ]
     here, there = np.sum(times, axis=0)
-    print(
-        f"The default run takes {here / there:.2f} of the time (target 0.67 of 1.0's)", flush=True
-    )
-    side_by_side(options.against, "largest", "--depth=6", "--width=128", "--heads=16", "--steps=2")
+    print(f"The run takes {here / there:.2f} of the other checkout's time", flush=True)
 
 
 if __name__ == "__main__":
