@@ -36,7 +36,7 @@ from tictacformer.ultimate.measures.best_response import (
     load_start,
     split_openings,
 )
-from tictacformer.ultimate.measures.exploits import Exploit, judge
+from tictacformer.ultimate.measures.exploits import Exploit, measure_exploit
 from tictacformer.ultimate.measures.results import EXPLOITS_FORMAT, exploit_fields
 from tictacformer.ultimate.network.layers import NetworkConfig, greedy_policy
 
@@ -64,7 +64,7 @@ def attack(name: str, target: Agent, seed: int, folder: Path) -> Exploit:
     config = replace(EXPLOITER, steps=EXPLOITER_STEPS, seed=seed, bfloat16=bfloat16)
     trainer = ExploitTrainer(target, load_start(), config, DEVICE)
     run_learner(trainer, run, resume=True)
-    return judge(trainer, load_agent(run.checkpoint), name, START)
+    return measure_exploit(trainer, load_agent(run.checkpoint), name, START)
 
 
 def match(first: Agent, second: Agent, openings: int) -> Score:

@@ -129,7 +129,7 @@ def test_a_tournament_takes_names_and_numpy_numbers():
 
 
 @pytest.mark.parametrize(
-    "slip",
+    "call",
     [
         lambda _: load_agent(None),
         lambda agent: agent.choose(40),
@@ -143,9 +143,9 @@ def test_a_tournament_takes_names_and_numpy_numbers():
         lambda _: UltimateGame().after("1"),
     ],
 )
-def test_a_slip_raises_an_input_error(slip):
+def test_invalid_input_raises_an_input_error(call):
     with pytest.raises(InputError):
-        slip(load_agent(AGENT_V1))
+        call(load_agent(AGENT_V1))
 
 
 def test_the_roster_lists_the_agents_in_a_folder_that_can_be_opened(tmp_path):

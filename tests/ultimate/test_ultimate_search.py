@@ -38,19 +38,19 @@ def test_with_no_help_from_a_network_it_proves_what_minimax_does():
 
 
 def test_with_nothing_to_tell_moves_apart_the_visits_follow_the_priors():
-    def guide(states):
+    def priors_and_values(states):
         priors, values = clueless(states)
         priors[:, 36] *= 9
         return priors / priors.sum(1, keepdims=True), values
 
-    found = search(guide, UltimateGame([40]).state, 320)
+    found = search(priors_and_values, UltimateGame([40]).state, 320)
     assert found.move == 36 and found.priors[36] == pytest.approx(9 / 16)
     shares = {move: visits / 320 for move, visits in found.visits.items()}
     assert shares == pytest.approx(found.priors, abs=0.12)
 
 
 def test_values_from_deep_in_the_tree_overrule_the_priors():
-    def guide(states):
+    def priors_and_values(states):
         """Cell 8 of board 4 is good for its owner, but that shows only after another move."""
         priors, _ = clueless(states)
         priors[:, 44] /= 4
@@ -60,7 +60,7 @@ def test_values_from_deep_in_the_tree_overrule_the_priors():
             [owner == rules.MINE, owner == rules.THEIRS], [1, -1]
         )
 
-    found = search(guide, UltimateGame([40]).state, 300)
+    found = search(priors_and_values, UltimateGame([40]).state, 300)
     assert found.move == min(found.priors, key=found.priors.get) == 44
     assert 0.7 < found.values[44] < 0.8
 

@@ -13,9 +13,9 @@ from tictacformer.runs.folder import Run
 from tictacformer.ultimate import load_agent
 from tictacformer.ultimate.game import rules
 from tictacformer.ultimate.learners import population, trainer
-from tictacformer.ultimate.learners.arena import Arena, varied_starts, wander
+from tictacformer.ultimate.learners.arena import Arena, play_randomly, varied_starts
 from tictacformer.ultimate.learners.configs import AGENT_CONFIGS, AgentConfig
-from tictacformer.ultimate.learners.population import GUESTS, Population
+from tictacformer.ultimate.learners.population import SAMPLED_OPPONENTS, Population
 from tictacformer.ultimate.learners.trainer import Trainer
 from tictacformer.ultimate.network.layers import Network, NetworkConfig, greedy_moves
 
@@ -78,7 +78,7 @@ def mover_can_win(states):
 @pytest.fixture(scope="module")
 def traps():
     """Positions with no winning move, in which half of the moves or more let the opponent win."""
-    states = wander(rules.empty_states(1500), np.full(1500, 48), np.random.default_rng(0))
+    states = play_randomly(rules.empty_states(1500), np.full(1500, 48), np.random.default_rng(0))
     games, moves = rules.legal_masks(states).nonzero()
     blunders = np.bincount(games, mover_can_win(rules.play(states[games], moves).states))
     share = blunders / np.bincount(games)
@@ -119,22 +119,24 @@ def test_the_population_grows_and_is_paid_for_out_of_the_same_steps(monkeypatch)
     assert (rounds.count(True), rounds.count(False)) == (16, 4)
     assert len(rounds) == config.rounds
     assert len({member.place.sum().item() for member in learner.population.members}) == 8
-    carries = learner.arena.step(
+    discounts = learner.arena.step(
         greedy_moves(learner.network, learner.arena.states), np.random.default_rng(0)
-    ).carries
-    assert {1, -1} <= set(carries)
+    ).discounts
+    assert {1, -1} <= set(discounts)
 
 
-def test_the_population_seats_the_members_that_beat_the_agent(monkeypatch):
+def test_the_population_samples_the_members_that_beat_the_agent(monkeypatch):
     monkeypatch.undo()
     rng, agent, strong = np.random.default_rng(0), load_agent("dqn"), load_agent("a2c")
     league = Population(tiny("dqn"))
     league.members = [Network(NetworkConfig(width=8)), strong.network]
     starts = varied_starts(50, rng)
-    seats = [seat for _ in range(3) for seat in league.draw_opponents(agent.network, starts, rng)]
-    guests = [seat for seat in seats if seat]
-    assert len(guests) == 3 * GUESTS == len(seats) / 2
-    assert all((guest(starts) == greedy_moves(strong.network, starts)).all() for guest in guests)
+    opponents = [
+        each for _ in range(3) for each in league.sample_opponents(agent.network, starts, rng)
+    ]
+    members = [each for each in opponents if each]
+    assert len(members) == 3 * SAMPLED_OPPONENTS == len(opponents) / 2
+    assert all((member(starts) == greedy_moves(strong.network, starts)).all() for member in members)
 
 
 @pytest.mark.parametrize(

@@ -12,19 +12,19 @@ from tictacformer.evaluation.matches import RandomPlayer, play_games
 from tictacformer.ultimate import UltimateGame
 from tictacformer.ultimate.game import rules
 from tictacformer.ultimate.game.symmetries import augment, transform_moves, transform_states
-from tictacformer.ultimate.learners.arena import Arena, varied_starts, wander
+from tictacformer.ultimate.learners.arena import Arena, play_randomly, varied_starts
 from tictacformer.ultimate.learners.configs import AgentConfig
 from tictacformer.ultimate.learners.optimisers import MUON_MOMENTUM, WEIGHT_DECAY, Muon
 from tictacformer.ultimate.learners.policy_gradient import (
-    Experience,
     PolicyGradient,
+    Rollout,
     a2c_loss,
     estimate_advantages,
     ppo_loss,
 )
 from tictacformer.ultimate.learners.q_learning import (
     QLearning,
-    Replay,
+    ReplayBuffer,
     Transitions,
     double_dqn_targets,
     dqn_targets,
@@ -33,8 +33,8 @@ from tictacformer.ultimate.learners.q_learning import (
 from tictacformer.ultimate.learners.refined_q import (
     ADVANTAGE_WEIGHT,
     RefinedQLearning,
-    Stretches,
-    _turned,
+    Trajectories,
+    _transformed,
     lambda_targets,
 )
 from tictacformer.ultimate.network.layers import (
@@ -43,7 +43,7 @@ from tictacformer.ultimate.network.layers import (
     Network,
     NetworkConfig,
     Output,
-    consult,
+    run_network,
     sample_moves,
 )
 
@@ -65,25 +65,25 @@ def rng():
 
 
 # The rows: the opponent moves next, I move next, and the game is won.
-REWARDS, CARRIES = torch.tensor([0.0, 0.0, 1.0]), torch.tensor([-1.0, 1.0, 0.0])
+REWARDS, DISCOUNTS = torch.tensor([0.0, 0.0, 1.0]), torch.tensor([-1.0, 1.0, 0.0])
 TARGET_Q = torch.tensor([[0.5, 0.2, ILLEGAL]] * 3)
 
 
 def test_dqn_counts_the_opponents_best_move_against_me():
-    assert dqn_targets(REWARDS, CARRIES, TARGET_Q).tolist() == pytest.approx([-0.5, 0.5, 1])
+    assert dqn_targets(REWARDS, DISCOUNTS, TARGET_Q).tolist() == pytest.approx([-0.5, 0.5, 1])
 
 
 def test_double_dqn_values_the_online_choice_with_the_target_network():
     online_q = torch.tensor([[0.1, 0.9, ILLEGAL]] * 3)
-    targets = double_dqn_targets(REWARDS, CARRIES, TARGET_Q, online_q)
+    targets = double_dqn_targets(REWARDS, DISCOUNTS, TARGET_Q, online_q)
     assert targets.tolist() == pytest.approx([-0.2, 0.2, 1])
 
 
 def test_n_step_returns_change_sign_with_each_move_and_stop_at_the_end():
     # One game is won by its third move, and the next begins with the fourth.
-    rewards, carries = n_step_returns(floats([0, 0, 1, 0, 0]), floats([-1, -1, 0, -1, -1]))
+    rewards, discounts = n_step_returns(floats([0, 0, 1, 0, 0]), floats([-1, -1, 0, -1, -1]))
     assert rewards.tolist() == [1, -1, 1, 0, 0]
-    assert carries.tolist() == [0, 0, 0, 1, -1]
+    assert discounts.tolist() == [0, 0, 0, 1, -1]
 
 
 def test_q_values_centre_the_legal_scores_on_the_value():
@@ -123,8 +123,10 @@ def test_a_q_update_uses_its_own_rule_and_pulls_the_target_network_along(algorit
     method.target = fresh_network(seed=1)
     state, after = UltimateGame().state, UltimateGame.parse("40").state
     with torch.no_grad():
-        q = consult(method.network, state).q_values()[0, 40].item()
-        online, target = (consult(n, after).q_values()[0] for n in (method.network, method.target))
+        q = run_network(method.network, state).q_values()[0, 40].item()
+        online, target = (
+            run_network(n, after).q_values()[0] for n in (method.network, method.target)
+        )
     assert online.argmax() != target.argmax()
     reply = target[(online if algorithm == "ddqn" else target).argmax()].item()
     old_place = method.target.place.clone()
@@ -143,11 +145,11 @@ def test_a_policy_update_follows_the_advantage_and_the_return(algorithm, sign, r
     state = UltimateGame().state
 
     def opinion():
-        output = consult(method.network, state)
+        output = run_network(method.network, state)
         return np.array([output.log_policy()[0, 40].item(), output.values.item()])
 
     before = opinion()
-    batch = Experience(state, np.array([40]), floats(before[:1]), floats([sign]), floats([sign]))
+    batch = Rollout(state, np.array([40]), floats(before[:1]), floats([sign]), floats([sign]))
     method.update(batch, 0, rng)
     assert np.sign(opinion() - before).tolist() == [sign, sign]
 
@@ -156,7 +158,7 @@ def test_a_policy_update_follows_the_advantage_and_the_return(algorithm, sign, r
 def test_only_ppo_leaves_alone_a_move_that_is_far_likelier_already(algorithm, moves_policy, rng):
     config = AgentConfig(algorithm=algorithm, steps=1, network=TINY, first_exploration=0)
     method = PolicyGradient(fresh_network(), config)
-    batch = Experience(UltimateGame().state, np.array([40]), floats([-9]), floats([1]), floats([0]))
+    batch = Rollout(UltimateGame().state, np.array([40]), floats([-9]), floats([1]), floats([0]))
     method.update(batch, 0, rng)
     assert method.network.move_head.weight.grad.any() == moves_policy
 
@@ -168,13 +170,15 @@ def test_refined_advantages_are_centred_on_the_moves_that_would_be_drawn():
     assert output.advantages(0.1 / math.log(3))[0, :2].tolist() == pytest.approx([0.025, -0.075])
 
 
-@pytest.mark.parametrize(("fading", "first"), [(0, -0.4), (0.5, -0.55), (1, -0.7)])
-def test_lambda_targets_count_a_later_move_by_its_surprise_alone(fading, first):
+@pytest.mark.parametrize(("trace_decay", "first"), [(0, -0.4), (0.5, -0.55), (1, -0.7)])
+def test_lambda_targets_count_a_later_move_by_its_td_error_alone(trace_decay, first):
     # X moves. The online network would answer with move 1, which the target network thinks second
     # best. O explores with move 2, expects 0.7, and wins. The last row is of the next game.
     target_q = floats([[0.2, 0, 0], [0.9, 0.4, 0.7], [0.8, 0.8, 0.8]])[:, None]
-    batch = Stretches(None, target_q, np.array([[0], [2]]), floats([[0], [1]]), floats([[-1], [0]]))
-    targets = lambda_targets(batch, np.array([[0], [1], [0]]), 1, fading)
+    batch = Trajectories(
+        None, target_q, np.array([[0], [2]]), floats([[0], [1]]), floats([[-1], [0]])
+    )
+    targets = lambda_targets(batch, np.array([[0], [1], [0]]), 1, trace_decay)
     assert targets.ravel() == pytest.approx([first, 1])
 
 
@@ -192,11 +196,11 @@ def test_a_refined_update_is_double_and_weighs_the_moves_share_of_the_error(rng,
     batch = method._play(arena, temperature, rng)
 
     def q(network, time):
-        output = consult(network, batch.states[time])
+        output = run_network(network, batch.states[time])
         return output.values[:, None] + output.advantages(temperature)
 
     choices = q(method.network, 1).argmax(1)
-    assert (choices != q(method.target, 1).argmax(1)).any() and (batch.carries == -1).all()
+    assert (choices != q(method.target, 1).argmax(1)).any() and (batch.discounts == -1).all()
     errors = q(method.network, 0)[range(8), batch.moves[0]] + q(method.target, 1)[range(8), choices]
     heads = method.network.value_head.weight, method.network.move_head.weight
     plain = torch.autograd.grad(errors.square().mean(), heads)
@@ -218,12 +222,12 @@ def test_refined_play_explores_more_when_it_is_warmer(rng):
 
 
 @pytest.mark.parametrize("symmetry", range(8))
-def test_a_turned_stretch_keeps_each_worth_with_its_move(symmetry, rng):
+def test_a_transformed_trajectory_keeps_each_q_value_with_its_move(symmetry, rng):
     played = refined(horizon=3)._play(Arena(8, varied_starts(8, rng), rng), 0.1, rng)
-    turned, choices = _turned(played, symmetry), played.target_q.argmax(2)
-    legal = rules.legal_masks(np.concatenate(turned.states))
-    assert (legal == (np.concatenate(turned.target_q) > -10)).all()
-    assert lambda_targets(turned, turned.target_q.argmax(2), 1, 0.9) == pytest.approx(
+    transformed, choices = _transformed(played, symmetry), played.target_q.argmax(2)
+    legal = rules.legal_masks(np.concatenate(transformed.states))
+    assert (legal == (np.concatenate(transformed.target_q) > -10)).all()
+    assert lambda_targets(transformed, transformed.target_q.argmax(2), 1, 0.9) == pytest.approx(
         lambda_targets(played, choices, 1, 0.9)
     )
 
@@ -235,7 +239,7 @@ def test_sampling_follows_the_probabilities_and_never_picks_a_zero(rng):
 
 
 def test_replay_keeps_only_the_newest_moves(rng):
-    replay = Replay(4)
+    replay = ReplayBuffer(4)
     for moves, kept in ([1, 2, 3], {1, 2, 3}), ([4, 5, 6], {3, 4, 5, 6}):
         states, zeros = rules.empty_states(3), floats([0, 0, 0])
         replay.add(Transitions(states, np.array(moves), zeros, zeros, states))
@@ -250,9 +254,9 @@ def test_the_arena_reports_wins_losses_and_whose_turn_is_next(rng):
     def step(back, opponent):
         arena = Arena(1, rules.empty_states(1), rng)
         arena.states = states[3 - back]
-        arena.seat([opponent])
-        feedback = arena.step(np.array([won.moves[-back]]), rng)
-        return feedback.rewards.item(), feedback.carries.item(), arena.states.tolist()
+        arena.set_opponents([opponent])
+        result = arena.step(np.array([won.moves[-back]]), rng)
+        return result.rewards.item(), result.discounts.item(), arena.states.tolist()
 
     assert step(2, None) == (0, -1, states[2].tolist())
     assert step(1, None) == (1, 0, rules.empty_states(1).tolist())
@@ -262,11 +266,11 @@ def test_the_arena_reports_wins_losses_and_whose_turn_is_next(rng):
 
 def test_a_frozen_opponent_starts_half_of_its_games(rng):
     arena = Arena(400, rules.empty_states(1), rng)
-    arena.seat([lambda states: rules.legal_masks(states).argmax(1)])
+    arena.set_opponents([lambda states: rules.legal_masks(states).argmax(1)])
     opened = []
     for _ in range(40):
-        feedback = arena.step(rules.random_moves(rules.legal_masks(arena.states), rng), rng)
-        opened += arena.states[feedback.carries == 0, :9].any(1).tolist()
+        result = arena.step(rules.random_moves(rules.legal_masks(arena.states), rng), rng)
+        opened += arena.states[result.discounts == 0, :9].any(1).tolist()
     assert np.mean(opened) == pytest.approx(0.5, abs=0.07)
 
 
@@ -319,10 +323,10 @@ def test_tied_weights_keep_the_network_symmetric_through_training(tied, bfloat16
     method = PolicyGradient(fresh_network(config=network), config)
     method.train_round(Arena(16, varied_starts(16, rng), rng), 0, rng)
 
-    states = wander(rules.empty_states(20), np.full(20, 45), rng)
-    original, gaps = consult(method.network, states), []
+    states = play_randomly(rules.empty_states(20), np.full(20, 45), rng)
+    original, gaps = run_network(method.network, states), []
     for symmetry in range(1, 8):
-        image = consult(method.network, transform_states(states, np.full(20, symmetry)))
+        image = run_network(method.network, transform_states(states, np.full(20, symmetry)))
         moves = transform_moves(np.arange(81), np.full(81, symmetry))
         gaps.append((image.scores[:, moves] - original.scores).abs().max().item())
         gaps.append((image.values - original.values).abs().max().item())

@@ -34,8 +34,8 @@ if TYPE_CHECKING:
 AGENTS = "dqn, ddqn, a2c, ppo, ddqn-refined, champion"
 SWITCHES = {
     "residual": "skip connections round each block",
-    "augment": "learn from each position under a random symmetry",
-    "tied": "tie the weights, so that the network itself is symmetric",
+    "augment": "data augmentation: a random symmetry for each position",
+    "tied": "tie the weights, so that the network is equivariant to the symmetries",
     "population": "also play past selves and their exploiters, out of the same steps",
 }
 
@@ -67,7 +67,7 @@ def add_parser(commands: Commands) -> None:
     changes = train.add_argument_group("changes to the agent's settings")
     for switch, meaning in SWITCHES.items():
         changes.add_argument(f"--{switch}", action=argparse.BooleanOptionalAction, help=meaning)
-    changes.add_argument("--width", type=int, metavar="N", help="numbers held for each board")
+    changes.add_argument("--width", type=int, metavar="N", help="the length of each board's vector")
     changes.add_argument("--blocks", type=int, metavar="N", help="the network's depth")
 
     tournament = add_command(
@@ -153,7 +153,7 @@ def run_train(args: argparse.Namespace) -> None:
         if agent == "ddqn-refined" and saved and saved.get("algorithm") == REFINED_1_0.algorithm:
             config = REFINED_1_0
         network = replace(config.network, **_given(args, "width", "blocks", "residual"))
-        if agent == "ddqn-refined" and network.width % 8:  # too odd to tie, so turn the positions
+        if agent == "ddqn-refined" and network.width % 8:  # It cannot be tied, so augment.
             config = replace(config, tied=False, augment=True)
         config = replace(config, network=network, **_given(args, "augment", "tied", "population"))
         if not (args.resume or args.overwrite):
@@ -210,10 +210,10 @@ def run_exploit(args: argparse.Namespace) -> None:
     from tictacformer.ultimate.measures.best_response import (
         START,
         ExploitTrainer,
-        as_begun,
+        agent_of_saved_run,
         load_start,
     )
-    from tictacformer.ultimate.measures.exploits import judge
+    from tictacformer.ultimate.measures.exploits import measure_exploit
     from tictacformer.ultimate.measures.results import (
         EXPLOITS_FORMAT,
         check_can_save,
@@ -237,14 +237,17 @@ def run_exploit(args: argparse.Namespace) -> None:
         run = runs[name]
         saved = (run.settings() if args.resume else None) or {}  # defaults differ between releases
         config = AgentConfig.from_settings(saved) if saved else EXPLOITER
-        agents = as_begun(target, saved.get("target")), as_begun(start, saved.get("start"))
+        agents = (
+            agent_of_saved_run(target, saved.get("target")),
+            agent_of_saved_run(start, saved.get("start")),
+        )
         trainer = ExploitTrainer(*agents, _adjusted(config, args, device, run), device)
         run_learner(trainer, run, resume=args.resume, overwrite=args.overwrite)
         names = (
             name if trainer.target is target else START,
             start_name if trainer.start is start else START,
         )
-        exploits.append(judge(trainer, load_agent(run.checkpoint), *names))
+        exploits.append(measure_exploit(trainer, load_agent(run.checkpoint), *names))
         if not args.json:
             _print_exploit(exploits[-1])
     if args.json:

@@ -19,8 +19,8 @@ from tictacformer.ultimate.network.layers import (
     Network,
     NetworkConfig,
     Output,
-    consult,
     greedy_moves,
+    run_network,
 )
 from tictacformer.ultimate.network.search import MAX_SIMULATIONS, Search, search
 
@@ -29,8 +29,8 @@ AGENT_NAMES = ("dqn", "ddqn", "a2c", "ppo", "ddqn-refined", "champion")
 
 Algorithm = Literal["dqn", "ddqn", "ddqn-lambda", "a2c", "ppo"]
 ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
-PLAIN_Q_LEARNERS = ("dqn", "ddqn")  # their scores are as narrow as Q-values; the others' are logits
-LAST_TEMPERATURE = 0.02  # of the refined Q-learner's exploring, on which its Q-values are centred
+PLAIN_Q_LEARNERS = ("dqn", "ddqn")  # scores on the scale of Q-values; the others' are logits
+LAST_TEMPERATURE = 0.02  # of the refined Q-learner's exploration, on which its Q-values are centred
 
 # A trained policy is so sure of itself that a search would hardly try a second move.
 PRIOR_TEMPERATURE = 4.0
@@ -39,7 +39,7 @@ Q_PRIOR_TEMPERATURE = 0.1  # Q-values lie between -1 and 1, far closer together 
 
 @dataclass(frozen=True)
 class Opinion:
-    """What an agent makes of the moves in one position."""
+    """An agent's probabilities or Q-values for the moves in one position."""
 
     move: int  # the one it would play
     kind: Literal["probability", "Q-value"]
@@ -89,25 +89,25 @@ class Agent:
         return Searcher(self, check_whole("simulations", simulations, 0, MAX_SIMULATIONS))
 
     def search(self, game: GameLike, simulations: int) -> Search:
-        """The move that a search finds, and where it looked."""
+        """The move that a search finds, with its priors, visits and values."""
         simulations = check_whole("simulations", simulations, 1, MAX_SIMULATIONS)
-        return search(self.guide, _unfinished(game).state, simulations)
+        return search(self.priors_and_values, _unfinished(game).state, simulations)
 
     @torch.inference_mode()
-    def guide(self, states: States) -> tuple[Floats, Floats]:
-        """What the search asks for: a prior for each move, and each position's value."""
-        output = consult(self.network, states)
+    def priors_and_values(self, states: States) -> tuple[Floats, Floats]:
+        """For the search: a prior for each move, and each position's value."""
+        output = run_network(self.network, states)
         temperature = Q_PRIOR_TEMPERATURE if self.is_q_learner else PRIOR_TEMPERATURE
-        priors = (self.worths(output) / temperature).softmax(1)
+        priors = (self.q_values_or_logits(output) / temperature).softmax(1)
         return priors.cpu().numpy(), self._values(output).cpu().numpy()
 
     @torch.no_grad()
     def opinion(self, game: GameLike) -> Opinion:
         game = _unfinished(game)
-        output = consult(self.network, game.state)
+        output = run_network(self.network, game.state)
         scores = output.scores[0].tolist()
-        worths = self.worths(output)[0]
-        numbers = (worths if self.is_q_learner else worths.softmax(0)).tolist()
+        raw = self.q_values_or_logits(output)[0]
+        numbers = (raw if self.is_q_learner else raw.softmax(0)).tolist()
         ranked = sorted(game.legal_moves, key=lambda move: -scores[move])
         preferences = {move: numbers[move] for move in ranked}
         return Opinion(ranked[0], "Q-value" if self.is_q_learner else "probability", preferences)
@@ -120,7 +120,7 @@ class Agent:
         """
         game = as_ultimate(game)
         games = [game.after(ply) for ply in range(len(game.moves) + (not game.is_over))]
-        values = self._values(consult(self.network, states_of(games)))
+        values = self._values(run_network(self.network, states_of(games)))
         values[1::2] *= -1  # O is to move
         result = [{"X": 1.0, "O": -1.0, None: 0.0}[game.winner]] if game.is_over else []
         return [*values.tolist(), *result]
@@ -129,14 +129,18 @@ class Agent:
     def is_q_learner(self) -> bool:
         return self.algorithm not in ("a2c", "ppo")
 
-    def worths(self, output: Output) -> Tensor:
-        """The network's answer as this agent learned to read it: Q-values, or a policy's logits."""
+    def q_values_or_logits(self, output: Output) -> Tensor:
+        """[batch, 81] A Q-learner's Q-values, or a policy's logits."""
         if self.algorithm == "ddqn-lambda":
             return output.values[:, None] + output.advantages(LAST_TEMPERATURE)
         return output.q_values() if self.is_q_learner else output.scores
 
     def _values(self, output: Output) -> Tensor:
-        return self.worths(output).amax(1).clamp(-1, 1) if self.is_q_learner else output.values
+        return (
+            self.q_values_or_logits(output).amax(1).clamp(-1, 1)
+            if self.is_q_learner
+            else output.values
+        )
 
 
 @dataclass(frozen=True)

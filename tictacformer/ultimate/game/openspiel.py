@@ -1,4 +1,4 @@
-"""OpenSpiel as a second opinion on the rules, and its tree search as an opponent.
+"""OpenSpiel as the tests' oracle for the rules, and its MCTS as an opponent.
 
 Needs `pip install open_spiel`. Nothing else in the package imports this module.
 """

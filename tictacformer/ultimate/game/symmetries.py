@@ -1,4 +1,4 @@
-"""The eight turns and mirror images of a position. Boards and cells move in the same way."""
+"""The board's eight symmetries: rotations and reflections. They move boards and cells alike."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,12 +31,12 @@ def transform_moves(moves: Moves, symmetries: NDArray[np.int64]) -> Moves:
 
 
 def augment(states: States, moves: Moves, rng: np.random.Generator) -> tuple[States, Moves]:
-    """Each position and its move under a random symmetry. What the move is worth stays the same."""
+    """Each position and its move under a random symmetry. The move's value stays the same."""
     symmetries = rng.integers(SYMMETRY_COUNT, size=len(states))
     return transform_states(states, symmetries), transform_moves(moves, symmetries)
 
 
 def symmetry_classes(states: States) -> list[bytes]:
-    """A key for each position, shared by its turns and mirror images and by nothing else."""
+    """A key for each position, shared by its rotations and reflections and by nothing else."""
     images = [transform_states(states, np.full(len(states), s)) for s in range(SYMMETRY_COUNT)]
     return [min(image.tobytes() for image in same) for same in zip(*images, strict=True)]

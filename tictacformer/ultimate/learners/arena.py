@@ -1,11 +1,12 @@
-"""The training environment: many games side by side, each replaced as soon as it ends.
+"""The vectorised training environment: many games at once, each reset as soon as it ends.
 
 A game is self-play, where the learner moves for both sides, or it has a frozen opponent, who
-replies inside `step`. The learners never need to know which, because of one number:
+replies inside `step`. Each step returns a signed discount, so one Bellman equation serves both:
 
-    worth of a move = reward + carry * worth of the next position to whoever moves in it
+    Q(state, move) = reward + discount * V(next state, for whoever moves in it)
 
-`carry` is -1 when that is the other side, +1 when it is the same side again, 0 after the end.
+The discount is -1 when that is the other side, +1 when it is the same side again, and 0 once the
+game has ended.
 """
 
 from collections.abc import Sequence
@@ -21,48 +22,50 @@ MAX_OPENING_PLIES = 6
 TYPICAL_GAME_PLIES = 50
 
 
-class Feedback(NamedTuple):
+class StepResult(NamedTuple):
     rewards: Floats  # +1 for a win and -1 for a loss, for the side that moved
-    carries: Floats
+    discounts: Floats
 
 
-def add_up_surprises(surprises: Floats, carries: Floats) -> Floats:
-    """[time, games]: each move's surprise, plus what is carried back of all later ones."""
-    sums = surprises.copy()
+def sum_td_errors(td_errors: Floats, discounts: Floats) -> Floats:
+    """[time, games] For each move, the discounted sum of its own and all later TD errors."""
+    sums = td_errors.copy()
     for time in reversed(range(len(sums) - 1)):
-        sums[time] += carries[time] * sums[time + 1]
+        sums[time] += discounts[time] * sums[time + 1]
     return sums
 
 
 def varied_starts(count: int, rng: np.random.Generator) -> States:
     """Positions after 0 to MAX_OPENING_PLIES random moves."""
     plies = rng.integers(MAX_OPENING_PLIES + 1, size=count)
-    return wander(rules.empty_states(count), plies, rng)
+    return play_randomly(rules.empty_states(count), plies, rng)
 
 
 class Arena:
     def __init__(self, games: int, starts: States, rng: np.random.Generator) -> None:
         """New games begin at one of `starts`, which must be too early for a move to end them."""
         self.starts = starts
-        # The first games join in at all stages, or every batch would hold just one stage.
+        # Stagger the first games, or every batch would hold positions of one move number.
         first = starts[rng.integers(len(starts), size=games)]
-        self.states = wander(first, rng.integers(TYPICAL_GAME_PLIES, size=games), rng)
-        self.seat([])
+        self.states = play_randomly(first, rng.integers(TYPICAL_GAME_PLIES, size=games), rng)
+        self.set_opponents([])
 
-    def seat(self, opponents: Sequence[Policy | None]) -> None:
-        """Deal the games out evenly to `opponents`. None, or an empty list, means self-play."""
+    def set_opponents(self, opponents: Sequence[Policy | None]) -> None:
+        """Share the games evenly among `opponents`. None, or an empty list, means self-play."""
         self._opponents = list(opponents) or [None]
-        self._seats = np.arange(len(self.states)) % len(self._opponents)
-        self._has_opponent = np.array([o is not None for o in self._opponents])[self._seats]
+        self._opponent_of_game = np.arange(len(self.states)) % len(self._opponents)
+        self._has_opponent = np.array([o is not None for o in self._opponents])[
+            self._opponent_of_game
+        ]
 
-    def step(self, moves: Moves, rng: np.random.Generator) -> Feedback:
+    def step(self, moves: Moves, rng: np.random.Generator) -> StepResult:
         """Play the learner's moves. Afterwards `states` holds its next position in every game."""
         states, won, over = rules.play(self.states, moves)
         rewards, has_opponent = won.astype(np.float32), self._has_opponent
         if len(replying := np.flatnonzero(has_opponent & ~over)):
             states[replying], lost, over[replying] = self._reply(states[replying], replying)
             rewards[replying] -= lost
-        carries = np.where(over, 0, np.where(has_opponent, 1, -1)).astype(np.float32)
+        discounts = np.where(over, 0, np.where(has_opponent, 1, -1)).astype(np.float32)
 
         ended = np.flatnonzero(over)
         states[ended] = self.starts[rng.integers(len(self.starts), size=len(ended))]
@@ -70,18 +73,18 @@ class Arena:
         if len(opening := ended[has_opponent[ended] & (rng.random(len(ended)) < 0.5)]):
             states[opening] = self._reply(states[opening], opening).states
         self.states = states
-        return Feedback(rewards, carries)
+        return StepResult(rewards, discounts)
 
     def _reply(self, states: States, games: NDArray[np.int64]) -> rules.Step:
         moves = np.zeros(len(games), dtype=np.int64)
-        for seat, opponent in enumerate(self._opponents):
-            theirs = self._seats[games] == seat
+        for index, opponent in enumerate(self._opponents):
+            theirs = self._opponent_of_game[games] == index
             if opponent is not None and theirs.any():
                 moves[theirs] = opponent(states[theirs])
         return rules.play(states, moves)
 
 
-def wander(states: States, plies: NDArray[np.int64], rng: np.random.Generator) -> States:
+def play_randomly(states: States, plies: NDArray[np.int64], rng: np.random.Generator) -> States:
     """Make `plies` random moves in each game, leaving out any move that would end it."""
     for ply in range(plies.max()):
         step = rules.play(states, rules.random_moves(rules.legal_masks(states), rng))

@@ -1,4 +1,4 @@
-"""Every setting of a training run, and those behind the shipped agents."""
+"""The hyperparameters of a training run, and those of the shipped agents."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -17,28 +17,28 @@ class AgentConfig:
     steps: int
     seed: int = 0
     network: NetworkConfig = field(default_factory=NetworkConfig)
-    augment: bool = False  # learn from each position under a random symmetry
-    tied: bool = False  # tie the weights, so that the network itself is symmetric
+    augment: bool = False  # data augmentation: a random symmetry for each position
+    tied: bool = False  # tie the weights, so that the network is equivariant to the symmetries
     population: bool = False  # also play past selves and their exploiters
-    bfloat16: bool = False  # for the matrix products; the weights stay float32
+    bfloat16: bool = False  # mixed precision: for the matrix products; the weights stay float32
 
     # One round plays `horizon` moves in each of `games` games, and then learns.
     games: int = 512
     horizon: int = 16
     batch_size: int = 1024
-    reuse: int = 1  # how often a move is learned from: PPO's epochs, Q-learning's replay ratio
+    reuse: int = 1  # PPO's epochs, or Q-learning's replay ratio
     discount: float = 1.0
 
     muon: bool = False  # Muon for the hidden matrices, in place of Adam
     learning_rate: float = 2e-3
     # Epsilon in Q-learning, the temperature in refined Q-learning, the entropy bonus in the others.
-    # It moves from one to the other.
+    # It is annealed linearly from the first value to the last.
     first_exploration: float = 0.02
     last_exploration: float = 0.004
 
     replay_size: int = 50_000  # DQN and Double DQN
-    target_rate: float = 0.3  # how far the target network follows the online one, each update
-    gae_lambda: float = 0.75  # A2C, PPO and refined Q-learning: how slowly later surprises fade
+    target_rate: float = 0.3  # the target network's soft update (Polyak averaging), often τ
+    gae_lambda: float = 0.75  # λ in GAE (A2C and PPO), and in Q(λ) (refined Q-learning)
     clip: float = 0.2  # PPO
 
     def __post_init__(self) -> None:

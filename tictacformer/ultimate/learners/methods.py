@@ -1,4 +1,4 @@
-"""From a config to the algorithm that it names."""
+"""Build the learning algorithm that a config names."""
 
 from tictacformer.ultimate.learners.configs import AgentConfig
 from tictacformer.ultimate.learners.policy_gradient import PolicyGradient

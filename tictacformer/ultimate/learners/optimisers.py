@@ -1,4 +1,4 @@
-"""Gradient steps for every learner: Adam, or Adam with Muon, on a falling learning rate."""
+"""Every learner's optimiser: AdamW, alone or with Muon, with linear learning-rate decay."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,6 +11,7 @@ from tictacformer.ultimate.learners.packing import pack, unpack
 from tictacformer.ultimate.network.layers import Network
 from tictacformer.ultimate.network.tying import Ties
 
+BETA1, BETA2 = 0.9, 0.99
 WEIGHT_DECAY = 0.02
 MAX_GRADIENT_NORM = 1.0
 MUON_MOMENTUM = 0.9
@@ -30,7 +31,7 @@ class Optimiser:
         }
         others = [(name, weight) for name, weight in self._weights.items() if name not in hidden]
         self._parts: list[torch.optim.Optimizer] = [
-            torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=WEIGHT_DECAY, fused=True)
+            torch.optim.AdamW(others, betas=(BETA1, BETA2), weight_decay=WEIGHT_DECAY, fused=True)
         ]
         if hidden:
             self._parts.append(Muon(hidden, torch.bfloat16 if config.bfloat16 else torch.float32))
@@ -44,7 +45,7 @@ class Optimiser:
             part.param_groups[0]["lr"] = self._peak_rate * (1 - progress)
             part.step()
         if self._ties:
-            self._ties.tie_weights()  # or rounding would part them, a little with every step
+            self._ties.tie_weights()  # or rounding errors would make tied weights drift apart
 
     def state(self) -> dict[str, Tensor]:
         return pack(
@@ -65,7 +66,7 @@ class Optimiser:
 
 
 class Muon(torch.optim.Optimizer):
-    """Momentum for matrices, with each step made equally long in all of its directions.
+    """Momentum for matrices, with each update orthogonalised.
 
     This is `torch.optim.Muon` with a choice of precision. That one always multiplies in bfloat16,
     which most processors can only emulate.
@@ -81,10 +82,10 @@ class Muon(torch.optim.Optimizer):
         for weight in group["params"]:
             momentum = self.state[weight].setdefault("momentum_buffer", torch.zeros_like(weight))
             momentum.lerp_(weight.grad, 1 - MUON_MOMENTUM)
-            ahead = weight.grad.lerp(momentum, MUON_MOMENTUM)  # Nesterov
+            update = weight.grad.lerp(momentum, MUON_MOMENTUM)  # Nesterov
             like_adam = 0.2 * max(weight.shape) ** 0.5  # so that one learning rate suits both
             weight.mul_(1 - group["lr"] * WEIGHT_DECAY)
-            weight.sub_(_orthogonalise(ahead.to(self._precision)), alpha=group["lr"] * like_adam)
+            weight.sub_(_orthogonalise(update.to(self._precision)), alpha=group["lr"] * like_adam)
 
 
 def _orthogonalise(matrix: Tensor) -> Tensor:

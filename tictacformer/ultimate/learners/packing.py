@@ -1,4 +1,4 @@
-"""Several groups of tensors as one, which is what a resume file holds."""
+"""Flatten several state dicts into one, for a resume file, and split it again."""
 
 from collections.abc import Mapping
 
@@ -10,6 +10,6 @@ def pack(groups: Mapping[str, Mapping[str, Tensor]]) -> dict[str, Tensor]:
 
 
 def unpack(state: Mapping[str, Tensor], name: str) -> dict[str, Tensor]:
-    """The tensors that `pack` filed under `name`."""
+    """The tensors that `pack` stored under `name`."""
     prefix = f"{name}/"
     return {key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)}

@@ -1,7 +1,7 @@
 """A2C and PPO: make the moves that turned out better than expected more likely.
 
-A round plays with the policy, judges each move by its advantage, and then updates. The two
-algorithms differ only in how often they may use a move, and so in their loss.
+A round collects a rollout with the policy, estimates each move's advantage by GAE, and updates.
+A2C takes one step on the whole rollout. PPO takes a step on each minibatch, with a clipped loss.
 """
 
 from collections.abc import Mapping
@@ -14,17 +14,17 @@ from torch import Tensor
 from tictacformer.runs.folder import Metrics
 from tictacformer.ultimate.game.rules import Floats, Moves, States
 from tictacformer.ultimate.game.symmetries import augment
-from tictacformer.ultimate.learners.arena import Arena, add_up_surprises
+from tictacformer.ultimate.learners.arena import Arena, sum_td_errors
 from tictacformer.ultimate.learners.configs import AgentConfig
 from tictacformer.ultimate.learners.optimisers import Optimiser
 from tictacformer.ultimate.learners.packing import pack, unpack
-from tictacformer.ultimate.network.layers import Network, consult, of_moves, sample_moves
+from tictacformer.ultimate.network.layers import Network, gather_moves, run_network, sample_moves
 
 VALUE_WEIGHT = 1.0
 
 
-class Experience(NamedTuple):
-    """Moves just played, with what the network thought at the time and how they turned out."""
+class Rollout(NamedTuple):
+    """Moves just played, with their log-probabilities at the time, advantages and returns."""
 
     states: States
     moves: Moves
@@ -46,7 +46,7 @@ class PolicyGradient:
         else:
             parts = max(1, config.round_steps // config.batch_size)
             batches = [
-                Experience._make(column[rows] for column in played)
+                Rollout._make(column[rows] for column in played)
                 for _ in range(config.reuse)
                 for rows in np.array_split(rng.permutation(config.round_steps), parts)
             ]
@@ -54,36 +54,38 @@ class PolicyGradient:
         return [self.update(b, progress, rng) | {"explained_variance": explained} for b in batches]
 
     @torch.no_grad()
-    def _play(self, arena: Arena, rng: np.random.Generator) -> Experience:
-        """Draw moves from the policy, and see how much better than expected each turns out."""
+    def _play(self, arena: Arena, rng: np.random.Generator) -> Rollout:
+        """Sample moves from the policy, and estimate their advantages."""
         config, played = self.config, []
         for _ in range(config.horizon):
             states = arena.states
-            output = consult(self.network, states, bfloat16=config.bfloat16)
+            output = run_network(self.network, states, bfloat16=config.bfloat16)
             policy = output.scores.softmax(1).cpu().numpy()
             moves = sample_moves(policy, rng)
             log_probs = np.log(policy[np.arange(len(moves)), moves])
             values = output.values.cpu().numpy()
             played.append((states, moves, log_probs, values, *arena.step(moves, rng)))
-        states, moves, log_probs, values, rewards, carries = map(
+        states, moves, log_probs, values, rewards, discounts = map(
             np.stack, zip(*played, strict=True)
         )
-        last = consult(self.network, arena.states, bfloat16=config.bfloat16).values.cpu().numpy()
+        last = (
+            run_network(self.network, arena.states, bfloat16=config.bfloat16).values.cpu().numpy()
+        )
         advantages = estimate_advantages(
-            rewards, config.discount * carries, np.vstack([values, last]), config.gae_lambda
+            rewards, config.discount * discounts, np.vstack([values, last]), config.gae_lambda
         )
         columns: tuple[Any, ...] = (states, moves, log_probs, advantages, values + advantages)
-        return Experience._make(map(np.concatenate, columns))
+        return Rollout._make(map(np.concatenate, columns))
 
-    def update(self, batch: Experience, progress: float, rng: np.random.Generator) -> Metrics:
+    def update(self, batch: Rollout, progress: float, rng: np.random.Generator) -> Metrics:
         """One step on the policy, the value and the entropy bonus together."""
         config, tensor = self.config, self.network.tensor
         states, moves = batch.states, batch.moves
         if config.augment:
             states, moves = augment(states, moves, rng)
-        output = consult(self.network, states, bfloat16=config.bfloat16)
+        output = run_network(self.network, states, bfloat16=config.bfloat16)
         log_policy = output.log_policy()
-        log_probs = of_moves(log_policy, tensor(moves))
+        log_probs = gather_moves(log_policy, tensor(moves))
 
         metrics = {}
         if config.algorithm == "a2c":
@@ -112,15 +114,15 @@ class PolicyGradient:
 
 
 def estimate_advantages(
-    rewards: Floats, carries: Floats, values: Floats, gae_lambda: float
+    rewards: Floats, discounts: Floats, values: Floats, gae_lambda: float
 ) -> Floats:
-    """How much better than expected each move turned out (GAE), as [time, games].
+    """Generalised advantage estimation (GAE): discounted sums of TD errors, as [time, games].
 
-    `values` has one more row, for the positions after the last moves. In self-play `carries` is
-    negative, which turns round both the opponent's value and the opponent's good surprises.
+    `values` has one more row, for the positions after the last moves. In self-play the
+    discount is negative, which flips the sign of the opponent's values and TD errors.
     """
-    surprises = rewards + carries * values[1:] - values[:-1]
-    return add_up_surprises(surprises, gae_lambda * carries)
+    td_errors = rewards + discounts * values[1:] - values[:-1]
+    return sum_td_errors(td_errors, gae_lambda * discounts)
 
 
 def a2c_loss(log_probs: Tensor, advantages: Tensor) -> Tensor:
@@ -128,6 +130,6 @@ def a2c_loss(log_probs: Tensor, advantages: Tensor) -> Tensor:
 
 
 def ppo_loss(ratios: Tensor, advantages: Tensor, clip: float) -> Tensor:
-    """`ratios` is each move's probability now over then. Going past `clip` earns nothing more."""
+    """The clipped surrogate objective. `ratios` is each move's new probability over its old."""
     clipped = ratios.clamp(1 - clip, 1 + clip)
     return -torch.minimum(ratios * advantages, clipped * advantages).mean()

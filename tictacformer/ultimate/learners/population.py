@@ -16,9 +16,9 @@ from tictacformer.ultimate.learners.packing import pack, unpack
 from tictacformer.ultimate.network.layers import Network, greedy_policy
 
 GENERATIONS = 5  # the run is cut into this many parts, and the population grows between them
-EXPLOITER_SHARE = 0.2  # of all steps: the exploiters are paid for out of the same budget
-GUESTS = 4  # seats for members in any one interval; one member may take several
-TRIAL_OPENINGS = 50
+EXPLOITER_SHARE = 0.2  # of all steps: the exploiters' training counts against the run's budget
+SAMPLED_OPPONENTS = 4  # opponents sampled for each interval, with replacement
+MATCH_OPENINGS = 50
 
 
 class Population:
@@ -34,8 +34,8 @@ class Population:
         config = self._config
         past_self, exploiter = copy.deepcopy(network), copy.deepcopy(network)
         arena = Arena(config.games, starts, rng)
-        arena.seat([greedy_policy(past_self, bfloat16=config.bfloat16)])
-        # A gentler rate than the run's own, since this network starts from trained weights.
+        arena.set_opponents([greedy_policy(past_self, bfloat16=config.bfloat16)])
+        # A lower learning rate than the run's own, since this network starts from trained weights.
         method = method_for(exploiter, replace(config, learning_rate=config.learning_rate / 4))
         rounds = int(EXPLOITER_SHARE * config.rounds / (GENERATIONS - 1))
         for done in range(rounds):
@@ -43,20 +43,23 @@ class Population:
         self.members += [past_self, exploiter]
         return rounds * config.round_steps
 
-    def draw_opponents(
+    def sample_opponents(
         self, network: Network, starts: States, rng: np.random.Generator
     ) -> list[Policy | None]:
-        """Seats for the arena: half self-play, and half members, mostly those that beat it."""
+        """Half self-play, and half members, weighted to those that beat `network` (PFSP).
+
+        PFSP is prioritised fictitious self-play.
+        """
         if not self.members:
             return []
         player, *members = (
             greedy_policy(each, bfloat16=self._config.bfloat16) for each in (network, *self.members)
         )
-        openings = rng.choice(starts, TRIAL_OPENINGS)
+        openings = rng.choice(starts, MATCH_OPENINGS)
         shares = np.array([quick_match(member, player, openings).share for member in members])
         weights = (shares + 0.01) ** 4
-        guests = rng.choice(len(members), GUESTS, p=weights / weights.sum())
-        return [*(members[guest] for guest in guests), *[None] * GUESTS]
+        sampled = rng.choice(len(members), SAMPLED_OPPONENTS, p=weights / weights.sum())
+        return [*(members[index] for index in sampled), *[None] * SAMPLED_OPPONENTS]
 
     def state(self) -> dict[str, Tensor]:
         return pack({str(i): member.state_dict() for i, member in enumerate(self.members)})

@@ -1,7 +1,7 @@
-"""DQN and Double DQN: learn what each move is worth, from a replay of earlier games.
+"""DQN and Double DQN: learn each move's Q-value from a replay buffer of earlier games.
 
-A round plays, stores the moves, and then updates on moves drawn from the store. The two
-algorithms differ only in the target that an update aims at.
+A round plays, stores the transitions, and then updates on a sample of the buffer. The two
+algorithms differ only in their TD target.
 """
 
 import copy
@@ -20,17 +20,21 @@ from tictacformer.ultimate.learners.arena import Arena
 from tictacformer.ultimate.learners.configs import AgentConfig
 from tictacformer.ultimate.learners.optimisers import Optimiser
 from tictacformer.ultimate.learners.packing import pack, unpack
-from tictacformer.ultimate.network.layers import Network, consult, greedy_moves, of_moves
+from tictacformer.ultimate.network.layers import Network, gather_moves, greedy_moves, run_network
 
 
 class Transitions(NamedTuple):
-    """Each move is worth `reward + carry * (the worth of next_state to its mover)`."""
+    """A move's TD target is `reward + discount * V(next_state)`, for the mover there."""
 
     states: States
     moves: Moves
     rewards: Floats
-    carries: Floats
+    discounts: Floats
     next_states: States
+
+
+# What a resume file calls the fields of `Transitions`.
+_STORED_NAMES = ("states", "moves", "rewards", "carries", "next_states")
 
 
 class TwoNetworks:
@@ -41,13 +45,15 @@ class TwoNetworks:
         self.optimiser = Optimiser(network, config)
         self.target = copy.deepcopy(network).requires_grad_(False)
 
-    def _descend(self, loss: Tensor, progress: float) -> None:
+    def _gradient_step(self, loss: Tensor, progress: float) -> None:
         self.network.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         self.optimiser.step(progress)
         with torch.no_grad():
-            for slow, fast in zip(self.target.parameters(), self.network.parameters(), strict=True):
-                slow.lerp_(fast, self.config.target_rate)
+            for target, online in zip(
+                self.target.parameters(), self.network.parameters(), strict=True
+            ):
+                target.lerp_(online, self.config.target_rate)
 
     def state(self) -> dict[str, Tensor]:
         networks = {"network": self.network.state_dict(), "target": self.target.state_dict()}
@@ -62,7 +68,7 @@ class TwoNetworks:
 class QLearning(TwoNetworks):
     def __init__(self, network: Network, config: AgentConfig) -> None:
         super().__init__(network, config)
-        self.replay = Replay(config.replay_size)
+        self.replay = ReplayBuffer(config.replay_size)
 
     def train_round(self, arena: Arena, progress: float, rng: np.random.Generator) -> list[Metrics]:
         config = self.config
@@ -72,7 +78,7 @@ class QLearning(TwoNetworks):
         return [self.update(batch, progress, rng) for batch in batches]
 
     def _play(self, arena: Arena, epsilon: float, rng: np.random.Generator) -> Transitions:
-        """Play greedily, but at random in a share `epsilon` of the moves."""
+        """Epsilon-greedy play: the top move, or with probability `epsilon` a random one."""
         config, played = self.config, []
         for _ in range(config.horizon):
             states = arena.states
@@ -80,36 +86,36 @@ class QLearning(TwoNetworks):
             random = rules.random_moves(rules.legal_masks(states), rng)
             moves = np.where(rng.random(len(states)) < epsilon, random, greedy)
             played.append((states, moves, *arena.step(moves, rng)))
-        states, moves, rewards, carries = map(np.stack, zip(*played, strict=True))
-        rewards, carries = n_step_returns(rewards, config.discount * carries)
+        states, moves, rewards, discounts = map(np.stack, zip(*played, strict=True))
+        rewards, discounts = n_step_returns(rewards, config.discount * discounts)
         last = np.tile(arena.states, (config.horizon, 1))
         return Transitions(
-            np.concatenate(states), moves.ravel(), rewards.ravel(), carries.ravel(), last
+            np.concatenate(states), moves.ravel(), rewards.ravel(), discounts.ravel(), last
         )
 
     def update(self, batch: Transitions, progress: float, rng: np.random.Generator) -> Metrics:
-        """Move Q(position, move) towards its target, and the target network a little after it."""
+        """One gradient step on the squared TD error, then a soft update of the target network."""
         config, tensor = self.config, self.network.tensor
-        rewards, carries = tensor(batch.rewards), tensor(batch.carries)
+        rewards, discounts = tensor(batch.rewards), tensor(batch.discounts)
         with torch.no_grad():
             target_q = self._q_values(self.target, batch.next_states)
             if config.algorithm == "ddqn":
                 online_q = self._q_values(self.network, batch.next_states)
-                targets = double_dqn_targets(rewards, carries, target_q, online_q)
+                targets = double_dqn_targets(rewards, discounts, target_q, online_q)
             else:
-                targets = dqn_targets(rewards, carries, target_q)
+                targets = dqn_targets(rewards, discounts, target_q)
 
         states, moves = batch.states, batch.moves
         if config.augment:
             states, moves = augment(states, moves, rng)
-        q = of_moves(self._q_values(self.network, states), tensor(moves))
+        q = gather_moves(self._q_values(self.network, states), tensor(moves))
         loss = (q - targets).square().mean()
 
-        self._descend(loss, progress)
+        self._gradient_step(loss, progress)
         return {"value_loss": loss.item(), "mean_q": q.mean().item()}
 
     def _q_values(self, network: Network, states: States) -> Tensor:
-        return consult(network, states, bfloat16=self.config.bfloat16).q_values()
+        return run_network(network, states, bfloat16=self.config.bfloat16).q_values()
 
     def state(self) -> dict[str, Tensor]:
         return super().state() | pack({"replay": self.replay.state()})
@@ -119,35 +125,35 @@ class QLearning(TwoNetworks):
         self.replay.restore(unpack(state, "replay"))
 
 
-def n_step_returns(rewards: Floats, carries: Floats) -> tuple[Floats, Floats]:
-    """[time, games] -> each move's reward and carry all the way to the last position."""
-    rewards, carries = rewards.copy(), carries.copy()
+def n_step_returns(rewards: Floats, discounts: Floats) -> tuple[Floats, Floats]:
+    """[time, games] -> each move's return and total discount up to the last position."""
+    rewards, discounts = rewards.copy(), discounts.copy()
     for time in reversed(range(len(rewards) - 1)):
-        rewards[time] += carries[time] * rewards[time + 1]
-        carries[time] *= carries[time + 1]
-    return rewards, carries
+        rewards[time] += discounts[time] * rewards[time + 1]
+        discounts[time] *= discounts[time + 1]
+    return rewards, discounts
 
 
-def dqn_targets(rewards: Tensor, carries: Tensor, target_q: Tensor) -> Tensor:
+def dqn_targets(rewards: Tensor, discounts: Tensor, target_q: Tensor) -> Tensor:
     """The target network both chooses the next move and values it.
 
-    In self-play `carries` is negative: the best that the opponent can do next is my loss.
+    In self-play the discount is negative: the best that the opponent can do next is my loss.
     """
-    return rewards + carries * target_q.amax(1)
+    return rewards + discounts * target_q.amax(1)
 
 
 def double_dqn_targets(
-    rewards: Tensor, carries: Tensor, target_q: Tensor, online_q: Tensor
+    rewards: Tensor, discounts: Tensor, target_q: Tensor, online_q: Tensor
 ) -> Tensor:
     """The online network chooses and the target network values.
 
-    The largest of several noisy estimates is too large. A second opinion does not share the noise.
+    The maximum of noisy estimates is biased upwards. The other network's noise is different.
     """
-    return rewards + carries * of_moves(target_q, online_q.argmax(1))
+    return rewards + discounts * gather_moves(target_q, online_q.argmax(1))
 
 
-class Replay:
-    """The most recent moves, to be drawn again at random."""
+class ReplayBuffer:
+    """A replay buffer: the most recent transitions, sampled uniformly."""
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
@@ -156,12 +162,12 @@ class Replay:
             states=rules.empty_states(capacity),
             moves=np.zeros(capacity, dtype=np.int64),
             rewards=np.zeros(capacity, dtype=np.float32),
-            carries=np.zeros(capacity, dtype=np.float32),
+            discounts=np.zeros(capacity, dtype=np.float32),
             next_states=rules.empty_states(capacity),
         )
 
     def add(self, transitions: Transitions) -> None:
-        """Store them, over the oldest ones once the memory is full."""
+        """Store them, over the oldest ones once the buffer is full."""
         rows = (self._added + np.arange(len(transitions.moves))) % self._capacity
         for name, column in self._ring._asdict().items():
             column[rows] = getattr(transitions, name)
@@ -172,10 +178,10 @@ class Replay:
         return Transitions._make(column[rows] for column in self._ring)
 
     def state(self) -> dict[str, Tensor]:
-        columns = {name: torch.from_numpy(column) for name, column in self._ring._asdict().items()}
+        columns = dict(zip(_STORED_NAMES, map(torch.from_numpy, self._ring), strict=True))
         return columns | {"added": torch.tensor(self._added)}
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
-        for name, column in self._ring._asdict().items():
+        for name, column in zip(_STORED_NAMES, self._ring, strict=True):
             torch.from_numpy(column).copy_(state[name])
         self._added = int(state["added"])

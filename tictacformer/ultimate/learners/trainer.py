@@ -1,4 +1,4 @@
-"""Training in intervals, for the run loop that gives it progress, checkpoints and resume."""
+"""One training run, an interval at a time. `run_learner` adds checkpoints and resuming."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -25,7 +25,7 @@ from tictacformer.ultimate.learners.population import Population
 from tictacformer.ultimate.network.layers import Network, greedy_policy
 
 START_COUNT = 16_384
-CHECK_GAMES = 200
+EVALUATION_GAMES = 200
 MAX_INTERVAL_STEPS = 400_000
 
 
@@ -62,7 +62,9 @@ class Trainer:
         if self.config.population:
             if self.population.is_due(self.step / self.total_steps):
                 self.step += self.population.grow(self.network, self.arena.starts, rng)
-            self.arena.seat(self.population.draw_opponents(self.network, self.arena.starts, rng))
+            self.arena.set_opponents(
+                self.population.sample_opponents(self.network, self.arena.starts, rng)
+            )
 
         length = min(self.interval_steps(), MAX_INTERVAL_STEPS)
         end = min(self.step + max(length, 1), self.total_steps)
@@ -87,7 +89,7 @@ class Trainer:
     def check(self, rng: np.random.Generator) -> Score:
         """The match behind the learning curve: greedy play against random play."""
         player = greedy_policy(self.network, bfloat16=self.config.bfloat16)
-        return quick_match(player, random_policy(rng), rules.empty_states(CHECK_GAMES // 2))
+        return quick_match(player, random_policy(rng), rules.empty_states(EVALUATION_GAMES // 2))
 
     def state(self) -> dict[str, Tensor]:
         parts = {"method": self.method.state(), "population": self.population.state()}

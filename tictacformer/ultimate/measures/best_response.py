@@ -1,7 +1,7 @@
-"""An exploiter that learns: a copy of some agent, trained against one frozen target.
+"""An approximate best response: a copy of some agent, trained against one frozen target.
 
 It trains on some openings, keeps the weights that did best on others, and is judged on a third
-set. No opening is in two sets, even turned or mirrored, so it cannot just memorise won games.
+set. No opening is in two sets, even up to symmetry, so it cannot just memorise won games.
 """
 
 import copy
@@ -29,17 +29,17 @@ from tictacformer.ultimate.game import rules
 from tictacformer.ultimate.game.quick_matches import quick_match
 from tictacformer.ultimate.game.rules import States
 from tictacformer.ultimate.game.symmetries import symmetry_classes
-from tictacformer.ultimate.learners.arena import wander
+from tictacformer.ultimate.learners.arena import play_randomly
 from tictacformer.ultimate.learners.configs import AgentConfig
 from tictacformer.ultimate.learners.packing import pack, unpack
 from tictacformer.ultimate.learners.trainer import START_COUNT, Trainer
-from tictacformer.ultimate.network.layers import Q_TO_LOGIT, Network, consult, greedy_policy
+from tictacformer.ultimate.network.layers import Q_TO_LOGIT, Network, greedy_policy, run_network
 
 OPENING_PLIES = 4
 HELD_OUT_OPENINGS = 500  # and as many again for validation
 VALIDATIONS = 10
-DECIDED, OPEN = 0.85, 0.6  # a game's value, for either side, is above the one or below the other
-PLAYED_ON = 0.25  # of the decided games, each round; or a mistaken value would never be corrected
+DECIDED, UNDECIDED = 0.85, 0.6  # the absolute value of a game is above the one, or below the other
+DECIDED_KEPT = 0.25  # each round, or a mistaken value would never be corrected
 # Every learner starts from these weights, so that its results can be compared. Today's
 # `ddqn-refined` would leave it little to learn: that takes 87% from the plain agents untrained.
 START = "ddqn-refined-1.0"
@@ -53,7 +53,9 @@ class Openings(NamedTuple):
 
 def split_openings(seed: int) -> Openings:
     rng = np.random.default_rng(seed)
-    states = wander(rules.empty_states(START_COUNT), np.full(START_COUNT, OPENING_PLIES), rng)
+    states = play_randomly(
+        rules.empty_states(START_COUNT), np.full(START_COUNT, OPENING_PLIES), rng
+    )
     classes = symmetry_classes(states)
     one_of_each = {key: row for row, key in enumerate(classes)}
     kept_back = dict(islice(one_of_each.items(), 2 * HELD_OUT_OPENINGS))
@@ -78,7 +80,7 @@ class ExploitTrainer(Trainer):
         super().__init__(config, device, network=network, starts=self.openings.training)
         # In float32 whatever the config says: this must be the very agent that people play.
         self._frozen_policy = greedy_policy(copy.deepcopy(target.network).to(device))
-        self.arena.seat([self._frozen_policy])
+        self.arena.set_opponents([self._frozen_policy])
         self._best_share = self._validate(self._best).share
 
     def settings(self) -> dict[str, Any]:
@@ -89,13 +91,13 @@ class ExploitTrainer(Trainer):
         return super().advance() | {"best_share": self._best_share}
 
     def train_round(self, rng: np.random.Generator) -> list[Metrics]:
-        """A decided game teaches little, so most give their seat to a copy of an open one."""
+        """A decided game teaches little, so most are replaced by a copy of an undecided one."""
         rows, states = super().train_round(rng), self.arena.states
         with torch.no_grad():
-            leads = consult(self.network, states).values.abs().cpu().numpy()
-        dropped = (leads > DECIDED) & (rng.random(len(states)) > PLAYED_ON)
-        if len(open_games := states[leads < OPEN]):
-            states[dropped] = rng.choice(open_games, dropped.sum())
+            values = run_network(self.network, states).values.abs().cpu().numpy()
+        dropped = (values > DECIDED) & (rng.random(len(states)) > DECIDED_KEPT)
+        if len(undecided := states[values < UNDECIDED]):
+            states[dropped] = rng.choice(undecided, dropped.sum())
         return rows
 
     def interval_steps(self) -> int:
@@ -130,7 +132,7 @@ def load_start() -> Agent:
     return load_agent(agents_folder() / f"{START}.safetensors")
 
 
-def as_begun(agent: Agent, saved_fingerprint: object) -> Agent:
+def agent_of_saved_run(agent: Agent, saved_fingerprint: object) -> Agent:
     """The agent that a saved run used. In a run of release 1.0, `ddqn-refined` meant `START`."""
     start = load_start()
     if saved_fingerprint != _fingerprint(start):

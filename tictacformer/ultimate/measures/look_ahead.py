@@ -1,8 +1,8 @@
-"""An exploiter that learns nothing: it asks its target how each move would end.
+"""An exploiter that learns nothing: it tries each move by a rollout of the target's own policy.
 
 If the target always answers a position in the same way, a game played out with the target on both
 sides is a line that can be forced on it. The line chosen last turn is still among this turn's, so
-the promised result never falls, and every turn adds a handful of new lines. One win among them
+the forced result never falls, and every turn adds a handful of new lines. One win among them
 all is enough.
 """
 
@@ -12,7 +12,7 @@ import torch
 from tictacformer.ultimate.game import rules
 from tictacformer.ultimate.game.quick_matches import play_out
 from tictacformer.ultimate.game.rules import Moves, States
-from tictacformer.ultimate.network.layers import Network, consult, greedy_policy
+from tictacformer.ultimate.network.layers import Network, greedy_policy, run_network
 
 
 @torch.no_grad()
@@ -25,6 +25,6 @@ def look_ahead(target: Network, states: States) -> Moves:
 
     table = np.full((len(states), rules.MOVE_COUNT), -np.inf)
     table[games, moves] = results
-    scores = consult(target, states).scores.cpu().numpy()
+    scores = run_network(target, states).scores.cpu().numpy()
     best: Moves = np.where(table == table.max(1, keepdims=True), scores, -np.inf).argmax(1)
     return best

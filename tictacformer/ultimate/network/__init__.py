@@ -1,1 +1,1 @@
-"""The network: what it sees (`observations`), its `layers`, and a `search` that it guides."""
+"""The network: its input features (`observations`), its `layers`, and MCTS (`search`)."""

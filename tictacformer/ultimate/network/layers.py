@@ -39,7 +39,7 @@ class NetworkConfig:
 
 
 class Block(nn.Module):
-    """Sum up the whole position, then let every board react to that summary."""
+    """Pool the nine boards into one summary vector, then update each board's vector from it."""
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
@@ -66,7 +66,7 @@ class Network(nn.Module):
         super().__init__()
         self.config = config
         self.embed = nn.Linear(FEATURE_COUNT, config.width, bias=False)
-        self.place = nn.Parameter(torch.empty(9, config.width))  # tells the boards apart
+        self.place = nn.Parameter(torch.empty(9, config.width))  # a position embedding
         if not self.place.is_meta:  # loading builds on "meta", where these two take seconds
             nn.init.normal_(self.embed.weight, std=0.3)
             self.place.data = 0.3 * torch.randn(9, config.width)
@@ -91,9 +91,9 @@ class Network(nn.Module):
 
 
 class Output(NamedTuple):
-    """A network's answer. Policy gradients read it as a policy, and Q-learning as move values."""
+    """A network's output. A2C and PPO read the scores as logits, and Q-learning as advantages."""
 
-    scores: Tensor  # [batch, 81], ILLEGAL where the move is
+    scores: Tensor  # [batch, 81], ILLEGAL for an illegal move
     values: Tensor  # [batch], for the player to move
     legal: Tensor  # [batch, 81]
 
@@ -106,24 +106,24 @@ class Output(NamedTuple):
         return self.scores + (self.values - mean)[:, None]
 
     def advantages(self, temperature: float) -> Tensor:
-        """The refined learner's dueling: how far each move is above those that it would draw.
+        """The refined learner's dueling: each score minus the mean under its softmax policy.
 
-        Its scores are as wide as logits, so that one step of the optimiser cannot drown the gaps.
+        Its scores have the scale of logits, so that one optimiser step is small beside their gaps.
         """
-        worths = self.scores / Q_TO_LOGIT
-        policy = (worths.detach() / temperature).softmax(1)
-        return worths - (policy * worths).sum(1, keepdim=True)
+        scaled = self.scores / Q_TO_LOGIT
+        policy = (scaled.detach() / temperature).softmax(1)
+        return scaled - (policy * scaled).sum(1, keepdim=True)
 
 
-def consult(network: Network, states: States, *, bfloat16: bool = False) -> Output:
-    """Run `network`, wherever it lives, on unfinished positions."""
+def run_network(network: Network, states: States, *, bfloat16: bool = False) -> Output:
+    """Run `network`, on its own device, on unfinished positions."""
     observations, legal = network.tensor(observe(states)), network.tensor(rules.legal_masks(states))
     with torch.autocast(legal.device.type, torch.bfloat16, enabled=bfloat16):
         scores, values = network(observations.to(torch.bfloat16 if bfloat16 else torch.float32))
     return Output(scores.where(legal, ILLEGAL), values, legal)
 
 
-def of_moves(table: Tensor, moves: Tensor) -> Tensor:
+def gather_moves(table: Tensor, moves: Tensor) -> Tensor:
     """[batch, moves] -> [batch]: each row's entry for its own move."""
     return table.gather(1, moves[:, None]).squeeze(1)
 
@@ -131,7 +131,7 @@ def of_moves(table: Tensor, moves: Tensor) -> Tensor:
 @torch.no_grad()
 def greedy_moves(network: Network, states: States, *, bfloat16: bool = False) -> Moves:
     """The top-scoring legal move: the likeliest under a policy, the best by Q-value."""
-    return consult(network, states, bfloat16=bfloat16).scores.argmax(1).cpu().numpy()
+    return run_network(network, states, bfloat16=bfloat16).scores.argmax(1).cpu().numpy()
 
 
 def greedy_policy(network: Network, *, bfloat16: bool = False) -> Policy:

@@ -1,4 +1,4 @@
-"""What a network sees: the same 42 facts about each of the nine boards, from the mover's side.
+"""The network's input: 42 binary features for each of the nine boards, from the mover's side.
 
     0-8     my marks                    36  I have won this board
     9-17    their marks                 37  they have won it

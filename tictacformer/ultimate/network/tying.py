@@ -1,9 +1,9 @@
-"""Symmetry built into the weights: a turned position gets exactly the turned answer.
+"""Weight tying that makes the network equivariant: a rotated position gets the rotated output.
 
-Read a hidden vector as groups of eight numbers, one for each symmetry, so that turning the board
-only shuffles each group. The network then respects the symmetry if each weight equals its images
-under all eight shuffles. Weights that start equal stay equal if they share their gradient, so
-every position teaches all of its eight images, for the price of one.
+Read a hidden vector as groups of eight numbers, one for each symmetry (the regular representation),
+so that a rotation or reflection of the board only permutes each group. The network is then
+equivariant if each weight equals its images under all eight permutations. Weights that start equal
+stay equal if they share their gradient, so one position trains all eight of its symmetries.
 """
 
 import numpy as np
@@ -15,7 +15,7 @@ from tictacformer.ultimate.game.symmetries import DESTINATIONS, SYMMETRY_COUNT
 from tictacformer.ultimate.network.layers import Network
 from tictacformer.ultimate.network.observations import CELL_PLANES, FEATURE_COUNT
 
-Shuffles = NDArray[np.int64]  # [symmetry, index]: where each index of one axis goes
+Permutations = NDArray[np.int64]  # [symmetry, index]: where each index of one axis goes
 
 # [first, second]: the one symmetry that does what `second` and then `first` do.
 _PRODUCTS = (DESTINATIONS[:, DESTINATIONS][:, :, None] == DESTINATIONS).all(3).argmax(2)
@@ -25,7 +25,7 @@ class Ties:
     """Which of a network's weights are images of each other."""
 
     def __init__(self, network: Network) -> None:
-        axes = _axis_shuffles(network.config.width)
+        axes = _axis_permutations(network.config.width)
         self._weights = dict(network.named_parameters())
         self._images: dict[str, Tensor] = {}  # [symmetry, weight]: indices into the flat tensor
         for name, weight in self._weights.items():
@@ -47,13 +47,13 @@ class Ties:
             weight.grad = weight.grad.take(self._images[name]).mean(0).view_as(weight)
 
 
-def _axis_shuffles(width: int) -> dict[str, tuple[Shuffles, Shuffles]]:
-    """For each layer, how the symmetries shuffle its outputs and its inputs."""
-    hidden = _pairs(_still(width // SYMMETRY_COUNT), _PRODUCTS)
-    summary = _pairs(_still(2), hidden)
+def _axis_permutations(width: int) -> dict[str, tuple[Permutations, Permutations]]:
+    """For each layer, how the symmetries permute its outputs and its inputs."""
+    hidden = _pairs(_identity(width // SYMMETRY_COUNT), _PRODUCTS)
+    summary = _pairs(_identity(2), hidden)
     all_boards = _pairs(DESTINATIONS, hidden)
-    features, move_scores = _still(FEATURE_COUNT), _still(9 + 1)
-    features[:, : 9 * CELL_PLANES] = _pairs(_still(CELL_PLANES), DESTINATIONS)
+    features, move_scores = _identity(FEATURE_COUNT), _identity(9 + 1)
+    features[:, : 9 * CELL_PLANES] = _pairs(_identity(CELL_PLANES), DESTINATIONS)
     move_scores[:, :9] = DESTINATIONS
     return {
         "embed": (hidden, features),
@@ -64,15 +64,15 @@ def _axis_shuffles(width: int) -> dict[str, tuple[Shuffles, Shuffles]]:
         "write": (hidden, hidden),
         "move_head": (move_scores, hidden),
         "value_hidden": (hidden, all_boards),
-        "value_head": (_still(1), hidden),
+        "value_head": (_identity(1), hidden),
     }
 
 
-def _still(size: int) -> Shuffles:
+def _identity(size: int) -> Permutations:
     return np.tile(np.arange(size), (SYMMETRY_COUNT, 1))
 
 
-def _pairs(outer: Shuffles, inner: Shuffles) -> Shuffles:
-    """The shuffles of two axes that have been flattened into one."""
-    pairs: Shuffles = outer[:, :, None] * inner.shape[1] + inner[:, None, :]
+def _pairs(outer: Permutations, inner: Permutations) -> Permutations:
+    """The permutations of two axes that have been flattened into one."""
+    pairs: Permutations = outer[:, :, None] * inner.shape[1] + inner[:, None, :]
     return pairs.reshape(SYMMETRY_COUNT, -1)

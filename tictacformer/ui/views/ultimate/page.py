@@ -1,4 +1,4 @@
-"""Ultimate: play or watch the self-taught agents, and see what they are thinking."""
+"""Ultimate: play or watch the self-taught agents, and see their policies, values and searches."""
 
 from functools import partial
 from itertools import islice
@@ -38,7 +38,7 @@ from tictacformer.ultimate import Opinion, UltimateGame
 MOVES_RANKED = 4
 RESULTS = {1: "a win", 0: "a draw", -1: "a loss"}
 KINDS = {
-    "probability": "The numbers are its policy: how often it would try each move in training.",
+    "probability": "The numbers are its policy: its probability for each move.",
     "Q-value": "The numbers are Q-values: what it expects from each move, from -1 for a sure loss "
     "to +1 for a sure win.",
 }
@@ -52,7 +52,7 @@ def show() -> None:
     mover = ultimate.agent_for(game.to_move)
     opinion = None if game.is_over else ultimate.roster[mover].agent.opinion(game)
     right = box(
-        "stack", _players(ultimate), _searching(ultimate), _thinking(ultimate, opinion), _rules()
+        "stack", _players(ultimate), _search(ultimate), _without_search(ultimate, opinion), _rules()
     )
     scene("ultimate", box("split ultimate", _game_panel(visit, opinion), right))
     show_results(visit)
@@ -106,7 +106,7 @@ def _describe(ply: int, move: int) -> tuple[str, str, bool]:
     return str(move), f"{side_of(ply)} in board {move // 9}, cell {move % 9}", False
 
 
-def _thinking(ultimate: UltimateVisit, opinion: Opinion | None) -> Node:
+def _without_search(ultimate: UltimateVisit, opinion: Opinion | None) -> Node:
     game = ultimate.table.game
     names = list(dict.fromkeys(map(ultimate.agent_for, "XO")))
     leads = {name: ultimate.roster[name].agent.x_leads(game) for name in names}
@@ -126,14 +126,14 @@ def _thinking(ultimate: UltimateVisit, opinion: Opinion | None) -> Node:
         for move in islice(opinion.preferences, MOVES_RANKED)
     ]
     return section(
-        f"What {ultimate.agent_for(game.to_move)} would play as {game.to_move}, at first sight",
+        f"What {ultimate.agent_for(game.to_move)} would play as {game.to_move}, without a search",
         ahead,
         table(["move", "in board", "sends to", opinion.kind], rows),
-        note(f"{KINDS[opinion.kind]} Without a search, it plays the top one."),
+        note(f"{KINDS[opinion.kind]} It plays the top one."),
     )
 
 
-def _searching(ultimate: UltimateVisit) -> Node | None:
+def _search(ultimate: UltimateVisit) -> Node | None:
     """The search for the latest move if that side is the agent's, or else for the next move.
 
     A search always finds the same, so the address alone decides this, and a reload keeps it.
@@ -151,7 +151,7 @@ def _searching(ultimate: UltimateVisit) -> Node | None:
             str(move),
             whole_percent(found.priors[move]),
             whole_percent(visits[move]),
-            "untried" if (value := found.values[move]) is None else signed(value),
+            "unvisited" if (value := found.values[move]) is None else signed(value),
         ]
         for move in islice(found.visits, MOVES_RANKED)
     ]
@@ -160,15 +160,16 @@ def _searching(ultimate: UltimateVisit) -> Node | None:
     return section(
         f"The search for move {len(game.moves) + 1}, by {game.to_move}",
         row(
-            figure("First thought", share_board(game, found.priors, found.move)),
+            figure("Prior", share_board(game, found.priors, found.move)),
             figure("Visits", share_board(game, visits, found.move)),
-            table(["move", "first", "visits", "worth"], rows),
+            table(["move", "prior", "visits", "value"], rows),
             css="search",
         ),
         note(
-            "Each simulation follows one promising line, and asks the network who is ahead at its "
-            "end. The first thought is the network's preferences, flattened so that unlikely moves "
-            f"get a try. The ringed move is its choice.{instead}{proved}"
+            "This is Monte Carlo tree search. Each simulation follows one promising line, and asks "
+            "the network for its value: who is ahead at its end. The prior is the network's "
+            "probabilities before the search, flattened so that unlikely moves get a try. "
+            f"The ringed move is its choice.{instead}{proved}"
         ),
         about=ultimate.computer_for(game.to_move),
         key="search",
@@ -199,7 +200,8 @@ def _rules() -> Node:
             ),
             prose(
                 "There is no solver here to learn from. Each agent began by playing at random "
-                "against itself, and was told only who won."
+                "against itself, and was told only who won. That is reinforcement learning by "
+                "self-play."
             ),
         ),
     )

@@ -93,18 +93,19 @@ def _exploits() -> Node:
     return section(
         "How easily each agent is exploited",
         prose(
-            "Two exploiters meet each agent. The learner always starts from the same middling "
-            f"player, and trains against the agent for {exploits[0].steps:,} moves. The look-ahead "
-            "learns nothing: it plays each move out, with the agent on both sides, and takes one "
-            "that wins. An agent that always gives the same answer must then follow that very line."
+            "Two exploiters meet each agent. The learner, an approximate best response, starts "
+            f"from a middling player and trains against the agent for {exploits[0].steps:,} moves. "
+            "The look-ahead learns nothing: it plays each move out with the agent on both sides (a "
+            "rollout), and takes one that wins. An agent that always gives the same answer must "
+            "then follow that very line."
         ),
         _table(["target", "learner, before", "learner, after", "look-ahead"], greedy),
         prose(
-            "When the agent draws its moves at random from its preferences, no line can be forced "
-            "on it. But it often draws its favourite, and the look-ahead plans afresh when it "
-            "does not. The last column is a control: its own top moves against its drawn ones."
+            "When the agent samples its moves from its policy, no line can be forced "
+            "on it. But it often samples its favourite, and the look-ahead plans afresh when it "
+            "does not. The last column is a control: its own top moves against its sampled ones."
         ),
-        _table(["target, drawing its moves", "learner, after", "look-ahead", "itself"], sampled),
+        _table(["target, sampling", "learner, after", "look-ahead", "itself"], sampled),
         note(
             "The exploiter's share of the points, and its wins/draws/losses, from openings that "
             "the learner never trained on. A copy of the target would take 50%, so a figure below "
