@@ -1,7 +1,7 @@
 """From a click to the painted page: `python benchmarks/app_speed.py [--beside CHECKOUT]`.
 
 Times are taken in the browser, from the click to just after the first frame that shows the change,
-with a full window of 16 tokens. The pages take turns, so a busy machine slows them alike.
+with a full context of 16 tokens. The pages take turns, so a busy machine slows them alike.
 """
 
 import argparse
@@ -16,7 +16,7 @@ from statistics import median
 from playwright.sync_api import Page, sync_playwright
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-from browser_support import LAUNCH, game_in, serve, settle, square
+from browser_support import LAUNCH, game_in, serve, settle, square, unfold
 from support import ROOT, drawn_game
 
 from tictacformer import format_game, solve
@@ -30,8 +30,8 @@ st.text(f"clicks {st.session_state.clicks}")
 """
 APP_WITHOUT_PICTURE = """
 from tictacformer.ui.main import main
-from tictacformer.ui.views import play
-play.picture = lambda *arguments, **options: None
+from tictacformer.ui.views.play import page
+page.picture = lambda *arguments, **options: None
 main()
 """
 TIMER = """
@@ -71,6 +71,7 @@ TIME_MOVE = f"""async (square) => {{ {TIMER}
 def time_move(page: Page) -> list[float]:
     """Play on in a drawn game, starting afresh before it settles into a loop."""
     if not 16 <= len(game_in(page.url).moves) < 30:
+        unfold(page)
         page.get_by_label("Type or paste a game").fill(OPENING)
         page.keyboard.press("Enter")
         page.wait_for_url(lambda url: format_game(game_in(url)) == OPENING)

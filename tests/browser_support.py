@@ -80,6 +80,11 @@ def press(page, name):
     settle(page)
 
 
+def unfold(page):
+    """Open the controls that Play keeps folded under the board."""
+    page.locator(".more:not([open]) > summary").evaluate_all("all => all[0]?.click()")
+
+
 def settle(page):
     page.locator('.scene[aria-busy="true"]').first.wait_for(state="detached")
     page.locator(IDLE).wait_for()

@@ -1,7 +1,7 @@
 import re
 from xml.etree import ElementTree
 
-from browser_support import game_in, press, settle, square
+from browser_support import game_in, press, settle, square, unfold
 from playwright.sync_api import expect
 from support import MID_GAME
 
@@ -29,7 +29,7 @@ def test_a_perfect_x_beats_the_model_and_sees_the_line(open_page):
     expect(page.locator(".square:not([aria-disabled])")).to_have_count(0)
 
 
-def test_a_game_that_outgrows_the_window_by_keyboard(open_page):
+def test_a_game_that_outgrows_the_context_by_keyboard(open_page):
     page = open_page("/?temperature=0")
     game = move(page, 4)
     while len(game.moves) < 20:
@@ -47,6 +47,7 @@ def test_a_game_that_outgrows_the_window_by_keyboard(open_page):
 
 def test_the_model_wins_as_x(open_page):
     page = open_page("/?temperature=0")
+    unfold(page)
     press(page, "O")
     expect(status(page)).to_have_text("Your move, as O")
     while not (game := game_in(page.url)).is_over:
@@ -60,8 +61,23 @@ def test_a_first_visit_shows_the_board_and_the_whole_picture_on_a_laptop(open_pa
     expect(page.get_by_label(re.compile("^Transformer diagram"))).to_be_in_viewport(ratio=0.99)
 
 
+def test_a_block_is_explained_beside_the_board_and_the_picture_holds_on_it(open_page):
+    page = open_page("/?temperature=0", viewport={"width": 1366, "height": 768})
+    move(page, 0)
+    assert move(page, 1).moves == (0, 4, 1, 2)
+    why = page.get_by_role("region", name="Why it played 2")
+    expect(why).to_contain_text("X0 and X1 made it play 2: that blocks their line.")
+    expect(why).to_be_in_viewport(ratio=1)
+    marked = page.get_by_role("button", name="part of the reason")
+    assert marked.evaluate_all("all => all.map((square) => square.dataset.digit)") == ["0", "1"]
+    expect(page.locator('[data-query="3"]').first).to_be_attached()
+    expect(page.locator('[data-query="4"]')).to_have_count(0)
+    expect(page.get_by_label("Type or paste a game")).to_be_hidden()
+
+
 def test_keys_and_clicks_all_count_once_and_in_order(open_page):
     page = open_page("/?seat=Both")
+    unfold(page)
     page.keyboard.type("40176352")
     settle(page)
     assert game_in(page.url).moves == (4, 0, 1, 7, 6, 3, 5, 2)
@@ -95,6 +111,7 @@ def test_your_own_mark_does_not_wait_for_the_server(open_page):
 
 def test_a_digit_is_a_move_after_a_pasted_game_or_a_chosen_model(open_page):
     page = open_page("/?seat=Both")
+    unfold(page)
     page.get_by_label("Type or paste a game").fill("X5 O6 X4 O3 X0 O8 X2 O1")
     page.keyboard.type("\n6")
     square(page, 6).click(force=True)
@@ -109,6 +126,7 @@ def test_a_digit_is_a_move_after_a_pasted_game_or_a_chosen_model(open_page):
 
 def test_typing_stepping_undoing_and_verdicts(open_page):
     page = open_page()
+    unfold(page)
     box = page.get_by_label("Type or paste a game")
     box.press_sequentially("X0 O0\n")
     expect(page.get_by_role("alert")).to_contain_text("square 0 is taken")
@@ -127,6 +145,7 @@ def test_typing_stepping_undoing_and_verdicts(open_page):
 
 def test_a_watched_game_is_one_step_of_the_history(open_page):
     page = open_page("/?moves=X5O6X4O3X0O8&opponent=perfect+solver&temperature=0")
+    unfold(page)
     press(page, "Watch")
     expect(status(page)).to_have_text("X wins (2-head)")
     settle(page)
@@ -144,18 +163,21 @@ def test_show_me_how_to_beat_it(open_page):
     expect(page.get_by_role("button", name="Pause")).to_have_count(0)
     settle(page)
     assert game_in(page.url) == defeat.game.after(defeat.mistake + 1)
+    press(page, "New game")
+    expect(page.get_by_text("To beat no-MLP")).to_be_visible()
 
 
 def test_an_export_names_its_model_and_temperature(open_page):
-    page = open_page("/?model=1-head&temperature=1")
-    page.get_by_role("button", name="Export Chances for the next token").click()
+    page = open_page("/?model=1-head&temperature=1&probabilities=on")
+    page.get_by_text("How it chooses a move").click()
+    page.get_by_role("button", name="Export Probabilities for the next token").click()
     page.keyboard.press("4")  # A redrawn page leaves the menu open.
     settle(page)
     with page.expect_download() as download:
         page.get_by_role("button", name="SVG", exact=True).click()
     assert download.value.suggested_filename.endswith("token-1-head-temperature-1.svg")
     words = ElementTree.parse(download.value.path()).getroot().itertext()
-    assert "Chances for the next token (1-head, temperature 1)" in words
+    assert "Probabilities for the next token (1-head, temperature 1)" in words
 
 
 def test_the_url_survives_pages_refresh_and_back_and_visitors_stay_apart(open_page):
@@ -172,6 +194,6 @@ def test_the_url_survives_pages_refresh_and_back_and_visitors_stay_apart(open_pa
     page.go_back()
     expect(square(page, 1)).to_have_accessible_name(re.compile("empty"))
     page.go_back()
-    expect(page.get_by_role("heading", name="How it chooses a move")).to_be_visible()
+    expect(page.get_by_text("How it chooses a move")).to_be_visible()
     settle(page)
     assert game_in(page.url) == MID_GAME

@@ -7,15 +7,16 @@ import pytest
 from app_support import act, address, board_of, measured, nodes, open_app, rerun, set_view, text_of
 from support import FINISHED, LONG_GAME, MID_GAME
 
-from tictacformer import FadingGame, ModelConfig, format_game, load, predict, save, solve
+from tictacformer import FadingGame, ModelConfig, format_game, load, predict, save
 from tictacformer.evaluation.temperature import temperature_profile
-from tictacformer.formatting import small_percent, whole_percent
+from tictacformer.formatting import whole_percent
 from tictacformer.model.config import SHIPPED_GROUPS, VARIANTS
 from tictacformer.model.transformer import untrained
 from tictacformer.runs.catalogue import Entry
 from tictacformer.ui import controls
-from tictacformer.ui.links import PAGES, PATH, failure_view
-from tictacformer.ui.views import play
+from tictacformer.ui.links import PAGES, PATH
+from tictacformer.ui.views.play import certificate
+from tictacformer.ui.visit import failure_view
 from tictacformer.ultimate import load_agent
 
 OWN = "runs/big/model"
@@ -30,7 +31,7 @@ def own_model(own_folder):
 @pytest.fixture
 def unmeasured(monkeypatch):
     """For tests of many models, which would otherwise be measured in the background."""
-    for module in (controls, play):
+    for module in (controls, certificate):
         monkeypatch.setattr(module, "when_ready", lambda *_: None)
 
 
@@ -66,8 +67,8 @@ def test_the_path_leads_through_five_pages_with_the_game_in_hand():
     ("page", "actions"),
     [
         ("play", [("Type or paste a game", "5 6 4 3"), ("Step back from 4",), ("show 1",)]),
-        ("play", [("You play O",), ("Against", "no-pos"), ("Temperature", "1.37")]),
-        ("play", [("Model", "no-MLP"), ("Perfect play True",), ("Probabilities False",)]),
+        ("play", [("Against", "no-pos"), ("Temperature", "1.37"), ("You play Both",)]),
+        ("play", [("Model", "no-MLP"), ("Perfect play True",), ("Probabilities True",)]),
         ("minimax", [("You play Both",), ("move 0 to 4",), ("move 1 to 0",), ("show 1",)]),
         ("minimax", [("Children at each level", "2"), ("Leaves, left to right", "1, -2")]),
         ("minimax", [("Alpha-beta False",), ("Next 1",), ("Hints True",)]),
@@ -109,20 +110,14 @@ def test_the_count_of_work_says_how_far_it_looked():
 def test_the_board_and_the_slider_show_the_model_s_figures_at_the_chosen_temperature():
     shown, game, model = {}, MID_GAME.after(2), load("imitation/1-head")
     profile = temperature_profile(model)
-    app = measured(open_app(moves="5 6", model="IMITATION/1-head"))
+    app = measured(open_app(moves="5 6", model="IMITATION/1-head", probabilities="on"))
     for temperature in (0.2, 2):
         shown[temperature] = board_of(act(app, "Temperature", str(temperature)))["probabilities"]
         expected = predict(model, game, temperature).move_probabilities
         assert shown[temperature] == pytest.approx({str(s): p for s, p in expected.items()})
-        assert f"Errs in {small_percent(profile.error_rate(temperature), 1)} of" in text_of(app)
+        assert f"Blunders {controls.how_often(profile.error_rate(temperature))}" in text_of(app)
     assert shown[0.2] != shown[2]
     assert board_of(app)["moves"] == [5, 6]
-
-
-def test_the_latest_move_is_credited_to_the_model_that_made_it():
-    app = act(open_app(opponent="no-pos"), "move 0 to 4")
-    (before,) = (n for n in nodes(app) if n[0] == "figure" and n[2][2][2].startswith("Before O"))
-    assert before[1]["data-about"] == "no-pos, temperature 0.42"
 
 
 def test_the_list_of_models_is_grouped_and_described():
@@ -160,22 +155,6 @@ def test_a_link_to_a_failure_sets_all_that_makes_it_happen(game):
     visit = app.session_state["visit"]
     assert visit.table.line == game.play(predict(load("no-MLP"), game, 0).top_move)
     assert (visit.table.last_mover, address(app)["temperature"]) == ("no-MLP", "0")
-
-
-def test_show_me_how_to_beat_it_leads_to_a_win_and_its_notice_goes_with_the_model():
-    app = act(measured(open_app(model="imitation/2-head")), "beat it")
-    table, model = app.session_state["visit"].table, load("imitation/2-head")
-    act(act(app, "pause"), "run")
-    while table.running:
-        table.advance()
-    assert table.game.winner == table.seat
-    turns = [table.game.after(ply) for ply in range(table.seat == "X", table.cursor, 2)]
-    lost = [solve(game).outcome.result == "loss" for game in turns]
-    blunder = turns[lost.index(True) - 1] if True in lost else turns[-1]
-    assert not lost[0]
-    assert table.game.moves[len(blunder.moves)] == predict(model, blunder, 0).top_move
-    assert "Watch the model" in text_of(rerun(app))
-    assert "Watch the model" not in text_of(act(app, "Model", "2-head"))
 
 
 def test_ultimate_plays_and_shows_the_search_that_was_chosen():

@@ -104,10 +104,8 @@ def _support(
     played = np.where(taken, -np.inf, logits[..., first : first + 9]).argmax(-1) == move
     last_mover = _board(goes_to[..., list(game.marks[::-2])])
     unfinished = ~last_mover[..., LINES].all(-1).any(-1)
-    return {
-        marks: _Support(float(probability[index, rows].mean()), float(played[index, rows].mean()))
-        for index, (marks, rows) in enumerate(zip(kept, unfinished, strict=True))
-    }
+    means = (np.mean(each, axis=1, where=unfinished).tolist() for each in (probability, played))
+    return dict(zip(kept, map(_Support, *means), strict=True))
 
 
 def _shuffles(fixed: Marks, orders: Ints) -> Ints:

@@ -1,6 +1,6 @@
 """The board with its buttons and move list, and the fields that choose who plays."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,6 @@ from streamlit.delta_generator import DeltaGenerator
 from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import predict
 from tictacformer.evaluation.temperature import temperature_profile
-from tictacformer.formatting import small_percent
 from tictacformer.games.notation import MAX_GAME_CHARACTERS, MAX_MOVES, move_name, parse_game
 from tictacformer.model.config import MAX_TEMPERATURE
 from tictacformer.solvers.perfect import ReviewedMove, review, solve
@@ -44,12 +43,27 @@ def model_picker(visit: Visit) -> Node:
 
 
 def temperature_slider(visit: Visit) -> Node:
-    profile, said = when_ready(temperature_profile, visit.entry), "Measuring how often it errs…"
-    if profile:
-        rate = small_percent(profile.error_rate(visit.temperature), 1)
-        said = f"Errs in {rate} of positions that offer a wrong move."
-    choose = partial(setattr, visit, "temperature")
-    return slider("Temperature", visit.temperature, 0.0, MAX_TEMPERATURE, 0.01, choose, said)
+    choose, remark = partial(setattr, visit, "temperature"), _blunder_rate(visit)
+    return slider("Temperature", visit.temperature, 0.0, MAX_TEMPERATURE, 0.01, choose, remark)
+
+
+def _blunder_rate(visit: Visit) -> str:
+    """How often the opponent gives away a win or a draw, in the positions where it could."""
+    if not (entry := visit.rival):
+        return "The solver never blunders, at any temperature."
+    if not (profile := when_ready(temperature_profile, entry)):
+        return "Counting its blunders…"
+    who = "Blunders" if entry.name == visit.model_name else f"{entry.name} blunders"
+    return f"{who} {how_often(profile.error_rate(visit.temperature))}, when it can."
+
+
+def how_often(rate: float) -> str:
+    """Such as "about 1 move in 140"."""
+    if rate < 1e-5:
+        return "under 1 move in 100,000"
+    if rate > 0.3:
+        return f"about {round(10 * rate)} moves in 10"
+    return f"about 1 move in {float(f'{1 / rate:.2g}'):,.0f}"
 
 
 def seat_picker(table: Table[Any], seats: tuple[str, ...] = SEATS) -> Node:
@@ -118,18 +132,30 @@ def block_choices(visit: Visit) -> Node | None:
     return choices("Block", range(depth), chosen, choose, "Block {}".format) if depth > 1 else None
 
 
-def fading_panel(visit: Visit) -> list[Child]:
-    show_model, show_verdicts = visit.flag("probabilities", True), visit.flag("verdicts")
-    chances = predict(visit.model, visit.game, visit.temperature).move_probabilities
-    legend = f"Violet: how likely {visit.model_name} would be to play there next."
+def fading_panel(visit: Visit, *, reason: Iterable[int] = (), is_lean: bool = False) -> list[Child]:
+    """A lean panel gives no move away unless asked, and folds all but New game and Undo."""
+    show_model, show_verdicts = visit.flag("probabilities", not is_lean), visit.flag("verdicts")
+    probabilities = predict(visit.model, visit.game, visit.temperature).move_probabilities
+    legend = f"Percentages: how likely {visit.model_name} would be to play there next."
     return game_panel(
         visit.table,
         toggle("Probabilities", show_model, visit.setter("probabilities")),
         toggle("Perfect play", show_verdicts, visit.setter("verdicts")),
-        chances=chances if show_model else None,
+        chances=probabilities if show_model else None,
         show_verdicts=show_verdicts,
-        legend=legend if show_model and chances else "",
+        reason=reason,
+        legend=legend if show_model and probabilities else "",
+        fold=partial(_more, visit) if is_lean else None,
     )
+
+
+def _more(visit: Visit, *parts: Node) -> Node:
+    """The folded controls. An unusual opponent is named on the outside."""
+    table = visit.table
+    is_unusual = visit.opponent != THIS_MODEL and table.seat != "Both"
+    summary = element("summary", "", f"More · against {visit.opponent}" if is_unusual else "More")
+    fields = box("fields", seat_picker(table), opponent_picker(visit), game_box(table), key="setup")
+    return element("details", "more", summary, box("stack", *parts, fields), key="more")
 
 
 def game_panel(
@@ -138,9 +164,18 @@ def game_panel(
     show_verdicts: bool,
     chances: Mapping[int, float] | None = None,
     hints: Mapping[int, str] | None = None,
+    reason: Iterable[int] = (),
     legend: str = "",
+    fold: Callable[..., Node] | None = None,
 ) -> list[Child]:
+    """The board and its controls. `fold` is given those that a first game does not need."""
     game = table.game
+    moves = move_list(table, partial(_describe, review(table.line) if show_verdicts else []))
+    if fold:
+        switches = box("toolbar", *toggles, *_step_buttons(table), key="toggles")
+        below = [box("toolbar", *_main_buttons(table), key="toolbar"), fold(switches, moves)]
+    else:
+        below = [game_toolbar(table), box("toolbar", *toggles, key="toggles"), moves]
     return [
         box("status", game_status(table), role="status", key="status"),
         board(
@@ -149,13 +184,12 @@ def game_panel(
             chances=chances,
             verdict=solve(game) if show_verdicts else None,
             hints=hints,
+            reason=reason,
             animate_latest=table.computer_moved_last or table.running,
         ),
         box("note legend", legend, key="legend"),
         notice(table.message, problem=table.message_is_problem),
-        game_toolbar(table),
-        box("toolbar", *toggles, key="toggles"),
-        move_list(table, partial(_describe, review(table.line) if show_verdicts else [])),
+        *below,
         autoplay(table),
     ]
 
@@ -183,12 +217,11 @@ def game_status(table: Table[Any]) -> str:
 
 
 def game_toolbar(table: Table[Any]) -> Node:
+    return box("toolbar", *_main_buttons(table), *_step_buttons(table), key="toolbar")
+
+
+def _main_buttons(table: Table[Any]) -> list[Node]:
     at = table.cursor
-
-    def step(sign: str, label: str, enabled: bool, run: Callable[[], None]) -> Node:
-        action = Action(f"{label} from {at}", run) if enabled else None
-        return button(sign, action, "icon", aria_label=label, data_tip=label)
-
     if table.running:
         run = button("Pause", Action("pause", table.pause))
     elif at < len(table.line.moves) or (table.seat == "Watch" and table.can_advance):
@@ -198,15 +231,22 @@ def game_toolbar(table: Table[Any]) -> Node:
     else:
         can_undo = at > (table.seat == "O")
         run = button("Undo", Action(f"undo {at}", table.undo) if can_undo else None)
-    return box(
-        "toolbar",
-        button("New game", Action("new game", table.new_game), "primary" * table.game.is_over),
-        run,
+    new_game = Action("new game", table.new_game)
+    return [button("New game", new_game, "primary" * table.game.is_over), run]
+
+
+def _step_buttons(table: Table[Any]) -> list[Node]:
+    at = table.cursor
+
+    def step(sign: str, label: str, enabled: bool, run: Callable[[], None]) -> Node:
+        action = Action(f"{label} from {at}", run) if enabled else None
+        return button(sign, action, "icon", aria_label=label, data_tip=label)
+
+    return [
         span("gap"),
         step("←", "Step back", at > 0, partial(table.seek, at - 1)),
         step("→", "Step forward", table.can_advance, table.advance),
-        key="toolbar",
-    )
+    ]
 
 
 def move_list(table: Table[Any], describe: Callable[[int, int], tuple[str, str, bool]]) -> Node:
