@@ -7,7 +7,7 @@ from support import FINISHED, LONG_GAME, MID_GAME
 from tictacformer import InputError, ModelConfig, load, parse_game
 from tictacformer.interpret import trace
 from tictacformer.interpret.boards import fit_board_readers, fit_head_readers
-from tictacformer.interpret.captions import caption_heads, token_likeness
+from tictacformer.interpret.captions import caption_heads, caption_order, token_likeness
 from tictacformer.interpret.mlp_effect import mlp_effect
 from tictacformer.model import by_hand
 from tictacformer.model.transformer import untrained
@@ -29,6 +29,12 @@ def test_tokens_are_alike_by_square_by_side_or_not_at_all():
         assert token_likeness(model).grouping is None
 
 
+def test_order_matters_only_to_a_model_that_can_see_it():
+    assert caption_order("2-head").changed > 0.5
+    assert caption_order("no-pos").sentence.startswith("It ignores the order")
+    assert caption_order(UNTRAINED).sentence.startswith("It hardly notices")
+
+
 def test_a_head_s_caption_names_the_ages_and_marks_that_it_reads():
     assert [(head.ages, head.gathers) for head in caption_heads("by-hand")] == [
         ((1, 3), "mostly the mover's own marks"),
@@ -38,7 +44,7 @@ def test_a_head_s_caption_names_the_ages_and_marks_that_it_reads():
     assert [head.ages for head in caption_heads("2-head")] == [(2,), (1,)]
     for head in (*caption_heads(UNTRAINED), *caption_heads("no-pos")):
         assert head.ages == ()
-        assert "no favourite" in head.sentence and "left the board" in head.sentence
+        assert "no fixed distance" in head.sentence and "about equally" in head.sentence
 
 
 def test_a_head_that_changes_its_job_with_the_turn_gets_a_caption_for_each():

@@ -1,7 +1,4 @@
-"""Taking a model as people have it: by name, on any device, in any dtype and torch mode."""
-
-from collections.abc import Iterator
-from contextlib import contextmanager
+"""Taking a model as people have it: by name, on any device and in any dtype."""
 
 import torch
 from torch import Tensor, nn
@@ -9,7 +6,8 @@ from torch import Tensor, nn
 from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import Floats
 from tictacformer.model.checkpoint import ModelName, as_model
-from tictacformer.model.transformer import Transformer, untrained
+from tictacformer.model.model_files import model_file_of, new_model
+from tictacformer.model.transformer import Transformer
 
 
 def as_transformer(model: nn.Module | ModelName) -> Transformer:
@@ -29,26 +27,6 @@ def to_numpy(tensor: Tensor) -> Floats:
     return tensor.detach().to("cpu", dtype, copy=True).numpy()
 
 
-@contextmanager
-def with_gradients() -> Iterator[None]:
-    """Exact gradients, even under the caller's `no_grad`, `inference_mode` or `autocast`."""
-    with (
-        torch.inference_mode(False),
-        torch.enable_grad(),
-        torch.autocast("cpu", enabled=False),
-        torch.autocast("cuda", enabled=False),
-    ):
-        yield
-
-
-@contextmanager
-def on_the_cpu() -> Iterator[None]:
-    """For fitting: new tensors are ordinary ones on the CPU, whatever the caller's defaults."""
-    with torch.device("cpu"), with_gradients():
-        yield
-
-
-@on_the_cpu()
 def untrained_like(model: Transformer) -> Transformer:
-    """The control for a measurement: the same config, with random weights."""
-    return untrained(model.config)
+    """The control for a measurement: the same code and config, with random weights."""
+    return new_model(model.config, 0, model_file_of(model))

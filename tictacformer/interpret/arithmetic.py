@@ -4,12 +4,15 @@ The model's code may have been edited, so each sum is checked against the tensor
 Where the two differ there is no sum, only None.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 
 from tictacformer.evaluation.predictions import Floats
 from tictacformer.interpret.tracing import Trace
+from tictacformer.model.alternatives import activation
+from tictacformer.model.config import ACTIVATIONS
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,20 @@ def softmax_steps(seen: Trace, block: int, head: int, query: int) -> SoftmaxStep
     powers = np.exp(scaled - scaled.max())
     if _agree(by_hand, scaled) and _agree(powers / powers.sum(), weights):
         return SoftmaxSteps(scores, scaled, powers, weights)
+    return None
+
+
+def activation_in(seen: Trace, block: int) -> str | None:
+    """The one of `ACTIVATIONS` that turns this block's `mlp_pre` into its `mlp_post`, if any."""
+    config = seen.model.config
+    before, after = (seen.tensors.get(f"blocks.{block}.mlp_{end}") for end in ("pre", "post"))
+    if before is None or after is None:
+        return None
+    for name in (config.activation, *ACTIVATIONS):
+        if _agree(
+            activation(replace(config, activation=name))(torch.from_numpy(before)).numpy(), after
+        ):
+            return name
     return None
 
 

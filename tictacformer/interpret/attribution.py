@@ -12,10 +12,11 @@ from torch import Tensor, nn
 from tictacformer.errors import InputError, check_whole
 from tictacformer.evaluation.predictions import Floats, Prediction, predict
 from tictacformer.games.notation import Moves, as_game
-from tictacformer.interpret.arguments import as_transformer, to_numpy, with_gradients
+from tictacformer.interpret.arguments import as_transformer, to_numpy
 from tictacformer.interpret.tracing import in_block, stream_stages, trace
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import VOCAB_SIZE
+from tictacformer.model.modules import torch_defaults
 from tictacformer.model.transformer import Transformer
 
 # The tensors that write into the stream, with nothing but a linear layer in between.
@@ -48,7 +49,7 @@ class Attribution:
     by_neuron: Floats  # [block, neuron] adds up to each MLP's part
 
 
-@with_gradients()
+@torch_defaults()
 def attribute(model: Transformer | ModelName, game: Moves, token: int) -> Attribution:
     """Split a logit. With each LayerNorm's scale frozen, it is a sum of what the parts wrote.
 
@@ -79,7 +80,8 @@ def attribute(model: Transformer | ModelName, game: Moves, token: int) -> Attrib
     return Attribution(logit, amounts, by_move, by_neuron)
 
 
-@with_gradients()
+@torch_defaults()
+@torch.enable_grad()
 def direct_effects(
     model: Transformer, window: Sequence[int], tokens: Sequence[int], *, scaled: bool = True
 ) -> tuple[dict[str, Floats], float]:

@@ -1,4 +1,4 @@
-"""Findings about a model's embeddings and heads, each measured and then put into a sentence.
+"""Measured findings about a model's embeddings, positions and heads, each put into a sentence.
 
 Where the measurement shows no pattern, the sentence says so.
 """
@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from tictacformer.data.tokenizer import square_of
-from tictacformer.evaluation.predictions import Floats
+from tictacformer.evaluation.predictions import Floats, predictor
 from tictacformer.formatting import whole_percent
 from tictacformer.games.base import SQUARES, Side
 from tictacformer.games.fading import FadingGame
@@ -27,9 +27,10 @@ MOST_TOKENS = 15  # of the 18 moves. Random embeddings give about 1 by square, a
 MEAN_GAP, TIE = 0.1, 1e-4  # between cosines
 GAMES_MEASURED = 1_000
 MOSTLY = 0.6  # of a head's attention
+EVENLY = 2 / CONTEXT_LENGTH  # no age gets twice its fair part
 NEARLY_AS_HARD = 0.75  # an age is a favourite if it gets this fraction of the top age's attention
 MOST_FAVOURITES = 3
-RELIABLY = 0.8  # of games
+RELIABLY, SELDOM = 0.8, 0.1  # of games
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,12 @@ class TokenLikeness:
     cosines: Floats  # [18, 18] between the moves' embeddings
     nearest: list[int]  # for each move's token, the other one that is most like it
     grouping: Literal["square", "side"] | None  # what most tokens share with their nearest
+    sentence: str
+
+
+@dataclass(frozen=True)
+class OrderCaption:
+    changed: float  # the fraction of games in which swapping two moves changes the top token
     sentence: str
 
 
@@ -49,6 +56,13 @@ class HeadCaption:
     gathers: str  # such as "mostly the opponent's marks"
     sentence: str
     by_side: dict[Side, "HeadCaption"]  # by the side to move; empty if the two agree
+
+    @property
+    def wanted(self) -> str:
+        return _wanted(self.ages)
+
+    def when(self, to_move: Side) -> "HeadCaption":
+        return self.by_side.get(to_move, self)
 
 
 def token_likeness(model: Transformer | ModelName) -> TokenLikeness:
@@ -96,6 +110,25 @@ def token_likeness(model: Transformer | ModelName) -> TokenLikeness:
     return TokenLikeness(cosines, nearest, None, sentence)
 
 
+def caption_order(model: Transformer | ModelName) -> OrderCaption:
+    """Whether the order of the moves matters to the model, on boards that look the same."""
+    sample = lab_sample()
+    contexts = sample[sample.games.lengths == FadingGame.MARKS_KEPT].windows[:GAMES_MEASURED]
+    swapped = contexts.copy()
+    swapped[:, [1, 5]] = contexts[:, [5, 1]]  # X's oldest mark and its newest; X is to move
+    predict = predictor(as_transformer(model))
+    changed = float((predict(contexts).argmax(1) != predict(swapped).argmax(1)).mean())
+    test = (
+        "Swap the mover's oldest mark with its newest, and the board looks the same, but another "
+        "mark fades next."
+    )
+    verdict = "Its answer depends on"
+    if changed < SELDOM:
+        verdict = "It hardly notices" if changed else "It ignores"
+    result = f"That changes its top token in {whole_percent(changed)} of games."
+    return OrderCaption(changed, f"{verdict} the order of the moves. {test} {result}")
+
+
 def caption_heads(model: Transformer | ModelName, block: int = 0) -> list[HeadCaption]:
     """For each head of the block: which age it looks for, and whose marks it gathers."""
     sample = lab_sample()
@@ -112,10 +145,14 @@ def caption_heads(model: Transformer | ModelName, block: int = 0) -> list[HeadCa
 
 
 def when_played(*ages: int) -> str:
-    """Such as "the latest move", "2 moves back", or "0 or 2 moves back"."""
+    """Such as "the latest move", "2 moves back", or "0 and 2 moves back"."""
     if ages == (0,):
         return "the latest move"
-    return f"{' or '.join(map(str, ages))} move{'s' * (ages != (1,))} back"
+    return f"{' and '.join(map(str, ages))} move{'s' * (ages != (1,))} back"
+
+
+def _wanted(ages: tuple[int, ...]) -> str:
+    return when_played(*ages) if ages == (0,) else f"what was played {when_played(*ages)}"
 
 
 def _caption(attention: Floats) -> HeadCaption:
@@ -124,13 +161,12 @@ def _caption(attention: Floats) -> HeadCaption:
     ages = tuple(np.flatnonzero(profile.by_age >= NEARLY_AS_HARD * profile.by_age.max()).tolist())
     regularity = float(np.isin(attention.argmax(1), ages).mean())
     if len(ages) <= MOST_FAVOURITES and regularity >= RELIABLY:
-        wanted = when_played(*ages) if ages == (0,) else f"what was played {when_played(*ages)}"
         query = (
-            f"Its query looks for {wanted}: that gets its largest weight in "
+            f"Its query looks for {_wanted(ages)}: its largest weight goes there in "
             f"{whole_percent(regularity)} of games."
         )
     else:
-        ages, query = (), "It has no favourite among the moves by when they were played."
+        ages, query = (), "Its query looks no fixed distance back."
     gathers, amount = _gathers(profile)
     return HeadCaption(profile, ages, gathers, f"{query} It gathers {gathers} ({amount}).", {})
 
@@ -138,6 +174,9 @@ def _caption(attention: Floats) -> HeadCaption:
 def _gathers(profile: HeadProfile) -> tuple[str, str]:
     """Which marks get most of the attention, and how much that is."""
     kept = FadingGame.MARKS_KEPT
+    if profile.by_age.max() < EVENLY:
+        gone = f"{whole_percent(profile.faded)} of its attention is on moves gone from the board"
+        return "all moves about equally", gone
     groups = {
         "mostly the opponent's marks": profile.theirs,
         "mostly the mover's own marks": profile.mine,

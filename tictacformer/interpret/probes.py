@@ -23,13 +23,14 @@ from tictacformer.evaluation.predictions import Floats, predictor
 from tictacformer.games.base import SIDES, SQUARES, Side
 from tictacformer.games.fading import FadingGame
 from tictacformer.games.notation import Moves, as_game
-from tictacformer.interpret.arguments import as_transformer, on_the_cpu, untrained_like
+from tictacformer.interpret.arguments import as_transformer, untrained_like
 from tictacformer.interpret.interventions import Push, intervene
 from tictacformer.interpret.sample import lab_sample, last_activations
 from tictacformer.interpret.skills import rows_by_side
 from tictacformer.interpret.tracing import stream_stages, trace
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import START
+from tictacformer.model.modules import torch_defaults
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.positions import Flags, Ints
 
@@ -244,7 +245,7 @@ def _test_rows() -> Flags:
     return held_out(TEST_SHARE, seed=0)[lab_sample().positions]
 
 
-@on_the_cpu()
+@torch_defaults()
 def _fit(streams: Floats, labels: Ints, classes: int) -> tuple[Floats, Floats]:
     """Logistic regression: its weight and its bias."""
     # Whitened inputs let a few steps do. The whitening is folded back into the weights at the end.
@@ -263,7 +264,8 @@ def _fit(streams: Floats, labels: Ints, classes: int) -> tuple[Floats, Floats]:
         torch.autograd.backward(value)
         return value
 
-    optimiser.step(loss)  # type: ignore[no-untyped-call]
+    with torch.enable_grad():
+        optimiser.step(loss)  # type: ignore[no-untyped-call]
     raw_weight = weight.detach().numpy() @ whiten.T
     return raw_weight, bias.detach().numpy()[..., 0] - raw_weight @ mean
 

@@ -13,7 +13,7 @@ from tictacformer.errors import InputError, check_whole, quote
 from tictacformer.evaluation.predictions import Floats, Prediction
 from tictacformer.games import FadingGame, as_game
 from tictacformer.games.notation import Moves
-from tictacformer.interpret.arguments import as_transformer, to_numpy, with_gradients
+from tictacformer.interpret.arguments import as_transformer, to_numpy
 from tictacformer.model.alternatives import Sinusoids
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import CONTEXT_LENGTH, PAD, VOCAB_SIZE
@@ -22,6 +22,7 @@ from tictacformer.model.transformer import Hook, Transformer, no_hook, padding_m
 
 
 class UnknownTensorError(InputError, KeyError):
+    name = ""  # of the tensor that was asked for
     __str__ = Exception.__str__  # A KeyError would put the message in quotes.
 
 
@@ -29,9 +30,11 @@ class NamedTensors(dict[str, Floats]):
     """A dict that prints its names and shapes, rather than thousands of numbers."""
 
     def __missing__(self, name: str) -> Floats:
-        raise UnknownTensorError(
+        error = UnknownTensorError(
             f"This model's forward pass has no tensor {quote(name)}. Choose from {', '.join(self)}."
         )
+        error.name = name
+        raise error
 
     def __repr__(self) -> str:
         width = max(map(len, self), default=0)
@@ -136,7 +139,7 @@ def gradients(
         nudges[name] = torch.zeros_like(tensor, requires_grad=True)
         return tensor + nudges[name]
 
-    with answering(model), with_gradients():
+    with answering(model), torch.enable_grad():
         logits = model(torch.tensor([encode(game)], device=model.device), nudge)[0]
         number = of(logits) if callable(of) else logits[-1, of]
         if not isinstance(number, Tensor) or number.numel() != 1 or not number.requires_grad:
@@ -185,12 +188,3 @@ def similarity(rows: Floats) -> Floats:
     """The cosine between every two rows."""
     unit = rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-12)
     return np.asarray(unit @ unit.T)
-
-
-def projection(rows: Floats) -> tuple[Floats, float]:
-    """The rows along their two directions of most variance, and the share of it that those hold."""
-    centred = rows - rows.mean(0)
-    _, spread, directions = np.linalg.svd(centred, full_matrices=False)
-    return centred @ directions[:2].T, float(
-        (spread[:2] ** 2).sum() / max((spread**2).sum(), 1e-12)
-    )

@@ -14,7 +14,6 @@ from torch import Tensor
 from tictacformer.data.tokenizer import square_of
 from tictacformer.errors import check_choice
 from tictacformer.games.base import LINES
-from tictacformer.interpret.arguments import on_the_cpu
 from tictacformer.interpret.attribution import direct_effects
 from tictacformer.interpret.circuit.fitting import SINGLES, Circuit, as_circuit, window_kinds
 from tictacformer.interpret.circuit.groups import check_groups
@@ -23,6 +22,7 @@ from tictacformer.interpret.circuit.tables import AGES, NO_MARK, Marks, Table
 from tictacformer.interpret.skills import Skills
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import START
+from tictacformer.model.modules import torch_defaults
 from tictacformer.model.transformer import Transformer
 
 Rows = dict[str, Skills]
@@ -122,7 +122,7 @@ TOPICS: dict[str, Callable[[Circuit], Rows]] = {
 }
 
 
-@on_the_cpu()
+@torch_defaults()
 def check_circuit(circuit: Circuit | Transformer | ModelName, topic: str) -> Rows:
     """The skills that remain under each explanation and control, on 12,000 other positions.
 
@@ -132,7 +132,7 @@ def check_circuit(circuit: Circuit | Transformer | ModelName, topic: str) -> Row
     return TOPICS[check_choice("topic", topic, TOPICS)](as_circuit(circuit))
 
 
-@on_the_cpu()
+@torch_defaults()
 def aims(circuit: Circuit) -> dict[str, float]:
     """How often a table's entry points at the square that its name says, by its direct effect.
 

@@ -16,13 +16,14 @@ from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import Floats, Prediction, predict
 from tictacformer.games.base import SQUARES
 from tictacformer.games.notation import Moves, as_game
-from tictacformer.interpret.arguments import as_transformer, on_the_cpu
+from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.circuit.surrogates import Explained, StandIn, fitting_sample
 from tictacformer.interpret.circuit.tables import AGES, Ages, Marks, Table
 from tictacformer.interpret.sample import activations
 from tictacformer.interpret.tracing import trace
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import CONTEXT_LENGTH, DEFAULT_TEMPERATURE
+from tictacformer.model.modules import torch_defaults
 from tictacformer.model.transformer import Transformer
 
 SINGLES: list[Ages] = [(age,) for age in AGES]
@@ -95,7 +96,7 @@ class Circuit:
         slope, intercept = self.lines[side].unbind(1)
         return slope * pre + intercept
 
-    @on_the_cpu()
+    @torch_defaults()
     def walk(self, game: Moves, temperature: float = DEFAULT_TEMPERATURE) -> Walk:
         game = as_game(game)
         seen, marks, live = trace(self.model, game), Marks.of(encode_batch([game])), len(game.marks)
@@ -123,7 +124,7 @@ class Circuit:
         )
 
 
-@on_the_cpu()
+@torch_defaults()
 def fit_circuit(model: Transformer | ModelName) -> Circuit:
     """Fit every explanation, on 36,000 positions. `check_circuit` says whether they hold."""
     model = as_transformer(model)

@@ -5,7 +5,6 @@ import torch
 from torch import Tensor
 
 from tictacformer.games.base import SIDES, Side
-from tictacformer.interpret.arguments import on_the_cpu
 from tictacformer.interpret.circuit.fitting import Circuit, as_circuit
 from tictacformer.interpret.circuit.surrogates import (
     Explained,
@@ -18,6 +17,7 @@ from tictacformer.interpret.circuit.tables import Marks
 from tictacformer.interpret.skills import BLOCKS, LEGAL, WINS, Skills, right_tokens, rows_by_skill
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import START
+from tictacformer.model.modules import torch_defaults
 from tictacformer.model.transformer import Transformer
 
 GROUPS = {"taken squares": LEGAL, "wins": WINS, "threats": BLOCKS}
@@ -27,7 +27,7 @@ SIZES = 32  # group sizes to try
 STEPS, BATCH = 400, 384
 
 
-@on_the_cpu()
+@torch_defaults()
 def neuron_groups(circuit: Circuit | Transformer | ModelName) -> dict[str, dict[Side, list[int]]]:
     """The neurons for "taken squares", "wins" and "threats", by side to move, the leaders first."""
     circuit = as_circuit(circuit)
@@ -39,7 +39,7 @@ def neuron_groups(circuit: Circuit | Transformer | ModelName) -> dict[str, dict[
 
 def check_groups(circuit: Circuit) -> dict[str, Skills]:
     """Each group and its leaders, beside as many neurons drawn at random."""
-    nobody = circuit.streams.new_zeros(len(SIDES), circuit.model.config.mlp_width)
+    nobody = torch.zeros(len(SIDES), circuit.model.config.mlp_width)
     shuffled = torch.randperm(nobody.shape[1], generator=torch.Generator().manual_seed(0))
 
     def check(skill: str, working: Tensor) -> Skills:
@@ -101,7 +101,7 @@ def _smallest_group(circuit: Circuit, skill: str) -> Tensor:
         return explained.forward(torch.full((len(rows), 1), START))[:, 0]
 
     neurons = circuit.model.config.mlp_width
-    dials = circuit.streams.new_ones(len(SIDES), neurons, requires_grad=True)
+    dials = torch.ones(len(SIDES), neurons, requires_grad=True)
     optimiser, kept_on = torch.optim.Adam([dials], lr=0.04), torch.zeros_like(dials)
     softness = logits(needed[:BATCH], dials.detach()).std() / 16
     for price in np.geomspace(1e-4, 2e-2, STEPS).tolist():

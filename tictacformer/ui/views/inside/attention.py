@@ -1,168 +1,216 @@
-"""The close-up of attention, in four steps."""
+"""The close-up of attention: where the last token looks, and what each head gathers."""
 
 from functools import partial
 
-from tictacformer.formatting import count, small_percent
-from tictacformer.interpret.arithmetic import score_terms, softmax_steps
-from tictacformer.interpret.tracing import Trace
-from tictacformer.model.config import CONTEXT_LENGTH
-from tictacformer.ui.components.boards import attention_board
-from tictacformer.ui.components.figures import heatmap
+from tictacformer.evaluation.predictions import Floats
+from tictacformer.formatting import count, percent, whole_percent
+from tictacformer.games import FadingGame
+from tictacformer.interpret.boards import HeadReaders, SquareReader, fit_head_readers
+from tictacformer.interpret.captions import HeadCaption, caption_heads, when_played
+from tictacformer.interpret.interventions import HeadOff, intervene
+from tictacformer.model.config import START
+from tictacformer.ui.components.boards import small_board
 from tictacformer.ui.components.nodes import (
-    Action,
     Child,
     Node,
     about,
     box,
     choices,
     disclosure,
+    element,
     figure,
-    formula,
     note,
+    prose,
     row,
+    span,
     table,
+    toggle,
 )
 from tictacformer.ui.controls import block_choices
-from tictacformer.ui.views.inside.close_up import NO_SUM, CloseUp, explain, products, source, step
-from tictacformer.ui.visit import Visit
+from tictacformer.ui.remembered import remembered
+from tictacformer.ui.views.inside.attention_numbers import arithmetic, heatmaps, picked_score
+from tictacformer.ui.views.inside.close_up import (
+    CloseUp,
+    Subject,
+    number,
+    outcome,
+    paragraph,
+    source,
+    step,
+)
+
+HEADS_IN_FINDING = 4
+LABELLED = 0.03  # a smaller amount on a square is shaded, and not written
 
 
-def attention(visit: Visit, seen: Trace) -> CloseUp:
-    config, labels = seen.model.config, seen.labels
-    block, head = visit.index("block", config.depth), visit.index("head", config.heads)
-    ours = {name.removeprefix(f"blocks.{block}."): tensor for name, tensor in seen.tensors.items()}
-
-    last, view = len(labels) - 1, (seen.game, visit.model_name)
-    query = visit.number("query", last, 0, last, scope=view)
-    key = visit.number("key", int(ours["pattern"][head, query].argmax()), 0, last, scope=view)
-
-    def pick(query: int, key: int) -> None:
-        visit.setter("query")(query)
-        visit.setter("key")(key)
-
-    by_move = partial(heatmap, rows=labels)
-    picking = Action("pick score", pick)
-    pairs = partial(by_move, columns=labels, height=190, picked=(query, key), on_pick=picking)
-    terms = score_terms(seen, block, head, query, key)
-    heads = choices("Head", range(config.heads), head, visit.setter("head"), "Head {}".format)
-    words: list[Child] = [
-        explain(
-            "*Attention* is the only step at which lanes learn of each other. Each lane decides "
-            "how much to read from every other, and a ribbon in the picture is that share."
-        ),
-        explain(
-            "A *head* is one such reader, with weights of its own. This model has "
-            + (f"{config.heads}, side by side" if config.heads > 1 else "one")
-            + (" in each *block*, or round of attention and MLP." if config.depth > 1 else ".")
-        ),
-        formula(f"softmax((Q Kᵀ + M) / √d) V,   d = {config.head_width}"),
-        block_choices(visit),
-        heads if config.heads > 1 else None,
-    ]
-    figures = [
-        step(
-            "Ask and offer",
-            f"From its stream, each lane makes three vectors of {config.head_width} numbers: a "
-            "*query* (Q) for what it looks for, a *key* (K) to be found by, and a *value* (V) to "
-            "hand over when found."
-            + " Q and K are shown after their rotary turn."
-            * (config.position_kind == "rotary"),
-        ),
-        row(
-            by_move("What it reads", ours["ln1"]),
-            *(by_move(name.upper(), ours[name][head]) for name in "qkv"),
-            css="four",
-        ),
-        step(
-            "Compare",
-            "A query meets each key in a *dot product*: multiply them number by number, and add "
-            "up. A high score is a good match. The *mask* (M) adds −∞ where a lane may not look, "
-            "and dividing by √d keeps long vectors from giving huge scores.",
-        ),
-        row(
-            pairs("Scores, Q Kᵀ", ours["scores"][head], caption="A row looks at the columns."),
-            pairs("Masked and scaled", ours["masked_scores"][head], caption="Strokes are −∞."),
-            pairs(
-                "Softmax weights",
-                ours["pattern"][head],
-                signed=False,
-                limit=1,
-                caption="Click any cell of these three for its arithmetic.",
-            ),
-        ),
-        note(NO_SUM)
-        if terms is None
-        else box(
-            "stack",
-            heatmap(
-                f"Arithmetic of {labels[query]} looking at {labels[key]}",
-                terms,
-                ["query", "key", "product"],
-            ),
-            formula(products(terms, ours["scores"][head, query, key])),
-        ),
-        disclosure("The two masks", row(*_masks(seen))),
-        step(
-            "Share out",
-            "A *softmax* turns scores into shares that add up to 100%. It raises e (2.718…) to "
-            "the power of each score, and divides by the total, so a small lead becomes a large "
-            "share. Taking the top score off them all first changes nothing but their size.",
-        ),
-        box("inside-shares", _softmax(seen, block, head, query), _looks(seen, block, head)),
-        step(
-            "Mix",
-            "Each lane takes those shares of the values. The heads' mixes are laid end to end, "
-            "multiplied by one more table of weights, and "
-            + ("added to the stream." if config.residual else "put in the stream's place."),
-        ),
-        row(
-            by_move("Mixed values", ours["z"][head], caption="The shares times V."),
-            by_move("Attention output", ours["attn_out"], caption="Of all heads together."),
-        ),
-    ]
-    lines = source(seen.model.block(block).attention.forward)
-    return CloseUp(words, lines, [*figures], about(visit.model_name, block=block, head=head))
-
-
-def _softmax(seen: Trace, block: int, head: int, query: int) -> Node:
-    steps = softmax_steps(seen, block, head, query)
-    if steps is None:
-        return note(NO_SUM)
-
-    def number(value: float) -> str:
-        return f"{value:z.2f}".replace("-", "−").replace("inf", "∞")
-
-    columns = steps.scores, steps.scaled, steps.powers, steps.weights
-    rows = [
-        [label, number(score), number(scaled), f"{power:.3f}", small_percent(float(weight), 1)]
-        for label, score, scaled, power, weight in zip(seen.labels, *columns, strict=True)
-    ]
-    header = [f"{seen.labels[query]} looks at", "score", "+ M, ÷ √d", "e^(that − top)", "share"]
-    return table(header, [*rows, ["total", "", "", f"{steps.powers.sum():.3f}", "100%"]])
-
-
-def _looks(seen: Trace, block: int, head: int) -> Node:
-    present, faded = seen.by_square(seen.attention(head, block))
-    caption = "The last lane's shares." + " Brackets are moves that have faded." * bool(faded)
-    board = attention_board(seen.game, present, faded)
-    return figure(f"Where {seen.labels[-1]} looks", board, caption)
-
-
-def _masks(seen: Trace) -> list[Child]:
-    masks, spare = seen.masks(), CONTEXT_LENGTH - len(seen.tokens)
-    padded = [*seen.labels, *["PAD"] * spare]
-    causal = (
-        "Strokes (−∞) hide the future. In training, the next move is in the window."
-        if seen.model.config.causal
-        else "This model has none: a lane can read the very move that it should predict."
+def attention(subject: Subject) -> CloseUp:
+    visit, config, block = subject.visit, subject.seen.model.config, subject.block
+    head, last = visit.index("head", config.heads), subject.seen.labels[-1]
+    captions = remembered(caption_heads, visit.entry, block)
+    readers = remembered(fit_head_readers, visit.entry, block)
+    pick = picked_score(subject, head)
+    heads = choices(
+        "Head", range(config.heads), head, visit.setter("head"), partial(_head_name, subject)
     )
-    padding = (
-        f"Hides filler. Beside longer games in training, this one would get {count(spare, 'PAD')}."
-        if spare
-        else "Hides filler. This game fills the window, so there is none."
+    return CloseUp(
+        finding=_finding(subject, captions),
+        words=[
+            paragraph(
+                "*Attention* is the only step at which tokens share information. Each token makes "
+                "three vectors. Its *query* says what it is looking for. Its *key* says what it "
+                "can be found by. Its *value* is what it hands over when found."
+            ),
+            paragraph(
+                "A *head* is one such search, with weights of its own. This model has "
+                + (f"{config.heads}, side by side" if config.heads > 1 else "one")
+                + (" in each *block*, or round of attention and MLP." if config.depth > 1 else ".")
+            ),
+            block_choices(visit),
+        ],
+        to_try=_muting(subject),
+        figures=[
+            step(
+                f"Where {last} looks",
+                f"The last token, {last}, is the one that picks the next move. Its query is "
+                "compared with each token's key, and a good match gets a high *score*. A *softmax* "
+                "turns the scores into *attention weights*, which add up to 100%.",
+            ),
+            heads if config.heads > 1 else None,
+            _roles(subject, captions[head], readers[head].value),
+            subject.named("Its query", subject.tensor("q")[head, -1], "queries_and_keys"),
+            *_moves_looked_at(subject, head, readers[head].value),
+            step(
+                "What each head gathered",
+                "A head's output is the mean of the values, each counted by its attention weight.",
+            ),
+            row(
+                *(_head(subject, h, captions[h], one) for h, one in enumerate(readers)), css="wide"
+            ),
+            step(
+                f"The numbers of head {head}",
+                "Every token has a query, and not only the last. In the square tables, a row's "
+                "token looks at the columns' tokens.",
+            ),
+            *heatmaps(subject, head, pick),
+        ],
+        about=about(visit.model_name, block=block, head=head),
+        source=source(subject.seen.model.block(block).attention.forward),
+        arithmetic=arithmetic(subject, head, pick),
+        has_pick=bool({"query", "key"} & visit.on_show.keys()),
     )
-    draw = partial(heatmap, rows=padded, columns=padded, height=190, signed=False)
+
+
+def _head_name(subject: Subject, head: int) -> str:
+    return f"Head {head}: {subject.labels.heads[head]}" if subject.labels else f"Head {head}"
+
+
+def _finding(subject: Subject, captions: list[HeadCaption]) -> str:
+    sentences = []
+    for head, caption in enumerate(captions[:HEADS_IN_FINDING]):
+        now = caption.when(subject.seen.game.to_move)
+        looks = f"looks for {now.wanted}" if now.ages else "looks no fixed distance back"
+        sentences.append(f"Head {head} {looks}, and gathers {now.gathers}.")
+    if len(captions) > HEADS_IN_FINDING:
+        sentences.append("The other heads are described below.")
+    return "In long games: " + " ".join(sentences)
+
+
+def _roles(subject: Subject, caption: HeadCaption, reader: SquareReader) -> Node | None:
+    """What query, key and value mean in this head, as far as that has been measured."""
+    now, said = caption.when(subject.seen.game.to_move), []
+    if now.ages:
+        said.append(f"its query asks for {now.wanted}, and a key says when its move was played")
+    if reader.holds:
+        said.append("a value says which square its move took")
+    return prose(f"In this head, {'; '.join(said)}.") if said else None
+
+
+def _muting(subject: Subject) -> list[Child]:
+    visit, model = subject.visit, subject.seen.model
+    heads = range(model.config.heads)
+    muted = visit.several("mute", heads, scope=(visit.model_name, subject.block))
+
+    def switch(head: int) -> Node:
+        flipped = sorted({*muted} ^ {head})
+        return toggle(f"Mute head {head}", head in muted, lambda _: visit.setter("mute")(flipped))
+
+    parts: list[Child] = [
+        prose("A muted head hands on nothing. Which head does this move need?"),
+        box("toolbar", *map(switch, heads)),
+    ]
+    if muted:
+        hook = intervene(model, *(HeadOff(head, subject.block) for head in muted))
+        parts += outcome(subject, "Muted", hook)
+    return parts
+
+
+def _moves_looked_at(subject: Subject, head: int, reader: SquareReader) -> list[Child]:
+    """A row for each token, the latest first. Moves that have left the board are folded."""
+    seen = subject.seen
+    scores, weights = (subject.tensor(name)[head, -1] for name in ("masked_scores", "pattern"))
+    boards = reader.read(subject.tensor("v")[head])
+    header = ["token", "played", "score", "attention weight", *["value"] * reader.holds]
+
+    def cells(pos: int) -> list[Child]:
+        age, weight = len(seen.tokens) - 1 - pos, float(weights[pos])
+        bar = span("inside-bar", span("", style=f"width:{weight:.1%}"), aria_hidden="true")
+        return [
+            span("chip", seen.labels[pos]),
+            "no move" if seen.tokens[pos] == START else when_played(age),
+            number(scores[pos], "z.1f"),
+            span("inside-weight", bar, whole_percent(weight)),
+            *([small_board(FadingGame(), _amounts(boards[pos]), texts={})] if reader.holds else []),
+        ]
+
+    def rows(positions: list[int]) -> Node:
+        return box("inside-looks", table(header, map(cells, positions)))
+
+    latest_first = list(range(len(seen.tokens)))[::-1]
+    faded = [pos for pos in latest_first[len(seen.game.marks) :] if seen.tokens[pos] != START]
+    older = f"{count(len(faded), 'move')} gone from the board: "
     return [
-        draw("M: the causal mask", masks["causal"], caption=causal),
-        draw("M: the padding mask", masks["padding"], caption=padding),
+        rows([pos for pos in latest_first if pos not in faded]),
+        disclosure(f"{older}{whole_percent(float(weights[faded].sum()))} in all", rows(faded))
+        if faded
+        else None,
+        note(
+            "Each value is drawn as a board by one linear map, which explains "
+            f"{percent(reader.r_squared, 1)} of the variance (R²) in other games."
+            + " START has no square, so attention that rests there gathers no mark."
+            * (seen.tokens[0] == START)
+            if reader.holds
+            else _not_a_board("This head's values", reader)
+        ),
     ]
+
+
+def _head(subject: Subject, head: int, caption: HeadCaption, readers: HeadReaders) -> Node:
+    name, reader = _head_name(subject, head), readers.output
+    if not reader.holds:
+        not_drawn = note(_not_a_board("Its outputs", reader))
+        return box("stack", element("h3", "", name), prose(caption.sentence), not_drawn)
+    amounts = _amounts(reader.read(subject.tensor("z")[head, -1]))
+    texts = {s: whole_percent(min(a, 1)) for s, a in amounts.items() if a >= LABELLED}
+    return box(
+        "inside-head",
+        figure(name, small_board(subject.seen.game, amounts, texts=texts)),
+        box(
+            "stack",
+            prose(caption.sentence),
+            note(
+                "Measured over long games. The board is this move's output, read by a linear map "
+                f"(R² {percent(reader.r_squared, 1)})."
+            ),
+        ),
+    )
+
+
+def _amounts(board: Floats) -> dict[int, float]:
+    return dict(enumerate(board.clip(min=0).tolist()))
+
+
+def _not_a_board(vectors: str, reader: SquareReader) -> str:
+    return (
+        f"{vectors} do not read as boards, so none is drawn: the best linear map to the squares "
+        f"explains only {max(reader.r_squared, 0):.0%} of the variance (R²)."
+    )

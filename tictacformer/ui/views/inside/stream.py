@@ -1,101 +1,130 @@
-"""The close-ups along the stream: the MLP, the residual stream itself, and LayerNorm."""
+"""The close-ups of the residual stream, as the board that a probe reads, and of LayerNorm."""
 
-from tictacformer.interpret.tracing import Trace, stream_stages
-from tictacformer.ui.components.figures import heatmap
-from tictacformer.ui.components.nodes import Child, about, formula, row
+from torch import Tensor, nn
+
+from tictacformer.formatting import percent
+from tictacformer.games import FadingGame
+from tictacformer.interpret.boards import BoardReader, fit_board_readers
+from tictacformer.interpret.tracing import stream_stages
+from tictacformer.ui.components.boards import small_board
+from tictacformer.ui.components.nodes import (
+    Child,
+    about,
+    box,
+    choices,
+    figure,
+    formula,
+    note,
+    prose,
+    row,
+    toggle,
+)
 from tictacformer.ui.controls import block_choices
-from tictacformer.ui.views.inside.close_up import CloseUp, explain, source
-from tictacformer.ui.visit import Visit
+from tictacformer.ui.remembered import remembered
+from tictacformer.ui.views.inside.close_up import CloseUp, Subject, outcome, paragraph, source
 
-ACTIVATIONS = {
-    "relu": ("ReLU", "keeps a sum above zero, and makes any other zero"),
-    "gelu": ("GELU", "keeps a high sum, and takes a low one smoothly to zero"),
-    "tanh": ("tanh", "squeezes the sum to between −1 and 1"),
-}
+ENLARGED = 10
+FEW_MARKS = 3  # a probe's sample has almost no position with fewer
 
 
-def mlp(visit: Visit, seen: Trace) -> CloseUp:
-    config = seen.model.config
-    block = visit.index("block", config.depth)
-    layers, whose = seen.model.block(block), about(visit.model_name, block=block)
-    if layers.mlp is None:
-        missing = explain(
-            "An *MLP* is a layer of neurons that works on each lane by itself, and this model has "
-            "none, so attention's answer goes straight on. Attention takes weighted averages. It "
-            "is neurons that can notice that two marks are in line and the third square is free."
+def residual(subject: Subject) -> CloseUp:
+    visit, seen, config = subject.visit, subject.seen, subject.seen.model.config
+    readers = remembered(fit_board_readers, visit.entry)
+    best = max(readers, key=lambda stage: round(readers[stage].accuracy, 2))
+    stage = visit.choice("after", readers, best, scope=visit.model_name)
+    reader, control = readers[best], percent(readers[best].untrained_accuracy, 1)
+    if reader.holds:
+        finding = (
+            f"After {_the(best)}, the last token's stream holds the board. A probe reads "
+            f"{percent(reader.accuracy, 1)} of squares rightly there, against "
+            f"{percent(readers['embedding'].accuracy, 1)} at the start, and {control} in an "
+            "untrained model."
         )
-        return CloseUp([missing], source(layers.forward, ["ln2"]), [], whose)
-
-    name, effect = ACTIVATIONS.get(config.activation, ("", ""))
-    words: list[Child] = [
-        explain(
-            "In the *MLP* (multi-layer perceptron) each lane thinks by itself. Each of its "
-            f"{config.mlp_width} *neurons* multiplies the stream by weights of its own, and adds "
-            "up the result."
-        ),
-        explain(
-            f"Then comes the *activation*, {name}, which {effect}. That bend lets a neuron stand "
-            "for a pattern, such as a threat. Each writes its own vector back, as strongly as it "
-            "fires."
-            if name
-            else "An *activation* would now bend each sum, and this model has none. Its two "
-            "layers can do no more than one could, so no neuron can single out a pattern."
-        ),
-        formula(f"output = {name}(input · W₁ + b₁) · W₂ + b₂"),
-        block_choices(visit),
-    ]
-    maps = {
-        "Before the activation": "mlp_pre",
-        f"After {name}": "mlp_post",
-        "MLP output": "mlp_out",
-    }
-    figures: list[Child] = [
-        heatmap(title, seen[f"blocks.{block}.{tensor}"], seen.labels)
-        for title, tensor in maps.items()
-        if name or tensor != "mlp_post"
-    ]
-    return CloseUp(words, source(layers.mlp.forward), figures, whose)
-
-
-def residual(visit: Visit, seen: Trace) -> CloseUp:
-    config = seen.model.config
-    words: list[Child] = [
-        explain(
-            "The *residual stream* is the band that runs the length of each lane: a running total "
-            f"of {config.width} numbers. It is no step of its own. Each part branches off, reads "
-            "it, and adds an answer back at a ⊕."
-        ),
-        explain(
-            "So a later part can still read what an earlier one wrote, and in training the signal "
-            "of what to change has a straight way back to the start."
-            + " In this model LayerNorm rescales the total after each ⊕."
-            * (config.norm == "after")
-            if config.residual
-            else "This model lacks the ⊕: each part overwrites the stream. Whatever attention "
-            "does not carry forward is gone, even the lane's own move."
-        ),
-    ]
-    maps = (
-        heatmap(f"After {stage}", seen[name], seen.labels)
-        for stage, name in stream_stages(seen.model).items()
+    else:
+        finding = (
+            "No probe finds the whole board in this model's stream. The best, after "
+            f"{_the(best)}, reads {percent(reader.accuracy, 1)} of squares rightly, and one for an "
+            f"untrained model reads {control}."
+        )
+    stages = stream_stages(seen.model)
+    return CloseUp(
+        finding=finding,
+        words=[
+            paragraph(
+                "The *residual stream* is the band that runs along each token's row: a running "
+                f"total of {config.width} numbers. "
+                + (
+                    "Each part reads it, and adds its output back at a ⊕. So a later part can "
+                    "still read what an earlier one wrote."
+                    + " In this model LayerNorm rescales the total after each ⊕."
+                    * (config.norm == "after")
+                    if config.residual
+                    else "This model lacks the additions: each part overwrites the stream. "
+                    "Whatever attention does not carry forward is gone, even the token's own move."
+                )
+            ),
+            paragraph(
+                "A *probe* is a small linear classifier that we fit afterwards, to see what can be "
+                "read from those numbers. It is no part of the model."
+            ),
+        ],
+        to_try=[
+            prose("Step along the stream. Where can the board first be read?"),
+            choices("After", readers, stage, visit.setter("after"), "After {}".format),
+            *_reading(subject, readers[stage]),
+        ],
+        figures=[
+            subject.named(f"After {_the(stage)}", seen[stages[stage]][-1]),
+            subject.side_by_side(
+                *(subject.vectors(f"After {s}", seen[name]) for s, name in stages.items())
+            ),
+        ],
+        about=visit.model_name,
+        source=source(seen.model.block(0).forward, ["ln1", "ln2"]),
     )
-    lines = source(seen.model.block(0).forward, ["ln1", "ln2"])
-    return CloseUp(words, lines, [row(*maps)], visit.model_name)
 
 
-def norm(visit: Visit, seen: Trace) -> CloseUp:
-    config = seen.model.config
-    block = visit.index("block", config.depth)
+def _the(stage: str) -> str:
+    return f"the {stage}" if stage in ("embedding", "MLP") else stage
+
+
+def _reading(subject: Subject, reader: BoardReader) -> list[Child]:
+    game = subject.seen.game
+    score = f"Here a probe reads {percent(reader.accuracy, 1)} of squares rightly, in other games"
+    if not reader.holds:
+        return [note(f"{score}. That is too few to draw it as a board.")]
+    marks = {"empty": "", "mine": game.to_move, "theirs": "O" if game.to_move == "X" else "X"}
+    read = [marks[owner] for owner in reader.read(subject.seen[reader.tensor][-1], game.to_move)]
+    wrong = {square: mark != (game.board[square] or "") for square, mark in enumerate(read)}
+    texts = {square: (read[square] or "·") + "\nwrong" * wrong[square] for square in wrong}
+    caveat = ""
+    if any(wrong.values()) and len(game.marks) < FEW_MARKS:
+        caveat = " It was fitted almost only to boards with more marks than this."
+    elif subject.labels:
+        caveat = " This model does not note whose a fading mark is, so there the probe must guess."
+    return [
+        row(
+            figure("The true board", small_board(game)),
+            figure("What the probe reads", small_board(FadingGame(), texts=texts, wrong=wrong)),
+            css="pair",
+        ),
+        note(f"{score}.{caveat}"),
+    ]
+
+
+def norm(subject: Subject) -> CloseUp:
+    visit, seen, config = subject.visit, subject.seen, subject.seen.model.config
+    layers = seen.model.block(subject.block)
     where, marked, maps = {
         "before": (
             "Each part reads such a copy of the stream, and so does the prediction. The stream "
-            "itself is left alone.",
+            "itself is left alone. This arrangement is called *pre-norm*.",
             ["ln1", "ln2"],
             {"The stream": "resid_pre", "The copy that attention reads": "ln1"},
         ),
         "after": (
             "This model does that to the stream itself, after each part, as the first "
-            "transformer did.",
+            "transformer did. This arrangement is called *post-norm*.",
             ["resid_mid", "resid_post"],
             {"Attention output": "attn_out", "The stream after LayerNorm": "resid_mid"},
         ),
@@ -105,18 +134,42 @@ def norm(visit: Visit, seen: Trace) -> CloseUp:
             {"The stream before the block": "resid_pre", "The stream after it": "resid_post"},
         ),
     }[config.norm]
-    words: list[Child] = [
-        explain(
-            "*LayerNorm* brings a lane's numbers to a standard size: it takes off their mean and "
-            "divides by their spread, and then applies a learned scale and shift. That keeps "
-            "training steady."
+    is_usual = isinstance(layers.ln1_after if config.norm == "after" else layers.ln1, nn.LayerNorm)
+    if config.norm != "none" and not is_usual:
+        where = "This model's code has been edited, and has another layer in LayerNorm's place."
+    end = f"blocks.{config.depth - 1}.resid_post"
+    first, last, read = (seen[name][-1].std() for name in ("blocks.0.resid_pre", end, "ln_final"))
+    is_enlarged = visit.flag("enlarge")
+
+    def enlarge(name: str, tensor: Tensor) -> Tensor:
+        return tensor * ENLARGED if name == end else tensor
+
+    return CloseUp(
+        finding=f"The numbers in the last token's stream start with a spread of {first:.2f}, and "
+        f"end with {last:.2f}. "
+        + (
+            f"The prediction reads a rescaled copy, with a spread of {read:.2f}."
+            if config.norm == "before"
+            else "The prediction reads them as they are."
         ),
-        explain(where),
-        formula("(x − mean) / standard deviation × scale + shift"),
-        block_choices(visit),
-    ]
-    figures = row(
-        *(heatmap(t, seen[f"blocks.{block}.{name}"], seen.labels) for t, name in maps.items())
+        words=[
+            paragraph(
+                "*LayerNorm* brings a token's numbers to a standard size. It takes off their mean, "
+                "divides by their spread (standard deviation), and then applies a learned scale "
+                "and shift. That keeps training steady."
+            ),
+            paragraph(where),
+            block_choices(visit),
+        ],
+        to_try=[
+            prose(f"Make the final stream {ENLARGED} times as large. Will the prediction notice?"),
+            box("toolbar", toggle("Enlarge the stream", is_enlarged, visit.setter("enlarge"))),
+            *(outcome(subject, "Enlarged", enlarge) if is_enlarged else []),
+        ],
+        figures=[
+            subject.side_by_side(*(subject.vectors(t, subject.tensor(n)) for t, n in maps.items()))
+        ],
+        about=about(visit.model_name, block=subject.block),
+        source=source(layers.forward, marked),
+        arithmetic=[formula("(x − mean) / standard deviation × scale + shift")] if is_usual else [],
     )
-    lines = source(seen.model.block(block).forward, marked)
-    return CloseUp(words, lines, [figures], about(visit.model_name, block=block))
