@@ -360,4 +360,4 @@ def test_skills_appear_over_the_shipped_snapshots():
     assert max(moments[0].skills.values()) < 0.3
     assert min(moments[-1].skills.values()) > 0.99
     with pytest.raises(InputError, match="no snapshots"):
-        learning_timeline("no-pos")
+        learning_timeline(name_or_path="no-pos")

@@ -1,12 +1,11 @@
 """When each skill appears in training."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from tictacformer.errors import InputError
 from tictacformer.interpret.skills import Skills, measure_skills
-from tictacformer.model.checkpoint import load
+from tictacformer.model.checkpoint import ModelName, load
 from tictacformer.model.snapshots import list_snapshots
 
 
@@ -17,8 +16,17 @@ class Moment:
     skills: Skills
 
 
-def learning_timeline(model: str | os.PathLike[str]) -> list[Moment]:
-    """The skills of each snapshot that training kept of a shipped name or a checkpoint."""
+def learning_timeline(
+    model: ModelName | None = None, *, name_or_path: ModelName | None = None
+) -> list[Moment]:
+    """The skills of each snapshot that training kept of a shipped name or a checkpoint.
+
+    `name_or_path` is another name for `model`.
+    """
+    if model is None:
+        model = name_or_path
+    if model is None or name_or_path not in (None, model):
+        raise InputError('Give one model, as in learning_timeline("2-head").')
     snapshots = list_snapshots(model)
     if not snapshots:
         raise InputError(
