@@ -11,7 +11,7 @@ from typing import Any
 from tictacformer.data.tokenizer import token_of
 from tictacformer.evaluation.predictions import Floats
 from tictacformer.games.fading import FadingGame
-from tictacformer.interpret.arithmetic import departures
+from tictacformer.interpret.arithmetic import activation_in, departures
 from tictacformer.interpret.tracing import trace
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.perfect import solve
@@ -56,7 +56,11 @@ def picture(
     drawn = {"pattern", "logits"} if gradients else _FULL if full else _COMPACT
     spec = {
         "name": name,
-        "config": {**asdict(config), "positions": config.position_kind},
+        "config": {
+            **asdict(config),
+            "positions": config.position_kind,
+            "activation": activation_in(seen, block),  # The code may have been edited.
+        },
         "tokens": seen.tokens,
         "temperature": temperature,
         "tensors": _packed(seen.tensors, drawn),

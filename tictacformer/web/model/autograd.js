@@ -206,30 +206,27 @@ function flipped(a, m, n) {
 /** a bᵀ, for each [m, k] matrix in `a` and its [n, k] matrix in `b`. Most of the time goes here. */
 function rowProducts(a, b, m, n, k) {
   const out = new Float32Array((a.length / k) * n);
-  for (let row = 0; row < a.length / k; row++) {
-    const [left, firstRight] = [row * k, Math.floor(row / m) * n * k];
-    let column = 0;
-    // Four dot products at once keep the processor twice as busy as one.
-    for (; column + 4 <= n; column += 4) {
-      const right = firstRight + column * k;
-      let s0 = 0, s1 = 0, s2 = 0, s3 = 0;
-      for (let i = 0; i < k; i++) {
-        const value = a[left + i];
-        s0 += value * b[right + i];
-        s1 += value * b[right + k + i];
-        s2 += value * b[right + 2 * k + i];
-        s3 += value * b[right + 3 * k + i];
+  for (let matrix = 0; matrix < a.length / (m * k); matrix++) {
+    // Two rows of each at a time, which halves the reads. An odd last row pairs with itself.
+    for (let row = 0; row < m; row += 2) {
+      const a0 = matrix * m + row;
+      const a1 = matrix * m + Math.min(row + 1, m - 1);
+      for (let column = 0; column < n; column += 2) {
+        const next = Math.min(column + 1, n - 1);
+        const x0 = a0 * k, x1 = a1 * k;
+        const y0 = (matrix * n + column) * k, y1 = (matrix * n + next) * k;
+        let sum00 = 0, sum01 = 0, sum10 = 0, sum11 = 0;
+        for (let i = 0; i < k; i++) {
+          sum00 += a[x0 + i] * b[y0 + i];
+          sum01 += a[x0 + i] * b[y1 + i];
+          sum10 += a[x1 + i] * b[y0 + i];
+          sum11 += a[x1 + i] * b[y1 + i];
+        }
+        out[a0 * n + column] = sum00;
+        out[a0 * n + next] = sum01;
+        out[a1 * n + column] = sum10;
+        out[a1 * n + next] = sum11;
       }
-      const at = row * n + column;
-      out[at] = s0;
-      out[at + 1] = s1;
-      out[at + 2] = s2;
-      out[at + 3] = s3;
-    }
-    for (; column < n; column++) {
-      let sum = 0;
-      for (let i = 0; i < k; i++) sum += a[left + i] * b[firstRight + column * k + i];
-      out[row * n + column] = sum;
     }
   }
   return out;

@@ -1,7 +1,7 @@
 // AdamW, as in torch.optim. It moves each weight against a running mean of its gradient, divided
 // by that gradient's usual size, and shrinks every weight a little (weight decay).
 
-const [BETA1, BETA2, EPSILON, WEIGHT_DECAY] = [0.9, 0.99, 1e-8, 0.01];
+const [BETA1, BETA2, EPSILON, WEIGHT_DECAY] = [0.8, 0.99, 1e-8, 0.01];
 
 export class AdamW {
   steps = 0;

@@ -1,13 +1,13 @@
 // Start and stop a training run. The loop itself is in worker.js.
 
 export const LEARNING_RATE = 0.015;
-export const STEPS = 1000;
+export const STEPS = 1200;
 
 /**
  * Train a copy of `model` on the solver's best moves, which `outcomes` holds.
  *
  * `onProgress` gets { step, steps, loss, model } four times a second. The loss is the mean since
- * the last report. The first and last reports, and one every few seconds, also have `rates`.
+ * the last report. The first and last reports, and one every 100 steps or so, also have `rates`.
  * `done` resolves to the last report, whose `ending` is "finished", "stopped" or "diverged".
  */
 export function train({ model, outcomes, onProgress, ...settings }) {

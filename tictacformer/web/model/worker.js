@@ -6,10 +6,10 @@ import { AdamW } from "./optimiser.js";
 import { seededRandom } from "./random.js";
 import { logitsAt } from "./transformer.js";
 
-const BATCH_SIZE = 32;
+const BATCH_SIZE = 16;
 const WARMUP_STEPS = 20;
 const REPORT_MS = 250;
-const MEASURE_MS = 2500;
+const MEASURE_STEPS = 100;
 
 let stopped = false;
 
@@ -42,10 +42,10 @@ function reporter(model, outcomes, steps) {
     const now = performance.now();
     if (now < reportAt && !ending) return;
     const loss = losses.reduce((sum, each) => sum + each) / losses.length;
-    const rates = now >= measureAt || ending ? measure(model) : undefined;
+    const rates = step >= measureAt || ending ? measure(model) : undefined;
     postMessage({ step, steps, loss, model, rates, ending });
     [losses, reportAt] = [[], now + REPORT_MS];
-    if (rates) measureAt = now + MEASURE_MS;
+    if (rates) measureAt = step + MEASURE_STEPS;
     await new Promise((resolve) => setTimeout(resolve)); // A "stop" can only arrive in a pause.
   };
 }
