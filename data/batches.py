@@ -1,4 +1,4 @@
-"""Windows with the solver's labels at every place, for a training loop of your own."""
+"""Contexts with the solver's labels at every token, for a training loop of your own."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from tictacformer.data.labels import UNKNOWN, positions_in, token_labels
 from tictacformer.errors import MAX_SEED, InputError, check_whole
 from tictacformer.solvers.positions import Ints, all_positions
 
-MAX_WINDOWS = 200_000
+MAX_CONTEXTS = 200_000
 
 
 @dataclass(frozen=True)
@@ -19,14 +19,14 @@ class LabelledBatch:
     """`model(batch.tokens)` has the shape of `best`, so one can be scored against the other."""
 
     tokens: Tensor  # [n, 16] int64, padded on the right
-    labelled: Tensor  # [n, 16] bool: the places that show a whole board, and so have labels
-    positions: Tensor  # [n, 16] int64: a number for the position at each place, or -1
+    labelled: Tensor  # [n, 16] bool: the tokens that show a whole board, and so have labels
+    positions: Tensor  # [n, 16] int64: the number of the board after each token, or -1
     best: Tensor  # [n, 16, 20] bool, as are the next two: all false where there is no label
     safe: Tensor
     legal: Tensor
 
     def __repr__(self) -> str:
-        return f"LabelledBatch({len(self.tokens):,} windows, {int(self.labelled.sum()):,} labels)"
+        return f"LabelledBatch({len(self.tokens):,} contexts, {int(self.labelled.sum()):,} labels)"
 
 
 def labelled_batch(
@@ -34,20 +34,20 @@ def labelled_batch(
 ) -> LabelledBatch:
     """`size` random games, short and long, each ending in a random unfinished position.
 
-    To practise chosen positions, give their numbers from an earlier batch's `positions` as `among`.
+    To train on chosen positions, give their numbers from an earlier batch's `positions` as `among`.
     """
-    size = check_whole("size", size, 1, MAX_WINDOWS)
+    size = check_whole("size", size, 1, MAX_CONTEXTS)
     if not isinstance(seed, np.random.Generator):
         seed = check_whole("seed", seed, 0, MAX_SEED)
     rng, labels = np.random.default_rng(seed), token_labels()
     pool = all_positions().unfinished if among is None else _checked(among)
-    windows = mixed_histories(rng.choice(pool, size), rng).last_contexts()
-    positions = positions_in(windows)
+    contexts = mixed_histories(rng.choice(pool, size), rng).last_contexts()
+    positions = positions_in(contexts)
     labelled = positions != UNKNOWN
     best, safe, legal = (
         moves[positions] & labelled[..., None] for moves in (labels.best, labels.safe, labels.legal)
     )
-    arrays = (windows.astype(np.int64), labelled, positions, best, safe, legal)
+    arrays = (contexts.astype(np.int64), labelled, positions, best, safe, legal)
     return LabelledBatch(*map(torch.from_numpy, arrays))
 
 

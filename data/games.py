@@ -1,4 +1,4 @@
-"""Many games in flat arrays, and the windows that a model sees of them."""
+"""Many games in flat arrays, and the contexts that a model sees of them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,10 +18,10 @@ _PADDING = np.triu(np.full((CONTEXT_LENGTH, CONTEXT_LENGTH), PAD, np.uint8), 1)
 
 @dataclass(frozen=True)
 class Examples:
-    """Moments in games, each with the move that was played next."""
+    """Boards from games, each with its context and the move that was played next."""
 
-    windows: Tokens  # [n, 16]; in a game's first window, later moves follow the place
-    places: Ints  # [n] where in the window the game stands
+    windows: Tokens  # [n, 16]; in a game's first context, later moves follow the example's token
+    places: Ints  # [n] the token position that the example is at
     positions: Ints  # [n]
     next_tokens: Tokens  # [n]
 
@@ -36,6 +36,9 @@ class Games:
     def from_rows(cls, rows: Tokens) -> "Games":
         """From one row for each game, with PAD wherever it has no token."""
         return cls(rows[rows != PAD])
+
+    def __repr__(self) -> str:
+        return f"Games({len(self):,} games, {len(self.tokens) - len(self):,} moves)"
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -77,24 +80,24 @@ class Games:
 
     def examples(self, turns: Ints) -> Examples:
         game = self._game_of[turns]
-        windows, places = self._windows(game, turns - self.starts[game])
-        return Examples(windows, places, self.positions[turns], self.tokens[turns + 1])
+        contexts, pos = self._contexts(game, turns - self.starts[game])
+        return Examples(contexts, pos, self.positions[turns], self.tokens[turns + 1])
 
     def last_contexts(self) -> Tokens:
         """[games, 16] what a model sees at the end of each game."""
-        return self._windows(np.arange(len(self)), self.lengths)[0]
+        return self._contexts(np.arange(len(self)), self.lengths)[0]
 
     @cached_property
     def _game_of(self) -> Ints:
         return np.repeat(np.arange(len(self)), self.lengths + 1)
 
     @cached_property
-    def _every_window(self) -> Tokens:
+    def _every_context(self) -> Tokens:
         return sliding_window_view(np.pad(self.tokens, (0, CONTEXT_LENGTH)), CONTEXT_LENGTH)
 
-    def _windows(self, game: Ints, plies: Ints) -> tuple[Tokens, Ints]:
-        places = np.minimum(plies, CONTEXT_LENGTH - 1)
-        windows = self._every_window[self.starts[game] + plies - places]
+    def _contexts(self, game: Ints, plies: Ints) -> tuple[Tokens, Ints]:
+        pos = np.minimum(plies, CONTEXT_LENGTH - 1)
+        contexts = self._every_context[self.starts[game] + plies - pos]
         # PAD is the highest token, so a maximum blanks out whatever the next game put there.
         padding = _PADDING.take(self.lengths[game], axis=0, mode="clip")
-        return np.maximum(windows, padding, out=windows), places
+        return np.maximum(contexts, padding, out=contexts), pos

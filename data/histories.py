@@ -35,7 +35,7 @@ def games_reaching(
     With 0 it is a shortest game. Where no game is that long, it is a longest one.
     """
     rng = np.random.default_rng(seed)
-    ways, last_token, size = _ways_back(), _last_tokens(), len(all_positions())
+    ways, last_token, size = _parents(), _last_tokens(), len(all_positions())
     rows = []
     # A few thousand games at a time, so that the arrays stay in the processor's cache.
     for start in range(0, len(positions), _CHUNK):
@@ -58,14 +58,14 @@ def games_reaching(
 
 
 def mixed_histories(positions: Ints, rng: np.random.Generator) -> Games:
-    """For training: about a third are shortest games, and a third fill the window."""
+    """For training: about a third are shortest games, and a third fill the context."""
     return games_reaching(
         positions, rng.integers(0, 24, len(positions)).clip(max=CONTEXT_LENGTH), rng
     )
 
 
 @dataclass(frozen=True)
-class _WaysBack:
+class _Parents:
     """The positions that a game may have come from, if it is to be long enough.
 
     With `wanted` moves still to find, those of `position` are `count[wanted, position]` entries of
@@ -86,7 +86,7 @@ def _last_tokens() -> Tokens:
 
 
 @cache
-def _ways_back() -> _WaysBack:
+def _parents() -> _Parents:
     table = all_positions()
     size = len(table)
     parent, square = np.nonzero(table.legal)
@@ -96,7 +96,7 @@ def _ways_back() -> _WaysBack:
     parents = np.full((size, _MAX_PARENTS), -1)
     parents[child, np.arange(len(child)) - np.searchsorted(child, child)] = parent
 
-    # The longest game to each position, up to a full window. The extra entry is for "no parent".
+    # The longest game to each position, up to a full context. The extra entry is for "no parent".
     longest = np.append(table.depth, -1).astype(np.int8)
     by_slot = parents.T.copy()
     for _ in range(CONTEXT_LENGTH):
@@ -114,4 +114,4 @@ def _ways_back() -> _WaysBack:
         first[wanted] = (np.arange(size) + size * detour) * _MAX_PARENTS
         count[wanted] = np.where(detour, (parent_longest >= needed - 1).sum(0), shortest_count)
     both_orders = np.concatenate([shortest_first, longest_first]).ravel()
-    return _WaysBack(both_orders.clip(EMPTY_BOARD).astype(np.int32), first, count)
+    return _Parents(both_orders.clip(EMPTY_BOARD).astype(np.int32), first, count)

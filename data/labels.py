@@ -1,4 +1,4 @@
-"""The solver's answers, spelled as tokens."""
+"""The solver's labels, as tokens."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -38,34 +38,34 @@ def token_labels() -> TokenLabels:
     return TokenLabels(*map(as_tokens, (solved.positions.legal, solved.safe, solved.best)))
 
 
-def positions_in(windows: Tokens) -> Ints:
-    """[n, 16] the position at each place of each window.
+def positions_in(contexts: Tokens) -> Ints:
+    """[n, 16] the number of the board after each token of each context.
 
-    It is `UNKNOWN` at PAD, and at the first five places of a window that has lost its START, since
+    It is `UNKNOWN` at PAD, and at the first five tokens of a context that has lost its START, since
     those do not show the whole board.
     """
     before = FadingGame.MARKS_KEPT - 1
-    squares = np.where(windows < START, square_of(windows), -1).astype(np.int8)
+    squares = np.where(contexts < START, square_of(contexts), -1).astype(np.int8)
     padded = np.pad(squares, ((0, 0), (before, 0)), constant_values=-1)
     marks = sliding_window_view(padded, FadingGame.MARKS_KEPT, axis=1)
-    x_has_moved = windows < 9
-    whole_board = (windows[:, :1] == START) | (np.arange(windows.shape[1]) >= before)
-    known = whole_board & (windows != PAD)
+    x_has_moved = contexts < 9
+    whole_board = (contexts[:, :1] == START) | (np.arange(contexts.shape[1]) >= before)
+    known = whole_board & (contexts != PAD)
     return np.where(known, all_positions().numbers_of(marks, x_has_moved), UNKNOWN)
 
 
 def held_out(share: float, seed: int, *, swapped_twins: bool = True) -> Flags:
-    """[positions] a random `share` of the positions, each with all its twins.
+    """[positions] a random `share` of the positions, each with all its symmetries.
 
-    A twin is the position turned or mirrored, or with X and O swapped. Runs begun by 1.0 did not
-    count that last kind.
+    Those are its rotations and reflections, and the same with X and O swapped. Runs begun by 1.0
+    did not count that last kind.
     """
     share, table = check_number("holdout", share, 0, 1), all_positions()
     if share == 0:
         return np.zeros(len(table), bool)
-    family = table.symmetry_class
+    classes = table.symmetry_class
     if swapped_twins:
         swapped = table.numbers_of(table.marks, ~table.o_to_move)
-        family = np.where(swapped >= 0, np.minimum(family, family[swapped]), family)
+        classes = np.where(swapped >= 0, np.minimum(classes, classes[swapped]), classes)
     chosen = np.random.default_rng(seed).random(len(table)) < share
-    return chosen[family]
+    return chosen[classes]

@@ -38,13 +38,13 @@ def encode(game: FadingGame | Moves) -> list[int]:
 
 def encode_batch(games: Sequence[FadingGame]) -> Tokens:
     """[games, 16], padded on the right."""
-    windows = np.full((len(games), CONTEXT_LENGTH), PAD, np.uint8)
-    for window, game in zip(windows, games, strict=True):
+    contexts = np.full((len(games), CONTEXT_LENGTH), PAD, np.uint8)
+    for context, game in zip(contexts, games, strict=True):
         tokens = encode(game)
-        window[: len(tokens)] = tokens
-    return windows
+        context[: len(tokens)] = tokens
+    return contexts
 
 
-def last_pos(windows: Tokens) -> NDArray[np.int64]:
-    """[n] where the last real token of each window stands."""
-    return np.asarray(np.count_nonzero(windows != PAD, axis=1) - 1)
+def last_pos(contexts: Tokens) -> NDArray[np.int64]:
+    """[n] the position of the last token of each context, padding aside."""
+    return np.asarray(np.count_nonzero(contexts != PAD, axis=1) - 1)

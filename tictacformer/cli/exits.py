@@ -1,4 +1,4 @@
-"""How a command ends well when its terminal, its disk or its user does not let it finish."""
+"""Exit handling: clear messages after Ctrl-C, a full disk or a closed pipe."""
 
 import argparse
 import errno

@@ -1,4 +1,4 @@
-"""`generate`"""
+"""The `generate` command: solver-played games, written to a file."""
 
 import argparse
 from pathlib import Path

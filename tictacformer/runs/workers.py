@@ -1,4 +1,4 @@
-"""Many independent pieces of work, with a process for each core."""
+"""Run independent tasks in parallel, with a process for each core."""
 
 import multiprocessing
 import os
