@@ -1,13 +1,16 @@
 """A model's move, kept with everything that it was chosen by."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 
 from tictacformer.evaluation.predictions import Prediction
 from tictacformer.games import FadingGame
 from tictacformer.games.notation import move_name
 from tictacformer.interpret.explanation import Explanation, explain
 from tictacformer.model.transformer import Transformer
+
+# A page is drawn again on every click. The catalogue's models never change, so they can be keys.
+_explain = lru_cache(maxsize=128)(explain)
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,6 @@ class Decision:
     def probability(self) -> float:
         return self.prediction.move_probabilities[self.move]
 
-    @cached_property
+    @property
     def explanation(self) -> Explanation:
-        return explain(self.model, self.game, self.move)
+        return _explain(self.model, self.game, self.move)

@@ -109,4 +109,4 @@ def _no_decision(visit: Visit) -> str:
         return f"{game.to_move} ({table.computer_for(game.to_move)}) moves next."
     if visit.rival is None:
         return "You are playing the solver. Choose a model under More to see its reasons."
-    return "Move, and its reason appears here."
+    return "Click a square. It will reply, and say why. Try two in a row."
