@@ -150,6 +150,9 @@ def main() -> None:
     print(f"Play's reply: {replies['Play'] / bare:.2f} times the bare button (target 6)")
     cost = replies["Play"] / replies["Play without the picture"]
     print(f"With the picture: {cost:.2f} times the reply without it (target 1.5)")
+    if given.beside:
+        ratio = replies["Play"] / replies[f"Play in {given.beside}"]
+        print(f"Play's reply: {ratio:.2f} times that in {given.beside}")
 
 
 if __name__ == "__main__":
