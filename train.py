@@ -15,8 +15,8 @@ from torch.optim.lr_scheduler import LambdaLR
 
 from tictacformer.cli import main
 from tictacformer.model.losses import LOSS_TEMPERATURE, cross_entropy, nll, one_hot
+from tictacformer.model.model_files import new_model
 from tictacformer.model.shortcut import logits_at
-from tictacformer.model.transformer import untrained
 from tictacformer.runs.devices import fast_arithmetic
 from tictacformer.training import edition_1
 from tictacformer.training.config import TrainConfig
@@ -34,7 +34,9 @@ LEGALITY_WEIGHT = 0.15
 def train_model(config: TrainConfig, run: TrainingRun) -> None:
     """`config` holds the options. `run` looks after files, resuming and the progress bar."""
     # 1. The model: random weights, unless the caller has brought a model of their own.
-    model = untrained(run.model_config, config.seed) if run.own_model is None else run.own_model
+    model = run.own_model
+    if model is None:  # a Transformer from model/transformer.py, or from a --model-file copy
+        model = new_model(run.model_config, config.seed, run.model_file)
     model.to(run.device)
     data = run.data_for(model)
 

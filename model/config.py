@@ -124,6 +124,12 @@ def added_fields(config: ModelConfig | None = None) -> dict[str, Any]:
     return {f.name: getattr(config, f.name) for f in fields(config) if f.name not in _OWN_FIELDS}
 
 
+def changed_fields(config: ModelConfig) -> dict[str, Any]:
+    """Those of the added fields that are not at their defaults."""
+    defaults = added_fields().items()
+    return {name: v for name, v in added_fields(config).items() if (name, v) not in defaults}
+
+
 def config_from(stored: Mapping[str, Any]) -> ModelConfig:
     """The config that a file describes."""
     for name in sorted(stored.keys() - {field.name for field in fields(ModelConfig)}):

@@ -47,6 +47,11 @@ class ModelFile:
         """What a checkpoint stores about this file."""
         return {"name": self.path.name, "digest": self.digest}
 
+    @property
+    def setting(self) -> str:
+        """What a run's settings store. It has no name, so that the run's copy can resume it."""
+        return f"sha256 {self.digest[:12]}"
+
 
 class _AsTransformer(Transformer):
     """The base class that a copy's `Transformer` is given, in place of `nn.Module`.
@@ -75,21 +80,11 @@ def model_file_of(model: nn.Module) -> ModelFile | None:
 
 
 def import_model_file(path: str | os.PathLike[str]) -> ModelFile:
-    """Run a file that the user has named. It is run again only once its text has changed."""
+    """Run a file that the user has named. A command keeps to the text that it first read."""
     path = check_path("model_file", path)
-    content = read_bytes(path, MAX_BYTES)
-    try:
-        return _import(path.absolute(), decode_source(content))
-    except InputError:
-        raise
-    except Exception as error:  # The user's code can raise anything.
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == str(path.absolute())]
-        where = f", line {lines[-1]}" if lines else ""
-        raise InputError(
-            f"{path} cannot be imported{where}: {type(error).__name__}: {error}. "
-            "Give a working copy of model/transformer.py, saved as UTF-8."
-        ) from error
+    return next((file for file in named_files() if file.path == path.absolute()), None) or _read(
+        path
+    )
 
 
 @contextmanager
@@ -133,7 +128,23 @@ def file_for(
 
 @cache
 def _named(paths: str) -> list[ModelFile]:
-    return [import_model_file(path) for path in json.loads(paths)]
+    return [_read(Path(path)) for path in json.loads(paths)]
+
+
+def _read(path: Path) -> ModelFile:
+    content = read_bytes(path, MAX_BYTES)
+    try:
+        return _import(path.absolute(), decode_source(content))
+    except InputError:
+        raise
+    except Exception as error:  # The user's code can raise anything.
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(path.absolute())]
+        where = f", line {lines[-1]}" if lines else ""
+        raise InputError(
+            f"{path} cannot be imported{where}: {type(error).__name__}: {error}. "
+            "Give a working copy of model/transformer.py, saved as UTF-8."
+        ) from error
 
 
 @cache

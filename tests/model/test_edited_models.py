@@ -219,53 +219,68 @@ def test_no_hook_or_cache_can_change_the_weights(positions):
     assert torch.equal(model(tokens), before)
 
 
-def test_the_walk_through_of_the_docs():
-    """Edit attention in a copy of the source, train, and see the result beside `2-head`."""
+def test_an_edit_in_place_with_a_field_of_its_own():
+    """Edit a copy of the package, sweep the new field, and see both runs beside `2-head`."""
     shutil.copytree(ROOT / "tictacformer", "tictacformer")
     shutil.copy(ROOT / "train.py", ".")
-    walk_through = (ROOT / "docs" / "experiments.md").read_text("utf-8")
-    lines = [line.strip() for line in walk_through.splitlines()]
-    old, new = (
-        next(line[1:].strip() for line in lines if line.startswith(sign + "  ")) for sign in "-+"
-    )
-    source = Path("tictacformer/model/transformer.py")
-    assert source.read_text("utf-8").count(old) == 1
-    source.write_text(source.read_text("utf-8").replace(old, new), "utf-8")
+    edits = {
+        "config": ("    # Add a field", "    swiglu: bool = False\n    # Add a field"),
+        "transformer": ("= activation(config)", "= nn.SiLU() if config.swiglu else nn.Tanh()"),
+    }
+    for name, (old, new) in edits.items():
+        source = Path(f"tictacformer/model/{name}.py")
+        assert source.read_text("utf-8").count(old) == 1
+        source.write_text(source.read_text("utf-8").replace(old, new), "utf-8")
     Path("check.py").write_text(CHECK)
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join([".", str(ROOT / "tests")])}
     done = subprocess.run(
         [sys.executable, "check.py"], capture_output=True, text=True, env=environment
     )
     assert done.returncode == 0, done.stderr
-    assert "trains through its own forward" in done.stderr
     seen = json.loads(done.stdout.splitlines()[-1])
     assert seen["evaluated"] == pytest.approx(seen["by hand"], abs=1e-3)
+    assert seen["fields"] == [False, True, True]
+    assert seen["groups"] == [False, True]
+    assert "started with swiglu True" in seen["resumed without it"]
     assert "does not give the logits" in seen["2-head"]
-    assert "runs/edited" in seen["page"]
-    with pytest.warns(ChangedModelWarning):  # Here the code is as it was.
-        load("runs/edited")
+    assert "runs/edited-swiglu-True" in seen["page"]
+    with pytest.raises(InputError, match="field 'swiglu', which ModelConfig lacks"):
+        load("runs/edited-swiglu-True")  # Here the code is as it was.
 
 
 CHECK = """
-import json, runpy, sys, torch, tictacformer
+import json, runpy, sys, torch, tictacformer.training.launch
+from pathlib import Path
 from app_support import open_app, text_of
 from tictacformer.data.histories import games_reaching
 from tictacformer.data.tokenizer import last_pos
 from tictacformer.evaluation.rates import Rates
 from tictacformer.model.checkpoint import load_checked
 from tictacformer.solvers.positions import all_positions
+from tictacformer.training.sweep import group_by_setting
 
-sys.argv = "train.py --name edited --width 8 --steps 30 --batch 64".split()
+tictacformer.training.launch.cores = tictacformer.runs.workers.cores = lambda: 1
+sys.argv = "train.py --name edited --swiglu false true --width 8 --steps 20 --batch 64".split()
 runpy.run_path("train.py", run_name="__main__")
-model, positions = tictacformer.load("runs/edited"), all_positions().unfinished
+paths = sorted(Path("runs").glob("*.safetensors"))
+brief = {"name": "own", "steps": 1, "batch": 8}
+own = tictacformer.train(tictacformer.ModelConfig(width=4, swiglu=True), "other", **brief)
+try:
+    tictacformer.train(tictacformer.ModelConfig(width=4), "other", resume=True, **brief)
+except tictacformer.InputError as error:
+    refusal = str(error)
+model, positions = tictacformer.load(paths[1]), all_positions().unfinished
 windows = games_reaching(positions, 0).last_contexts()
 with torch.no_grad():
     logits = torch.cat([model(part) for part in torch.tensor(windows[:, :8]).long().split(512)])
 top = logits[torch.arange(len(windows)), last_pos(windows)].argmax(1).numpy()
 print(json.dumps({
     "by hand": Rates.of(positions, top).safe,
-    "evaluated": tictacformer.evaluate("runs/edited").short.safe,
+    "evaluated": tictacformer.evaluate(paths[1]).short.safe,
+    "fields": [tictacformer.load(path).config.swiglu for path in (*paths, own)],
+    "groups": [settings["swiglu"] for settings, _ in group_by_setting(paths)],
+    "resumed without it": refusal,
     "2-head": load_checked("2-head")[1],
-    "page": text_of(open_app(model="runs/edited", moves="X5O6")),
+    "page": text_of(open_app(model="runs/edited-swiglu-True", moves="X5O6")),
 }))
 """

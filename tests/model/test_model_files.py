@@ -1,22 +1,38 @@
 """An edited copy of transformer.py stands beside the original, and runs only when it is named."""
 
 import json
+import re
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
 import torch
 from support import FIXTURES, MID_GAME, ROOT
 
-from tictacformer import InputError, ModelConfig, Transformer, load, predict, prove, save
+from tictacformer import (
+    InputError,
+    ModelConfig,
+    TrainConfig,
+    Transformer,
+    load,
+    predict,
+    prove,
+    save,
+    train,
+)
 from tictacformer.interpret import export_gpt2, trace
 from tictacformer.model.checkpoint import load_checked, read_info
 from tictacformer.model.model_files import import_model_file, new_model, using_model_files
 from tictacformer.runs.catalogue import add_upload, read_catalogue
+from tictacformer.runs.fairness import check_fairness
+from tictacformer.runs.folder import Run
+from tictacformer.runs.workers import on_all_cores
 
 SMALL = ModelConfig(width=8, heads=2)
 MINE, SAVED = Path("mine.py"), Path("runs/mine.safetensors")
-USUAL, EDITED = "masked_scores.softmax(dim=-1)", "masked_scores.sigmoid()"
+DOC = (ROOT / "docs" / "experiments.md").read_text("utf-8")
+USUAL, EDITED = re.findall(r"^ +[-+] {8}(.*)", DOC, re.MULTILINE)
 
 
 @pytest.fixture
@@ -36,6 +52,46 @@ def test_each_checkpoint_gets_the_code_that_it_was_trained_with(mine):
     assert (predict(again, MID_GAME).logits == predict(mine, MID_GAME).logits).all()
     assert trace(again, MID_GAME).attention().sum() != pytest.approx(1, abs=0.1)
     assert trace(shipped, MID_GAME).attention().sum() == pytest.approx(1)
+
+
+def test_the_documented_commands_give_equal_runs_in_worker_processes(mine, cli, monkeypatch):
+    edit, control = re.findall(r"python train.py (.*) --seed 0 1 2 --out runs/trial", DOC)
+    for module in ("training.launch", "runs.workers"):
+        monkeypatch.setattr(f"tictacformer.{module}.cores", lambda: 1)
+    for options in (edit, control):
+        printed = cli("train", *options.split(), "--width", 4, "--steps", 2, "--out", "trial")
+        assert "certified" in printed and "--model-file" not in printed
+    assert Path("trial/sigmoid.model.py").read_text("utf-8") == MINE.read_text("utf-8")
+    assert not list(Path("trial").glob("*/*.py"))
+    paths = {name: Path(f"trial/{name}.safetensors") for name in ("sigmoid", "control")}
+    with using_model_files([MINE]):
+        fairness = check_fairness(paths)
+        tasks = [partial(predict, path, MID_GAME) for path in paths.values()]
+        for task, found in zip(tasks, on_all_cores(tasks, "asking", workers=2), strict=True):
+            assert found.logits == pytest.approx(task().logits)
+    assert (fairness.withheld, fairness.differences) == ({}, {})
+    assert [read_info(path).model_file is None for path in paths.values()] == [False, True]
+
+
+def test_a_run_resumes_only_with_its_own_code(mine):
+    brief = partial(train, TrainConfig(width=4, steps=2, batch=8), progress=False, resume=True)
+    brief(model_file=MINE)
+    with pytest.raises(InputError, match=r"kept in runs.2-head\.model\.py"):
+        brief()
+    brief(model_file="runs/2-head.model.py")
+    settings = Run(Path("runs"), "2-head").settings()
+    with pytest.raises(InputError, match="--model-file"):
+        TrainConfig.from_settings(settings)
+    with using_model_files([MINE]):  # as the app does
+        assert f"--model-file={MINE.absolute()}" in TrainConfig.from_settings(settings).arguments()
+
+
+def test_a_text_model_trains_and_completes_with_it(mine, cli, refused):
+    Path("book.txt").write_text("to be, or not to be. " * 40)
+    cli("train", "--text", "book.txt", "--model-file", MINE, "--width", 4, "--steps", 1)
+    complete = ("complete", "to be", "--model", "runs/book.safetensors", "--tokens", 2)
+    assert "--model-file mine.py" in refused(*complete)
+    assert cli(*complete, "--model-file", MINE).startswith("to be")
 
 
 def test_what_relies_on_the_stock_arithmetic_refuses_it(mine):

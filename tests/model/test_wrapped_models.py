@@ -1,6 +1,5 @@
 """Models as people have them: wrapped, tied, in other dtypes and under torch's global modes."""
 
-import warnings
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -13,7 +12,7 @@ from support import FIXTURES, MID_GAME
 from torch import nn
 from torch.optim.swa_utils import AveragedModel
 
-from tictacformer import InputError, ModelConfig, certify, load, predict, save
+from tictacformer import InputError, ModelConfig, TrainConfig, certify, load, predict, save, train
 from tictacformer.interpret import export_gpt2, trace
 from tictacformer.model import checkpoint
 from tictacformer.model.checkpoint import load_checked, locate
@@ -23,6 +22,7 @@ from tictacformer.model.transformer import Attention, untrained
 pytestmark = pytest.mark.filterwarnings("error::tictacformer.model.fingerprint.ChangedModelWarning")
 
 TWO_HEADS = ModelConfig(heads=2)
+BRIEF = TrainConfig(width=4, steps=2, batch=8)
 PATH = Path("model.safetensors")
 compiled = partial(torch.compile, backend="eager")
 
@@ -109,6 +109,16 @@ def test_weights_load_into_any_dtype_without_a_warning(dtype):
     assert predict(model, "X0 O4 X1").top_move == 2
 
 
+@pytest.mark.parametrize("change", [compiled, nn.DataParallel, nn.Module.double, nn.Module.eval])
+def test_a_wrapped_or_float64_model_with_tied_weights_trains(change):
+    model = tied()
+    with torch.compiler.set_stance("force_eager"):
+        path = train(BRIEF, model=change(model), device="cpu", progress=False)
+    again = load(path)
+    assert torch.equal(again.unembed.weight, model.embed.weight.float().cpu())
+    assert not torch.equal(again.embed.weight, tied().embed.weight)
+
+
 def test_any_flipped_bit_in_the_weights_is_reported():
     content = bytearray(locate("2-head").read_bytes())
     content[-4] ^= 1  # the last bit of one weight, which moves no logit by more than rounding
@@ -154,12 +164,12 @@ MODES = {
 
 
 def results(folder):
-    with warnings.catch_warnings(action="error", category=ChangedModelWarning):
-        model = load("2-head")
+    model = load("2-head")
     save(model, folder / PATH)
     return model, {
         "saved": (folder / PATH).read_bytes(),
         "exported": (export_gpt2(model, folder / "gpt2") / "model.safetensors").read_bytes(),
+        "trained": train(BRIEF, folder, device="cpu", progress=False).read_bytes(),
         "predicted": predict(model, MID_GAME).logits.tobytes(),
         "traced": trace(model, MID_GAME)["blocks.0.pattern"].tobytes(),
     }

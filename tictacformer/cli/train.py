@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from contextlib import suppress
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ from tictacformer.model.config import (
     NORMS,
     POSITIONS,
     VARIANTS,
+    added_fields,
 )
 from tictacformer.training.config import OPTIMISERS, PARTS, PRESET_STEPS, RECIPES, TrainConfig
 
@@ -35,6 +37,7 @@ def add_parser(commands: Commands) -> None:
         "train --width 8 16 32 --seed 0 1 2 --out runs/widths",
         "train --variant all --recipe imitation --preset quick --out runs/imitation",
         "train --recipe imitation --data games.txt --out runs/mine",
+        "train --model-file mine.py --name mine",
         "train --text book.txt",
     )
     model = parser.add_argument_group("the model")
@@ -96,6 +99,25 @@ def add_parser(commands: Commands) -> None:
     add("--out", type=Path, default=Path("runs"), metavar="DIR", help="the run folder (runs)")
     add_device_option(parser)
     add_restart_options(parser)
+    _add_users_fields(model)
+
+
+def _add_users_fields(group: argparse._ActionsContainer) -> None:
+    """An option for each field that a user has added to `ModelConfig`."""
+    for name, default in added_fields().items():
+        option, kind = f"--{name.replace('_', '-')}", str if isinstance(default, str) else _literal
+        try:
+            group.add_argument(option, nargs="+", type=kind, metavar="VALUE", help="your own field")
+        except argparse.ArgumentError:
+            raise InputError(f"train already has {option}. Rename that field.") from None
+
+
+def _literal(text: str) -> object:
+    """A number, a bool or None if `text` spells one. Otherwise the text."""
+    for number in (int, float):
+        with suppress(ValueError):
+            return number(text)
+    return {"true": True, "false": False, "none": None}.get(text.lower(), text)
 
 
 def add_budget_options(parser: argparse._ActionsContainer, nargs: str | None = None) -> None:
@@ -128,7 +150,10 @@ def run(options: argparse.Namespace) -> None:
 
 def _values(options: argparse.Namespace) -> dict[str, list[Any]]:
     """For each setting that was given, the values to try."""
-    given = {field.name: getattr(options, field.name, None) for field in fields(TrainConfig)}
+    names = [*(field.name for field in fields(TrainConfig)), *added_fields()]
+    given = {name: getattr(options, name, None) for name in names}
+    if len(options.model_file or []) > 1:
+        raise InputError("train takes one --model-file. Train each file with a --name of its own.")
     given["without"] = options.without and ",".join(options.without)
     given["variant"] = [
         variant
@@ -172,8 +197,8 @@ def _game_summary(path: Path, last: dict[str, float]) -> str:
     from tictacformer.evaluation.predictions import predictor
     from tictacformer.model.checkpoint import load
 
-    model = load(path)
     try:
+        model = load(path)  # This fails if a model file was edited while a sweep trained.
         certificate = certify_predictor(predictor(model), context_limit(model, CERTIFICATE_BUDGET))
         verdict = certificate.verdict.replace("undecided", "undecided until `evaluate`")
     except InputError as error:

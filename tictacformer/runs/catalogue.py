@@ -14,7 +14,7 @@ from pathlib import Path
 from tictacformer.errors import InputError, OtherFormatError, quote
 from tictacformer.formatting import count
 from tictacformer.model.checkpoint import SUFFIX, load_checked, locate, read_info
-from tictacformer.model.config import SHIPPED_GROUPS, ModelConfig, added_fields
+from tictacformer.model.config import SHIPPED_GROUPS, ModelConfig, changed_fields
 from tictacformer.model.snapshots import list_snapshots
 from tictacformer.model.transformer import Transformer
 from tictacformer.runs.folder import Run, run_files_under
@@ -148,9 +148,8 @@ def describe_shape(config: ModelConfig) -> str:
         "LayerNorm after each part": norm == "after",
     }
     size = count(config.depth, "block"), f"width {config.width}", count(config.heads, "head")
-    defaults = added_fields()
-    unusual |= {f"{name} {v}": v != defaults[name] for name, v in added_fields(config).items()}
-    return ", ".join([*size, *(text for text, applies in unusual.items() if applies)])
+    added = (f"{name} {value}" for name, value in changed_fields(config).items())
+    return ", ".join([*size, *(text for text, applies in unusual.items() if applies), *added])
 
 
 def file_stem(name: str) -> str:

@@ -14,6 +14,7 @@ from tictacformer.errors import (
     check_number,
     check_path,
     check_whole,
+    plain,
     quote,
 )
 from tictacformer.model.config import (
@@ -21,6 +22,8 @@ from tictacformer.model.config import (
     EXPERIMENTS,
     VARIANTS,
     ModelConfig,
+    added_fields,
+    changed_fields,
     check_for_the_game,
     check_limits,
     variant_config,
@@ -69,6 +72,9 @@ class TrainConfig:
     positions: str | None = None
     norm: str | None = None
     without: tuple[str, ...] = ()  # any of `PARTS`
+    # Values for the fields that a user has added to `ModelConfig`, by name.
+    added: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    model_file: Path | None = None  # a copy of model/transformer.py to train instead
 
     optimiser: str = "soap"
     learning_rate: float | None = None  # the highest of the run; usually the optimiser's own
@@ -89,6 +95,7 @@ class TrainConfig:
             "preset": check_choice("preset", self.preset, PRESET_STEPS),
             "seed": check_whole("seed", self.seed, 0, MAX_SEED),
             "without": _parts(self.without),
+            "added": _added(self.added),
             "optimiser": check_choice("optimiser", str(self.optimiser).lower(), OPTIMISERS),
             "forward": check_flag("forward", self.forward),
             "skip_bad": check_flag("skip_bad", self.skip_bad),
@@ -104,6 +111,8 @@ class TrainConfig:
         if self.learning_rate is not None:
             rate = check_number("learning rate", self.learning_rate, 1e-9, MAX_LEARNING_RATE)
             settled["learning_rate"] = rate
+        if self.model_file is not None:
+            settled["model_file"] = check_path("model_file", self.model_file)
         if self.data is not None:
             settled["data"] = check_path("data", self.data)
         elif self.columns is not None or self.skip_bad:
@@ -122,6 +131,14 @@ class TrainConfig:
             if name in SHAPE and getattr(self, name) is not None:
                 object.__setattr__(self, name, value)
 
+    def changed(self, /, **settings: Any) -> "TrainConfig":
+        """A copy with other settings: its own fields, or those added to `ModelConfig`."""
+        own = {f.name: settings.pop(f.name) for f in fields(self) if f.name in settings}
+        for name in settings:
+            check_choice("setting", name, [*(f.name for f in fields(self)), *added_fields()])
+        own["added"] = _added(own.get("added", self.added)) | settings
+        return replace(self, **own)
+
     @classmethod
     def of(cls, model: ModelConfig) -> "TrainConfig":
         """The config that trains `model`. Unless it is a variant, its name says how it differs."""
@@ -131,8 +148,8 @@ class TrainConfig:
                 return cls(variant=variant)
         usual = shape_settings(replace(VARIANTS["1-head"], width=model.width))
         usual["width"] = VARIANTS["1-head"].width
-        changes = {k: value for k, value in shape_settings(model).items() if value != usual[k]}
-        return cls(variant="1-head", name=describe("1-head", changes), **changes)
+        changes = {k: v for k, v in shape_settings(model).items() if (k, v) not in usual.items()}
+        return cls(variant="1-head").changed(name=describe("1-head", changes), **changes)
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> "TrainConfig":
@@ -141,7 +158,11 @@ class TrainConfig:
             raise InputError("This run trains on a file. Resume it with `train --resume`.")
         if settings.get("module"):
             raise InputError("This run trains a module of your own. Resume it from Python.")
-        return cls(**{f.name: settings[f.name] for f in fields(cls) if f.name in settings})
+        names = [*(f.name for f in fields(cls)), *added_fields()]
+        given = {name: settings[name] for name in names if name in settings}
+        if "model_file" in given:
+            given["model_file"] = _named_file(given["model_file"])
+        return cls().changed(**given)
 
     @property
     def run_name(self) -> str:
@@ -168,13 +189,14 @@ class TrainConfig:
                 name for name in TEXT_SIZE if getattr(variant, name) == getattr(ModelConfig, name)
             )
             given = {name: TEXT_SIZE[name] for name in usual} | given
-        return check_limits(replace(variant, **given | removed))
+        return check_limits(replace(variant, **given | removed, **self.added))
 
     def arguments(self) -> list[str]:
         """The options that make the `train` command do this."""
         values = {f.name: getattr(self, f.name) for f in fields(self)}
-        values |= {"without": ",".join(self.without) or None, "edition": None}
-        return [
+        values |= {"without": ",".join(self.without) or None, "edition": None, "added": None}
+        added = [f"--{name.replace('_', '-')}={value}" for name, value in self.added.items()]
+        return added + [
             f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
             for name, value in values.items()
             if value is not None and value is not False
@@ -188,6 +210,7 @@ def shape_settings(model: ModelConfig) -> dict[str, Any]:
         "mlp_width": int(model.mlp_width),
         "positions": model.position_kind,
         "without": [part for part in ("causal", "mlp", "residual") if not getattr(model, part)],
+        **changed_fields(model),
     }
 
 
@@ -210,6 +233,36 @@ def _parts(parts: object) -> tuple[str, ...]:
     spelled = (str(word).strip().lower() for word in words)
     chosen = {check_choice("part", _OTHER_SPELLINGS.get(w, w), PARTS) for w in spelled if w}
     return tuple(part for part in PARTS if part in chosen)
+
+
+def _added(values: object) -> dict[str, Any]:
+    """Check values for the fields added to `ModelConfig`, each against its default's type."""
+    if not isinstance(values, Mapping):
+        raise InputError(f"added is a dict of a ModelConfig's own fields, not {quote(values)}.")
+    defaults, checked = added_fields(), {name: plain(value) for name, value in values.items()}
+    for name, value in checked.items():
+        if name not in defaults:
+            raise InputError(
+                f"ModelConfig has no added field {quote(name)}. Add it to the class itself, in "
+                "model/config.py, so that a checkpoint can be opened with it."
+            )
+        if isinstance(defaults[name], bool):
+            check_flag(name, value)
+        elif isinstance(defaults[name], int | float):
+            check_number(name, value, -1e30, 1e30)
+        elif not isinstance(value, str | int | float | None):
+            raise InputError(f"{name} must be a bool, a number or text, not {quote(value)}.")
+    return checked
+
+
+def _named_file(setting: object) -> Path:
+    """The `--model-file` of this command that a run's settings describe."""
+    from tictacformer.model.model_files import named_files  # It imports torch.
+
+    for file in named_files():
+        if file.setting == setting:
+            return file.path
+    raise InputError("This run trains a model file. Give that file with --model-file to resume it.")
 
 
 def _run_name(name: object) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from tictacformer.errors import InputError, check_choice, check_flag, check_path, quote
+from tictacformer.errors import InputError, check_flag, check_path, quote
 from tictacformer.model.config import ModelConfig
 from tictacformer.model.modules import check_has_weights, torch_defaults
 from tictacformer.runs.devices import choose_device
@@ -128,14 +128,12 @@ def _check_trainable(model: object) -> None:
 
 
 def _as_train_config(config: object, settings: dict[str, Any]) -> TrainConfig:
-    for name in settings:
-        check_choice("setting", name, [field.name for field in fields(TrainConfig)])
     if isinstance(config, TrainConfig):
-        return replace(config, **settings)
+        return config.changed(**settings)
     if isinstance(config, ModelConfig):
-        return replace(TrainConfig.of(config), **settings)
+        return TrainConfig.of(config).changed(**settings)
     if isinstance(config, str):
-        return replace(TrainConfig(variant=config), **settings)
+        return TrainConfig(variant=config).changed(**settings)
     raise InputError(
         f"train takes a TrainConfig, a ModelConfig or a variant's name, not {quote(config)}. "
         "For a module of your own, call train(TrainConfig(), model=yours)."

@@ -11,9 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tictacformer.errors import InputError, is_out_of_memory
+from tictacformer.errors import InputError, is_out_of_memory, quote
 from tictacformer.model.checkpoint import within_bounds
-from tictacformer.model.config import ModelConfig
+from tictacformer.model.config import ModelConfig, added_fields
+from tictacformer.model.model_files import KEPT_SUFFIX, import_model_file, model_file_of
 from tictacformer.model.modules import device_of, unwrap
 from tictacformer.model.transformer import Transformer
 from tictacformer.runs.checkpointing import checkpointing
@@ -52,6 +53,10 @@ class TrainingRun(ABC):
     def __post_init__(self) -> None:
         self.step, self.total_steps = 0, self.config.total_steps
         self._cleanup = ExitStack()
+        path = self.config.model_file
+        if path is not None and self.own_model is not None:
+            raise InputError("Give model or model_file, not both: each says which code to train.")
+        self.model_file = None if path is None else import_model_file(path)
 
     @property
     @abstractmethod
@@ -96,12 +101,14 @@ class TrainingRun(ABC):
     def settings(self) -> dict[str, Any]:
         """Everything that decides the result, as JSON. A resume must match it."""
         config, model = self.config, unwrap(self.model)
+        file = model_file_of(model)
         return {
             "name": config.run_name,
             "recipe": config.recipe,
             "seed": config.seed,
             "steps": self.total_steps,
             **(shape_settings(model.config) if isinstance(model, Transformer) else {}),
+            **({"model_file": file.setting} if file else {}),
             "optimiser": config.optimiser,
             "learning_rate": self.peak_rate,
             "batch": self.batch_size,
@@ -121,6 +128,8 @@ class TrainingRun(ABC):
     def begin(self, optimiser: torch.optim.Optimizer) -> int:
         """Claim the run's files, restore a stopped run, and return the steps that are done."""
         self.optimiser = optimiser
+        if self.resume and (begun := self.files.settings()):
+            self._check_same_model(begun)
         self._checkpointer = self._cleanup.enter_context(
             checkpointing(
                 self,
@@ -134,6 +143,22 @@ class TrainingRun(ABC):
         if self.step < self._checkpointer.history.step:
             self.load_finished(self.files.checkpoint)
         return self.step
+
+    def _check_same_model(self, begun: Mapping[str, Any]) -> None:
+        """A run stores these settings only if it uses them, so a missing one counts too."""
+        now, checkpoint = self.settings(), self.files.checkpoint
+        if begun.get("model_file") != now.get("model_file"):
+            started = (
+                f"with a model file, whose source is kept in {checkpoint.with_suffix(KEPT_SUFFIX)}"
+                if begun.get("model_file")
+                else "without a model file"
+            )
+            raise InputError(f"{checkpoint} was started {started}. Resume it with that code.")
+        for name, default in added_fields().items():
+            if (value := begun.get(name, default)) != now.get(name, default):
+                raise InputError(
+                    f"{checkpoint} was started with {name} {quote(value)}. Resume it with that."
+                )
 
     def intervals(self) -> Iterator[tuple[range, np.random.Generator]]:
         """The steps up to each save, with their random numbers."""

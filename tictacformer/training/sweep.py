@@ -1,4 +1,4 @@
-"""A sweep: a run for each combination of some settings, and what they come to over their seeds."""
+"""A sweep: a run for each combination of some settings, and its runs grouped over their seeds."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,6 +9,7 @@ from typing import Any
 
 from tictacformer.errors import InputError
 from tictacformer.model.checkpoint import read_info
+from tictacformer.model.config import added_fields
 from tictacformer.training.config import TrainConfig, describe, shape_settings
 
 MAX_RUNS = 1_000
@@ -24,8 +25,9 @@ def plan_sweep(values: Mapping[str, Sequence[Any]], out: Path) -> list[Plan]:
     varied = [name for name, options in values.items() if len(options) > 1]
     plans: dict[tuple[Path, str], Plan] = {}
     for combination in product(*values.values()):
-        config = TrainConfig(**dict(zip(values, combination, strict=True)))
-        own = {name: getattr(config, name) for name in varied if name not in ("variant", "seed")}
+        config = TrainConfig().changed(**dict(zip(values, combination, strict=True)))
+        settings = {**vars(config), **config.added}
+        own = {name: settings[name] for name in varied if name not in ("variant", "seed")}
         name = config.run_name
         if config.name and "variant" in varied:
             name += f"-{config.variant}"
@@ -42,9 +44,11 @@ def group_by_setting(checkpoints: Sequence[Path]) -> list[tuple[dict[str, Any], 
     groups = defaultdict(list)
     for path in checkpoints:
         info = read_info(path)
-        settings = {**info.training, **shape_settings(info.config)}
+        settings = {**info.training, **shape_settings(info.config), **added_fields(info.config)}
+        if file := info.model_file:
+            settings["model_file"] = f"{file['name']} ({file['digest'][:6]})"
         settings = {k: v for k, v in settings.items() if k not in ("seed", "planned_steps")}
-        # Two runs of one seed and settings differ in something unrecorded, such as their code.
+        # Two runs of one seed and settings differ in something unrecorded, such as an edit.
         groups[path.stem, repr(sorted(settings.items()))].append((settings, path))
     firsts = [group[0][0] for group in groups.values()]
     names = dict.fromkeys(name for settings in firsts for name in settings)
