@@ -2,7 +2,7 @@ import re
 import shutil
 
 import pytest
-from browser_support import press, settle, square
+from browser_support import OVERPRINTED, press, settle, square
 from playwright.sync_api import expect
 from support import FIXTURES
 
@@ -24,18 +24,27 @@ def download(page, label):
     return started.value
 
 
-def test_the_lesson_on_a_phone(open_page):
+def test_the_demo_on_a_phone(open_page):
     page = open_page("/train", viewport={"width": 390, "height": 800})
     card = page.locator('[data-anchor="one-step"]')
-    for label in ("Next: the loss", "Next: the gradient", "Next: the nudge", "Take the step"):
-        assert card.evaluate(SMALLEST_LABEL) >= 10
+    for label in ("Next: forward", "Next: loss", "Next: backward", "Next: step", "Take the step"):
         press(page, label)
+        assert card.evaluate(SMALLEST_LABEL) >= 10
+        assert not card.evaluate(OVERPRINTED)
         expect(card.locator(".words > p").first).to_be_in_viewport()
         assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth") <= 390
     press(page, "Next: many steps")
     press(page, "10 steps")
-    expect(page.get_by_text("After 11 steps: a loss of")).to_be_in_viewport()
+    expect(page.get_by_text("After 10 steps: a loss of")).to_be_in_viewport()
     expect(page.get_by_role("img", name="The loss went from")).to_be_in_viewport()
+    page.go_back()
+    page.go_forward()
+    settle(page)
+    expect(page.get_by_text("After 10 steps: a loss of")).to_be_visible()
+    press(page, "Start again")
+    press(page, "10 steps")  # The new curve ends just where the grey one does.
+    expect(page.get_by_text("After 10 steps: a loss of")).to_be_visible()
+    assert not page.locator(".train-curves").evaluate(OVERPRINTED)
 
     page.get_by_role("button", name="1,000 steps").click()
     square(page, 4).click()  # while it trains

@@ -6,12 +6,11 @@ import pytest
 from support import ROOT
 
 from tictacformer import load, parse_game, predict, solve
-from tictacformer.data.tokenizer import square_of
 from tictacformer.evaluation.mistakes import describe_choice
 from tictacformer.model.config import SHIPPED
-from tictacformer.study import read_study
+from tictacformer.runs.folder import Run
+from tictacformer.study import read_study, why_heads
 from tictacformer.study.comparisons import COMPARISONS
-from tictacformer.study.questions import PAIRS
 from tictacformer.training.config import PRESET_STEPS
 
 PAGE = (ROOT / "docs" / "study.md").read_text("utf-8")
@@ -34,7 +33,7 @@ def test_it_has_three_seeds_of_each_model_and_its_pairs_are_fair():
 
 def test_the_docs_print_what_the_command_prints(cli):
     printed = re.sub(r"\n  Try .*", "", cli("study").partition("\n\nTypical")[0])
-    _, table, *answers, holdout = printed.split("\n\n")
+    _, table, *answers, holdout, _ = printed.split("\n\n")
     assert len(answers) == 6
     assert "\n\n".join(answers) in PAGE
     assert table in PAGE
@@ -42,39 +41,39 @@ def test_the_docs_print_what_the_command_prints(cli):
 
 
 def test_the_docs_example_runs(capsys):
-    (example,) = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+    example, _ = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
     exec(example, {})
     assert "residual stream" in capsys.readouterr().out
 
 
+def goes_wrong(name, games):
+    """On the board, where illegal tokens are set aside."""
+    return any(predict(name, game).top_move not in solve(game).safe for game in games)
+
+
 def test_the_stored_failures_happen_on_the_shipped_weights():
     for name, failure in read_study()["failures"].items():
-        if failure and len(failure["games"]) == 1:
-            game = parse_game(failure["games"][0])
-            assert describe_choice(game, predict(name, game).top_token) in failure["what"]
+        if failure:
+            games = [parse_game(moves) for moves in failure["games"]]
+            assert goes_wrong(name, games), name
+            choice = describe_choice(games[0], predict(name, games[0]).top_token)
+            assert len(games) > 1 or choice in failure["what"]
 
 
-@pytest.mark.parametrize("pair", PAIRS, ids=lambda pair: pair.lacking)
-def test_the_shipped_pair_differ_on_the_position_to_try(pair):
-    example = read_study()["examples"][pair.lacking]
-    games = [parse_game(moves) for moves in example["games"]]
+def test_only_the_model_without_the_part_goes_wrong_in_the_position_to_try():
+    for compare in COMPARISONS.values():
+        for trial in compare(None).trials:
+            games = [parse_game(moves) for moves in trial.games]
+            assert [goes_wrong(name, games) for name in trial.shipped] == [False, True], trial
 
-    def always_safe(name):
-        answers = (predict(name, game) for game in games)
-        return all(
-            a.top_token in a.legal_tokens and square_of(a.top_token) in solve(a.game).safe
-            for a in answers
+
+def test_the_heads_example_is_of_the_very_runs_that_the_answer_counts():
+    (trial,) = why_heads().trials
+    for name, result in zip(trial.shipped, (trial.whole, trial.lacking), strict=True):
+        first_seed = read_study()["models"][result.name][0]
+        assert (
+            Run(ROOT / "checkpoints", name).history().column("loss") == first_seed["curves"]["loss"]
         )
-
-    def on_safe(name):
-        chances = predict(name, games[0], 1).move_probabilities
-        return sum(chances[square] for square in solve(games[0]).safe)
-
-    if example["errors"]["lacking"] > example["errors"]["whole"]:
-        assert always_safe(pair.whole)
-        assert not always_safe(pair.lacking)
-    else:
-        assert on_safe(pair.whole) > on_safe(pair.lacking) + 0.1
 
 
 def test_no_pos_gives_one_answer_where_two_are_needed():

@@ -4,7 +4,7 @@ import copy
 import json
 import shutil
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from operator import getitem
 from pathlib import Path
 
@@ -14,7 +14,6 @@ import torch
 from support import FIXTURES
 
 from tictacformer import InputError, ModelConfig, evaluate, load, parse_game, predict, save, solve
-from tictacformer.data.tokenizer import square_of
 from tictacformer.evaluation.failures import loss_with_and_without_future
 from tictacformer.evaluation.reference_players import rate as rate_model
 from tictacformer.model.fingerprint import ChangedModelWarning
@@ -32,6 +31,7 @@ from tictacformer.study.comparisons import COMPARISONS
 from tictacformer.study.contrast import Contrast, rate
 from tictacformer.study.depth import through_the_blocks
 from tictacformer.study.examples import shipped_examples
+from tictacformer.study.imitation import TeacherComparison
 from tictacformer.study.questions import PAIRS, QUESTIONS, missing_parts
 
 
@@ -75,11 +75,14 @@ def test_a_small_study_runs_from_one_command_and_a_rerun_measures_nothing(
         monkeypatch.setattr(f"tictacformer.{module}.cores", lambda: 1)
     monkeypatch.setattr("tictacformer.study.conduct.shipped_failures", dict)
     monkeypatch.setattr("tictacformer.study.conduct.shipped_examples", lambda: stored["examples"])
+    teacher = partial(TeacherComparison, 0.8, 0.9, 0.7)
+    monkeypatch.setattr("tictacformer.study.conduct.beside_teacher", teacher)
     command = ("study", "--out", "study", "--seeds", 1, "--steps", 1, "--openings", 2)
     printed = cli(*command)
     study = read_study("study/study.json")
     assert all(question.title in printed for question in QUESTIONS.values())
     assert "Take care" not in printed
+    assert "It beats its teacher" in printed
     assert list(study["models"]) == list(stored["models"])
     for name, (run,) in study["models"].items():
         assert run["parameters"] == load(name).parameter_count
@@ -188,9 +191,9 @@ def test_a_study_without_the_pairs_says_how_to_add_them():
 @pytest.mark.parametrize(
     ("errors", "said"),
     [
-        ((0.3, 0.4, 0.5), "goes wrong 40% of the time instead of 2.0%: 20 times as often."),
-        ((0.001, 0.002, 0.003), "does better: it goes wrong 0.20% of the time instead of 2.0%."),
-        ((0.025, 0.4, 0.475), "no clear change: the model goes wrong 30% of the time instead"),
+        ((0.3, 0.4, 0.5), "makes 400 mistakes in 1,000 positions, instead of 20."),
+        ((0.001, 0.002, 0.003), "does better: it makes 2 mistakes in 1,000 positions, instead"),
+        ((0.025, 0.4, 0.475), "no clear change: the model makes 300 mistakes in 1,000"),
     ],
 )
 def test_an_answer_follows_the_figures_whichever_way_they_fall(study, key, errors, said):
@@ -210,7 +213,9 @@ def test_an_answer_follows_the_figures_whichever_way_they_fall(study, key, error
         ((0.01, 0.03), (0.02, 0.04), (0.5, 0.5), "no clear difference"),
         ((0.01,), (0.9,), (0.5, 0.5), "one seed cannot tell"),
         ((0, 0), (0, 0), (0.5, 0.5), "which is the same"),
-        ((0, 0), (0.01, 0.01), (0.5, 0.5), "and 0% with it."),
+        ((0, 0), (0.01, 0.01), (0.5, 0.5), "and 0 with it."),
+        ((0.0003, 0.0003), (3e-6, 3e-6), (0.5, 0.5), "under 1 mistake in 10,000 positions"),
+        ((0.0051, 0.0051), (0.0054, 0.0054), (0.5, 0.5), "54 mistakes in 10,000 positions"),
     ],
 )
 def test_the_limits_say_when_a_part_does_not_matter(whole, lacking, main, said):
@@ -222,7 +227,7 @@ def test_an_error_rate_keeps_two_figures():
     assert shown == ["0%", "0.0011%", "0.51%", "3.4%", "34%", "99%"]
 
 
-def test_the_residual_answer_gives_the_gradient_the_error_ratio_and_the_certificates(study):
+def test_the_residual_answer_gives_the_gradient_the_mistakes_and_the_certificates(study):
     set_errors(study, "4-block", 0.1, 0.1, 0.1)
     set_errors(study, "4-block-no-res", 0.8, 0.8, 0.8)
     set_errors(study, "1-head", 0.005, 0.005, 0.005)
@@ -233,9 +238,12 @@ def test_the_residual_answer_gives_the_gradient_the_error_ratio_and_the_certific
             for run in study["models"][name]:
                 run["blocks"]["untrained"]["gradient"] = [gradient, 5, 5, 5]
         comparison = why_residuals(study)
-        assert f"then {said}: {first} without the stream, and 1 with it" in comparison.evidence
-    assert "2.4 times as often" in comparison.limits
-    assert "1 of 3 seeds can be certified without it, and 0 with it" in comparison.limits
+        assert (
+            f"gradient {said}: its size is {first} without the stream, and 1 with it"
+            in comparison.evidence
+        )
+    assert "12 mistakes in 1,000 positions without the part, and 5 with it" in comparison.limits
+    assert "Of 3 runs each, 1 can be certified without it, and 0 with it" in comparison.limits
 
 
 def test_a_reason_is_given_only_when_it_was_measured(study):
@@ -252,6 +260,14 @@ def test_a_reason_is_given_only_when_it_was_measured(study):
         assert ("catches up" in why_heads(study).limits) == caught_up
 
 
+def test_a_collapse_is_reported_for_the_runs_that_ignore_the_game(study):
+    for run, signal in zip(study["models"]["4-block-no-res"], (0.9, 0.8, 0.7), strict=True):
+        run["blocks"]["trained"]["signal"][-1] = signal
+    assert "collapsed" not in why_residuals(study).answer
+    run["blocks"]["trained"]["signal"][-1] = 1e-9
+    assert "4-block-no-res collapsed in training: 1 of its 3 runs" in why_residuals(study).answer
+
+
 def test_a_pair_that_was_not_trained_alike_is_called_out(study):
     assert "Take care" not in why_mlp(study).answer
     del study["models"]["1-head"][0]["settings"]["edition"]  # as in a folder that 1.0 began
@@ -261,7 +277,7 @@ def test_a_pair_that_was_not_trained_alike_is_called_out(study):
 def test_each_pair_differs_in_its_part_alone():
     for question in QUESTIONS.values():
         for pair in question.pairs:
-            whole, lacking = (load(name).config for name in (pair.whole, pair.lacking))
+            whole, lacking = (load(name).config for name in pair.names)
             assert not missing_parts(whole)
             assert missing_parts(lacking) == [question] * (question.key != "heads")
             assert whole.depth == lacking.depth
@@ -292,15 +308,18 @@ def test_the_loss_with_and_without_the_future_is_of_the_models_own_forward():
 
 
 def test_the_position_to_try_is_one_on_which_the_pair_differ():
-    (example,) = shipped_examples(QUESTIONS["mlp"].pairs[1:]).values()
+    pair = QUESTIONS["mask"].pairs[0]  # whose worst mistakes are illegal, and so never played
+    (example,) = shipped_examples([pair]).values()
     (game,) = map(parse_game, example["games"])
-    safe = [square_of(predict(n, game).top_token) in solve(game).safe for n in ("1-head", "no-MLP")]
-    assert safe == [True, False]
-    assert example["errors"]["whole"] < 1_000 < example["errors"]["lacking"]
+    assert [predict(name, game).top_move in solve(game).safe for name in pair.names] == [
+        True,
+        False,
+    ]
+    assert 5 * example["errors"]["whole"] < example["errors"]["lacking"]
     assert json.loads(json.dumps(example)) == example
 
 
-def test_the_yardstick_ranks_models_by_their_play():
+def test_elo_against_the_reference_players_ranks_models_by_their_play():
     strong, weak, illegal = map(
         rate_model, (load("2-head"), load("no-MLP"), untrained(ModelConfig()))
     )

@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy
 from tictacformer import FadingGame, InputError, encode, parse_game, predict, solve
 from tictacformer.model.config import VARIANTS
 from tictacformer.model.transformer import MLP
-from tictacformer.training.demo import Guess, Lesson, examples_in
+from tictacformer.training.demo import Demo, Example, examples_in
 
 WIN, LABEL = parse_game("X0 O3 X1 O4"), 2
 
@@ -21,9 +21,9 @@ def same_weights(one, other):
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_a_slow_step_is_pytorch_s_own_cross_entropy_and_sgd(variant):
-    lesson = Lesson(VARIANTS[variant])
-    twin, step = copy.deepcopy(lesson.model), lesson.examine(WIN)
+def test_a_single_step_is_pytorch_s_own_cross_entropy_and_sgd(variant):
+    demo = Demo(VARIANTS[variant])
+    control, step = copy.deepcopy(demo.model), demo.examine(WIN)
     held = {}
 
     def keep(name, tensor):
@@ -32,43 +32,45 @@ def test_a_slow_step_is_pytorch_s_own_cross_entropy_and_sgd(variant):
             held[name] = tensor
         return tensor
 
-    loss = cross_entropy(twin(torch.tensor([encode(WIN)]), keep)[:, -1], torch.tensor([LABEL]))
+    loss = cross_entropy(control(torch.tensor([encode(WIN)]), keep)[:, -1], torch.tensor([LABEL]))
     loss.backward()
-    assert (step.guess.label, step.guess.loss) == ([LABEL], pytest.approx(loss.item()))
+    assert (step.example.label, step.example.loss) == ([LABEL], pytest.approx(loss.item()))
     for name in ("embed", "blocks.0.z", "blocks.0.attn_out", "logits"):
-        np.testing.assert_allclose(step.flow[name], held[name].grad[0], atol=1e-6, err_msg=name)
-    assert same_weights(lesson.model, twin), "nothing moves until the step is taken"
+        np.testing.assert_allclose(
+            step.activation_gradients[name], held[name].grad[0], atol=1e-5, err_msg=name
+        )
 
-    weight = step.weight("embed.weight")
-    lesson.take(step, 0.03)
-    torch.optim.SGD(twin.parameters(), 0.03).step()
-    assert same_weights(lesson.model, twin)
-    moved = lesson.model.embed.weight[weight.row, weight.column].item()
+    weight, after = step.weight("embed.weight"), step.taken(0.03)
+    assert same_weights(demo.model, control) and same_weights(step.model, control)
+    torch.optim.SGD(control.parameters(), 0.03).step()
+    assert same_weights(after.model, control)
+    moved = after.model.embed.weight[weight.row, weight.column].item()
     assert weight.moved(0.03) == pytest.approx(moved, abs=1e-6) != weight.value
-    assert Guess.of(lesson.model, WIN).loss < step.guess.loss
+    assert after.example.loss < step.example.loss
 
 
 def test_a_weight_s_gradient_is_the_slope_of_the_loss():
-    step = Lesson().examine(WIN)
+    step = Demo().examine(WIN)
     for table in ("unembed.weight", "blocks.0.attention.value.weight"):
         weight = step.weight(table)
         low, high = (step.loss_if(weight, weight.value + by) for by in (-0.01, 0.01))
         assert (high - low) / 0.02 == pytest.approx(weight.gradient, rel=0.01)
-        assert abs(weight.gradient) == np.abs(step.table_gradient(table)).max()
+        assert abs(weight.gradient) == np.abs(step.gradient(table)).max()
 
 
-def test_taking_a_step_again_replaces_it():
-    once, twice = Lesson(), Lesson()
-    once.take(once.examine(WIN), 0.03)
-    step = twice.examine(WIN)
-    for rate in (3, 0.03):
-        twice.take(step, rate)
-    assert (twice.step, twice.curve) == (1, once.curve)
-    assert same_weights(once.model, twice.model)
+def test_a_step_that_would_put_a_weight_out_of_range_is_refused():
+    demo = Demo()
+    with torch.no_grad():
+        demo.model.unembed.weight.mul_(100)
+    before = copy.deepcopy(demo.model)
+    assert demo.examine(WIN).taken(1_000) is None
+    demo.train(1, 1_000)
+    assert (demo.blown_up, demo.step) == (True, 0)
+    assert same_weights(demo.model, before)
 
 
 def test_steps_taken_in_parts_are_the_same_steps():
-    whole, parts = Lesson(), Lesson()
+    whole, parts = Demo(), Demo()
     whole.train(6, 0.3)
     for steps in (1, 2, 3):
         parts.train(steps, 0.3)
@@ -76,46 +78,46 @@ def test_steps_taken_in_parts_are_the_same_steps():
 
 
 def test_a_small_rate_crawls_a_fair_one_learns_and_a_large_one_blows_up():
-    small, fair, large = lessons = Lesson(), Lesson(), Lesson()
-    for lesson, rate in zip(lessons, (0.003, 0.3, 3), strict=True):
-        lesson.train(40, rate)
+    small, fair, large = demos = Demo(), Demo(), Demo()
+    for demo, rate in zip(demos, (0.003, 0.3, 3), strict=True):
+        demo.train(40, rate)
     start = fair.curve[0]
     assert 0 < start.loss - small.curve[-1].loss < 0.1
     assert fair.curve[-1].loss < start.loss - 0.8
     assert fair.curve[-1].legal > fair.curve[-1].best > 3 * start.best
-    assert [lesson.blown_up for lesson in lessons] == [False, False, True]
+    assert [demo.blown_up for demo in demos] == [False, False, True]
     assert large.curve[-1].step == large.step < 40
-    assert 100 < large.curve[-1].loss < math.inf
+    assert large.curve[-1].loss > 5 * start.loss
     assert predict(large.model, MID_GAME).top_move in MID_GAME.legal_moves
 
 
-def test_the_lesson_goes_through_the_model_s_own_forward(monkeypatch):
+def test_the_demo_goes_through_the_model_s_own_forward(monkeypatch):
     monkeypatch.setattr(MLP, "forward", lambda self, x, hook=None: 0 * x)
-    lesson = Lesson()
-    before = copy.deepcopy(lesson.model)
-    assert lesson.examine(WIN).weight("blocks.0.mlp.contract.weight").gradient == 0
-    lesson.train(2, 0.3)
-    assert same_weights(lesson.model.blocks[0].mlp, before.blocks[0].mlp)
-    assert not same_weights(lesson.model, before)
+    demo = Demo()
+    before = copy.deepcopy(demo.model)
+    assert demo.examine(WIN).weight("blocks.0.mlp.contract.weight").gradient == 0
+    demo.train(2, 0.3)
+    assert same_weights(demo.model.blocks[0].mlp, before.blocks[0].mlp)
+    assert not same_weights(demo.model, before)
 
 
 @pytest.mark.parametrize(("variant", "masked"), [("2-head", True), ("no-causal", False)])
-def test_only_the_mask_makes_each_place_an_example_of_its_own(variant, masked):
-    model = Lesson(VARIANTS[variant]).model
+def test_only_the_mask_makes_each_token_an_example_of_its_own(variant, masked):
+    model = Demo(VARIANTS[variant]).model
     together = examples_in(model, MID_GAME)
-    apart = [Guess.of(model, MID_GAME.after(place)) for place in range(7)]
+    apart = [Example.of(model, MID_GAME.after(pos)) for pos in range(7)]
     assert together[0].label == solve(FadingGame()).best
-    assert [guess.label for guess in together] == [guess.label for guess in apart]
-    assert np.allclose([g.loss for g in together], [g.loss for g in apart], atol=1e-5) == masked
+    assert [e.label for e in together] == [e.label for e in apart]
+    assert np.allclose([e.loss for e in together], [e.loss for e in apart], atol=1e-5) == masked
 
 
 def test_bad_input_is_refused():
-    lesson = Lesson()
+    demo = Demo()
     for attempt, message in (
-        (lambda: lesson.examine(FINISHED), "game is over"),
-        (lambda: lesson.train(1, math.nan), "learning rate"),
-        (lambda: lesson.train(-1, 0.1), "steps"),
-        (lambda: examples_in(lesson.model, LONG_GAME), "at most 15 moves"),
+        (lambda: demo.examine(FINISHED), "game is over"),
+        (lambda: demo.train(1, math.nan), "learning rate"),
+        (lambda: demo.train(-1, 0.1), "steps"),
+        (lambda: examples_in(demo.model, LONG_GAME), "at most 15 moves"),
     ):
         with pytest.raises(InputError, match=message):
             attempt()

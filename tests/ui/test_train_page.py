@@ -1,4 +1,4 @@
-"""The Train page, without a browser: the lesson, and then full runs."""
+"""The Train page, without a browser: the demo, and then full runs."""
 
 import base64
 import json
@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -22,24 +23,24 @@ from tictacformer.model.checkpoint import read_info
 from tictacformer.model.transformer import Attention, untrained
 from tictacformer.runs.folder import Run
 from tictacformer.training.config import TrainConfig
-from tictacformer.training.demo import Guess, Lesson
+from tictacformer.training.demo import Demo
 from tictacformer.ui import background, hosting
 from tictacformer.ui.views.train.many_steps import WATCHED_GAME
-from tictacformer.ui.views.train.one_step import EXAMPLES, STAGES
-from tictacformer.ui.views.train.plots import BOTTOM, LEFT, RIGHT, TOP, Axis, Plot
+from tictacformer.ui.views.train.one_step import EXAMPLES, IN_TRAIN_PY, STAGES
+from tictacformer.ui.views.train.plots import BOTTOM, LEFT, RIGHT, TOP, Axis, Dot, Line, Plot
 
 WIN = EXAMPLES["win"][0]
 OLD = Run(Path("runs/old"), "2-head")
 
 
-def pupil_of(app):
-    return app.session_state["visit"].get("pupil", None)
+def session_of(app):
+    return app.session_state["visit"].get("demo session", None)
 
 
-def train_lesson(app, steps):
+def train_demo(app, steps):
     act(app, f"train {steps}")
-    while pupil_of(app).training:
-        act(app, f"train from {pupil_of(app).lesson.step}")
+    while session_of(app).training:
+        act(app, f"train from {session_of(app).demo.step}")
     return text_of(app)
 
 
@@ -52,7 +53,7 @@ def buttons(app):
     return [node[2] for node in live if isinstance(node[2], str)]
 
 
-def stand_in(monkeypatch, code):
+def fake_command(monkeypatch, code):
     """For the `train` command, whose start takes seconds."""
     monkeypatch.setattr(background, "COMMAND", (sys.executable, "-c", code))
 
@@ -65,7 +66,7 @@ def options_given(run):
 
 @pytest.fixture(autouse=True)
 def own_server(monkeypatch):
-    stand_in(monkeypatch, "import time; time.sleep(120)")
+    fake_command(monkeypatch, "import time; time.sleep(120)")
     monkeypatch.setattr(background, "_processes", {})
     monkeypatch.setattr(background, "MAX_RUNNING", 1)
     yield
@@ -84,10 +85,11 @@ def test_each_example_has_one_best_move_and_the_one_that_its_words_describe():
     assert fade.play(7).winner == WIN.play(2).winner == "X" != fade.play(2).winner
 
 
-def test_the_slow_step_shows_the_real_numbers_and_moves_the_weights_once():
-    app, fresh = open_app("train"), Lesson()
+def test_the_single_step_shows_the_real_numbers_and_is_only_a_trial():
+    app, fresh = open_app("train"), Demo()
     step = fresh.examine(WIN)
-    assert f"{step.guess.loss:.2f}" in text_of(act(app, "on to loss"))
+    assert "START X0 O3 X1 O4 the input → X2 the label" in text_of(app)
+    assert f"{step.example.loss:.2f}" in text_of(act(act(app, "on to guess"), "on to loss"))
 
     act(app, "on to gradient")
     spec = next(node[1] for node in nodes(app) if node[0] == "transformer-picture")
@@ -95,42 +97,54 @@ def test_the_slow_step_shows_the_real_numbers_and_moves_the_weights_once():
     assert {"embed", "blocks.0.z", "logits"} < spec["gradients"].keys()
     for name, packed in spec["gradients"].items():
         drawn = np.frombuffer(base64.b64decode(packed["values"]), "<f4")
-        np.testing.assert_allclose(drawn, step.flow[name].ravel(), atol=1e-7, err_msg=name)
+        np.testing.assert_allclose(
+            drawn, step.activation_gradients[name].ravel(), atol=1e-7, err_msg=name
+        )
 
-    act(act(act(app, "on to nudge"), "Table MLP"), "weight of MLP", 3, 100)
+    act(act(act(app, "on to nudge"), "Matrix MLP"), "weight of MLP", 3, 100)
     table = "blocks.0.mlp.contract.weight"
     drawn = heatmaps(app)["The gradient of each weight: MLP"]
-    np.testing.assert_allclose(drawn, step.table_gradient(table), atol=1e-7)
+    np.testing.assert_allclose(drawn, step.gradient(table), atol=1e-7)
     promised = [node[2] for node in nodes(app) if node[1].get("class") == "amount"][3]
-    assert pupil_of(app).lesson.step == 0
 
-    rerun(act(app, "on to again"))
-    lesson = pupil_of(app).lesson
-    moved = lesson.model.get_parameter(table)[3, 100].item()
-    assert (lesson.step, float(promised.replace("−", "-"))) == (1, round(moved, 4))
-    assert f"loss {Guess.of(lesson.model, WIN).loss:.2f}" in text_of(app)
+    after = step.taken(0.03)
+    moved = after.model.get_parameter(table)[3, 100].item()
+    assert float(promised.replace("−", "-")) == round(moved, 4)
+    assert f"loss {after.example.loss:.2f}" in text_of(act(app, "on to again"))
     assert "the loss rose" not in text_of(app)
-    assert "the loss rose" in text_of(act(app, "Learning rate of this step 3.0"))
-    assert pupil_of(app).lesson.step == 1
+    assert f"loss {after.taken(0.03).example.loss:.2f}" in text_of(act(app, "repeat the step"))
     assert text_of(open_app("train", **address(app))) == text_of(app)
-    assert pupil_of(act(app, "repeat the step")).lesson.step == 2
+    assert "the loss rose" in text_of(act(app, "Learning rate of this step 3.0"))
+
+    # Neither that step nor drawing its result again, as Back does, touches Many steps.
+    train_demo(app, 10)
+    fresh.train(10, 0.3)
+    app.session_state["visit"].open({"lesson_stage": "again", "lesson_rate": "3"})
+    assert session_of(rerun(app)).demo.curve[-1] == fresh.curve[-1]
+    assert session_of(app).rates == [0.3]
+
+
+def test_the_stages_quote_train_py_in_its_own_order():
+    source = (ROOT / "train.py").read_text("utf-8")
+    assert list(IN_TRAIN_PY) == list(STAGES)[:-1]
+    found = [source.index(line) for line in IN_TRAIN_PY.values()]
+    assert found == sorted(found)
 
 
 def test_the_visitor_breaks_the_model_starts_again_trains_it_and_plays_it():
     app = open_app("train", learning_rate="3", lesson_stage="again")
-    assert "It blew up after" in train_lesson(app, 100)
-    assert "lesson_stage" not in address(app)
+    assert "It blew up after" in train_demo(app, 100)
     for stage in STAGES:  # Even a broken model can be looked at, and played.
         act(app, f"Stage {stage}")
-    assert len(pupil_of(act(app, "move 0 to 4")).table.game.moves) == 2
+    assert len(session_of(act(app, "move 0 to 4")).table.game.moves) == 2
 
     act(act(app, "start again"), "Learning rate 0.3")
-    shown, twin = train_lesson(app, 10), Lesson()
-    twin.train(10, 0.3)
-    assert f"After 10 steps: a loss of {twin.curve[-1].loss:.2f}" in shown
+    shown, control = train_demo(app, 10), Demo()
+    control.train(10, 0.3)
+    assert f"After 10 steps: a loss of {control.curve[-1].loss:.2f}" in shown
     assert "rate 3" in shown
-    pattern = trace(twin.model, WATCHED_GAME)["blocks.0.pattern"][1]
-    np.testing.assert_allclose(heatmaps(app)["Where head 1 looks"], pattern, atol=1e-6)
+    pattern = trace(control.model, WATCHED_GAME)["blocks.0.pattern"][1]
+    np.testing.assert_allclose(heatmaps(app)["Attention of head 1"], pattern, atol=1e-6)
     assert "Untrained" in text_of(open_app("train")), "another visitor has another model"
     assert not list(Path().iterdir())
 
@@ -145,6 +159,29 @@ def test_a_plot_puts_values_where_its_axes_say():
     assert (list(plot.x.ticks), list(plot.y.ticks)) == ([0, 10], [0, 1, 2, 3, 4])
     assert plot.at(9, 1) == ((LEFT + RIGHT) / 2, BOTTOM - (BOTTOM - TOP) / 4)
     assert plot.at(0, 1e9) == (LEFT, TOP)
+
+
+def test_labels_of_dots_at_one_spot_are_written_apart():
+    plot = Plot(Axis.between("steps", 0, 1), Axis.between("loss", 0, 1))
+    for x, y in ((0, 0), (1, 1), (0.5, 0.5), (1, 0)):
+        dots = [Dot(x, y, label) for label in ("rate 0.003", "rate 0.03", "rate 0.3, 3", "2.80")]
+        marks = plot.draw("", [Line([0, x], [1, y])], dots)[-4:]
+        spots = [(mark[3][1]["x"], mark[3][1]["y"]) for mark in marks]
+        assert all(
+            LEFT < across < RIGHT + 16 and TOP - 13 < down < BOTTOM for across, down in spots
+        )
+        for one, other in combinations(spots, 2):
+            assert abs(one[1] - other[1]) >= 16 or abs(one[0] - other[0]) >= 55
+
+
+def test_a_run_s_validation_loss_is_drawn_beside_its_training_loss(old_run):
+    app = open_app("train")
+    assert "validation" not in text_of(app)
+    history = json.loads(OLD.history_file.read_text())
+    history["rows"][-1]["validation_loss"] = 3.5
+    OLD.history_file.write_text(json.dumps(history))
+    assert f"training {history['rows'][-1]['loss']:.3f} validation 3.500" in text_of(rerun(app))
+    assert "Set by hand, with no training" in headings(act(app, "Run", "by-hand"))
 
 
 def test_the_page_opens_on_the_shipped_curves_or_else_on_an_unfinished_run():
@@ -220,7 +257,7 @@ def test_two_runs_train_at_once_and_a_third_waits_for_room(monkeypatch):
 
 def test_a_run_stopped_before_its_first_step_is_no_failure_and_can_start_again(monkeypatch):
     # As on Windows, where a terminated process exits with 1.
-    stand_in(
+    fake_command(
         monkeypatch,
         "import signal, sys, time; signal.signal(signal.SIGTERM, lambda *_: sys.exit('ouch')); "
         "open('ready', 'w'); time.sleep(120)",
@@ -237,7 +274,7 @@ def test_a_run_stopped_before_its_first_step_is_no_failure_and_can_start_again(m
 
 
 def test_a_run_that_fails_says_why(monkeypatch):
-    stand_in(monkeypatch, "raise SystemExit('error: The disk is full.')")
+    fake_command(monkeypatch, "raise SystemExit('error: The disk is full.')")
     app = act(open_app("train"), "start run 0")
     next(iter(background.processes().values())).process.wait()
     assert "The disk is full." in text_of(rerun(app))
@@ -305,7 +342,7 @@ def test_a_run_that_blew_up_is_offered_a_lower_rate_and_not_a_resume(monkeypatch
     act(app, "start run 0")
     run = Run(Path("runs/run-1"), "2-head")
     message = refused("train", *options_given(run))
-    stand_in(monkeypatch, f"raise SystemExit({message!r})")
+    fake_command(monkeypatch, f"raise SystemExit({message!r})")
     act(rerun(app), "resume runs/run-1/2-head")
     background.processes()[run].process.wait()
     assert "Blew up" in headings(rerun(app))
@@ -327,7 +364,9 @@ def test_a_variant_sets_the_whole_shape_whatever_was_chosen_before():
     assert (started.config.seed, started.config.batch) == (7, 2_000)
 
 
-def test_bad_files_and_ultimate_s_runs_break_nothing(old_run):
+def test_bad_files_and_runs_of_other_kinds_break_nothing(old_run, cli):
+    Path("verse.txt").write_text("to be or not to be, that is the question. " * 200)
+    cli("train", "--text=verse.txt", "--steps=1", "--width=8", "--depth=1", "--batch=2")
     OLD.resume_file.unlink()
     OLD.history_file.write_text("{")
     for name in ("safetensors", "history.json"):
@@ -335,6 +374,7 @@ def test_bad_files_and_ultimate_s_runs_break_nothing(old_run):
     shown = text_of(open_app("train"))
     assert "is damaged" in shown
     assert "runs/ppo" not in shown
+    assert Path("runs/verse.history.json").exists() and "runs/verse" not in shown
 
 
 def test_a_model_of_changed_code_is_not_offered_as_a_page(monkeypatch):
@@ -345,7 +385,7 @@ def test_a_model_of_changed_code_is_not_offered_as_a_page(monkeypatch):
     assert "The offline page cannot play it" in text_of(app)
 
 
-def test_read_only_keeps_the_lesson_and_refuses_the_rest(monkeypatch, old_run):
+def test_read_only_keeps_the_demo_and_refuses_the_rest(monkeypatch, old_run):
     before = open_app("train")  # Its buttons are still there to be pressed.
     monkeypatch.setattr(hosting, "_read_only", threading.Event())
     hosting.become_read_only()
@@ -356,7 +396,7 @@ def test_read_only_keeps_the_lesson_and_refuses_the_rest(monkeypatch, old_run):
         with pytest.raises(InputError, match="read-only"):
             background.stop(OLD)
         app = open_app("train")
-        assert "After 10 steps" in train_lesson(app, 10)
+        assert "After 10 steps" in train_demo(app, 10)
     assert not {"Start training", "Stop training", "Resume"} & {*buttons(app), *buttons(rerun(app))}
     assert not app.get("file_uploader")
     with pytest.raises(InputError, match="read-only"):

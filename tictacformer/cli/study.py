@@ -63,7 +63,8 @@ def run(options: argparse.Namespace) -> None:
 
 def _print_study(study: dict[str, Any]) -> None:
     from tictacformer.study.comparisons import COMPARISONS
-    from tictacformer.study.summary import holdout_lesson, summary_rows
+    from tictacformer.study.imitation import IMITATOR, TeacherComparison
+    from tictacformer.study.summary import holdout_result, summary_rows
 
     print(f"Mean (lowest to highest) of {count(study['seeds'], 'seed')}\n")
     rows = summary_rows(study)
@@ -71,7 +72,10 @@ def _print_study(study: dict[str, Any]) -> None:
     if "examples" in study:  # Version 1 has no fair pairs.
         for compare in COMPARISONS.values():
             _print_comparison(compare(study))
-    print(f"\nDoes it generalise?\n{_indented(holdout_lesson(study))}")
+    print(f"\nDoes it generalise?\n{_indented(holdout_result(study))}")
+    if "teacher" in study:
+        said = str(TeacherComparison(**study["teacher"]))
+        print(f"\nCan the shipped {IMITATOR} beat its teacher?\n{_indented(said)}")
     print("\nTypical failures of the shipped weights")
     for name, failure in study["failures"].items():
         if failure:
@@ -85,7 +89,7 @@ def _print_comparison(comparison: "Comparison") -> None:
     print(f"\n{comparison.question}")
     print(_indented(comparison.answer, comparison.evidence, comparison.limits))
     for trial in comparison.trials:
-        print(f"  Try {trial.whole.name} and {trial.lacking.name} on {_games(trial.games)}")
+        print(f"  Try {' and '.join(trial.shipped)} on {_games(trial.games)}")
 
 
 def _games(games: list[str]) -> str:

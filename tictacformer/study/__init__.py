@@ -10,9 +10,11 @@ from tictacformer.study.comparisons import (
     why_residuals,
 )
 from tictacformer.study.file import read_study
+from tictacformer.study.imitation import beside_teacher
 
 __all__ = [
     "Comparison",
+    "beside_teacher",
     "read_study",
     "why_causal_mask",
     "why_heads",

@@ -7,12 +7,14 @@ from typing import Any
 
 from tictacformer.errors import InputError
 from tictacformer.formatting import count
-from tictacformer.study.contrast import Contrast, rate, times
+from tictacformer.study.contrast import Contrast, out_of, rate, times
 from tictacformer.study.file import Study, figures, read_study
 from tictacformer.study.questions import QUESTIONS, Pair
 
 # Two models are a fair pair only if their runs agree in these.
 EQUAL_SETTINGS = ("recipe", "steps", "batch", "optimiser", "edition")
+# A model has collapsed if less than this share of its last block's output depends on the game.
+COLLAPSED = 0.001
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Trial:
     whole: Result
     lacking: Result
     games: list[str]  # where the shipped weights of the two differ
+    shipped: tuple[str, str]  # the names of those weights, the whole model's first
 
     @property
     def contrast(self) -> Contrast:
@@ -56,49 +59,49 @@ class Comparison:
 
 def why_positions(study: Study | None = None) -> Comparison:
     """`1-head` and `no-pos`. Like the other five, it reads the shipped study by default."""
-    asked = _Asked("positions", study)
-    return asked.answer(
+    found = _Findings("positions", study)
+    return found.answer(
         "Without positions",
-        "To one block without positions, the earlier moves are a bag in no order. Two games with "
+        "To one block without positions, the earlier moves have no order. Two games with "
         "the same moves and the same last move then look alike, though their marks will fade in "
         "another order. No amount of training can give them different answers.",
-        asked.errors("safe_early").beside(
-            asked.main, "In the first three moves, whose order the last one gives away"
+        found.errors("safe_early").beside(
+            found.main, "In the first three moves, where the last move gives the order away"
         ),
-        {"safe rate in the first three moves": asked.means("safe_early")},
+        {"safe rate in the first three moves": found.means("safe_early")},
     )
 
 
 def why_mlp(study: Study | None = None) -> Comparison:
     """`1-head` and a model with no MLP, made wider until it has as many parameters."""
-    asked = _Asked("mlp", study)
-    same_size, same_width = asked.trials
-    return asked.answer(
+    found = _Findings("mlp", study)
+    same_size, same_width = found.trials
+    return found.answer(
         "Without the MLP, at the same size",
-        f"The stream was widened to make up for the missing parameters: "
-        f"{same_size.lacking.parameters:,} against {same_size.whole.parameters:,}. Left at "
-        f"{same_width.lacking.parameters:,}, the model goes wrong "
-        f"{rate(fmean(same_width.lacking.errors))} of the time.",
-        asked.errors("short", "legal").beside(
-            asked.main, "For keeping to the rules", "the model's first choice is illegal"
+        "The model without the MLP was given longer vectors, to make up for the missing "
+        f"parameters: it has {same_size.lacking.parameters:,} against "
+        f"{same_size.whole.parameters:,}. Left at {same_width.lacking.parameters:,}, it makes "
+        f"{out_of(fmean(same_width.lacking.errors))} mistakes in 1,000.",
+        found.errors("short", "legal").beside(
+            found.main, "For keeping to the rules", "illegal move"
         ),
     )
 
 
 def why_causal_mask(study: Study | None = None) -> Comparison:
     """The two `imitation/` models, which learn as language models do: from the next token."""
-    asked = _Asked("mask", study)
-    views = {view: asked.means("future", view) for view in ("with", "without")}
+    found = _Findings("mask", study)
+    views = {view: found.means("future", view) for view in ("with", "without")}
     (honest, seeing), (_, blind) = (list(view.values()) for view in views.values())
     copies = seeing[0] < honest[0] / 2 and blind[0] > honest[0]
-    return asked.answer(
+    return found.answer(
         "Without the mask",
         f"With the later moves in view, as in training, its loss is {seeing[0]:.2f}, against "
         f"{honest[0]:.2f} with the mask. With them hidden, as in a real game, it is {blind[0]:.2f}."
         + " It has learned to read the answer off the next move."
         * copies,
-        asked.trials[1].contrast.beside(
-            asked.main, "When the solver gives the answers, and not the next move"
+        found.trials[1].contrast.beside(
+            found.main, "When it learns the solver's best moves, and not the game's next move"
         ),
         {f"loss {view} the future": losses for view, losses in views.items()},
     )
@@ -106,9 +109,9 @@ def why_causal_mask(study: Study | None = None) -> Comparison:
 
 def why_residuals(study: Study | None = None) -> Comparison:
     """Four blocks with the residual stream and without, and the gradient at the first."""
-    asked = _Asked("residual", study)
+    found = _Findings("residual", study)
     measures = {
-        f"{measure}, {when}": asked.means("blocks", when, measure)
+        f"{measure}, {when}": found.means("blocks", when, measure)
         for measure in ("gradient", "signal")
         for when in ("untrained", "trained")
     }
@@ -118,56 +121,54 @@ def why_residuals(study: Study | None = None) -> Comparison:
         fate = (
             "fades" if lacking < whole / 3 else "swells" if lacking > 3 * whole else "gets through"
         )
-        return f"{fate}: {lacking:.2g} without the stream, and {whole:.2g} with it"
+        return f"{fate}: its size is {lacking:.2g} without the stream, and {whole:.2g} with it"
 
     kept, left = (blocks[-1] for blocks in measures["signal, untrained"].values())
     lost = "the game gets lost on its way forward: only " * (left < kept / 3)
-    one = asked.trials[1]
-    return asked.answer(
+    one = found.trials[1]
+    return found.answer(
         "With four blocks and no residual stream",
-        f"Before training, {lost}{rate(left)} of what leaves the last block differs from game to "
+        f"Before training, {lost}{rate(left)} of the last block's output differs from game to "
         f"game, against {rate(kept)} with the stream. On its way back to the first block, the "
-        f"gradient then {gradient('untrained')}. After training it {gradient('trained')}.",
-        f"{one.contrast.beside(asked.main, 'With one block')} {_certified(one)}",
+        f"gradient {gradient('untrained')}. After training it {gradient('trained')}.",
+        f"{one.contrast.beside(found.main, 'With one block')} {_certified(one)}",
         measures,
     )
 
 
 def why_heads(study: Study | None = None) -> Comparison:
     """`2-head` and `1-head`, after the same steps."""
-    asked = _Asked("heads", study)
-    two, one = asked.trials[0].whole, asked.trials[0].lacking
-    shipped = asked.study["examples"][one.name]
-    errors = shipped["errors"]
-    closed = errors["lacking"] - errors["whole"] < shipped["positions"] * asked.main.gap / 4
-    repaired = shipped.get("repair_steps")
-    repair = f", the last {repaired:,} to repair their weak spots" if repaired else ""
-    catches_up = asked.main.effect == "helps" and closed and shipped["steps"] > one.steps
-    return asked.answer(
+    found = _Findings("heads", study)
+    one = found.trials[0].lacking
+    longer = found.study["examples"][one.name]  # the shipped pair, which trained for longer
+    errors, positions = longer["errors"], longer["positions"]
+    closed = errors["lacking"] - errors["whole"] < positions * found.main.gap / 4
+    catches_up = found.main.effect == "helps" and closed and longer["steps"] > one.steps
+    repair = ", the last of them on its own weak spots" if longer.get("repair_steps") else ""
+    return found.answer(
         "With one head instead of two",
-        f"Both had {count(one.steps, 'step')} of training. Two heads split the same numbers "
-        f"between them, so the size stays as it is: {two.parameters:,} parameters against "
-        f"{one.parameters:,}.",
+        f"Both had {count(one.steps, 'step')} of training, and both have "
+        f"{one.parameters:,} parameters: two heads split the same vector between them. "
+        f"{_certified(found.trials[0], 'a second head')}",
         "With more training, one head catches up. "
         * catches_up
-        + f"The shipped pair had {count(shipped['steps'], 'step')}{repair}: one head goes wrong "
-        f"in {errors['lacking']:,} of {shipped['positions']:,} positions, and two in "
-        f"{errors['whole']:,}.",
+        + f"The shipped {one.name} had {count(longer['steps'], 'step')}{repair}, and makes "
+        f"{count(errors['lacking'], 'mistake')} in {positions:,} positions.",
     )
 
 
 def why_layernorm(study: Study | None = None) -> Comparison:
     """With LayerNorm and without, at four blocks and at one."""
-    asked = _Asked("layernorm", study)
-    sizes, one = asked.means("blocks", "trained", "size"), asked.trials[1]
+    found = _Findings("layernorm", study)
+    sizes, one = found.means("blocks", "trained", "size"), found.trials[1]
     whole, lacking = (times(stream[-1] / stream[0]) for stream in sizes.values())
-    return asked.answer(
+    return found.answer(
         "With four blocks and no LayerNorm",
         f"After training, the stream's numbers leave the last block {lacking} as large as they "
         f"enter the first, and each part must take them as they come. With LayerNorm it is "
         f"{whole}, but each part reads a rescaled copy. This says nothing of language models, "
         "which stack dozens of blocks.",
-        f"{one.contrast.beside(asked.main, 'With one block')} {_certified(one)}",
+        f"{one.contrast.beside(found.main, 'With one block')} {_certified(one)}",
         {"size, trained": sizes},
     )
 
@@ -182,8 +183,8 @@ COMPARISONS: dict[str, Callable[[Study | None], Comparison]] = {
 }
 
 
-class _Asked:
-    """One question, put to a study. Unless they say otherwise, its figures are the first pair's."""
+class _Findings:
+    """A study's figures for one question: by default, those of its first pair of models."""
 
     def __init__(self, key: str, study: Study | None) -> None:
         self.question = QUESTIONS[key]
@@ -195,15 +196,15 @@ class _Asked:
             )
         self.trials = [self._trial(pair) for pair in self.question.pairs]
         self.main = self.trials[0].contrast
-        self.names = (self.trials[0].whole.name, self.trials[0].lacking.name)
+        self.names = self.question.pairs[0].names
 
     def errors(self, *keys: str) -> Contrast:
         return Contrast(*(self._errors(name, *keys) for name in self.names))
 
     def means(self, *keys: str) -> dict[str, list[float]]:
         """Over the seeds, for the whole model and then the other."""
-        found = {name: figures(self.study["models"][name], *keys) for name in self.names}
-        return {name: values.mean(0).reshape(-1).tolist() for name, values in found.items()}
+        runs = {name: figures(self.study["models"][name], *keys) for name in self.names}
+        return {name: values.mean(0).reshape(-1).tolist() for name, values in runs.items()}
 
     def answer(
         self,
@@ -212,9 +213,21 @@ class _Asked:
         limits: str,
         measures: dict[str, dict[str, list[float]]] | None = None,
     ) -> Comparison:
-        answer = " ".join([self.main.cost(without), *self._warnings()])
+        answer = " ".join([self.main.cost(without), *self._collapses(), *self._warnings()])
         key, title = self.question.key, self.question.title
         return Comparison(key, title, answer, evidence, limits, self.trials, measures or {})
+
+    def _collapses(self) -> list[str]:
+        """A sentence on each model whose output, after training, ignores its input."""
+        sentences = []
+        for name in self.names:
+            signal = figures(self.study["models"][name], "blocks", "trained", "signal")[:, -1]
+            if collapsed := int((signal < COLLAPSED).sum()):
+                sentences.append(
+                    f"The model {name} collapsed in training: {collapsed} of its "
+                    f"{count(len(signal), 'run')} ended up giving every game the same answer."
+                )
+        return sentences
 
     def _warnings(self) -> list[str]:
         """A folder that 1.0 began holds runs that were trained otherwise than today's."""
@@ -229,8 +242,11 @@ class _Asked:
         ]
 
     def _trial(self, pair: Pair) -> Trial:
-        games = self.study["examples"][pair.lacking]["games"]
-        return Trial(pair.label, self._result(pair.whole), self._result(pair.lacking), games)
+        examples = self.study["examples"]
+        # A study from release 1.1 has examples only under the pair's own names.
+        shown = pair.example if pair.example and pair.example.lacking in examples else pair
+        whole, lacking = map(self._result, pair.names)
+        return Trial(pair.label, whole, lacking, examples[shown.lacking]["games"], shown.names)
 
     def _result(self, name: str) -> Result:
         certified = figures(self.study["models"][name], "certificate", "certified")
@@ -246,8 +262,10 @@ class _Asked:
         return dict(self.study["models"][name][0])
 
 
-def _certified(trial: Trial) -> str:
+def _certified(trial: Trial, part: str = "it") -> str:
+    if not trial.whole.certified and not trial.lacking.certified:
+        return "No run of either model can be certified."
     return (
-        f"{trial.lacking.certified} of {count(len(trial.whole.errors), 'seed')} can be certified "
-        f"without it, and {trial.whole.certified} with it."
+        f"Of {count(len(trial.whole.errors), 'run')} each, {trial.lacking.certified} can be "
+        f"certified without {part}, and {trial.whole.certified} with it."
     )

@@ -15,6 +15,7 @@ from tictacformer.storage.files import write_json
 from tictacformer.study.examples import shipped_examples, shipped_failures
 from tictacformer.study.file import STUDY_FILE, Study, read_study
 from tictacformer.study.formats import STUDY_FORMAT
+from tictacformer.study.imitation import beside_teacher
 from tictacformer.study.measures import measure_run, play_round
 from tictacformer.study.questions import PAIRS
 from tictacformer.training.config import RECIPES, TrainConfig, shipped_name
@@ -51,8 +52,9 @@ def run_study(
         for seed in range(seeds)
     ]
     measures = [partial(measure_run, run) for run in runs.values()]
-    examples, failures, *results = on_all_cores(
-        [partial(shipped_examples), partial(shipped_failures), *rounds, *measures], "measuring"
+    of_shipped = [partial(shipped_examples), partial(shipped_failures), partial(beside_teacher)]
+    examples, failures, teacher, *results = on_all_cores(
+        [*of_shipped, *rounds, *measures], "measuring"
     )
     measured = dict(zip(runs, results[seeds:], strict=True))
     models = {name: [measured[name, seed] for seed in range(seeds)] for name in _entries()}
@@ -65,6 +67,7 @@ def run_study(
         "tournament": _tournament(results[:seeds]),
         "failures": failures,
         "examples": examples,
+        "teacher": asdict(teacher),
     }
     write_json(out / STUDY_FILE, STUDY_FORMAT, study)
     return read_study(out / STUDY_FILE)

@@ -1,4 +1,4 @@
-"""Two models' error rates over several seeds, and what may fairly be said of the difference."""
+"""Two models' error rates over several seeds, and sentences that compare them."""
 
 from dataclasses import dataclass
 from statistics import fmean
@@ -36,39 +36,54 @@ class Contrast:
 
     def cost(self, without: str) -> str:
         """A sentence that begins with `without`, such as "Without positions"."""
-        rates = f"{rate(fmean(self.lacking))} of the time instead of {rate(fmean(self.whole))}"
+        lacking, whole = self._counts("mistake")
+        made = f"makes {lacking}, instead of {whole}"
         if self.effect == "helps":
-            often = f": {times(self.ratio)} as often" if self.ratio else ""
-            return f"{without}, the model goes wrong {rates}{often}."
+            return f"{without}, the model {made}."
         if self.effect == "hurts":
-            return f"{without}, the model does better: it goes wrong {rates}."
-        return f"{without}, there is no clear change: the model goes wrong {rates}, {self._doubt}."
+            return f"{without}, the model does better: it {made}."
+        return f"{without}, there is no clear change: the model {made}, {self._doubt}."
 
-    def beside(self, main: "Contrast", where: str, wrong: str = "the model goes wrong") -> str:
+    def beside(self, main: "Contrast", where: str, error: str = "mistake") -> str:
         """A sentence on whether the part matters `where` as it does in the `main` contrast."""
-        rates = (
-            f"{wrong} {rate(fmean(self.lacking))} of the time without the part, and "
-            f"{rate(fmean(self.whole))} with it"
-        )
+        lacking, whole = self._counts(error)
+        counts = f"{lacking} without the part, and {whole} with it"
         if self.effect == "unclear":
-            return f"{where}, the part makes no clear difference: {rates}, {self._doubt}."
+            return f"{where}, the part makes no clear difference: {counts}, {self._doubt}."
         if self.effect == "hurts":
-            return f"{where}, the part is no help: {rates}."
-        often = f" ({times(self.ratio)} as often)" if self.ratio else ""
+            return f"{where}, the part is no help: {counts}."
         if main.effect != "helps":
-            return f"{where}, the part does help: {rates}{often}."
+            return f"{where}, the part does help: {counts}."
         verdict = "the gap is smaller" if self.gap < main.gap / 2 else "the part matters too"
-        return f"{where}, {verdict}: {rates}{often}."
+        return f"{where}, {verdict}: {counts}."
+
+    def _counts(self, error: str) -> tuple[str, str]:
+        """Such as "341 mistakes in 1,000 positions" and "9", the first without the part.
+
+        They are out of more positions than 1,000 if that is what it takes to tell them apart.
+        """
+        lacking, whole = fmean(self.lacking), fmean(self.whole)
+        telling = (n for n in (1_000, 10_000, 100_000) if round(lacking * n) != round(whole * n))
+        total = next(telling, 1_000)
+        number = out_of(lacking, total)
+        errors = error if number in ("1", "under 1") else f"{error}s"
+        return f"{number} {errors} in {total:,} positions", out_of(whole, total)
 
     @property
     def _doubt(self) -> str:
         if len(self.whole) == 1:
             return "and one seed cannot tell that from chance"
-        return "and another seed can make up the difference" if self.gap else "which is the same"
+        return "which may be chance" if self.gap else "which is the same"
+
+
+def out_of(share: float, total: int = 1_000) -> str:
+    """An error rate as a whole number of errors. A rare error is not rounded down to none."""
+    number = round(share * total)
+    return "under 1" if share and not number else f"{number:,}"
 
 
 def rate(share: float) -> str:
-    """Two significant figures, since error rates run from most positions to a handful."""
+    """A percentage with two significant figures."""
     if share == 0:
         return "0%"
     return percent(share, next((d for d in range(4) if share >= 0.0995 / 10**d), 4))

@@ -1,4 +1,4 @@
-"""What happens to the stream on its way up the blocks, and to the gradient on its way down."""
+"""The size of the residual stream, and of the gradient, at each block of a model."""
 
 import numpy as np
 import torch
@@ -6,6 +6,7 @@ from torch import Tensor
 
 from tictacformer.data.histories import games_reaching
 from tictacformer.data.labels import token_labels
+from tictacformer.model.losses import nll
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.positions import all_positions
 
@@ -15,10 +16,10 @@ SAMPLE = 512  # positions
 def through_the_blocks(model: Transformer) -> dict[str, list[float]]:
     """Three measures, on a fixed sample of positions.
 
-    `gradient`, for each block: the length of the gradient of its weights, where the loss is -log
-    of the probability on the best moves. The other two are of the last place's stream, before the
-    first block and after each. `size` is its root mean square. `signal` is the share of its
-    square that differs from game to game: at 0, every game looks the same from there on.
+    `gradient`, for each block: the norm of the gradient of its weights, for the negative
+    log-likelihood of the best moves. The other two are of the last token's residual stream, before
+    the first block and after each. `size` is its root mean square. `signal` is its variance over
+    the games, divided by its mean square: at 0, every game looks the same from there on.
     """
     positions = np.random.default_rng(0).choice(all_positions().unfinished, SAMPLE, replace=False)
     games = games_reaching(positions, 0)
@@ -31,17 +32,16 @@ def through_the_blocks(model: Transformer) -> dict[str, list[float]]:
             streams.append(tensor.detach()[last].double())
         return tensor
 
-    others = torch.from_numpy(~token_labels().best[positions])
+    best = torch.from_numpy(token_labels().best[positions])
     with torch.enable_grad():
-        log_probabilities = model(tokens, record)[last].log_softmax(1)
-        loss = -log_probabilities.masked_fill(others, -torch.inf).logsumexp(1).mean()
+        loss = nll(model(tokens, record)[last], best).mean()
     return {
-        "gradient": [_gradient_length(loss, list(block.parameters())) for block in model.blocks],
+        "gradient": [_gradient_norm(loss, list(block.parameters())) for block in model.blocks],
         "size": [float(stream.square().mean().sqrt()) for stream in streams],
         "signal": [float(s.var(0).mean() / s.square().mean().clamp(min=1e-30)) for s in streams],
     }
 
 
-def _gradient_length(loss: Tensor, weights: list[torch.nn.Parameter]) -> float:
+def _gradient_norm(loss: Tensor, weights: list[torch.nn.Parameter]) -> float:
     parts = torch.autograd.grad(loss, weights, retain_graph=True, materialize_grads=True)
     return float(torch.cat([part.flatten() for part in parts]).double().norm())

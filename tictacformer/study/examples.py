@@ -1,7 +1,7 @@
 """Positions to try. They are found on the shipped weights, so that the app can replay them."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import cache
 from typing import Any
 
@@ -21,7 +21,8 @@ from tictacformer.solvers.retrograde import solution
 from tictacformer.study.questions import PAIRS, Pair
 from tictacformer.training.config import RECIPES, shipped_name
 
-Answers = tuple[Flags, Floats]  # is the top token safe, and the probability on safe ones
+EXAMPLE_PAIRS = (*PAIRS, *(pair.example for pair in PAIRS if pair.example))
+CLEAR_LEAD = 0.001  # in logits: enough that another processor's rounding picks the same move
 
 
 def steps_trained(model: ModelName) -> int | None:
@@ -37,47 +38,63 @@ def shipped_failures() -> dict[str, Any]:
     return {name: asdict(failure) if failure else None for name, failure in failures.items()}
 
 
-def shipped_examples(pairs: Sequence[Pair] = PAIRS) -> dict[str, Any]:
+def shipped_examples(pairs: Sequence[Pair] = EXAMPLE_PAIRS) -> dict[str, Any]:
     """For each pair, by the name of the model that lacks the part: where the two differ."""
     positions = np.flatnonzero(solution().critical)
     games = games_reaching(positions, 0)
 
     @cache
-    def answers(name: str) -> Answers:
-        logits, safe = predictor(load(name))(games.last_contexts()), token_labels().safe[positions]
-        probabilities = torch.from_numpy(logits).softmax(1).numpy()
-        return safe[np.arange(len(safe)), logits.argmax(1)], (probabilities * safe).sum(1)
+    def answers(name: str) -> _Answers:
+        return _Answers.of(predictor(load(name))(games.last_contexts()), positions)
 
     def example(pair: Pair) -> dict[str, Any]:
         whole, lacking = answers(pair.whole), answers(pair.lacking)
         if load(pair.lacking).config.position_kind == "none":
             chosen = list(two_orders())
         else:
-            chosen = [games[int(_merit(positions, whole, lacking).argmax())]]
+            chosen = [games[int(_clarity(positions, whole, lacking).argmax())]]
         return {
             "games": [format_game(game) for game in chosen],
             "steps": steps_trained(pair.lacking),
             "repair_steps": read_info(pair.lacking).training.get("repair_steps", 0),
             "positions": len(positions),
-            "errors": {"whole": int((~whole[0]).sum()), "lacking": int((~lacking[0]).sum())},
+            "errors": {"whole": int((~whole.safe).sum()), "lacking": int((~lacking.safe).sum())},
         }
 
     return {pair.lacking: example(pair) for pair in pairs}
 
 
-def _merit(positions: Ints, whole: Answers, lacking: Answers) -> NDArray[np.float64]:
+@dataclass(frozen=True)
+class _Answers:
+    """What one model does in each position."""
+
+    safe: Flags  # its top token is a safe move
+    blunders: Flags  # the move that it plays, its top legal token, is not safe
+    on_safe: Floats  # the probability that it plays a safe move, at temperature 1
+
+    @classmethod
+    def of(cls, logits: Floats, positions: Ints) -> "_Answers":
+        safe, legal = token_labels().safe[positions], token_labels().legal[positions]
+        of_legal = np.where(legal, logits, -np.inf)
+        lead = of_legal.max(1) - np.where(safe, logits, -np.inf).max(1)
+        return cls(
+            safe=safe[np.arange(len(safe)), logits.argmax(1)],
+            blunders=lead > CLEAR_LEAD,
+            on_safe=(torch.from_numpy(of_legal).softmax(1).numpy() * safe).sum(1),
+        )
+
+
+def _clarity(positions: Ints, whole: _Answers, lacking: _Answers) -> NDArray[np.float64]:
     """How well each position shows a newcomer the difference. Each term outweighs all below it."""
     solved = solution()
     children = solved.positions.children[positions]
-    # A win is there for the taking, or the opponent threatens one.
-    plain = (solved.plies[positions] == 1) | ((solved.plies[children] == 1) & (children >= 0)).any(
-        1
-    )
-    differ = whole[0] & ~lacking[0]
+    can_win = solved.plies[positions] == 1
+    must_block = ((solved.plies[children] == 1) & (children >= 0)).any(1)
+    differ = whole.safe & lacking.blunders
     return np.asarray(
         16.0 * differ
         + 8 * (solved.positions.depth[positions] <= 5)  # No mark has faded, or is about to.
-        + 4 * (differ & (solved.plies[positions] == 1))
-        + 2 * (differ & plain)
-        + (whole[1] - lacking[1]) / 2
+        + 4 * (differ & can_win)
+        + 2 * (differ & (can_win | must_block))
+        + (whole.on_safe - lacking.on_safe) / 2
     )

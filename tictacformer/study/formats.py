@@ -46,6 +46,10 @@ _EXAMPLE = {
     "positions": COUNT,
     "errors": {"whole": COUNT, "lacking": COUNT},
 }
+_OF_SHIPPED_MODELS = {
+    "examples": {str: _EXAMPLE},
+    "teacher?": {"generator": float, "greedy": float, "sampled": float},
+}
 
 
 def _study(run: Shape) -> dict[str, Shape]:
@@ -62,7 +66,7 @@ def _study(run: Shape) -> dict[str, Shape]:
 STUDY_FORMAT = Format(
     "study",
     2,
-    _study(_MEASURED | _HISTORY | {"settings": _SETTINGS}) | {"examples": {str: _EXAMPLE}},
+    _study(_MEASURED | _HISTORY | {"settings": _SETTINGS}) | _OF_SHIPPED_MODELS,
     older={1: _study(_MEASURED_1 | _HISTORY)},
     remedy="Run `tictacformer study` again: it keeps what it has trained and measured.",
 )

@@ -1,4 +1,4 @@
-"""The study's slow measurements, each kept on disk for as long as its models stay the same."""
+"""The study's slow measurements, cached on disk until their models change."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
@@ -84,8 +84,8 @@ def _safe_early(model: Transformer) -> float:
 
 def _fingerprint(models: Iterable[Transformer]) -> str:
     """Made from logits, so that it changes with the weights and with the model's code."""
-    windows = generate_games(64).last_contexts()
-    return hashlib.sha256(b"".join(predictor(m)(windows).tobytes() for m in models)).hexdigest()
+    contexts = generate_games(64).last_contexts()
+    return hashlib.sha256(b"".join(predictor(m)(contexts).tobytes() for m in models)).hexdigest()
 
 
 def _kept(path: Path, subject: str, measure: Callable[[], dict[str, Any]]) -> dict[str, Any]:

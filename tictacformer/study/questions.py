@@ -12,6 +12,8 @@ class Pair:
     label: str
     whole: str
     lacking: str
+    # Other shipped weights to find an example on, if those of the same names never go wrong.
+    example: "Pair | None" = None
 
     @property
     def names(self) -> tuple[str, str]:
@@ -26,6 +28,7 @@ class Question:
     pairs: tuple[Pair, ...]  # the first answers the question, and any other qualifies the answer
 
 
+STUDY_HEADS = Pair("The study's first seed", "study/2-head", "study/1-head")
 QUESTIONS = {
     question.key: question
     for question in (
@@ -56,7 +59,7 @@ QUESTIONS = {
         Question(
             "residual",
             "Why the residual stream?",
-            "It has no residual stream: each part replaces what came before, and adds to nothing.",
+            "It has no residual stream: each part replaces the vector that came before it.",
             (
                 Pair("Four blocks", "4-block", "4-block-no-res"),
                 Pair("One block", "1-head", "no-res"),
@@ -65,8 +68,8 @@ QUESTIONS = {
         Question(
             "heads",
             "Why several heads?",
-            "It has one head, so each move can share out its attention in only one way.",
-            (Pair("One block", "2-head", "1-head"),),
+            "It has one head, so each move has only one set of attention weights.",
+            (Pair("One block", "2-head", "1-head", STUDY_HEADS),),
         ),
         Question(
             "layernorm",

@@ -42,11 +42,12 @@ def curve(study: Study, name: str, metric: str) -> dict[str, list[float]]:
     }
 
 
-def holdout_lesson(study: Study) -> str:
+def holdout_result(study: Study) -> str:
+    """A sentence on how a model does in positions that it never trained on."""
     holdout = study["holdout"]
     unseen, overall = (figures(holdout["runs"], part, "safe") for part in ("holdout", "short"))
     return (
-        f"With {holdout['share']:.0%} of the positions and their twins never labelled, "
+        f"With {holdout['share']:.0%} of the positions and their symmetries held out of training, "
         f"{holdout['variant']} is safe on {_with_range(unseen, percent)} of those, and on "
         f"{_with_range(overall, percent)} of all."
     )

@@ -1,12 +1,12 @@
-"""How a model learns, with nothing in the way: plain gradient descent, in memory.
+"""Plain gradient descent on a model in memory, with every number open to inspection.
 
-    lesson = Lesson()
-    step = lesson.examine("X0 O3 X1 O4")  # guess, loss and gradients; nothing moves yet
-    lesson.take(step, 0.3)
-    lesson.train(1_000, 0.3)
-    lesson.curve[-1]
+    demo = Demo()
+    step = demo.examine("X0 O3 X1 O4")  # the forward and backward pass for one example
+    step.taken(0.03).example.loss       # its loss after that step, tried on a copy
+    demo.train(1_000, 0.3)
+    demo.curve[-1]
 
-The Train page shows this. A full run, in training/, has a better optimiser and a run folder.
+The Train page shows this. train.py is the same loop, with a better optimiser and a run folder.
 """
 
 import copy
@@ -34,22 +34,16 @@ from tictacformer.model.config import (
     VOCAB_SIZE,
     ModelConfig,
 )
+from tictacformer.model.losses import nll
 from tictacformer.model.transformer import Transformer, untrained
 from tictacformer.solvers.perfect import solve
 
 BATCH = 48  # games in one step
-CHECKED = 160  # games in the fixed sample that the curve is measured on
+SAMPLE = 160  # games in the fixed sample that the curve is measured on
 MAX_STEPS = 10_000
 MAX_LEARNING_RATE = 1_000
-
-
-def label_loss(logits: Tensor, label: Tensor) -> Tensor:
-    """The loss of each example: -log of the probability that it puts on the label.
-
-    Both are [..., 20]. The label marks the best moves, of which there may be several. Unlike a
-    full run's loss, this one has no ceiling, so a model that blows up is seen to.
-    """
-    return -logits.log_softmax(-1).masked_fill(~label, -math.inf).logsumexp(-1)
+# An untrained model's loss is about 3. `nll` levels off at 46, and then gives no gradient.
+BLOWN_UP_LOSS = 20
 
 
 def label_of(game: FadingGame) -> Tensor:
@@ -62,33 +56,34 @@ def label_of(game: FadingGame) -> Tensor:
 
 
 @dataclass(frozen=True)
-class Guess:
-    """What a model makes of one example."""
+class Example:
+    """One training example, with a model's prediction for it and the loss."""
 
-    prediction: Prediction  # at temperature 1, as in training
+    prediction: Prediction  # at temperature 1
     label: list[int]  # tokens
     loss: float
 
     @classmethod
-    def of(cls, model: Transformer, game: FadingGame) -> "Guess":
+    def of(cls, model: Transformer, game: FadingGame) -> "Example":
         return cls.from_logits(game, predict(model, game).logits)
 
     @classmethod
-    def from_logits(cls, game: FadingGame, logits: Floats) -> "Guess":
+    def from_logits(cls, game: FadingGame, logits: Floats) -> "Example":
         label = label_of(game)
-        loss = float(label_loss(torch.from_numpy(logits), label))
+        loss = float(nll(torch.from_numpy(logits)[None], label[None]))
         return cls(Prediction(game, logits, 1.0), label.nonzero()[:, 0].tolist(), loss)
 
     @property
     def on_label(self) -> float:
+        """The probability that the model gives the label."""
         return math.exp(-self.loss)
 
 
 @dataclass(frozen=True)
 class Weight:
-    """One number in one of the model's tables."""
+    """One number in one of the model's weight matrices."""
 
-    table: str
+    matrix: str
     row: int
     column: int
     value: float
@@ -98,43 +93,55 @@ class Weight:
         return self.value - learning_rate * self.gradient
 
 
-class SlowStep:
-    """A step on one example, halted after the backward pass so that all of it can be looked at."""
+class SingleStep:
+    """A step on one example, paused after the backward pass. It works on a copy of the model."""
 
-    def __init__(self, model: Transformer, game: FadingGame, steps_before: int = 0) -> None:
-        self.model, self.game, self.steps_before = copy.deepcopy(model), game, steps_before
-        self.guess = Guess.of(self.model, game)
+    def __init__(self, model: Transformer, game: FadingGame) -> None:
+        self.model, self.game = copy.deepcopy(model), game
+        self.example = Example.of(self.model, game)
         self._tokens, self._label = torch.tensor([encode(game)]), label_of(game)
         self.model.zero_grad()
         torch.autograd.backward(self._loss(self.model(self._tokens)[0]))
 
     @cached_property
-    def flow(self) -> dict[str, Floats]:
+    def activation_gradients(self) -> dict[str, Floats]:
         """The gradient of every named tensor of the forward pass."""
         return gradients(self.model, self.game, self._loss)
 
-    def table_gradient(self, table: str) -> Floats:
-        weights = self.model.get_parameter(table)
+    @cached_property
+    def sample_loss(self) -> float:
+        """The loss on a fixed sample of other positions."""
+        return _measure(self.model, 0).loss
+
+    def gradient(self, matrix: str) -> Floats:
+        weights = self.model.get_parameter(matrix)
         return (torch.zeros_like(weights) if weights.grad is None else weights.grad).numpy()
 
-    def weight(self, table: str, cell: tuple[int, int] | None = None) -> Weight:
-        """By default, the one in that table which the loss depends on most."""
-        slopes = self.table_gradient(table)
+    def weight(self, matrix: str, cell: tuple[int, int] | None = None) -> Weight:
+        """By default, the one in that matrix with the largest gradient."""
+        slopes = self.gradient(matrix)
         row, column = cell or map(int, np.unravel_index(np.abs(slopes).argmax(), slopes.shape))
-        value = self.model.get_parameter(table)[row, column].item()
-        return Weight(table, row, column, value, float(slopes[row, column]))
+        value = self.model.get_parameter(matrix)[row, column].item()
+        return Weight(matrix, row, column, value, float(slopes[row, column]))
 
     @torch.no_grad()
     def loss_if(self, weight: Weight, value: float) -> float:
         """The loss with this one weight changed. Its slope is the weight's gradient."""
-        table = self.model.get_parameter(weight.table).clone()
-        table[weight.row, weight.column] = value
-        return float(
-            self._loss(functional_call(self.model, {weight.table: table}, self._tokens)[0])
-        )
+        matrix = self.model.get_parameter(weight.matrix).clone()
+        matrix[weight.row, weight.column] = value
+        logits = functional_call(self.model, {weight.matrix: matrix}, self._tokens)
+        return float(self._loss(logits[0]))
+
+    def taken(self, learning_rate: float) -> "SingleStep | None":
+        """The same example after this step, or None if the weights would leave their range."""
+        _check_rate(learning_rate)
+        model = copy.deepcopy(self.model)
+        for weights, source in zip(model.parameters(), self.model.parameters(), strict=True):
+            weights.grad = source.grad
+        return SingleStep(model, self.game) if _descend(model, learning_rate) else None
 
     def _loss(self, logits: Tensor) -> Tensor:
-        return label_loss(logits[-1], self._label)
+        return nll(logits[-1:], self._label[None])[0]
 
 
 @dataclass(frozen=True)
@@ -144,90 +151,82 @@ class Point:
     step: int
     loss: float
     legal: float  # the share in which its top token is a legal move
-    best: float
+    best: float  # and a best move
 
 
-class Lesson:
-    """A model that starts from random weights, and the curve of its learning."""
+class Demo:
+    """A model that starts from random weights, and its learning curve."""
 
     def __init__(self, config: ModelConfig | None = None, seed: int = 0) -> None:
         self.seed = check_whole("seed", seed, 0, MAX_SEED)
         self.model = untrained(config or VARIANTS[DEFAULT_VARIANT], self.seed)
         self.step = 0
-        self.blown_up = False  # whether the last step was refused, as too wild to compute with
-        self.curve: list[Point] = []
-        self._measure()
+        self.blown_up = False  # whether training diverged, so that the last step was refused
+        self.curve = [_measure(self.model, 0)]
 
-    def examine(self, game: Moves) -> SlowStep:
-        return SlowStep(self.model, as_game(game), self.step)
-
-    def take(self, step: SlowStep, learning_rate: float) -> None:
-        """Move the weights. Taking the same step again replaces it, so rates can be compared."""
-        _check_rate(learning_rate)
-        self.model, self.step = copy.deepcopy(step.model), step.steps_before
-        self.curve = [point for point in self.curve if point.step <= self.step]
-        for weights, source in zip(self.model.parameters(), step.model.parameters(), strict=True):
-            weights.grad = source.grad
-        self._descend(learning_rate)
-        self._measure()
+    def examine(self, game: Moves) -> SingleStep:
+        return SingleStep(self.model, as_game(game))
 
     def train(self, steps: int, learning_rate: float) -> None:
-        """Each step has a fresh batch of games, with a label at every place."""
+        """Each step has a fresh batch of games, with a label at every token position."""
         _check_rate(learning_rate)
         for _ in range(check_whole("steps", steps, 0, MAX_STEPS)):
             batch = labelled_batch(BATCH, np.random.default_rng([self.seed, self.step]))
-            loss = _losses(self.model(batch.tokens), batch).mean()
+            logits = self.model(batch.tokens)
+            loss = _mean_loss(logits, batch)
             self.model.zero_grad()
             torch.autograd.backward(loss)
-            self._descend(learning_rate)
+            self.blown_up = loss.item() > BLOWN_UP_LOSS or not _descend(self.model, learning_rate)
             if self.blown_up:
                 break
-            if self.step >= 1.15 * self.curve[-1].step:
-                self._measure()
-        self._measure()
-
-    @torch.no_grad()
-    def _descend(self, learning_rate: float) -> None:
-        moved = {
-            weights: weights - learning_rate * weights.grad
-            for weights in self.model.parameters()
-            if weights.grad is not None
-        }
-        # Infinity is a few steps beyond this. Stop short, with a model that can still be played.
-        self.blown_up = not all(values.abs().max() <= MAX_WEIGHT for values in moved.values())
-        if not self.blown_up:
             self.step += 1
-            for weights, values in moved.items():
-                weights.copy_(values)
-
-    @torch.no_grad()
-    def _measure(self) -> None:
-        if self.curve and self.curve[-1].step == self.step:
-            return
-        sample = _fixed_sample()
-        logits = self.model(sample.tokens)
-        top = logits.argmax(-1, keepdim=True)
-        legal, best = (
-            float(marks.gather(-1, top)[sample.labelled].float().mean())
-            for marks in (sample.legal, sample.best)
-        )
-        self.curve.append(Point(self.step, float(_losses(logits, sample).mean()), legal, best))
+            if self.step >= 1.15 * self.curve[-1].step:  # evenly spaced on a log scale
+                self.curve.append(_measure(self.model, self.step))
+        if self.curve[-1].step < self.step:
+            self.curve.append(_measure(self.model, self.step))
 
 
 @torch.no_grad()
-def examples_in(model: Transformer, game: FadingGame) -> list[Guess]:
-    """One forward pass over a whole game: the guess at each place that has a move to find."""
+def examples_in(model: Transformer, game: FadingGame) -> list[Example]:
+    """One forward pass over a whole game: an example for each token that has a move after it."""
     if len(game.moves) >= CONTEXT_LENGTH:
         raise InputError(
-            f"Give a game of at most {CONTEXT_LENGTH - 1} moves, so that it fits the window."
+            f"Give a game of at most {CONTEXT_LENGTH - 1} moves, so that it fits the context."
         )
     logits = model(torch.tensor([encode(game)]))[0].numpy()
-    moments = (game.after(place) for place in range(len(logits)))
-    return [Guess.from_logits(m, logits[len(m.moves)]) for m in moments if not m.is_over]
+    prefixes = (game.after(pos) for pos in range(len(logits)))
+    return [Example.from_logits(g, logits[len(g.moves)]) for g in prefixes if not g.is_over]
 
 
-def _losses(logits: Tensor, batch: LabelledBatch) -> Tensor:
-    return label_loss(logits[batch.labelled], batch.best[batch.labelled])
+@torch.no_grad()
+def _descend(model: Transformer, learning_rate: float) -> bool:
+    """One step of gradient descent. One that would leave the model unplayable is refused."""
+    moved = {
+        weights: weights - learning_rate * weights.grad
+        for weights in model.parameters()
+        if weights.grad is not None
+    }
+    if not all(values.abs().max() <= MAX_WEIGHT for values in moved.values()):
+        return False
+    for weights, values in moved.items():
+        weights.copy_(values)
+    return True
+
+
+@torch.no_grad()
+def _measure(model: Transformer, step: int) -> Point:
+    sample = _fixed_sample()
+    logits = model(sample.tokens)
+    top = logits.argmax(-1, keepdim=True)
+    legal, best = (
+        float(tokens.gather(-1, top)[sample.labelled].float().mean())
+        for tokens in (sample.legal, sample.best)
+    )
+    return Point(step, float(_mean_loss(logits, sample)), legal, best)
+
+
+def _mean_loss(logits: Tensor, batch: LabelledBatch) -> Tensor:
+    return nll(logits[batch.labelled], batch.best[batch.labelled]).mean()
 
 
 def _check_rate(learning_rate: float) -> None:
@@ -236,4 +235,4 @@ def _check_rate(learning_rate: float) -> None:
 
 @cache
 def _fixed_sample() -> LabelledBatch:
-    return labelled_batch(CHECKED, MAX_SEED)
+    return labelled_batch(SAMPLE, MAX_SEED)

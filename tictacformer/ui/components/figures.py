@@ -1,4 +1,4 @@
-"""Drawings of numbers: heatmaps, bars and a scatter of labels."""
+"""Drawings of numbers: heatmaps and bar charts."""
 
 import base64
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tictacformer.data.tokenizer import TOKEN_NAMES
-from tictacformer.evaluation.predictions import Floats, Prediction
+from tictacformer.evaluation.predictions import Prediction
 from tictacformer.formatting import percent, signed, whole_percent
 from tictacformer.model.config import PAD, START
 from tictacformer.ui.components.nodes import Action, Node, element, figure, svg, svg_text
@@ -107,14 +107,14 @@ def token_bars(
 ) -> Node:
     """The probability of each of the 20 tokens. Illegal ones are red, under a grey name."""
     step, line, tallest = 33, 72, 42
-    legal, chances = prediction.legal_tokens, prediction.token_probabilities.tolist()
+    legal, probabilities = prediction.legal_tokens, prediction.token_probabilities.tolist()
     parts = []
     for side, tokens in enumerate(([*range(9), START], [*range(9, 18), PAD])):
         floor = line * side + tallest + 14
         parts.append(element("line", "rule", x1=0, x2=step * len(tokens), y1=floor, y2=floor))
-        for place, token in enumerate(tokens):
-            name, chance, x = TOKEN_NAMES[token], chances[token], step * (place + 0.5)
-            top = round(floor - tallest * chance, 1)
+        for column, token in enumerate(tokens):
+            name, probability, x = TOKEN_NAMES[token], probabilities[token], step * (column + 0.5)
+            top = round(floor - tallest * probability, 1)
             colour = "fill-belief" if token in legal else "fill-mistake"
             reach = {"x": x - step / 2, "y": line * side, "width": step, "height": line}
             parts.append(
@@ -126,41 +126,16 @@ def token_bars(
                         "rect", colour, x=x - 12, y=top, width=24, height=round(floor - top, 1)
                     ),
                     svg_text(f"tick middle {'in-use' * (token in legal)}", name, x, floor + 9),
-                    svg_text("tick middle strong", whole_percent(chance), x, top - 7)
-                    if chance >= 0.02
+                    svg_text("tick middle strong", whole_percent(probability), x, top - 7)
+                    if probability >= 0.02
                     else None,
-                    data_tip=f"{name}{' (not legal)' * (token not in legal)}: {chance:.4g}",
+                    data_tip=f"{name}{' (not legal)' * (token not in legal)}: {probability:.4g}",
                 )
             )
     described = ", ".join(
-        f"{n} {whole_percent(c)}" for n, c in zip(TOKEN_NAMES, chances, strict=True) if c > 0.01
+        f"{n} {whole_percent(c)}"
+        for n, c in zip(TOKEN_NAMES, probabilities, strict=True)
+        if c > 0.01
     )
     drawing = svg(step * 10, 2 * line, f"{title}: {described}", *parts, css="tokens")
     return figure(title, drawing, caption, about=about)
-
-
-def scatter(
-    title: str,
-    points: Floats,
-    labels: Sequence[str],
-    marked: Collection[int],
-    caption: str,
-    *,
-    about: str = "",
-) -> Node:
-    """Each label stands at its point. Both axes have one scale."""
-    size = 280
-    centred = points - (points.max(0) + points.min(0)) / 2
-    spots = size / 2 + centred * (size / 2 - 22) / max(float(np.abs(centred).max()), 1e-9)
-    parts = [
-        element(
-            "g",
-            "",
-            element("circle", "fill-belief" if i in marked else "fill-fading", cx=x, cy=y, r=3),
-            svg_text(f"tick middle {'in-use' * (i in marked)}", label, x, y - 9),
-            data_tip=f"{label}: {points[i, 0]:.3g}, {points[i, 1]:.3g}",
-        )
-        for i, (label, (x, y)) in enumerate(zip(labels, spots.tolist(), strict=True))
-    ]
-    frame = element("rect", "frame", width=size, height=size, rx=6)
-    return figure(title, svg(size, size, title, frame, *parts, css="scatter"), caption, about=about)

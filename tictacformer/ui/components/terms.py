@@ -4,36 +4,38 @@ import re
 
 from tictacformer.ui.components.nodes import Child, Node, box, element
 
-# A term -> how it may be spelled, and what it means. No meaning leans on another term.
+# A term -> how it may be spelled, and what it means. No definition uses another of these terms.
 TERMS = {
     "token": (r"tokens?", "one piece of what a model reads: here, one move"),
-    "attention": (r"attention", "how each move looks at other moves, and gathers from them"),
+    "vector": (r"vectors?", "a list of numbers"),
+    "attention": (r"attention", "how each move gathers information from other moves"),
     "head": (r"heads?", "one way of looking at other moves; there can be several"),
     "MLP": (r"MLP", "a layer of neurons that works on one move's numbers at a time"),
     "mask": (r"(?:causal )?mask", "the rule that a move may not look at later moves"),
-    "stream": (r"(?:residual )?stream", "the list of numbers that each move carries through"),
+    "stream": (r"(?:residual )?stream", "a move's list of numbers, to which each part adds"),
     "LayerNorm": (r"LayerNorm", "rescaling a list of numbers to a standard size"),
-    "block": (r"blocks?", "one round of looking at other moves, then working on that"),
+    "block": (r"blocks?", "one layer: gathering from other moves, then working on the result"),
     "parameter": (r"parameters?", "one of the numbers that training adjusts"),
-    "weights": (r"weights", "all the numbers that one training run arrived at"),
-    "step": (r"steps?", "one small adjustment of the model, from some examples"),
-    "seed": (r"seeds?", "one training run, from its own random start"),
-    "loss": (r"loss", "how surprised the model is by the right answer"),
-    "gradient": (r"gradients?", "what training sends back to each part: how to change"),
+    "weights": (r"(?<!attention )weights", "all the numbers that training adjusts"),
+    "step": (r"steps?", "one small adjustment of the model, from a batch of examples"),
+    "seed": (r"seeds?", "the number that fixes a training run's random start"),
+    "loss": (r"loss", "how wrong the model's predictions are, as one number; 0 is perfect"),
+    "gradient": (r"gradients?", "how the model's error would change with each of its numbers"),
     "solver": (r"solver", "a program that has worked out perfect play"),
     "imitation": (r"imitation", "learning to predict whichever move came next, good or bad"),
     "shipped": (r"shipped", "trained beforehand and included, for you to play"),
-    "softmax": (r"softmax", "turning any scores into shares that add up to 100%"),
-    "temperature": (r"temperature", "how freely it chooses: at 0, always its first choice"),
-    "safe": (r"safe(?: rate)?", "a move that gives away neither a win nor a draw"),
+    "logit": (r"logits?", "the model's raw number for each thing that could come next"),
+    "softmax": (r"softmax", "turning any numbers into probabilities that add up to 100%"),
+    "temperature": (r"temperature", "how randomly it chooses: at 0, always its first choice"),
+    "safe": (r"safe(?: rate)?", "said of a move that gives away neither a win nor a draw"),
     "best": (r"best(?= move| rate)", "the fastest win, any way to draw, or the slowest defeat"),
-    "history": (r"histor(?:y|ies)", "the moves that led to a board: short, or 16 and more"),
+    "history": (r"histor(?:y|ies)", "the moves that led to a board: as few as can, or 16 and more"),
     "certified": (
         r"certifi(?:ed|cate)",
         "checked against every possible opponent: its first choice never gives a game away",
     ),
     "Elo": (r"Elo", "a rating from games: 400 more means ten times the points; random play is 0"),
-    "twins": (r"twins", "the same board turned, mirrored, or with X and O swapped"),
+    "symmetries": (r"symmetries", "the same board turned, mirrored, or with X and O swapped"),
 }
 _ANY_TERM = "|".join(f"(?P<{term}>{spelling})" for term, (spelling, _) in TERMS.items())
 # Inside a model's name, such as 2-head, a word is not a term.

@@ -7,9 +7,10 @@ import streamlit as st
 from tictacformer.errors import InputError
 from tictacformer.evaluation.reference_players import rate
 from tictacformer.evaluation.report import evaluate
-from tictacformer.formatting import percent
+from tictacformer.formatting import count, percent
 from tictacformer.model.config import DEFAULT_VARIANT
 from tictacformer.runs.catalogue import Entry
+from tictacformer.runs.fairness import check_fairness
 from tictacformer.runs.folder import History, Run
 from tictacformer.study.examples import steps_trained
 from tictacformer.ui.charts import line_chart
@@ -20,6 +21,8 @@ from tictacformer.ui.components.nodes import (
     Node,
     box,
     button,
+    disclosure,
+    element,
     note,
     notice,
     prose,
@@ -82,10 +85,12 @@ def _chooser(visit: Visit, names: tuple[str, ...]) -> Node:
             link(visit, "Train one", "train", css="button"),
         ),
         box("toolbar compare-chooser", *map(remove, names), add if len(names) < AT_MOST else None),
+        _unopened(visit.catalogue.refused),
     )
 
 
 def _figures(entries: list[Entry], glossary: Glossary) -> Node:
+    fairness = check_fairness({entry.name: entry.path for entry in entries})
     return section(
         "Side by side",
         glossary.prose(
@@ -93,24 +98,47 @@ def _figures(entries: list[Entry], glossary: Glossary) -> Node:
             "safe, after a short history and after a long one, and how often it is a best move. "
             "Parameters and steps say how large it is and how long it trained."
         ),
-        *(notice(f"{e.name}: {e.warning}", problem=True) for e in entries if e.warning),
-        table(["model", *COLUMNS], map(_row, entries)),
+        *(notice(reason, problem=True) for reason in fairness.withheld.values()),
+        table(["model", *COLUMNS], (_row(e, e.name in fairness.withheld) for e in entries)),
+        _differences(list(fairness.differences.values())),
         glossary.prose(
-            "Last come its certificate, and its Elo against the solver at five levels of "
-            "carelessness. Few games reach a hard position, so good models end up level.",
+            "The last two columns are its certificate, and its Elo against five players, from "
+            "perfect to random. Few games reach a hard position, so good models end up level.",
         ),
     )
 
 
-def _row(entry: Entry) -> list[Child]:
+def _differences(sentences: list[str]) -> Node | None:
+    if not sentences:
+        return None
+    lead = "These models were not trained alike, so a gap between them may be due to the training."
+    listed = element("ul", "", *(element("li", "", sentence) for sentence in sentences))
+    return box("notice compare-differences", lead, listed)
+
+
+def _unopened(refused: dict[str, str]) -> Node | None:
+    """Such as a run that was trained with a model file which the app was not given."""
+    reasons = (note(reason) for reason in refused.values())
+    title = f"{count(len(refused), 'file')} in runs/ cannot be compared"
+    return disclosure(title, *reasons) if refused else None
+
+
+def _row(entry: Entry, withheld: bool) -> list[Child]:
     name = box("", entry.name, note(entry.description))
     steps = steps_trained(entry.path)
-    size = [f"{entry.load().parameter_count:,}", "" if steps is None else f"{steps:,}"]
+    parameters = "" if withheld else f"{entry.load().parameter_count:,}"
+    size = [parameters, "" if steps is None else f"{steps:,}"]
+
+    def without_figures(reason: str) -> list[Child]:
+        return [name, *size, span("note", reason), "", "", "", ""]
+
+    if withheld:
+        return without_figures("not measured")
     if _run(entry).is_training:  # Its weights would change before the figures were ready.
-        return [name, *size, span("note", "still training"), "", "", "", ""]
+        return without_figures("still training")
     report, rating = when_ready(evaluate, entry), when_ready(rate, entry)
     if not (report and rating):
-        return [name, *size, span("note", "measuring…"), "", "", "", ""]
+        return without_figures("measuring…")
     certificate = report.certificate
     return [
         name,

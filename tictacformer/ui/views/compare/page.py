@@ -8,7 +8,7 @@ from tictacformer.ui.components.scene import scene
 from tictacformer.ui.components.terms import Glossary
 from tictacformer.ui.views.compare.models import show_models
 from tictacformer.ui.views.compare.position import show_position
-from tictacformer.ui.views.compare.questions import questions
+from tictacformer.ui.views.compare.questions import beside_its_teacher, questions
 from tictacformer.ui.views.compare.study import show_study
 from tictacformer.ui.visit import current_visit
 
@@ -31,6 +31,7 @@ def show() -> None:
     if chosen == "questions":
         scene("questions", *questions(visit, _shipped_study(), glossary))
         show_position(visit, glossary)
+        scene("teacher", beside_its_teacher(_shipped_study(), glossary))
     elif chosen == "models":
         show_models(visit, glossary)
     else:

@@ -16,7 +16,9 @@ from tictacformer.ui.components.nodes import (
     element,
     figure,
     note,
+    notice,
     row,
+    section,
     span,
 )
 from tictacformer.ui.components.scene import scene
@@ -65,11 +67,11 @@ def judgement(prediction: Prediction) -> Node:
 
 def _introduction(visit: Visit, names: list[str], switch: Node, glossary: Glossary) -> Node:
     text = glossary.prose(
-        "Play on the board, and see what six models make of it. Each card shows how likely a model "
-        f"is to choose each square, at temperature {visit.temperature:g}, and where the last "
-        "move's attention goes (the mean of the first block's heads; brackets are faded moves). "
-        f"These are the shipped models, after {shipped_steps(names)} steps, taught by the solver "
-        "or by imitation."
+        "Play on the board, and see what six models make of it. Each card shows a model's "
+        f"probability for each square, at temperature {visit.temperature:g}, and how much "
+        "attention it pays to each mark (the mean of its first block's heads; brackets are faded "
+        f"moves). These are the shipped models, after {shipped_steps(names)} steps, taught by the "
+        "solver or by imitation."
     )
     left = box("stack", element("h2", "", "One position, six models"), text, switch)
     verdict = figure("Perfect play", verdict_board(visit.game, solve(visit.game)))
@@ -78,16 +80,18 @@ def _introduction(visit: Visit, names: list[str], switch: Node, glossary: Glossa
 
 def _card(visit: Visit, name: str) -> Node:
     game, entry = visit.game, visit.catalogue.models[name]
+    if entry.warning:  # Its figures would be those of other code than it was trained with.
+        return section(name, notice(entry.warning, problem=True), aria_label=name)
     seen = trace(entry.load(), game)
     prediction = seen.prediction(visit.temperature)
-    chances = small_board(game, prediction.move_probabilities)
+    probabilities = small_board(game, prediction.move_probabilities)
     return element(
         "section",
         "card compare-card",
         box("toolbar", element("h2", "", name), span("gap"), judgement(prediction)),
         note(entry.description),
         row(
-            figure("Move", chances),
+            figure("Move", probabilities),
             figure(
                 "Attention",
                 attention_board(game, *seen.by_square(seen.attention())),

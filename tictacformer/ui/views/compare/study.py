@@ -9,7 +9,7 @@ from tictacformer.formatting import count
 from tictacformer.games import parse_game
 from tictacformer.model.config import SHIPPED_GROUPS
 from tictacformer.study.file import Study
-from tictacformer.study.summary import curve, holdout_lesson, summary_rows
+from tictacformer.study.summary import curve, holdout_result, summary_rows
 from tictacformer.ui.charts import elo_chart, line_chart
 from tictacformer.ui.components.figures import heatmap
 from tictacformer.ui.components.nodes import (
@@ -45,7 +45,7 @@ def show_study(visit: Visit, study: Study, glossary: Glossary) -> None:
         )
 
     tournament = glossary.prose(
-        "The study's models also played one another, and the solver (perfect) and a die (random), "
+        "The study's models also played one another, and a perfect and a random player, "
         "from random three-move openings. Most such openings already decide the game, so the "
         "strong models end up with much the same Elo."
     )
@@ -89,7 +89,7 @@ def _results(
         ),
         switch,
         table(["model", "", *COLUMNS], map(cells, (*names, *experiments))),
-        glossary.prose(f"Training may have seen these positions. {holdout_lesson(study)}")
+        glossary.prose(f"Training may have seen these positions. {holdout_result(study)}")
         if by_solver
         else None,
     )
@@ -97,14 +97,14 @@ def _results(
 
 def _head_to_head(study: Study, players: list[str]) -> Node:
     scores = study["tournament"]["scores"]
-    shares = [
+    points = [
         [scores[one][other]["share"] if one != other else -np.inf for other in players]
         for one in players
     ]
     labels = [name.rpartition("/")[2] for name in players]
     return heatmap(
         "The row's share of the points, in %",
-        shares,
+        points,
         labels,
         labels,
         signed=False,

@@ -42,9 +42,9 @@ RECIPE_LINES = {
     "imitation": "predict the next move of games with blunders, as a language model would",
 }
 OPTIMISER_LINES = {
-    "soap": "learns which directions to stride in",
+    "soap": "like adamw, but it also learns which weights should move together",
     "adamw": "gives each weight a step size of its own",
-    "sgd": "goes against the gradient, as in the lesson",
+    "sgd": "goes against the gradient, as at the top of this page",
 }
 REMOVABLE = {"causal": "Causal mask", "mlp": "MLP", "residual": "Residuals"}
 # The boxes to type a number in: its label, and a number of the same kind.

@@ -10,8 +10,8 @@ from tictacformer.ui.views.train.files import downloads, uploads
 from tictacformer.ui.views.train.many_steps import many_steps
 from tictacformer.ui.views.train.new_run import new_run
 from tictacformer.ui.views.train.one_step import one_step
-from tictacformer.ui.views.train.pupil import Pupil
 from tictacformer.ui.views.train.run_card import Runs, run_card
+from tictacformer.ui.views.train.session import Session
 from tictacformer.ui.views.train.wording import term
 from tictacformer.ui.visit import current_visit
 
@@ -29,9 +29,9 @@ GOES_ON = (
 
 def show() -> None:
     visit = current_visit()
-    pupil, runs = Pupil.of(visit), Runs(visit)
-    lesson = one_step(visit, pupil), many_steps(visit, pupil), many_examples(visit, pupil)
-    scene("lesson", _heading(pupil, len(runs.training)), *lesson, _full_runs())
+    session, runs = Session.of(visit), Runs(visit)
+    sections = one_step(visit, session), many_steps(visit, session), many_examples(visit, session)
+    scene("demo", _heading(session, len(runs.training)), *sections, _full_runs())
     card, form = st.columns([2, 1])
     with card:
         scene("run", run_card(visit, runs))
@@ -42,20 +42,22 @@ def show() -> None:
         uploads(visit)
 
 
-def _heading(pupil: Pupil, in_training: int) -> Node:
+def _heading(session: Session, in_training: int) -> Node:
     labels = PARTS | ({"full-runs": f"Full runs: {in_training} training"} if in_training else {})
     jumps = (element("button", "button", text, data_scroll_to=to) for to, text in labels.items())
     return box(
-        "lesson-head",
+        "train-head",
         box(
             "stack",
             element("h1", "", "How it learns"),
             prose(
-                f"Here is a model of your own: {pupil.lesson.model.parameter_count:,} numbers, "
+                f"Here is a model of your own: {session.demo.model.parameter_count:,} numbers, "
                 "called ",
                 term("weights"),
-                ", that start out random. To train it is to let it guess, measure how wrong it "
-                "was, and nudge every weight. A reload gives you a fresh one.",
+                ", that start out random. Training repeats five things: batch, forward, loss, "
+                "backward, step. The file ",
+                element("code", "", "train.py"),
+                " does the same five, in the same order. A reload gives you a fresh model.",
             ),
         ),
         element("nav", "toolbar", *jumps, aria_label="On this page"),
@@ -67,10 +69,12 @@ def _full_runs() -> Node:
         "stack full-runs",
         element("h1", "", "Full runs"),
         prose(
-            "The shipped models learned in the same way, but on far larger batches, and with a "
-            "cleverer ",
+            "The shipped models were trained by the loop in ",
+            element("code", "", "train.py"),
+            ". It adds far larger batches, a few refinements of the loss, a learning rate that "
+            "falls to zero, and a better ",
             term("optimiser"),
-            ": the rule that turns gradients into nudges. ",
+            ": the rule that turns gradients into changes of the weights. ",
             None if read_only() else GOES_ON,
         ),
         data_anchor="full-runs",

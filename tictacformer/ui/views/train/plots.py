@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tictacformer.data.tokenizer import TOKEN_NAMES
-from tictacformer.ui.components.nodes import Child, Node, element, svg, svg_text
+from tictacformer.ui.components.nodes import Node, element, svg, svg_text
+from tictacformer.ui.views.train.labels import Box, Spot, place_labels
 
 # Narrow enough that a phone need not shrink the labels.
 WIDTH, HEIGHT = 340, 215
 LEFT, RIGHT, TOP, BOTTOM = 44, 324, 28, 178
+LABEL_AREA = Box(LEFT, TOP - 13, WIDTH, BOTTOM)  # clear of the axes' ticks and titles
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Axis:
 
     @classmethod
     def by_tens(cls, title: str, high: float) -> "Axis":
-        """The first ten get about as much room as the next ninety, and so on."""
+        """A log scale that starts at 0: it is linear in log(1 + value)."""
         powers = range(1, int(math.log10(high)) + 1)
         ticks = {
             10**n: f"{10**n:,}" if n < 5 else f"1e{n}" for n in powers[:: len(powers) // 6 + 1]
@@ -55,41 +57,46 @@ class Axis:
 
 
 @dataclass(frozen=True)
+class Line:
+    xs: Sequence[float]
+    ys: Sequence[float]  # NaN where there is no value
+    css: str = ""
+
+
+@dataclass(frozen=True)
+class Dot:
+    x: float
+    y: float
+    label: str
+    css: str = ""
+
+
+@dataclass(frozen=True)
 class Plot:
     x: Axis
     y: Axis
 
-    def at(self, x: float, y: float) -> tuple[float, float]:
+    def at(self, x: float, y: float) -> Spot:
         across = LEFT + (RIGHT - LEFT) * self.x.share(x)
         return round(across, 1), round(BOTTOM - (BOTTOM - TOP) * self.y.share(y), 1)
 
-    def line(self, xs: Sequence[float], ys: Sequence[float], css: str = "") -> Node:
-        spots = (self.at(x, y) for x, y in zip(xs, ys, strict=True) if math.isfinite(y))
-        return element("polyline", f"curve {css}", points=" ".join(f"{x},{y}" for x, y in spots))
+    def draw(self, description: str, lines: Sequence[Line], dots: Sequence[Dot]) -> Node:
+        paths = [self._path(line) for line in lines]
+        marks = [
+            element("polyline", f"curve {line.css}", points=" ".join(f"{x},{y}" for x, y in path))
+            for line, path in zip(lines, paths, strict=True)
+        ]
+        spots = [self.at(dot.x, dot.y) for dot in dots]
+        centres = place_labels([dot.label for dot in dots], spots, paths, LABEL_AREA)
+        for dot, (x, y), centre in zip(dots, spots, centres, strict=True):
+            label = svg_text("dot-label middle", dot.label, *centre)
+            marks.append(element("g", f"dot {dot.css}", element("circle", cx=x, cy=y, r=4), label))
+        return svg(WIDTH, HEIGHT, description, self._frame(), *marks, css="plot")
 
-    def dot(
-        self,
-        x: float,
-        y: float,
-        text: str,
-        css: str = "",
-        *,
-        below: bool = False,
-        left: bool | None = None,
-    ) -> Node:
-        """A point with its label, which by default leans towards the middle."""
-        across, down = self.at(x, y)
-        left = across > (LEFT + RIGHT) / 2 if left is None else left
-        below = below and down < BOTTOM - 20
-        label = svg_text(
-            f"dot-label {'end' * left}",
-            text,
-            across + (-7 if left else 7),
-            down + (12 if below else -11),
-        )
-        return element("g", f"dot {css}", element("circle", cx=across, cy=down, r=4), label)
+    def _path(self, line: Line) -> list[Spot]:
+        return [self.at(x, y) for x, y in zip(line.xs, line.ys, strict=True) if math.isfinite(y)]
 
-    def draw(self, description: str, *marks: Child) -> Node:
+    def _frame(self) -> Node:
         frame = [
             svg_text("axis-title", self.y.title, 0, 7),
             svg_text("axis-title middle", self.x.title, (LEFT + RIGHT) / 2, HEIGHT - 7),
@@ -102,7 +109,7 @@ class Plot:
             across, _ = self.at(value, self.y.low)
             frame.append(element("line", "rule", x1=across, x2=across, y1=BOTTOM, y2=BOTTOM + 4))
             frame.append(svg_text("axis-tick middle", text, across, BOTTOM + 13))
-        return svg(WIDTH, HEIGHT, description, element("g", "", *frame), *marks, css="plot")
+        return element("g", "", *frame)
 
 
 @dataclass(frozen=True)

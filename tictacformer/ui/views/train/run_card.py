@@ -30,11 +30,16 @@ from tictacformer.ui.components.nodes import (
 )
 from tictacformer.ui.hosting import read_only
 from tictacformer.ui.links import link
-from tictacformer.ui.views.train.plots import Axis, Plot
+from tictacformer.ui.views.train.plots import Axis, Dot, Line, Plot
 from tictacformer.ui.visit import Visit
 
 POLL_MS = 1_000
 MOST_POINTS = 400
+TRAINING_LOSS = "On the examples that it was training on. Each recipe has a loss of its own."
+VALIDATION_LOSS = (
+    "The validation loss is on games that it never trains on. If that rises while the training "
+    "loss falls, the model is memorising its games: it is overfitting."
+)
 BLEW_UP = (
     "Training blew up: its steps were so long that the weights grew without bound. Resuming would "
     "repeat the same steps, so try a lower learning rate."
@@ -118,7 +123,9 @@ def run_card(visit: Visit, runs: Runs) -> Node:
         problems.append(process.error if process else None)
         controls = _to_resume(visit, run, "Resume" if history else "Start it again")
     else:
-        state = "No record of its training"
+        state = (
+            "Set by hand, with no training" if name == "by-hand" else "No record of its training"
+        )
     if run not in runs.training:
         visit.setter("asked about")(None)
 
@@ -217,29 +224,32 @@ def _curves(name: str, history: History) -> Node:
         column = history.column(metric)
         return [*column[: -1 : len(column) // MOST_POINTS + 1], column[-1]]
 
-    def curve(title: str, values: list[float], axis: Axis, last: str, caption: str) -> Node:
-        plot = Plot(Axis.by_tens("steps", history.total_steps), axis)
-        end = plot.dot(steps[-1], values[-1], last) if math.isfinite(values[-1]) else None
-        drawing = plot.draw(f"{title} of {name}: {last}", plot.line(steps, values), end)
+    def chart(title: str, axis: Axis, caption: str, *curves: tuple[list[float], str, str]) -> Node:
+        """Each curve has its values, the label of the last, and a CSS class."""
+        drawing = Plot(Axis.by_tens("steps", history.total_steps), axis).draw(
+            f"{title} of {name}: {', '.join(label for _, label, _ in curves)}",
+            [Line(steps, values, css) for values, _, css in curves],
+            [Dot(steps[-1], v[-1], label, css) for v, label, css in curves if math.isfinite(v[-1])],
+        )
         return figure(title, drawing, caption)
 
-    steps, loss, safe = map(thinned, ("step", "loss", "safe"))
-    highest = max(filter(math.isfinite, loss), default=1.0)
+    steps, loss, validation, safe = map(thinned, ("step", "loss", "validation_loss", "safe"))
+    losses, caption = [(loss, f"{loss[-1]:.3f}", "")], TRAINING_LOSS
+    if math.isfinite(validation[-1]):
+        losses = [
+            (loss, f"training {loss[-1]:.3f}", ""),
+            (validation, f"validation {validation[-1]:.3f}", "second"),
+        ]
+        caption = VALIDATION_LOSS
+    highest = max(filter(math.isfinite, loss + validation), default=1.0)
     return box(
-        "lesson-pair",
-        curve(
-            "Loss",
-            loss,
-            Axis.between("loss", 0, 1.1 * highest),
-            f"{loss[-1]:.3f}",
-            "On the examples that it was training on. Each recipe has a loss of its own.",
-        ),
-        curve(
+        "train-pair",
+        chart("Loss", Axis.between("loss", 0, 1.1 * highest), caption, *losses),
+        chart(
             "Safe rate",
-            safe,
             Axis.of_shares("share of positions"),
-            percent(safe[-1]),
             "Where a wrong move would throw away a win or a draw: how often it avoids one.",
+            (safe, percent(safe[-1]), ""),
         ),
         key="curves",
     )

@@ -1,21 +1,21 @@
-"""Words and small controls that the lesson's parts share."""
+"""Words and small controls that the Train page's sections share."""
 
 from collections.abc import Callable
 
 from tictacformer.data.tokenizer import TOKEN_NAMES
 from tictacformer.formatting import count
-from tictacformer.training.demo import Guess
+from tictacformer.training.demo import Example
 from tictacformer.ui.components.nodes import Node, box, choices, element, span
-from tictacformer.ui.views.train.pupil import LEARNING_RATES, NAME
+from tictacformer.ui.views.train.session import LEARNING_RATES, NAME
 
 
 def term(word: str) -> Node:
     """A word, in the sentence that defines it."""
-    return element("dfn", "lesson-term", word)
+    return element("dfn", "train-term", word)
 
 
-def label_name(guess: Guess) -> str:
-    return " or ".join(TOKEN_NAMES[token] for token in guess.label)
+def label_name(example: Example) -> str:
+    return " or ".join(TOKEN_NAMES[token] for token in example.label)
 
 
 def model_after(steps: int) -> str:
@@ -23,7 +23,7 @@ def model_after(steps: int) -> str:
 
 
 def labelled(label: str, control: Node) -> Node:
-    return box("lesson-control", span("note", label), control)
+    return box("train-control", span("note", label), control)
 
 
 def rate_choices(label: str, rate: float, choose: Callable[[float], object]) -> Node:

@@ -1,4 +1,4 @@
-"""A visitor's own model. It lives in their visit, and in no file."""
+"""A visitor's own demo model. It lives in their visit, and in no file."""
 
 import threading
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 
 from tictacformer.evaluation.predictions import predict
 from tictacformer.games.fading import FadingGame
-from tictacformer.training.demo import MAX_STEPS, Lesson, Point, SlowStep
+from tictacformer.training.demo import MAX_STEPS, Demo, Point, SingleStep
 from tictacformer.ui.table import Table
 from tictacformer.ui.visit import Visit
 
@@ -23,63 +23,59 @@ _turn_to_train = threading.Lock()
 
 @dataclass(frozen=True)
 class Attempt:
+    """The curve of a model that the visitor has started again from."""
+
     rates: tuple[float, ...]
     curve: list[Point]
 
 
-class Pupil:
+class Session:
+    """The demo model, how far it is to train, and a game against it.
+
+    Only `train_a_frame` changes its weights, so drawing a page or opening a link never does.
+    """
+
     def __init__(self) -> None:
-        self.lesson = Lesson()
+        self.demo = Demo()
         self.goal = 0  # it trains, a few steps for each frame, until it has taken this many
         self.rates: list[float] = []  # those that it has been trained with
-        self.attempts: list[Attempt] = []  # before "Start again"
+        self.attempts: list[Attempt] = []
         self.table = Table(FadingGame(), self._move, lambda side: NAME)
-        self._slow: SlowStep | None = None
-        self._slow_rate: float | None = None  # once the slow step has been taken
+        self._examined: SingleStep | None = None
         self._rng = np.random.default_rng()
 
     @classmethod
-    def of(cls, visit: Visit) -> "Pupil":
-        pupil: Pupil = visit.get("pupil", None) or cls()
-        visit.setter("pupil")(pupil)
-        return pupil
+    def of(cls, visit: Visit) -> "Session":
+        session: Session = visit.get("demo session", None) or cls()
+        visit.setter("demo session")(session)
+        return session
 
     @property
     def training(self) -> bool:
-        return self.lesson.step < self.goal
+        return self.demo.step < self.goal
 
-    def slow_step(self, game: FadingGame) -> SlowStep:
-        if self._slow is None or self._slow.game != game:
-            self._slow, self._slow_rate = self.lesson.examine(game), None
-        return self._slow
-
-    def take_slow_step(self, step: SlowStep, rate: float) -> None:
-        if self._slow_rate != rate:
-            self.lesson.take(step, rate)
-            self._slow_rate = rate
-            self.pause()
-
-    def end_slow_step(self) -> None:
-        """The next one starts from the weights as they are now."""
-        self._slow = None
+    def single_step(self, game: FadingGame) -> SingleStep:
+        if self._examined is None or self._examined.game != game:
+            self._examined = self.demo.examine(game)
+        return self._examined
 
     def train_for(self, steps: int) -> None:
-        self.goal = min(max(self.goal, self.lesson.step) + steps, MAX_STEPS)
+        self.goal = min(max(self.goal, self.demo.step) + steps, MAX_STEPS)
 
     def train_a_frame(self, rate: float) -> None:
-        """Few steps at first, when each one shows."""
-        done = self.lesson.step
+        """Train until the page should be redrawn: after a few steps at first, then after more."""
+        done = self.demo.step
         steps = min(max(done, 3), MOST_STEPS_A_FRAME, max(self.goal - done, 0))
         if not _turn_to_train.acquire(timeout=LONGEST_WAIT):
             return  # The browser asks again, once it has sent any click that was waiting.
         try:
-            self.lesson.train(steps, rate)
+            self.demo.train(steps, rate)
         finally:
             _turn_to_train.release()
-        self.end_slow_step()
-        if rate not in self.rates:
+        self._examined = None
+        if self.demo.step > done and rate not in self.rates:
             self.rates.append(rate)
-        if self.lesson.blown_up:
+        if self.demo.blown_up:
             self.pause()
 
     def pause(self) -> None:
@@ -88,9 +84,9 @@ class Pupil:
     def start_again(self) -> None:
         """From the very same weights, so that two learning rates are compared fairly."""
         if self.rates:
-            self.attempts.append(Attempt(tuple(self.rates), self.lesson.curve))
+            self.attempts.append(Attempt(tuple(self.rates), self.demo.curve))
         self.attempts = self.attempts[-ATTEMPTS_KEPT:]
-        self.lesson, self.goal, self.rates, self._slow = Lesson(), 0, [], None
+        self.demo, self.goal, self.rates, self._examined = Demo(), 0, [], None
 
     def _move(self, game: FadingGame) -> int:
-        return predict(self.lesson.model, game).sample(self._rng)
+        return predict(self.demo.model, game).sample(self._rng)
