@@ -68,6 +68,8 @@ def test_the_real_heads_do_what_is_said_of_them(real_hub):
         assert cost.muted < 0.7 * min(cost.intact, *cost.controls)
         for name in (example.name, "Okonkwo", "Tom"):
             prompt = example.prompt(gpt2, name)
-            weights = trace_text(gpt2, prompt.tokens).attention(example.heads[0])
+            trace = trace_text(gpt2, prompt.tokens)
+            assert trace.attention(examples.PREVIOUS_TOKEN_HEAD)[-2] > 0.9
+            weights = trace.attention(example.heads[0])
             assert weights[prompt.source] > 0.3
             assert weights[1:].argmax() + 1 == prompt.source  # Idle attention rests on token 0.

@@ -11,6 +11,7 @@ from tictacformer.language.tracing import Head, mute_heads
 
 MAX_NAME_TOKENS = 8
 CONTROLS = 8
+PREVIOUS_TOKEN_HEAD: Head = (4, 11)
 
 WHAT_CHATGPT_ADDS = (
     "ChatGPT predicts the next token too, with a far larger transformer and far more text.",

@@ -114,45 +114,44 @@ def _read_tokenizer(folder: Path) -> Tokenizer:
 
 
 def _fill(model: Transformer, path: Path) -> None:
-    """Give `model` the file's weights, as float32. Shapes are compared before any is copied."""
+    """Give `model` the file's weights, as float32."""
+    tied = model.unembed.weight is model.embed.weight
+    stored, weights = _read_weights(path, model.config.depth, tied=tied), {}
+    for name, parameter in model.named_parameters():
+        if stored[name].shape != parameter.shape or not stored[name].is_floating_point():
+            raise _unreadable(path, f"its {name} is not the tensor that {CONFIG} describes")
+        # Each stored tensor is freed as it is copied, so that memory never holds the model twice.
+        weights[name] = stored.pop(name).float().clone(memory_format=torch.contiguous_format)
+        if not weights[name].sum().isfinite():
+            raise _unreadable(path, "it holds NaN or infinity")
+    model.load_state_dict(weights, strict=not tied, assign=True)
+    if tied:
+        model.unembed.weight = model.embed.weight
+
+
+def _read_weights(path: Path, depth: int, *, tied: bool) -> dict[str, Tensor]:
+    """The file's tensors, by our names."""
     if not path.is_file():
         raise InputError(
             f"There is no {path}. Save the weights as one safetensors file: a pytorch_model.bin "
             "is a pickle, which could run code when opened."
         )
-    tied = model.unembed.weight is model.embed.weight
+    if path.stat().st_size > 4 * MAX_PARAMETERS:
+        raise _unreadable(path, f"it is too large for {MAX_PARAMETERS:,} parameters")
     try:
-        tensors = _map_tensors(path)
+        with safetensors.safe_open(path, framework="pt", backend="pread") as file:
+            tensors = file.get_tensors()
+        # The first GPT-2 files leave out this prefix.
+        tensors |= {f"transformer.{name}": tensor for name, tensor in tensors.items()}
+        if f"transformer.h.{depth}.ln_1.weight" in tensors:
+            raise _unreadable(path, f"it has more blocks than {CONFIG} describes")
         if tied:
             tensors["lm_head.weight"] = tensors["transformer.wte.weight"]
-        weights = from_gpt2(tensors, model.config.depth)
+        return from_gpt2(tensors, depth)
     except KeyError as error:
         raise _unreadable(path, f"it has no tensor {error}") from error
     except (safetensors.SafetensorError, OSError, RuntimeError) as error:
         raise _unreadable(path, "it is cut short, or not GPT-2's weights") from error
-    if f"transformer.h.{model.config.depth}.ln_1.weight" in tensors:
-        raise _unreadable(path, f"it has more blocks than {CONFIG} describes")
-    for name, parameter in model.named_parameters():
-        if weights[name].shape != parameter.shape or not weights[name].is_floating_point():
-            raise _unreadable(path, f"its {name} is not the tensor that {CONFIG} describes")
-    # Copies, so that the model does not depend on the file staying as it is.
-    copies = {
-        name: torch.empty(parameter.shape, dtype=torch.float32, device="cpu").copy_(weights[name])
-        for name, parameter in model.named_parameters()
-    }
-    if not all(copy.sum().isfinite() for copy in copies.values()):
-        raise _unreadable(path, "it holds NaN or infinity")
-    model.load_state_dict(copies, strict=not tied, assign=True)
-    if tied:
-        model.unembed.weight = model.embed.weight
-
-
-def _map_tensors(path: Path) -> dict[str, Tensor]:
-    """The file's tensors, memory-mapped. The first GPT-2 files leave out "transformer."."""
-    with safetensors.safe_open(path, framework="pt") as file:
-        names = file.keys()
-        tensors = {name: file.get_tensor(name) for name in names}
-    return tensors | {f"transformer.{name}": tensor for name, tensor in tensors.items()}
 
 
 def _unreadable(path: Path, reason: str) -> InputError:

@@ -1,10 +1,12 @@
 """Download a GPT-2 from the Hugging Face Hub, into the cache that its other clients share."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+from huggingface_hub.utils.tqdm import tqdm
 
 from tictacformer.errors import InputError, quote
 from tictacformer.language.gpt2 import (
@@ -30,11 +32,22 @@ def cached_folder(name: str) -> Path | None:
     return None
 
 
-def download(name: str, progress: Any = None) -> Path:
-    """Fetch the model's files, and return their folder. `progress` is a subclass of `tqdm`."""
+def download(name: str, on_progress: Callable[[int], object] = lambda downloaded: None) -> Path:
+    """Fetch the model's files, and return their folder.
+
+    `on_progress` is told how many bytes of the current file have arrived.
+    """
+
+    class Progress(tqdm):
+        downloaded = 0  # tqdm's own count stands still where there is no terminal
+
+        def update(self, n: Any = 1) -> Any:
+            self.downloaded += n
+            on_progress(self.downloaded)
+            return super().update(n)
 
     def fetch(file: str, revision: str | None = None) -> Path:
-        return Path(hf_hub_download(name, file, revision=revision, tqdm_class=progress))
+        return Path(hf_hub_download(name, file, revision=revision, tqdm_class=Progress))
 
     try:
         folder = fetch(CONFIG).parent  # named after its commit

@@ -15,6 +15,7 @@ from tictacformer.model.transformer import Hook
 Head = tuple[int, int]  # its block, and its number there
 
 _KEPT = ("embed", "pattern", "resid_mid", "mlp_post", "resid_post", "logits")
+_LONGEST_LABEL = 20  # A few of GPT-2's tokens are rows of 64 dashes.
 
 
 @dataclass(frozen=True)
@@ -82,4 +83,5 @@ def token_label(language_model: LanguageModel, token: int) -> str:
     if not text or "\ufffd" in text:
         return f"#{token}"
     text = text.replace(" ", "·").replace("\n", "↵")
-    return text if text.isprintable() else ascii(text)[1:-1]
+    text = text if text.isprintable() else ascii(text)[1:-1]
+    return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"

@@ -1,108 +1,78 @@
-"""From here to a language model: this model beside GPT-2 small, and how to change a part of it."""
+"""From here to a language model: GPT-2 live, its sizes, and how to change a part of ours."""
 
 import inspect
 import textwrap
 from dataclasses import astuple
 
-from tictacformer.data.tokenizer import TOKEN_NAMES, encode
-from tictacformer.games import parse_game
+from tictacformer.language.examples import WHAT_CHATGPT_ADDS
 from tictacformer.model.config import DEFAULT_VARIANT
 from tictacformer.model.transformer import Attention
 from tictacformer.study.scale import GPT2_SMALL, Scale
 from tictacformer.ui.components.nodes import (
     Node,
     box,
+    disclosure,
     element,
     figure,
     formula,
-    note,
+    prose,
     row,
     section,
-    span,
     svg,
     svg_text,
     table,
 )
-from tictacformer.ui.components.picture import picture
 from tictacformer.ui.components.scene import scene
-from tictacformer.ui.components.terms import Glossary
 from tictacformer.ui.links import link
+from tictacformer.ui.views.language_model.live import live
 from tictacformer.ui.visit import Visit, current_visit
 
-EXAMPLE = "X5 O6 X4 O3"
-SENTENCE = ("The", "cat", "sat", "on", "the")
 # In the order of `Scale`.
 MEASURES = (
-    "different tokens",
-    "tokens read at once",
-    "numbers in the stream",
+    "vocabulary",
+    "context length",
+    "width of the stream",
     "blocks",
     "heads in a block",
     "neurons in an MLP",
     "parameters",
 )
-SAME = (
-    "Each token becomes a list of numbers, and its position is added.",
-    "Attention, behind a causal mask, is the only place where tokens meet.",
-    "Attention and the MLP each read the stream through LayerNorm, and add their result to it.",
-    "Every possible next token gets a score. A softmax turns the scores into chances, at some "
-    "temperature, and one token is drawn. Then it all runs again.",
-    "Training lowers a loss, one step at a time, guided by the gradient.",
-)
 DIFFERENT = (
-    "Nobody has a solver for language. GPT-2 learned by imitation alone, from 40 GB of web text.",
-    "Here every position can be checked against perfect play. No one can check every sentence.",
-    "GPT-2's neurons switch on along a smooth curve (GELU), and ours at a corner (ReLU). It also "
-    "uses one table both to read tokens and to score them.",
-    "Chat assistants are far larger again, and are trained further to follow instructions. They "
-    "vary the parts, but the plan is still this one.",
+    "The game's heads look by position, such as two moves back. Many of GPT-2's look by content: "
+    "change the name, and they follow it.",
+    "Nobody has a solver for language. GPT-2 learned only to predict the next token, in 40 GB of "
+    "web text, and no one can check every sentence.",
+    "Its activation function is GELU, a smooth version of our ReLU, and one matrix both embeds "
+    "tokens and gives their logits.",
 )
 
 
 def show() -> None:
-    visit, glossary = current_visit(), Glossary()
+    visit = current_visit()
     scene(
         "language_model",
         element("h1", "", "From here to a language model"),
-        glossary.prose(
-            "GPT-2 writes text in the way that this model plays: it reads the tokens so far, and "
-            "guesses the next. Its tokens are words and pieces of words. Nearly all the rest is "
-            "size.",
+        element(
+            "p",
             "lm-lead",
+            "GPT-2 writes text in the way that our model plays: it reads the tokens so far, and "
+            "predicts the next. Here the very same code runs both.",
         ),
-        _same_picture(visit, glossary),
-        _sizes(visit, glossary),
+        live(visit),
+    )
+    scene(
+        "language_model_notes",
+        _sizes(visit),
         row(
-            section("What is the same", _points(SAME, glossary)),
-            section("What differs", _points(DIFFERENT, glossary)),
+            section("What differs from the game", _points(DIFFERENT)),
+            section("What ChatGPT adds", _points(WHAT_CHATGPT_ADDS)),
             css="wide lm-even",
         ),
-        _change_a_part(visit, glossary),
+        _change_a_part(visit),
     )
 
 
-def _same_picture(visit: Visit, glossary: Glossary) -> Node:
-    game = visit.game if visit.game.moves else parse_game(EXAMPLE)
-    model = visit.catalogue.models[DEFAULT_VARIANT].load()
-
-    def reads(who: str, tokens: list[str]) -> Node:
-        chips = (span("chip", token) for token in tokens)
-        return box("", note(f"{who} reads"), box("chips", *chips, span("chip outside", "?")))
-
-    words = box(
-        "stack",
-        reads("This model", [TOKEN_NAMES[token] for token in encode(game)]),
-        reads("GPT-2", list(SENTENCE)),
-        glossary.prose(
-            "To draw GPT-2, write a word at the start of each lane, and repeat the block in the "
-            f"middle {GPT2_SMALL.depth} times. Each lane then ends in a guess at the next word."
-        ),
-    )
-    drawing = picture(DEFAULT_VARIANT, model, game, visit.temperature)
-    return section("The same picture", box("lm-picture", words, drawing))
-
-
-def _sizes(visit: Visit, glossary: Glossary) -> Node:
+def _sizes(visit: Visit) -> Node:
     ours = Scale.of(visit.catalogue.models[DEFAULT_VARIANT].load())
     rows = (
         [name, f"{small:,}", f"{large:,}", f"× {large / small:,.0f}"]
@@ -110,7 +80,7 @@ def _sizes(visit: Visit, glossary: Glossary) -> Node:
     )
     words = box(
         "stack lm-table",
-        glossary.prose(
+        prose(
             "GPT-2 small has the same stream, heads and MLP, and more of each. That adds up to "
             f"{GPT2_SMALL.parameters / ours.parameters:,.0f} times the parameters."
         ),
@@ -135,40 +105,43 @@ def _to_scale(ours: Scale) -> Node:
     return figure("Parameters, as areas", drawing)
 
 
-def _points(points: tuple[str, ...], glossary: Glossary) -> Node:
-    return element("ul", "lm-points", *(element("li", "", glossary.prose(p)) for p in points))
+def _points(points: tuple[str, ...]) -> Node:
+    return element("ul", "lm-points", *(element("li", "", prose(p)) for p in points))
 
 
-def _change_a_part(visit: Visit, glossary: Glossary) -> Node:
+def _change_a_part(visit: Visit) -> Node:
     def step(text: str, *shown: Node) -> Node:
-        return element("li", "", box("stack", glossary.prose(text), *shown))
+        return element("li", "", box("stack", prose(text), *shown))
 
     source = textwrap.dedent(inspect.getsource(Attention.forward)).strip()
     steps = element(
         "ol",
         "lm-points",
         step(
-            "Open model/transformer.py. This is attention, as the file has it now. Its softmax "
-            "turns each row of scores into shares that add up to 100%.",
+            "Copy model/transformer.py to mine.py. This is attention, as the file has it. Its "
+            "softmax turns each row of scores into attention weights that add up to 100%.",
             box("scrolls", element("pre", "formula", source), tabindex=0),
         ),
         step(
-            "Change it. Must the shares add up? With a sigmoid in the softmax's place, each move "
-            "gets a share of its own, from 0 to 100%. Guess whether the model will still learn.",
+            "Change it. Must the weights add up? With a sigmoid in the softmax's place, each move "
+            "gets a weight of its own, from 0 to 100%. Guess whether the model will still learn.",
             formula('pattern = hook("pattern", masked_scores.sigmoid())'),
         ),
-        step("Train it, under a name of its own.", formula("python train.py --name sigmoid")),
         step(
-            "Start the app again, and find your model beside 2-head. The shipped models were "
-            "trained for the old code, and will warn you of that until you undo the change.",
+            "Train it, under a name of its own.",
+            formula("python train.py --name sigmoid --model-file mine.py"),
+        ),
+        step(
+            "Start the app again with your file, and find your model beside 2-head.",
+            formula("tictacformer app --model-file mine.py"),
             box(
                 "toolbar",
                 link(visit, "Compare your models", "compare", css="button", section="models"),
             ),
         ),
     )
-    without_editing = glossary.prose(
+    without_editing = prose(
         "Many changes need no editing: the Train page offers other positions, neurons, depths and "
         "widths. docs/experiments.md goes through both ways."
     )
-    return section("Change one part yourself", steps, without_editing)
+    return box("card", disclosure("Change one part yourself", box("stack", steps, without_editing)))
