@@ -1,9 +1,11 @@
 from functools import cache
+from pathlib import Path
 
 import numpy as np
+import pytest
 from support import PERFECT
 
-from tictacformer import FadingGame, parse_game, solve
+from tictacformer import ClassicGame, FadingGame, InputError, parse_game, solve
 from tictacformer.games.base import LINES
 from tictacformer.solvers.outcome import Outcome
 from tictacformer.solvers.perfect import review
@@ -75,3 +77,17 @@ def test_plain_minimax_with_a_depth_limit_agrees():
         marks = tuple(square for square in solved.positions.marks[position].tolist() if square >= 0)
         expected = solved.value[position] * (depth + 1 - solved.plies[position])
         assert minimax(marks, depth) == expected
+
+
+@pytest.mark.parametrize("rules", [FadingGame, ClassicGame])
+@pytest.mark.parametrize("kept", [4, 8])
+def test_a_game_that_keeps_another_number_of_marks_is_refused(rules, kept):
+    with pytest.raises(InputError, match=f"MARKS_KEPT is {kept}, and the solver is only for"):
+        solve(type("Other", (rules,), {"MARKS_KEPT": kept})((0, 3, 1, 4)))
+
+
+def test_changed_rules_stop_every_command_before_it_writes(refused, monkeypatch):
+    monkeypatch.setattr(FadingGame, "MARKS_KEPT", 8)
+    for line in ("solve X0", "train --steps 1", "evaluate 2-head"):
+        assert "MARKS_KEPT is 8" in refused(*line.split())
+    assert not [path for path in Path().rglob("*") if path.is_file()]

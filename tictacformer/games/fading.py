@@ -8,12 +8,12 @@ from tictacformer.games.board import BoardGame
 
 
 class FadingGame(BoardGame):
-    MARKS_KEPT = 6
+    MARKS_KEPT = 6  # The solver, and so training, refuses any other number.
 
     @property
     def fading_squares(self) -> tuple[int, ...]:
         """The marks that will go when their owner next moves, the first to go first."""
-        return () if self.is_over else self.marks[:-4]
+        return () if self.is_over else self.marks[: 2 - self.MARKS_KEPT]
 
     def _cell(self, square: int) -> str:
         """A mark that is about to fade is in lower case."""

@@ -5,12 +5,14 @@ from functools import cache
 from tictacformer.games.base import LINES, SQUARES
 from tictacformer.games.classic import ClassicGame
 from tictacformer.solvers.outcome import Outcome, Verdict
+from tictacformer.solvers.positions import check_marks_kept
 
 # A set of squares is a number with one bit for each.
 _LINES = [sum(1 << square for square in line) for line in LINES]
 
 
 def classic_verdict(game: ClassicGame) -> Verdict:
+    check_marks_kept(type(game), len(SQUARES))
     mine, theirs = (sum(1 << s for s in marks) for marks in (game.moves[-2::-2], game.moves[::-2]))
     moves = {square: Outcome.of(*_after(mine, theirs, square)) for square in game.legal_moves}
     return Verdict(Outcome.of(*_minimax(mine, theirs)), moves)

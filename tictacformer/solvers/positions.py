@@ -11,17 +11,20 @@ from functools import cache, cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from tictacformer.errors import InputError
 from tictacformer.games.base import LINES, SQUARES
+from tictacformer.games.board import BoardGame
 from tictacformer.games.fading import FadingGame
 
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
+MARKS_SOLVED = 6  # The codes, the test for a win and all that builds on them assume this many.
 EMPTY_BOARD = 0  # the number of the starting position
 NO_MOVE = -1
 
-_O_TO_MOVE = 10**FadingGame.MARKS_KEPT
-_PLACE_VALUES = 10 ** np.arange(FadingGame.MARKS_KEPT)[::-1]
+_O_TO_MOVE = 10**MARKS_SOLVED
+_POWERS_OF_TEN = 10 ** np.arange(MARKS_SOLVED)[::-1]
 _GRID = np.arange(9).reshape(3, 3)
 # Row s says where each square goes under symmetry s: four turns, each with its mirror image.
 SYMMETRIES = np.array(
@@ -64,19 +67,34 @@ class Positions:
 
     def numbers_of(self, marks: NDArray[np.signedinteger], o_to_move: Flags) -> Ints:
         """The position with each row of `marks` [..., 6], or -1 if no game reaches it."""
-        codes = (marks + 1) @ _PLACE_VALUES + o_to_move * _O_TO_MOVE
+        codes = (marks + 1) @ _POWERS_OF_TEN + o_to_move * _O_TO_MOVE
         return np.asarray(self._numbers[codes], np.int64)
 
     def number_of(self, game: FadingGame) -> int:
+        check_marks_kept(type(game), MARKS_SOLVED)
         code = 0
         for square in game.marks:
             code = code * 10 + square + 1
         return int(self._numbers[code + (game.to_move == "O") * _O_TO_MOVE])
 
 
-@cache
+def check_marks_kept(rules: type[BoardGame], solved: int) -> None:
+    """Under other rules, a solver would give wrong values, and training would learn them."""
+    if solved != rules.MARKS_KEPT:
+        raise InputError(
+            f"{rules.__name__}.MARKS_KEPT is {rules.MARKS_KEPT}, and the solver is only for "
+            f"{solved}. Set it back: training and every measure rest on the solver."
+        )
+
+
 def all_positions() -> Positions:
-    """Walk outwards from the empty board, one move at a time, until nothing new turns up."""
+    check_marks_kept(FadingGame, MARKS_SOLVED)
+    return _enumerate_positions()
+
+
+@cache
+def _enumerate_positions() -> Positions:
+    """Breadth-first search from the empty board."""
     numbers = np.full(2 * _O_TO_MOVE, NO_MOVE, np.int32)
     layers, child_codes = [], []
     layer, count = np.array([0]), 0
@@ -99,7 +117,7 @@ def all_positions() -> Positions:
 
 
 def _marks(codes: Ints) -> Ints:
-    return codes[:, None] // _PLACE_VALUES % 10 - 1
+    return codes[:, None] // _POWERS_OF_TEN % 10 - 1
 
 
 def _child_codes(codes: Ints) -> Ints:
