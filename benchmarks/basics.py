@@ -51,7 +51,6 @@ def main() -> None:
         f"{large_time / usual_time:.1f} times the time, {large_peak / usual_peak:.1f} the memory"
     )
     print(f"--help: {median(command('--help') for _ in range(5)):.2f} s (target 0.3)")
-    print(f"evaluate 2-head: {command('evaluate', '2-head'):.1f} s (target 10)")
 
 
 if __name__ == "__main__":

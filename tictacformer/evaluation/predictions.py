@@ -101,7 +101,9 @@ def softmax(logits: Floats, temperature: float) -> NDArray[np.float64]:
     return np.asarray(weights / weights.sum())
 
 
-def predictor(model: nn.Module | ModelName, hook: Hook = no_hook) -> Predictor:
+def predictor(
+    model: nn.Module | ModelName, hook: Hook = no_hook, *, tokens_at_once: int = TOKENS_AT_ONCE
+) -> Predictor:
     """The model's own `forward`, in eval mode, as a function from windows to the next logits.
 
     Every measure asks a model through this. No window is padded, so a model sees just what it
@@ -114,7 +116,7 @@ def predictor(model: nn.Module | ModelName, hook: Hook = no_hook) -> Predictor:
     def next_logits(windows: Tokens) -> Floats:
         lengths, device = last_pos(windows) + 1, device_of(network)
         logits = np.empty((len(windows), VOCAB_SIZE), np.float32)
-        at_once = TOKENS_AT_ONCE * (1 if device.type == "cpu" else 32)
+        at_once = tokens_at_once * (1 if device.type == "cpu" else 32)
         with answering(network):
             for length in np.unique(lengths).tolist():
                 rows = np.flatnonzero(lengths == length)

@@ -8,10 +8,17 @@ from torch import nn
 
 from tictacformer.data.labels import held_out
 from tictacformer.errors import MAX_SEED, check_whole
+from tictacformer.evaluation.array_matches import (
+    Policy,
+    perfect_policy,
+    random_policy,
+    score_of_x,
+    top_token_policy,
+)
 from tictacformer.evaluation.certificate import Certificate, certify
-from tictacformer.evaluation.matches import Player, RandomPlayer, Score, play_games
-from tictacformer.evaluation.players import PerfectPlayer, RefereedGame, TopTokenPlayer
-from tictacformer.evaluation.predictions import Predictor, predict, predictor
+from tictacformer.evaluation.kv_cache import cached_predictor
+from tictacformer.evaluation.matches import Score
+from tictacformer.evaluation.predictions import Predictor, predict
 from tictacformer.evaluation.rates import Rates, ask_about, measure_rates
 from tictacformer.evaluation.temperature import TemperatureFigures, temperature_figures
 from tictacformer.games.fading import FadingGame
@@ -49,7 +56,7 @@ def evaluate(model: nn.Module | ModelName, seed: int = 0) -> Report:
     seed = check_whole("seed", seed, 0, MAX_SEED)
     network = as_model(model)
     training = {} if isinstance(model, nn.Module) else read_info(model).training
-    next_logits = predictor(network)
+    next_logits = cached_predictor(network)
     first_move = predict(network, FadingGame(), temperature=1).token_probabilities
     on_short = ask_about(next_logits, "short", seed)
     return Report(
@@ -59,8 +66,8 @@ def evaluate(model: nn.Module | ModelName, seed: int = 0) -> Report:
         holdout=_holdout_rates(next_logits, training, seed),
         certificate=certify(network),
         matches={
-            "random": _both_sides(next_logits, RandomPlayer(seed)),
-            "perfect": _both_sides(next_logits, PerfectPlayer(seed)),
+            "random": _both_sides(next_logits, random_policy(seed)),
+            "perfect": _both_sides(next_logits, perfect_policy(seed)),
         },
         openings={square: float(first_move[square]) for square in solve(FadingGame()).best},
         temperature=temperature_figures(on_short),
@@ -90,9 +97,9 @@ def _holdout_rates(next_logits: Predictor, training: dict[str, Any], seed: int) 
     return measure_rates(next_logits, "short", seed, unseen) if len(unseen) else None
 
 
-def _both_sides(next_logits: Predictor, opponent: Player[RefereedGame]) -> dict[str, Score]:
-    player, starts = TopTokenPlayer(next_logits), [RefereedGame()] * MATCH_GAMES
+def _both_sides(next_logits: Predictor, opponent: Policy) -> dict[str, Score]:
+    model, start = top_token_policy(next_logits), [FadingGame()]
     return {
-        "X": Score.of("X", play_games(player, opponent, starts)),
-        "O": Score.of("O", play_games(opponent, player, starts)),
+        "X": score_of_x(model, opponent, start, MATCH_GAMES),
+        "O": score_of_x(opponent, model, start, MATCH_GAMES).reversed(),
     }
