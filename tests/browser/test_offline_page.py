@@ -1,4 +1,4 @@
-"""The offline page, opened from disk: it must agree with Python, and ask for nothing."""
+"""Free exploration and the console on the offline page. test_story.py has the steps before it."""
 
 import random
 
@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from browser_support import game_in, square
+from offline_support import watched
 from picture_support import MODELS
 from playwright.sync_api import Error, expect
 from support import FINISHED, LONG_GAME, MID_GAME
@@ -20,18 +21,13 @@ MARKUP = "</script><img src=x> <!-- $script"
 def visit(browser, tmp_path_factory):
     file = tmp_path_factory.mktemp("offline") / "page.html"
     file.write_text(page_html(MODELS | {MARKUP: MODELS["waves"]}), "utf-8")
-    page, problems = browser.new_page(reduced_motion="reduce"), []
-    page.on("pageerror", problems.append)
-    page.on("console", lambda message: problems.append(message.text))
-    page.on("request", lambda r: r.url.startswith(file.as_uri()) or problems.append(r.url))
+    with watched(browser, file) as page:
 
-    def visit(query=""):
-        page.goto(f"{file.as_uri()}?{query}")
-        return page
+        def visit(query=""):
+            page.goto(f"{file.as_uri()}?{query}")
+            return page
 
-    yield visit
-    page.close()
-    assert not problems
+        yield visit
 
 
 def test_every_named_tensor_equals_python_s(visit):
@@ -98,25 +94,25 @@ def test_the_model_replies_and_the_address_holds_the_game(visit):
     assert game_in(page.url) == FadingGame()
 
 
-def test_the_board_shows_the_model_s_chances_and_the_solver_s_verdicts(visit):
+def test_the_board_shows_the_model_s_probabilities_and_the_solver_s_verdicts(visit):
     page = visit(f"model=waves&temperature=2&verdicts=on&moves={format_game(MID_GAME)}")
-    for move, chance in predict(MODELS["waves"], MID_GAME, 2).move_probabilities.items():
-        said = f"Square {move}, empty, model {chance:.0%}, {solve(MID_GAME).moves[move]}"
+    for move, probability in predict(MODELS["waves"], MID_GAME, 2).move_probabilities.items():
+        said = f"Square {move}, empty, model {probability:.0%}, {solve(MID_GAME).moves[move]}"
         expect(square(page, move)).to_have_accessible_name(said)
     page.get_by_label("Type or paste a game").fill(format_game(FINISHED))
     page.keyboard.press("Enter")
     expect(page.get_by_text("X wins", exact=True)).to_be_visible()
 
 
-def test_a_reply_is_drawn_by_the_model_s_chances(visit):
-    page, chances = visit(), predict(MODELS["waves"], "X4", 1).move_probabilities
+def test_a_reply_is_drawn_by_the_model_s_probabilities(visit):
+    page, probabilities = visit(), predict(MODELS["waves"], "X4", 1).move_probabilities
     before = 0
-    for move, chance in list(chances.items())[:3]:
+    for move, probability in list(probabilities.items())[:3]:
         visit("model=waves&temperature=1")
-        page.evaluate("draw => { Math.random = () => draw }", before + chance / 2)
+        page.evaluate("draw => { Math.random = () => draw }", before + probability / 2)
         page.keyboard.press("4")
         assert game_in(page.url).moves == (4, move)
-        before += chance
+        before += probability
 
 
 def test_every_close_up_opens_for_every_model_and_a_name_stays_text(visit):
@@ -126,7 +122,7 @@ def test_every_close_up_opens_for_every_model_and_a_name_stays_text(visit):
         headings = page.evaluate(
             """[...document.querySelectorAll('[aria-label="Close-up"] button')].map((tab) => {
                  tab.click();
-                 return document.querySelector("h2").textContent === tab.textContent;
+                 return document.querySelector("[data-anchor] h3").textContent === tab.textContent;
                })"""
         )
         assert headings == [True] * 8

@@ -1,4 +1,4 @@
-"""Writing the offline page. tests/browser/test_offline_page.py runs it."""
+"""Writing the offline page. The tests in tests/browser run it."""
 
 import copy
 from pathlib import Path
@@ -13,8 +13,8 @@ from tictacformer.offline import open_models, page_html
 
 
 def test_the_command_writes_the_six_in_under_2_mb_and_replaces_only_its_own_page(cli, refused):
-    for _ in range(2):
-        assert ", ".join(SIX) in cli("page", "--out", "site/index.html")
+    assert "with 1 model: no-MLP." in cli("page", "--out", "site/index.html", "no-mlp")
+    assert ", ".join(SIX) in cli("page", "--out", "site/index.html")
     assert Path("site/index.html").stat().st_size < 2_000_000
     Path("notes.html").write_text("mine")
     assert "--overwrite" in refused("page", "--out", "notes.html")

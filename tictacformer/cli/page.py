@@ -1,4 +1,4 @@
-"""`page`"""
+"""`page`: write the offline page."""
 
 import argparse
 from contextlib import suppress
@@ -17,12 +17,17 @@ def add_parser(commands: Commands) -> None:
         commands,
         "page",
         run,
-        "write one HTML file in which the models play, with no Python and no network",
+        "write the story of how a model plays, as one HTML file that needs no Python or network",
         "page --out tictacformer.html",
         "page --out mine.html runs/2-head 2-head",
     )
     add = parser.add_argument
-    add("models", nargs="*", metavar="MODEL", help=f"{MODEL_HELP} (the six variants)")
+    add(
+        "models",
+        nargs="*",
+        metavar="MODEL",
+        help=f"{MODEL_HELP} (the six variants, and three that the story uses)",
+    )
     add("--out", type=Path, required=True, metavar="FILE", help="where to write it")
     add("--overwrite", action="store_true", help="replace a file that is not such a page")
 

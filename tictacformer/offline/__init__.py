@@ -1,6 +1,7 @@
-"""The offline page: one HTML file in which the models play, with no Python and no network.
+"""The offline page: one HTML file that tells how a model plays, with no Python and no network.
 
-`page.py` writes it. What runs in the browser is in `tictacformer/web/`, from `page/main.js` on.
+`page.py` writes it, with the measurements of `story.py` and the GPT-2 of `recording.py`. What runs
+in the browser is in `web/page/` and `web/story/`.
 """
 
 from tictacformer.offline.page import open_models, page_html

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from functools import cache
 from itertools import permutations
+from pathlib import Path
 from string import Template, ascii_lowercase
 from typing import Any
 
@@ -21,19 +22,27 @@ from tictacformer.model.config import (
     SHIPPED,
     SHIPPED_GROUPS,
     VARIANTS,
+    ModelConfig,
 )
 from tictacformer.model.transformer import Transformer
 from tictacformer.offline.reproduction import why_not_reproduced
+from tictacformer.offline.story import story_of
 from tictacformer.runs.catalogue import describe_shape
 from tictacformer.solvers.retrograde import DRAW, solution
 
-_PAGE = web.FOLDER / "page"
+_PAGE, _STORY = web.FOLDER / "page", web.FOLDER / "story"
+# Beside the six variants: the model whose weights were set by hand, and the pair that shows the
+# causal mask at work.
+_EXTRAS = ("by-hand", "imitation/1-head", "imitation/no-causal")
 
 
 def open_models(names: Iterable[str] = ()) -> dict[str, Transformer]:
-    """Shipped names or checkpoints' paths, by their names on the page. By default, the six."""
+    """Shipped names or checkpoints' paths, by their names on the page.
+
+    By default: the six variants, and the three other models that the story uses.
+    """
     models: dict[str, Transformer] = {}
-    wanted = list(names) or [name for name in VARIANTS if name in SHIPPED]
+    wanted = list(names) or [name for name in (*VARIANTS, *_EXTRAS) if name in SHIPPED]
     for path, given in {locate(name).resolve(): name for name in wanted}.items():
         model, warning = load_checked(given)
         if warning:
@@ -47,20 +56,28 @@ def open_models(names: Iterable[str] = ()) -> dict[str, Transformer]:
 
 
 def page_html(models: Mapping[str, Transformer], first: str = DEFAULT_VARIANT) -> str:
-    """The page, opening on `first`. A model that it would not compute as Python does is refused."""
+    """The page, with its story told of `first`.
+
+    A model that the page would not compute as Python does is refused.
+    """
     if not models:
         raise InputError("A page needs at least one model.")
+    first = first if first in models else next(iter(models))
     contents = {
         "models": [_model(name, model) for name, model in models.items()],
-        "first": first if first in models else next(iter(models)),
+        "first": first,
+        "story": story_of(models[first], [name for name in models if name in SHIPPED]),
+        "learner": _config(VARIANTS[DEFAULT_VARIANT]),
         "temperature": {"usual": DEFAULT_TEMPERATURE, "most": MAX_TEMPERATURE},
         "outcomes": _outcomes(),
     }
     return Template((_PAGE / "page.html").read_text("utf-8")).substitute(
-        styles=web.stylesheet(_PAGE),
+        styles=web.stylesheet(_PAGE, _STORY),
+        font=_base64(_STORY / "source-sans-3.woff2"),
+        font_licence=(_STORY / "source-sans-3.licence.txt").read_text("utf-8").strip(),
         modules=json.dumps(web.import_map(_PAGE / "main.js"), indent=0),
         contents=json.dumps(contents).replace("<", "\\u003c"),  # so that no name can end the tag
-        icon=base64.b64encode((web.FOLDER.parent / "ui" / "icon.svg").read_bytes()).decode(),
+        icon=_base64(web.FOLDER.parent / "ui" / "icon.svg"),
     )
 
 
@@ -79,9 +96,17 @@ def _model(name: str, model: Transformer) -> dict[str, Any]:
         "name": name,
         "shipped": name in SHIPPED,
         "description": next(described, describe_shape(model.config)),
-        "config": {**asdict(model.config), "positions": model.config.position_kind},
+        "config": _config(model.config),
         "weights": weights,
     }
+
+
+def _config(config: ModelConfig) -> dict[str, Any]:
+    return {**asdict(config), "positions": config.position_kind}
+
+
+def _base64(file: Path) -> str:
+    return base64.b64encode(file.read_bytes()).decode()
 
 
 @cache

@@ -19,6 +19,7 @@ class Page:
     promise: str
 
 
+STORY = {"story": Page("Story", "The story", "The whole model in twenty minutes, step by step.")}
 PATH = {
     "play": Page("Play", "Play", "Try to beat it, and see what it expects."),
     "inside": Page(
@@ -41,7 +42,7 @@ FURTHER_READING = {
     "minimax": Page("Minimax", "Minimax", "The search that plays perfectly without learning."),
     "ultimate": Page("Ultimate", "Ultimate", "A game too large to solve, learned by self-play."),
 }
-PAGES = PATH | FURTHER_READING
+PAGES = STORY | PATH | FURTHER_READING
 
 
 def link(visit: Visit, label: Child, page: str, *, css: str = "", **view: object) -> Node:
@@ -72,8 +73,8 @@ def failure_link(
 def next_step(visit: Visit) -> Node:
     """The foot of a page: the next stop on the path, or at its end the further reading."""
     stops = list(PATH)
-    if visit.page in stops[:-1]:
-        number = stops.index(visit.page) + 1
+    if visit.page in (*STORY, *stops[:-1]):
+        number = [*STORY, *stops].index(visit.page)
         heading, pages = f"Next: step {number + 1} of {len(stops)}", [stops[number]]
     else:
         heading, pages = "Further reading", [name for name in FURTHER_READING if name != visit.page]

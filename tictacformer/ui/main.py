@@ -10,7 +10,7 @@ import torch
 from tictacformer.errors import InputError
 from tictacformer.ui.components.nodes import Action, after, notice
 from tictacformer.ui.components.scene import load_scenes, newly_opened, scene, write_address
-from tictacformer.ui.links import FURTHER_READING, PAGES, PATH, next_step
+from tictacformer.ui.links import FURTHER_READING, PAGES, PATH, STORY, next_step
 from tictacformer.ui.visit import Visit, current_visit
 
 LOOK_AGAIN_MS = 500
@@ -26,7 +26,7 @@ def main() -> None:
         name: st.Page(_view(name), title=page.title, url_path=name, default=name == "play")
         for name, page in PAGES.items()
     }
-    menu = {"": PATH, "Further reading": FURTHER_READING}
+    menu = {"": STORY | PATH, "Further reading": FURTHER_READING}
     page = st.navigation(
         {group: [pages[name] for name in names] for group, names in menu.items()}, position="top"
     )

@@ -1,70 +1,93 @@
-// The page: its state, which the address holds, and what each click does to it.
+// The page: its steps, their games, and what each click does to them.
 
 import { openExportMenu } from "../export.js";
-import { forward, PAD_TOKEN, WINDOW } from "../model/forward.js";
 import { patchChildren } from "../patch.js";
 import "../picture/element.js";
-import { softmax, unpackTensors } from "../picture/numbers.js";
-import {
-  encodeGame,
-  legalMoves,
-  MAX_MOVES,
-  parseGame,
-  sideOf,
-  spellGame,
-  tokenOf,
-  verdictOf,
-} from "../rules.js";
+import { encodeGame, TOKEN_NAMES } from "../rules.js";
+import { EXAMPLE } from "../story/example.js";
+import { Learner } from "../story/learner.js";
+import { linkTo, stepNodes, STORY } from "../story/steps.js";
+import { unpackTensors } from "../tensor.js";
 import { Tooltip } from "../tooltip.js";
-import { CLOSE_UPS } from "./close_ups.js";
-import { pageNodes, SEATS } from "./view.js";
+import { parseSetting, readAddress, writeAddress } from "./address.js";
+import { consoleFunctions } from "./console.js";
+import { explain } from "./explanation.js";
+import explore from "./explore.js";
+import { Game } from "./game.js";
+import { Pass } from "./pass.js";
+import { Sections } from "./sections.js";
+import { stageNodes } from "./stage.js";
 
 export class OfflinePage {
+  storyGame = new Game(); // the reader's, which most steps follow
+  stale = new Set(); // steps that are off the screen, and have yet to be drawn anew
+  folded = false; // whether a phone's picture is put away
+
   constructor(root, contents) {
-    Object.assign(this, { root, contents, models: contents.models.map(unpackModel) });
-    this.content = root.appendChild(document.createElement("div"));
-    this.tooltip = new Tooltip(root);
-    this.usual = {
-      model: contents.first,
-      temperature: contents.temperature.usual,
-      seat: "X",
-      probabilities: true,
-      verdicts: false,
-      part: "attention",
-      block: 0,
-      head: 0,
-    };
-    root.onclick = (event) => this.click(event.target);
-    root.oninput = ({ target }) =>
-      target.dataset.sets && this.act("set", target.dataset.sets, target.value);
-    document.onkeydown = (event) => this.key(event);
-    window.onpopstate = () => this.readAddress();
-    const dark = matchMedia("(prefers-color-scheme: dark)");
-    dark.onchange = () => {
-      root.classList.toggle("dark", dark.matches);
-      this.readAddress();
-    };
-    dark.onchange();
+    Object.assign(this, { root, contents, tooltip: new Tooltip(root) });
+    this.included = contents.models.map((each) => ({
+      ...each,
+      weights: unpackTensors(each.weights),
+    }));
+    this.learner = new Learner(contents.learner, contents.outcomes, () => this.draw());
+    this.narrator = this.find(contents.first);
+    this.steps = this.stepsThatHold();
+    this.sections = new Sections(root.querySelector(".steps"), this.steps, {
+      onNear: (step) => this.stale.has(step) && this.drawStep(step),
+      onRead: (step) => this.enter(step),
+    });
+    this.api = consoleFunctions(this);
+    this.listen();
+    this.open();
   }
 
-  /** For the console, and for tests. */
-  get api() {
-    const tensors = (name, given) => {
-      const tokens = Array.from(given);
-      const isToken = (token) => Number.isInteger(token) && token >= 0 && token <= PAD_TOKEN;
-      if (!tokens.length || tokens.length > WINDOW || !tokens.every(isToken)) {
-        throw new RangeError(
-          `Give 1 to ${WINDOW} tokens from 0 to ${PAD_TOKEN}, such as [18, 5, 15].`,
-        );
-      }
-      return structuredClone(forward(this.find(name), tokens));
+  stepsThatHold() {
+    const { story } = this.contents;
+    const told = [...STORY, explore].filter((step) => step.holds?.(this.narrator, story) ?? true);
+    return told.map((definition, index) => {
+      // A step that is left out still adds its part to the picture, which shows that it is missing.
+      const before = STORY.slice(0, STORY.indexOf(definition) + 1);
+      const met = before.flatMap((step) => step.meets ?? []);
+      const step = { ...definition, number: index + 1, met, firstState: definition.state };
+      step.game = step.ownGame ? new Game() : this.storyGame;
+      this.reset(step);
+      return step;
+    });
+  }
+
+  listen() {
+    this.root.onclick = (event) => this.click(event);
+    this.root.oninput = ({ target }) => {
+      const { sets, slides } = target.dataset;
+      if (sets) this.act("set", sets, target.value);
+      if (slides) this.choose(this.sections.stepOf(target), { [slides]: Number(target.value) });
     };
-    return {
-      models: this.models.map((model) => model.name),
-      tensors,
-      logits: (name, tokens) => tensors(name, tokens).logits.at(-1),
-      solve: (moves) => verdictOf(this.contents.outcomes, parseGame(String(moves))),
+    this.root.onpointerover = ({ target, pointerType }) => {
+      const isInStep = this.sections.stepOf(target) === this.step;
+      if (pointerType === "mouse" && isInStep) target.closest("[data-point]")?.click();
     };
+    this.root.addEventListener("row", ({ detail: { pos } }) => {
+      if (pos !== null && "row" in (this.step.state ?? {})) this.choose(this.step, { row: pos });
+    });
+    document.onkeydown = (event) => this.key(event);
+    history.scrollRestoration = "manual";
+    window.onpopstate = () => this.open();
+    window.onresize = () => this.draw();
+    const dark = matchMedia("(prefers-color-scheme: dark)");
+    this.root.classList.toggle("dark", dark.matches);
+    dark.onchange = () => {
+      this.root.classList.toggle("dark", dark.matches);
+      this.draw();
+    };
+  }
+
+  get models() {
+    return this.learner.hasTrained ? [...this.included, this.learner.model] : this.included;
+  }
+
+  /** The game that the address holds. */
+  get linkedGame() {
+    return this.step.isFree ? this.step.game : this.storyGame;
   }
 
   /** A model by its name, or by the path that it was read from. */
@@ -76,37 +99,69 @@ export class OfflinePage {
       this.models.find((each) => each.name.toLowerCase() === wanted) ??
       this.models.find((each) => !each.shipped && wanted.endsWith(`/${each.name.toLowerCase()}`));
     if (model) return model;
-    throw new RangeError(`There is no such model here. Choose from ${this.api.models.join(", ")}.`);
+    const names = this.models.map((each) => each.name).join(", ");
+    throw new RangeError(`There is no such model here. Choose from ${names}.`);
   }
 
-  /** A setting from its text, in an address or a control. */
-  parse(name, text) {
-    const among = (options) => {
-      const option = options.find((each) => String(each).toLowerCase() === text.toLowerCase());
-      if (option === undefined) throw new RangeError(`Choose from ${options.join(", ")}.`);
-      return option;
-    };
-    if (name === "moves") return parseGame(text);
-    if (name === "model") return this.find(text).name;
-    if (name === "seat") return among(SEATS);
-    if (name === "part") return among(Object.keys(CLOSE_UPS));
-    if (name === "block" || name === "head") {
-      const { depth, heads } = this.find(this.view.model).config;
-      return among([...Array(name === "block" ? depth : heads).keys()]);
-    }
-    if (name !== "temperature") return among(["on", "off"]) === "on";
-    const [temperature, { most }] = [
-      Number(text.replace(",", ".") || NaN),
-      this.contents.temperature,
-    ];
-    if (temperature >= 0 && temperature <= most) return temperature;
-    throw new RangeError(`Give a number from 0 to ${most}.`);
+  /** What a step can know before its game has been run through its model. */
+  settingOf({ state, game }) {
+    return { page: this, story: this.contents.story, state, game, played: this.storyGame.context };
+  }
+
+  /** All that a step tells from: its model, its game, and the forward pass of that game. */
+  sceneOf(step) {
+    const { game, isFree } = step;
+    const model = step.opponent?.(this.settingOf(step)) ?? this.narrator;
+    const awaitsExample = step !== this.step && game === this.storyGame && !game.moves.length;
+    const moves = isFree ? game.moves : awaitsExample ? EXAMPLE : game.context;
+    const tokens = encodeGame(moves);
+    const names = tokens.map((token) => TOKEN_NAMES[token]);
+    return { ...this.settingOf(step), model, moves, tokens, names, seen: new Pass(model, tokens) };
+  }
+
+  reset(step) {
+    step.state = structuredClone(step.firstState);
+    if (step.ownGame) step.game.setUp(step.ownGame(this.settingOf(step)));
+  }
+
+  /** Shows what the address says. */
+  open() {
+    const shown = this.step;
+    this.problem = readAddress(this);
+    if (!this.step.isFree) this.storyGame.recall(this.narrator);
+    this.gameChanged(this.linkedGame);
+    this.lendExample();
+    this.draw({ everything: true });
+    if (this.step !== shown) this.sections.scrollTo(this.step);
+  }
+
+  /** The reader has come to `step`. */
+  enter(step) {
+    if (step === this.step) return;
+    Object.assign(this, { step, problem: null });
+    this.lendExample();
+    writeAddress(this);
+    this.draw();
+  }
+
+  /** Past the first step, a reader who has not played is given the example to follow. */
+  lendExample() {
+    const { step, storyGame: game } = this;
+    if (step.number === 1 && game.isExample) game.setUp([]);
+    if (step.number === 1 || step.game !== game || game.moves.length) return;
+    game.setUp(EXAMPLE);
+    game.reply(this.narrator, 0);
+    game.isExample = true;
   }
 
   /** Gives the reason if the text will not do, and then changes nothing. */
   set(name, text) {
     try {
-      this.view[name] = this.parse(name, text);
+      const value = parseSetting(this, name, text);
+      if (name === "step") this.step = this.steps[value - 1];
+      else if (name === "moves") this.linkedGame.set(value);
+      else if (name === "seat") this.linkedGame.seat = value;
+      else this.settings[name] = value;
       return null;
     } catch (error) {
       if (error instanceof RangeError) return error.message;
@@ -114,89 +169,85 @@ export class OfflinePage {
     }
   }
 
-  readAddress() {
-    const query = new URLSearchParams(location.search);
-    this.view = { moves: [], ...this.usual };
-    const problems = Object.keys(this.view).map((name) => {
-      const reason = query.has(name) && this.set(name, query.get(name));
-      return reason ? `The link's ${name} could not be used. ${reason} ` : "";
-    });
-    this.problem = problems.join("");
-    this.draw();
-  }
-
-  /** A change of the game is a step in the browser's history, and any other change is not. */
-  writeAddress(isStep) {
-    const query = new URLSearchParams(
-      this.view.moves.length ? { moves: spellGame(this.view.moves) } : {},
-    );
-    for (const [name, usual] of Object.entries(this.usual)) {
-      const value = this.view[name];
-      if (value !== usual)
-        query.set(name, typeof value === "boolean" ? (value ? "on" : "off") : value);
-    }
-    const address = Object.assign(new URL(location.href), { search: query });
-    try {
-      history[isStep ? "pushState" : "replaceState"](null, "", address);
-    } catch (error) {
-      if (error.name !== "SecurityError") throw error; // A sandboxed frame has no address to keep.
-    }
-  }
-
-  get canMove() {
-    return legalMoves(this.view.moves).length > 0 && this.view.moves.length < MAX_MOVES;
-  }
-
-  get modelsTurn() {
-    return this.canMove && ![sideOf(this.view.moves.length), "Both"].includes(this.view.seat);
-  }
-
-  /** The chance of each legal square, from the last place's logits. */
-  chances(logits) {
-    const { moves, temperature } = this.view;
-    const legal = legalMoves(moves);
-    if (!legal.length) return new Map();
-    const shares = softmax(
-      legal.map((square) => logits[tokenOf(square, moves.length)]),
-      temperature,
-    );
-    return new Map(legal.map((square, index) => [square, shares[index]]));
-  }
-
-  reply() {
-    if (!this.modelsTurn) return;
-    const { logits } = forward(this.find(this.view.model), encodeGame(this.view.moves));
-    const chances = [...this.chances(logits.at(-1))].filter(([, chance]) => chance > 0);
-    let left = Math.random();
-    const [square] = chances.find(([, chance]) => (left -= chance) < 0) ?? chances.at(-1);
-    this.view.moves = [...this.view.moves, square];
-  }
-
+  /** What a `data-action` does, in the step that is being read. */
   act(command, name, text) {
-    const { view } = this;
-    const [before, toMove] = [view.moves, sideOf(view.moves.length)];
-    this.problem = command === "set" ? this.set(name, text) : null;
-    if (command === "open") Object.assign(view, { part: name, block: Number(text) });
-    if (name === "model") Object.assign(view, { block: 0, head: 0 });
-    if (command === "new") view.moves = [];
-    if (command === "undo") view.moves = before.slice(0, view.seat === toMove ? -2 : -1);
-    if (command === "play") {
-      if (view.seat !== "Both") view.seat = toMove; // Moving on the model's turn takes over its side.
-      view.moves = [...before, Number(name)];
-    }
-    if (["new", "undo", "play", "reply"].includes(command) || name === "seat") this.reply();
-    this.writeAddress(String(before) !== String(view.moves));
+    const { step, settings } = this;
+    const { game } = step;
+    const before = String(game.moves);
+    const commands = {
+      set: () => (this.problem = this.set(name, text)),
+      open: () => Object.assign(settings, { part: name, block: Number(text) }),
+      new: () => (step.isFree ? game.set([]) : game.setUp([])),
+      undo: () => game.undo(),
+      play: () => game.play(Number(name)),
+      example: () => game.setUp((step.example ?? step.ownGame)?.(this.settingOf(step)) ?? EXAMPLE),
+      fold: () => (this.folded = !this.folded),
+      reset: () => this.reset(step),
+      step: () => step.actions[name](this.sceneOf(step)),
+    };
+    this.problem = null;
+    commands[command]?.();
+    if (name === "model") Object.assign(settings, { block: 0, head: 0 });
+    const asksForReply = ["new", "undo", "play", "reply"].includes(command) || name === "seat";
+    if (asksForReply || (command === "example" && !step.ownGame)) this.reply();
+    if (command === "undo" && game === this.storyGame) game.recall(this.narrator);
+
+    const hasChanged = String(game.moves) !== before;
+    if (hasChanged) this.gameChanged(game);
+    writeAddress(this, hasChanged && game === this.linkedGame);
     this.tooltip.hide();
     this.draw();
   }
 
-  click(clicked) {
-    if (clicked.closest(".menu")) return;
+  reply() {
+    const { game, isFree, state, temperature, opponent } = this.step;
+    if (!game.modelsTurn) return;
+    const model = opponent?.(this.settingOf(this.step)) ?? this.narrator;
+    if (!game.reply(model, isFree ? this.settings.temperature : (temperature?.(state) ?? 0))) {
+      this.problem = "It cannot move: its numbers have overflowed.";
+    }
+  }
+
+  gameChanged(game) {
+    if (game !== this.storyGame) return;
+    for (const step of this.steps) if (step.resetsWithGame) this.reset(step);
+  }
+
+  choose(step, change) {
+    this.enter(step);
+    Object.assign(step.state, change);
+    step.onChoice?.(this.settingOf(step), change);
+    this.draw();
+  }
+
+  complain(problem) {
+    this.problem = problem;
+    this.draw();
+  }
+
+  go(step) {
+    const isNext = step.number === this.step.number + 1;
+    this.draw({ everything: true }); // so that nothing changes its height on the way
+    this.sections.scrollTo(step, isNext);
+    this.sections.elements.get(step).focus({ preventScroll: true });
+  }
+
+  click(event) {
+    if (event.target.closest(".menu")) return;
     this.root.querySelector(".menu")?.remove();
-    const target = clicked.closest("[data-action], [data-export]");
-    if (target?.dataset.export) return openExportMenu(target);
-    if (target) this.act(...target.dataset.action.split(" "));
-    this.root.querySelector(`[data-anchor="${target?.dataset.scrollTo}"]`)?.scrollIntoView();
+    const target = event.target.closest("[data-action], [data-choose], [data-export], [data-go]");
+    if (!target) return;
+    const { action, choose, go, scrollTo } = target.dataset;
+    if (target.dataset.export) return openExportMenu(target);
+    if (choose) return this.choose(this.sections.stepOf(target), JSON.parse(choose));
+    if (go) {
+      if (event.ctrlKey || event.metaKey || event.shiftKey) return; // It opens in a new tab.
+      event.preventDefault();
+      return this.go(this.steps[go - 1]);
+    }
+    this.enter(this.sections.stepOf(target) ?? this.step);
+    this.act(...action.split(" "));
+    this.root.querySelector(`[data-anchor="${scrollTo}"]`)?.scrollIntoView();
   }
 
   key(event) {
@@ -215,19 +266,45 @@ export class OfflinePage {
     }
   }
 
-  draw() {
-    patchChildren(this.content, pageNodes(this), this);
-    for (const field of this.root.querySelectorAll("[data-sets]"))
-      field.value = this.view[field.dataset.sets];
+  draw({ everything = false } = {}) {
+    const { step, root } = this;
+    this.stale = new Set(this.steps);
+    const { scene, told } = this.drawStep(step);
+    for (const other of everything ? this.steps : this.sections.near) {
+      if (other !== step) this.drawStep(other);
+    }
+    const stage = root.querySelector(".stage");
+    stage.classList.toggle("opening", step.number === 1);
+    stage.classList.toggle("labelled", Boolean(told.board?.verdict));
+    stage.classList.toggle("folded", this.folded && !told.hidesBoard);
+    stage.classList.toggle("explains", Boolean(step.showsWhy));
+    patchChildren(stage, stageNodes(step, scene, told), this);
+    const link = (to) => linkTo(to, to.name, to === step ? { "aria-current": "step" } : {});
+    patchChildren(root.querySelector(".masthead nav"), this.steps.map(link));
+    this.explainDecision(step.game.decision);
   }
-}
 
-/** Its weights as plain arrays: a vector, or a matrix of rows. */
-function unpackModel(model) {
-  const weights = {};
-  for (const [name, { shape, values }] of Object.entries(unpackTensors(model.weights))) {
-    const row = (_, index) => Array.from(values.subarray(index * shape[1], (index + 1) * shape[1]));
-    weights[name] = shape.length === 2 ? Array.from({ length: shape[0] }, row) : Array.from(values);
+  drawStep(step) {
+    const scene = this.sceneOf(step);
+    const told = step.tell(scene);
+    const section = this.sections.elements.get(step);
+    patchChildren(
+      section,
+      stepNodes(step, told, this.steps[step.number], scene.story.sources),
+      this,
+    );
+    for (const field of section.querySelectorAll("[value]:is(input, select)")) {
+      field.value = field.getAttribute("value");
+    }
+    this.stale.delete(step);
+    return { scene, told };
   }
-  return { ...model, weights };
+
+  /** The reason takes hundreds of forward passes, so it follows the move onto the screen. */
+  async explainDecision(decision) {
+    if (!decision || decision.isAsked) return;
+    decision.isAsked = true;
+    decision.explanation = await explain(decision.model, decision.before, decision.square);
+    this.draw();
+  }
 }

@@ -1,0 +1,80 @@
+// The page's address holds the step, its game, and the settings of free exploration.
+
+import { parseGame, spellGame } from "../rules.js";
+import { CLOSE_UPS } from "./close_ups.js";
+
+export const SEATS = ["X", "O", "Both"];
+
+export function defaultSettings({ first, temperature }) {
+  return {
+    model: first,
+    temperature: temperature.usual,
+    probabilities: true,
+    verdicts: false,
+    part: "attention",
+    block: 0,
+    head: 0,
+  };
+}
+
+/** A value from its text, in a link or a control. A RangeError says why the text will not do. */
+export function parseSetting(page, name, text) {
+  const among = (options) => {
+    const option = options.find((each) => String(each).toLowerCase() === text.toLowerCase());
+    if (option === undefined) throw new RangeError(`Choose from ${options.join(", ")}.`);
+    return option;
+  };
+  if (name === "step") return among(page.steps.map((step) => step.number));
+  if (name === "moves") return parseGame(text);
+  if (name === "model") return page.find(text).name;
+  if (name === "seat") return among(SEATS);
+  if (name === "part") return among(Object.keys(CLOSE_UPS));
+  if (name === "block" || name === "head") {
+    const { depth, heads } = page.find(page.settings.model).config;
+    return among([...Array(name === "block" ? depth : heads).keys()]);
+  }
+  if (name !== "temperature") return among(["on", "off"]) === "on";
+  const temperature = Number(text.replace(",", ".") || NaN);
+  const { most } = page.contents.temperature;
+  if (temperature >= 0 && temperature <= most) return temperature;
+  throw new RangeError(`Give a number from 0 to ${most}.`);
+}
+
+/** Sets the page from its address, and gives what was wrong with that, in words. */
+export function readAddress(page) {
+  const query = new URLSearchParams(location.search);
+  page.settings = defaultSettings(page.contents);
+  const names = ["moves", "seat", ...Object.keys(page.settings)];
+  // A link that sets a view but names no step is for free exploration.
+  page.step =
+    names.some((name) => query.has(name)) && !query.has("step") ? page.steps.at(-1) : page.steps[0];
+  const read = (name) => {
+    const reason = query.has(name) && page.set(name, query.get(name));
+    return reason ? `The link's ${name} could not be used. ${reason} ` : "";
+  };
+  const problem = read("step");
+  page.linkedGame.setUp([]);
+  return problem + names.map(read).join("");
+}
+
+/** A change of the game is an entry in the browser's history, and any other change is not. */
+export function writeAddress(page, isEntry) {
+  const { step, linkedGame, settings } = page;
+  const query = new URLSearchParams({ step: step.number });
+  if (linkedGame.moves.length && !linkedGame.isExample) {
+    query.set("moves", spellGame(linkedGame.moves));
+  }
+  if (linkedGame.seat !== "X") query.set("seat", linkedGame.seat);
+  for (const [name, usual] of Object.entries(defaultSettings(page.contents))) {
+    const value = settings[name];
+    if (value === usual) continue;
+    query.set(name, typeof value === "boolean" ? (value ? "on" : "off") : value);
+  }
+  const address = Object.assign(new URL(location.href), { search: query });
+  try {
+    history[isEntry ? "pushState" : "replaceState"](null, "", address);
+  } catch (error) {
+    // A sandboxed frame has no address to keep, and Safari limits how often one may change.
+    if (error.name !== "SecurityError") throw error;
+  }
+}

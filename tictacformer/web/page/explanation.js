@@ -1,0 +1,145 @@
+// Which marks made a model choose its move. These are the steps of interpret/explanation.py, which
+// describes the method, and a test holds the two alike.
+
+import { nextLogits } from "../model/transformer.js";
+import {
+  encodeGame,
+  legalMoves,
+  LINES,
+  MARKS_KEPT,
+  sideOf,
+  SQUARES,
+  tokenOf,
+  winningLine,
+} from "../rules.js";
+import { softmax } from "../tensor.js";
+
+const [SEARCH_SCATTERINGS, CHECK_SCATTERINGS] = [16, 64];
+const ENOUGH = 0.4; // the probability that a reason must keep on the move
+const GAIN = 0.2; // by how much it must beat each of its controls
+const ORDERS = randomOrders(SEARCH_SCATTERINGS + CHECK_SCATTERINGS);
+
+/** Why `model` plays `move`: by default, its top legal one. */
+export async function explain(model, moves, move) {
+  const favourite = topMove(moves, nextLogits(model, [encodeGame(moves)])[0]);
+  move ??= favourite;
+  const measure = async (sets, orders) => {
+    const found = [];
+    for (const marks of sets) {
+      await new Promise((resume) => setTimeout(resume)); // so that the page stays live
+      found.push({ marks, ...support(model, moves, move, marks, orders) });
+    }
+    return found;
+  };
+
+  const onBoard = moves.slice(-MARKS_KEPT);
+  const pairs = combinations(onBoard, Math.min(2, onBoard.length));
+  const pair = strongest(await measure(pairs, ORDERS.slice(0, SEARCH_SCATTERINGS))).marks;
+  const subsets = [2, 1, 0].flatMap((size) => combinations(pair, size));
+  const checked = await measure(subsets, ORDERS.slice(SEARCH_SCATTERINGS));
+  const none = checked.at(-1);
+  const { marks, played } = strongest(checked.filter((each) => isReason(each, checked))) ?? none;
+
+  const found = {
+    move,
+    marks,
+    kind: kindOf(moves, move, marks),
+    kept: played,
+    control: none.played,
+  };
+  const sentence = marks.length ? reason(moves, found, move === favourite) : noReason(moves, found);
+  return { ...found, sentence };
+}
+
+function isReason({ marks, probability }, checked) {
+  const controls = checked.filter((other) => other.marks.length < marks.length);
+  const needed = Math.max(ENOUGH, ...controls.map((control) => control.probability + GAIN));
+  return marks.length > 0 && probability >= needed;
+}
+
+/** How the move fares when only `marks` stay in place, as means over the scatterings. */
+function support(model, moves, move, marks, orders) {
+  const free = SQUARES.filter((square) => square !== move && !marks.includes(square));
+  const games = orders
+    .map((order) => order.filter((square) => free.includes(square)))
+    .map((order) => moves.map((square) => order[free.indexOf(square)] ?? square))
+    .filter((game) => !winningLine(game));
+  let [probability, played] = [0, 0];
+  for (const [index, logits] of nextLogits(model, games.map(encodeGame)).entries()) {
+    probability += softmax(logits)[tokenOf(move, moves.length)];
+    played += Number(topMove(games[index], logits) === move);
+  }
+  return { probability: probability / games.length, played: played / games.length };
+}
+
+function topMove(moves, logits) {
+  const logit = (square) => logits[tokenOf(square, moves.length)];
+  return legalMoves(moves).reduce((best, square) => (logit(square) > logit(best) ? square : best));
+}
+
+function strongest(found) {
+  return found.reduce(
+    (best, each) => (each.probability > best.probability ? each : best),
+    found[0],
+  );
+}
+
+function combinations(items, size) {
+  if (size === 0) return [[]];
+  return items.flatMap((item, index) =>
+    combinations(items.slice(index + 1), size - 1).map((rest) => [item, ...rest]),
+  );
+}
+
+/** Shuffles of the squares, by a Lehmer generator. */
+function randomOrders(count) {
+  let state = 1;
+  return Array.from({ length: count }, () => {
+    const keys = SQUARES.map(() => (state = (state * 48_271) % 2_147_483_647));
+    return [...SQUARES].sort((a, b) => keys[a] - keys[b]);
+  });
+}
+
+const ownerOf = (moves, square) => sideOf(moves.lastIndexOf(square));
+
+/** Only a side's two newest marks will still be there when it next moves. */
+function kindOf(moves, move, marks) {
+  const inLine = LINES.some((line) => line.every((square) => [...marks, move].includes(square)));
+  const staying = marks.every((square) => moves.slice(-4).includes(square));
+  const [first, second] = marks.map((square) => ownerOf(moves, square));
+  if (!inLine || !staying || first !== second) return "other";
+  return first === sideOf(moves.length) ? "win" : "block";
+}
+
+function reason(moves, { move, marks, kind, kept, control }, isFavourite) {
+  const names = marks.map((square) => ownerOf(moves, square) + square).join(" and ");
+  const [verb, still] = isFavourite ? ["made it play", "still "] : ["drew it to", ""];
+  const meaning = {
+    win: ": that completes its line",
+    block: ": that blocks their line",
+    other: "",
+  };
+  const claim = `${names} ${verb} ${move}${meaning[kind]}.`;
+  if (marks.length === moves.length) {
+    return `${claim} Scatter the board, and it plays there ${times(control)}.`;
+  }
+  return `${claim} Scatter the other marks, and it ${still}plays there ${times(kept)}.`;
+}
+
+function noReason(moves, { move, control }) {
+  if (!moves.length) return `The board was empty, so no mark made it play ${move}.`;
+  if (control >= 0.75) {
+    return `No mark made it play ${move}. Scatter them all, and it plays there ${times(control)}.`;
+  }
+  return `There is no simple reason for playing ${move}. No single mark or pair accounts for it.`;
+}
+
+function times(rate) {
+  const tenths = Math.round(10 * rate);
+  const words = {
+    0: "less than once in 10",
+    1: "once in 10",
+    10: rate === 1 ? "every time" : "nearly always",
+  };
+  return words[tenths] ?? `${tenths} times in 10`;
+}

@@ -1,0 +1,72 @@
+import { sample } from "../page/game.js";
+import { box, button, span } from "../page/nodes.js";
+import { moveProbabilities } from "../page/pass.js";
+import { percent } from "../picture/numbers.js";
+import { tokenOf } from "../rules.js";
+import { slider } from "./controls.js";
+import { bar, signed } from "./figures.js";
+
+const DRAWS = 20;
+const freshDraws = () => Array.from({ length: DRAWS }, Math.random);
+
+export default {
+  name: "Choice",
+  title: "From logits to a move",
+  state: { temperature: 1, draws: freshDraws() },
+  temperature: ({ temperature }) => temperature,
+  showsWhy: true,
+
+  actions: {
+    draw({ state }) {
+      state.draws = freshDraws();
+    },
+  },
+
+  tell({ page, model, game, moves, seen, state: { temperature, draws } }) {
+    const probabilities = moveProbabilities(model, moves, temperature);
+    const logit = (square) => seen.last("logits")[tokenOf(square, moves.length)];
+    const ranked = [...probabilities.keys()].sort((a, b) => logit(b) - logit(a));
+    const rows = [...probabilities].flatMap(([square, probability]) => [
+      span("", `Square ${square}`),
+      span("amount", signed(logit(square))),
+      bar(probability),
+      span("amount", percent(probability)),
+    ]);
+    const drawn = draws.map((draw) => sample(probabilities, draw));
+    const limits = { min: 0, max: page.contents.temperature.most, step: 0.05 };
+    const why = game.decision?.explanation;
+    return {
+      text: [
+        "The last row's stream is multiplied by one more table of weights, which gives the logits. " +
+          "Softmax turns those of the free squares into probabilities, and the move is drawn by lot.",
+        "The logits are first divided by the *temperature*. Until now it was 0, where the " +
+          "favourite always wins. Chatbots run warmer, which is why their answers vary.",
+      ],
+      task: "Turn the temperature down, and then up.",
+      figure: [
+        slider("Temperature", "temperature", temperature, limits, temperature.toFixed(2)),
+        box(
+          "bar-rows four",
+          ...["", "logit", "probability", ""].map((heading) => span("caption", heading)),
+          ...rows,
+        ),
+        box(
+          "spread",
+          box(
+            "draws",
+            ...drawn.map((square) => span(square === ranked[0] ? "top" : "", String(square))),
+          ),
+          button(`Draw ${DRAWS} more`, "step draw"),
+        ),
+      ],
+      finding:
+        why &&
+        "And why this move? We ask the model itself: we keep two marks, scatter the others at " +
+          "random, and see whether it still plays there. The answer stands by the board.",
+      picture: { temperature },
+      formula:
+        "logits = W · stream\nprobability = exp(logit / temperature) / the sum of that over the choices",
+      code: "Transformer",
+    };
+  },
+};

@@ -1,0 +1,82 @@
+import { box, element, span } from "../page/nodes.js";
+import { Pass } from "../page/pass.js";
+import { percent } from "../picture/numbers.js";
+import { TOKEN_NAMES } from "../rules.js";
+import { argmax, rowOf, softmax } from "../tensor.js";
+import { chooser } from "./controls.js";
+import { amountsBoard, captioned, columns, predictionBoard } from "./figures.js";
+import { captionOf, readSquares } from "./readers.js";
+
+export default {
+  name: "Heads",
+  title: "Each head has a job",
+  holds: ({ config }) => config.heads > 1,
+  state: { muted: null },
+
+  tell({ model, moves, tokens, seen: intact, state: { muted }, story }) {
+    const mute = (z) => tokens.forEach((_, pos) => rowOf(z, muted, pos).fill(0));
+    const seen = muted === null ? intact : new Pass(model, tokens, { "blocks.0.z": mute });
+
+    const cards = story.fitted.heads.map((head, index) => {
+      const { gathers, byAge } = captionOf(head, moves);
+      const habit = byAge.map((share, age) => ({
+        label: String(age),
+        share: share / Math.max(0.5, ...byAge),
+        css: age % 2 ? "" : "hollow",
+      }));
+      const spoken = byAge.map((share, age) => `${age} back ${percent(share)}`).join(", ");
+      const mix = head.output && readSquares(head.output, intact.last("blocks.0.z", index));
+      const isMuted = index === muted;
+      return box(
+        `head-card head-${index % 4}${isMuted ? " muted" : ""}`,
+        box("job", element("h3", "", `Head ${index}`), span("", `gathers ${gathers}`)),
+        captioned(
+          "Its usual weights",
+          columns(`Its usual weights: ${spoken}`, habit),
+          "moves back",
+        ),
+        mix && captioned("Its mix now", amountsBoard("Its mix now", mix, Math.max(0.3, ...mix))),
+        chooser(["Mute"], { muted: isMuted ? null : index }, isMuted, {
+          "aria-label": `Mute head ${index}`,
+        }),
+      );
+    });
+
+    return {
+      text: [
+        `That look-up was one *head*. This model runs ${model.config.heads} side by side, each with ` +
+          "queries, keys and values of its own, so that it can fetch several things at once.",
+        (story.trained ? "Nobody gave them their jobs. " : "") +
+          "To see what each one looks for, we averaged its attention weights over many long games. " +
+          "Hollow bars are its opponent's moves, and solid bars are its own.",
+      ],
+      task: "Guess which head this move needs most, and mute it.",
+      figure: [
+        ...cards,
+        box(
+          "side-by-side",
+          captioned("With every head", predictionBoard(moves, intact.last("logits"))),
+          muted !== null &&
+            captioned(`Without head ${muted}`, predictionBoard(moves, seen.last("logits"))),
+        ),
+      ],
+      finding: muted !== null && finding(muted, intact.last("logits"), seen.last("logits")),
+      picture: {
+        tensors: seen.tensors,
+        lane: tokens.length - 1,
+        muted: muted === null ? [] : [[0, muted]],
+      },
+      formula:
+        "output = W · [mix of head 0, mix of head 1, …] + b\nA muted head's mix is set to zero.",
+      code: "Attention",
+    };
+  },
+};
+
+function finding(head, intact, muted) {
+  const [was, now] = [argmax(intact), argmax(muted)];
+  const [before, after] = [intact, muted].map((logits) => percent(softmax(logits)[was]));
+  const favourite =
+    was === now ? "It is still the favourite." : `It now prefers \`${TOKEN_NAMES[now]}\`.`;
+  return `Without head ${head}, the probability of \`${TOKEN_NAMES[was]}\` goes from ${before} to ${after}. ${favourite}`;
+}

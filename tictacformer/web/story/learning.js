@@ -1,0 +1,125 @@
+import { LEARNING_RATE, STEPS } from "../model/trainer.js";
+import { box, button } from "../page/nodes.js";
+import { percent } from "../picture/numbers.js";
+import { slider } from "./controls.js";
+import { EXAMPLE } from "./example.js";
+import { barRows, counted } from "./figures.js";
+
+const RATES = [0.0001, 0.001, LEARNING_RATE, 0.1, 1, 10];
+const SKILLS = {
+  legal: "Plays a legal move",
+  wins: "Takes a win",
+  blocks: "Blocks a threat",
+  safe: "Makes no mistake",
+};
+
+export default {
+  name: "Learning",
+  title: "Train one yourself",
+  meets: ["embedding", "position", "attention", "residual", "mlp"],
+  state: { rate: RATES.indexOf(LEARNING_RATE) },
+  ownGame: () => [],
+  example: () => EXAMPLE,
+  opponent: ({ page }) => page.learner.model,
+  onChoice: ({ page, state }) => page.learner.setLearningRate(RATES[state.rate]),
+
+  actions: {
+    train({ page, game }) {
+      // The picture needs a few tokens for its attention to be seen changing.
+      if (!game.moves.length) game.setUp(EXAMPLE);
+      page.learner.train().catch((error) => page.complain(error.message));
+    },
+    stop: ({ page }) => page.learner.stop(),
+    restart: ({ page }) => page.learner.restart(),
+  },
+
+  tell({ page: { learner }, state }) {
+    const { run, steps, rates } = learner;
+    const skills = Object.entries(SKILLS).map(([key, label]) => ({
+      label,
+      share: rates?.[key],
+      text: rates ? percent(rates[key]) : "–",
+    }));
+    const limits = { min: 0, max: RATES.length - 1, step: 1 };
+    return {
+      text: [
+        "Your new opponent's weights are random. *Training* shows it a game, and measures the " +
+          "*loss*: how little probability it gave to the right next move, which a perfect player supplies.",
+        "The *gradient* says which way to nudge each weight to lower that loss, and the *learning " +
+          "rate* says how far. Then it all repeats, with other games.",
+      ],
+      task: "Beat it first. Then press Train, and play it again.",
+      figure: [
+        box(
+          "segments",
+          button("Train", !run && "step train", { class: "button primary" }),
+          button("Stop", run && "step stop"),
+          button("Start again", (run || steps > 0) && "step restart"),
+        ),
+        lossChart(learner.losses, steps),
+        barRows(skills),
+        slider("Learning rate", "rate", state.rate, limits, String(RATES[state.rate])),
+      ],
+      finding: finding(learner),
+      caption: `Inside your model, after ${counted(steps)} steps of training`,
+      picture: { pulse: !run },
+      formula:
+        "for each step:\n" +
+        "    logits = model(a batch of games)\n" +
+        "    loss = −log(probability of the best moves)\n" +
+        "    gradient = backward(loss)     this is backpropagation\n" +
+        "    weights = weights − learning rate × gradient\n\n" +
+        "The page uses AdamW, which also scales each weight's step by its recent gradients. " +
+        "The bars count the model's top token of all, on a fixed sample of games. " +
+        "A mistake throws away a win or a draw.",
+      formulaName: "The loop",
+    };
+  },
+};
+
+function lossChart(losses, steps) {
+  const [left, right, top, bottom] = [30, 392, 10, 112];
+  const lastStep = Math.max(Math.ceil(steps / STEPS), 1) * STEPS;
+  const highest = Math.max(Math.ceil(Math.max(...losses.map(({ loss }) => loss))), 3);
+  const x = (step) => (left + ((right - left) * step) / lastStep).toFixed(1);
+  const y = (loss) => (bottom - ((bottom - top) * loss) / highest).toFixed(1);
+  const label = (css, text, x, y) => ["text", { class: css, x, y }, text];
+  const [first, last] = [losses[0], losses.at(-1)];
+  const spoken = last
+    ? `The loss began at ${first.loss.toFixed(2)}, and is ${last.loss.toFixed(2)} after ${steps} steps`
+    : "The loss will be drawn here";
+  const curve = last && [
+    [
+      "path",
+      { class: "curve", d: `M${losses.map(({ step, loss }) => [x(step), y(loss)]).join("L")}` },
+    ],
+    ["circle", { class: "now", cx: x(last.step), cy: y(last.loss), r: 5 }],
+  ];
+  return [
+    "svg",
+    { class: "plot", viewBox: "0 0 400 134", role: "img", "aria-label": spoken },
+    ["path", { class: "axis", d: `M${left} ${top}V${bottom}H${right}` }],
+    label("end", highest < 1000 ? String(highest) : "⋮", left - 6, top),
+    label("end", "0", left - 6, bottom),
+    label("end reading", last ? `loss ${last.loss.toPrecision(3)}` : "loss", right, top),
+    label("", `step ${counted(steps)}`, left, 126),
+    label("end", counted(lastStep), right, 126),
+    ...(curve ?? []),
+  ];
+}
+
+function finding({ run, ending, rates, trainedAt }) {
+  if (ending === "diverged") {
+    return "You broke it: the steps were so large that its numbers overflowed. Lower the rate, and start again.";
+  }
+  if (run || ending !== "finished") return null;
+  const mistakes = `It goes wrong in ${percent(1 - rates.safe)} of the positions where it can.`;
+  if (rates.safe < 0.7 && trainedAt !== LEARNING_RATE) {
+    const cause = trainedAt > LEARNING_RATE ? "overshoots at every step" : "learns very slowly";
+    return `${mistakes} At this learning rate it ${cause}.`;
+  }
+  return (
+    `${mistakes} No one taught it a rule: it only guessed, and was corrected. ` +
+    "Train it on, or try to break it with another learning rate."
+  );
+}

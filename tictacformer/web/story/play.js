@@ -1,0 +1,29 @@
+import { counted } from "./figures.js";
+
+export default {
+  name: "Play",
+  title: "Try to beat it",
+  showsWhy: true,
+  meets: ["tokens", "scores"],
+
+  tell({ game, story }) {
+    return {
+      text: [
+        "You are X, and three in a row wins. There is one twist: only the last six marks stay on " +
+          "the board. A dotted mark is about to fade, but it still blocks its square until it has gone.",
+        `Your opponent is a transformer. No rule of the game is in its code. All that it knows ` +
+          `lies in ${counted(story.parameters)} numbers, called its *weights*.`,
+      ],
+      task: "Put two marks in a line, and see what it does. Click a square, or press its number.",
+      finding: game.decision?.explanation && outcome(game.decision.explanation),
+    };
+  },
+};
+
+function outcome({ kind }) {
+  return {
+    block:
+      "It blocked you. How did it see the threat? The next steps follow that move through the model.",
+    win: "It saw its chance. How? The next steps follow that move through the model.",
+  }[kind];
+}
