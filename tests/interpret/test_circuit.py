@@ -28,6 +28,7 @@ from tictacformer.interpret.circuit.surrogates import (
     skills_with,
 )
 from tictacformer.interpret.circuit.tables import Marks, Table
+from tictacformer.interpret.circuit.verdicts import judge
 from tictacformer.model.transformer import untrained
 from tictacformer.solvers.positions import all_positions
 
@@ -173,3 +174,25 @@ def test_the_control_for_deep_play_wins_and_blocks_and_otherwise_guesses():
         chances = memory._short_sighted(np.array([all_positions().number_of(game)]))[0]
         assert np.flatnonzero(chances).tolist() == [s + 9 * (game.to_move == "O") for s in squares]
         assert set(solve(game).best) <= set(squares)
+
+
+@pytest.mark.parametrize(
+    ("own", "explained", "control", "answer"),
+    [
+        (1.0, 0.99, 0.6, "Yes"),
+        (1.0, 0.91, 0.45, "Mostly"),
+        (1.0, 0.88, 0.74, "In part"),
+        (1.0, 0.65, 0.6, "No. The model scores"),  # hardly better than the control
+        (1.0, 1.0, 1.0, "No. The model scores"),  # the model does it by another route
+        (0.6, 0.86, 0.53, "No. The explanation scores"),  # better than the model itself
+        (0.07, 0.07, 0.01, "No. The model itself"),
+    ],
+)
+def test_a_claim_holds_only_if_it_matches_the_model_and_beats_its_controls(
+    own, explained, control, answer
+):
+    rates = {"the model itself": own, "claim": explained, "weak": 0.0, "control": control}
+    rows = {name: {"skill": rate} for name, rate in rates.items()}
+    verdict = judge(rows, "skill", "claim", ["weak", "control"])
+    assert verdict.sentence.startswith(answer)
+    assert verdict.holds != answer.startswith("No")

@@ -11,7 +11,7 @@ from tictacformer.formatting import whole_percent
 from tictacformer.interpret import EdgeOff, HeadOff, attribute, intervene, patching_sweep, trace
 from tictacformer.model.transformer import untrained
 from tictacformer.ui.views.lab import changes
-from tictacformer.ui.views.lab.circuit import STOPS
+from tictacformer.ui.views.lab.circuit_claims import CLAIMS
 from tictacformer.ui.views.lab.page import TOOLS
 
 MOVES = format_game(MID_GAME)
@@ -123,14 +123,50 @@ def test_each_choice_is_in_the_address_and_outlasts_a_switch_of_tool(tool, click
 
 def test_the_lens_opens_on_the_model_s_last_move_at_the_board_s_temperature():
     app, model = lab(moves="X4O6", temperature="1.7", model="imitation/2-head"), "imitation/2-head"
-    assert "its turn, just before O6" in text_of(app)
+    assert f"What {model} would play in the position before O6" in text_of(app)
     assert "logit of O6" in text_of(app)
     assert spelled(predict(model, "X4", 1.7)) in board_titled(app, "After MLP")
     act(app, "Moment next")
     assert spelled(predict(model, "X4 O6", 1.7)) in board_titled(app, "After MLP")
     assert ("After MLP", f"{model}, temperature 1.7") in figures(app)
     for not_its_move in ({"seat": "Both"}, {"seat": "O"}, {"opponent": "no-pos"}):
-        assert "X to move on this board" in text_of(lab(moves="X4O6", **not_its_move))
+        assert "would play next, as X" in text_of(lab(moves="X4O6", **not_its_move))
+
+
+def test_a_move_is_credited_only_to_the_model_that_made_it():
+    app = act(lab(model="no-pos", temperature="0"), "move 0 to 4")
+    assert "How no-pos chose O" in text_of(app)
+    shown = text_of(act(app, "Model", "2-head"))
+    assert "That move was made by no-pos" in shown and "chose" not in shown
+
+
+def test_after_a_win_every_tool_explains_the_model_s_last_move():
+    app = act(lab(tool="Circuit", moves="X0O3X1O4X8", temperature="0"), "reply to 5")
+    assert app.session_state["visit"].game.winner == "O"
+    assert "How 2-head chose O5" in text_of(app) and "O5, a best move" in text_of(app)
+    before = spelled(predict("2-head", "X0 O3 X1 O4 X8", 0))
+    assert before in board_titled(act(app, "Tool Intervene"), "Before")
+
+    lost = act(lab(model="2-head@0", moves="X0O3X1", temperature="0"), "reply to 3")
+    assert "How 2-head@0 chose O" in text_of(act(lost, "move 4 to 2"))
+    assert lost.session_state["visit"].game.winner == "X"
+
+
+def test_changes_outlast_another_model_which_says_what_it_lacks():
+    view = {"off": "head 0;head 1;neuron 3", "donor": "X1", "patch": "blocks.0.mlp_out"}
+    app = lab(tool="Intervene", moves=MOVES, **view)
+    before = cards(app)
+    shown = text_of(act(app, "Model", "no-MLP"))
+    assert "no such part: head 1, neuron 3." in shown and "Head 0 is off" in shown
+    assert "this model has no 'blocks.0.mlp_out'" in shown
+    assert cards(act(app, "Model", "2-head")) == before
+
+
+def test_the_circuit_s_story_is_not_told_of_a_model_that_cannot_see_ages():
+    app = lab(tool="Circuit", model="no-pos", moves=MOVES, claim="2")
+    assert "The circuit does not describe this model" in text_of(app)
+    assert "Does it hold for this model? No. The explanation scores" in text_of(app)
+    assert figures(app) == []
 
 
 def test_a_picked_token_lasts_as_long_as_its_game_and_model():
@@ -247,10 +283,12 @@ def test_the_circuit_ends_at_the_model_s_own_move_and_tests_each_claim():
     app = act(lab(tool="Circuit", temperature="1"), "Try a win")
     game = app.session_state["visit"].game
     assert any(game.play(square).winner for square in game.legal_moves)
-    for number, stop in enumerate(STOPS, 1):
+    answers = ("Yes.", "Yes.", "Yes.", "Yes.", "Mostly.", "In part.", "Pairs of marks give")
+    for number, (claim, answer) in enumerate(zip(CLAIMS, answers, strict=True), 1):
         shown = text_of(act(app, f"claim {number}"))
-        assert stop.claim in shown
-        assert all(row in shown for row in stop.rows)
+        assert claim.text in shown
+        assert f"Does it hold for this model? {answer}" in shown
+        assert f"{claim.skill} the model itself 100% {claim.row} " in shown
     assert spelled(predict("2-head", game, 1)) in board_titled(app, "The move so far")
     drawn = heatmaps(act(app, "claim 2"))["Their sum, beside the real stream after attention"]
     assert drawn[1] == pytest.approx(trace(load("2-head"), game)["blocks.0.resid_mid"][-1])

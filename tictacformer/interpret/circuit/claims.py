@@ -17,7 +17,7 @@ from tictacformer.games.base import LINES
 from tictacformer.interpret.attribution import direct_effects
 from tictacformer.interpret.circuit.fitting import SINGLES, Circuit, as_circuit, window_kinds
 from tictacformer.interpret.circuit.groups import check_groups
-from tictacformer.interpret.circuit.surrogates import Pass, StandIn, skills_with
+from tictacformer.interpret.circuit.surrogates import OWN, Pass, StandIn, skills_with
 from tictacformer.interpret.circuit.tables import AGES, NO_MARK, Marks, Table
 from tictacformer.interpret.skills import Skills
 from tictacformer.model.checkpoint import ModelName
@@ -39,7 +39,6 @@ def _sum(circuit: Circuit) -> Rows:
     ageless = Table.fit([(), *SINGLES], without_ages(circuit.marks), circuit.streams)
     check = partial(skills_with, circuit.model)
     return {
-        "the model itself": check(),
         "a vector for each age and token": check(resid_mid=lambda now: circuit.stream(now.marks)),
         "control: the board, without ages": check(
             resid_mid=lambda now: ageless(without_ages(now.marks))
@@ -109,7 +108,6 @@ def _neurons(circuit: Circuit) -> Rows:
             resid_mid=lambda now: circuit.stream(now.marks),
             mlp_post=circuit.neurons_up_to("other pairs"),
         ),
-        "the model itself": check(),
     }
 
 
@@ -127,9 +125,12 @@ def check_circuit(circuit: Circuit | Transformer | ModelName, topic: str) -> Row
     """The skills that remain under each explanation and control, on 12,000 other positions.
 
     `topic` is "sum", "ages" or "reading" for attention, and "neurons" or "groups" for the MLP.
-    A row of "groups" also gives the number of "neurons" that it leaves working.
+    The first row is "the model itself". A row of "groups" also gives the number of "neurons"
+    that it leaves working.
     """
-    return TOPICS[check_choice("topic", topic, TOPICS)](as_circuit(circuit))
+    topic, circuit = check_choice("topic", topic, TOPICS), as_circuit(circuit)
+    working = {"neurons": float(circuit.model.config.mlp_width)} if topic == "groups" else {}
+    return {OWN: {**circuit.own_skills, **working}, **TOPICS[topic](circuit)}
 
 
 @torch_defaults()

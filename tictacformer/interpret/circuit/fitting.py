@@ -5,6 +5,7 @@ The solver has no part in this: every table imitates the model, right or wrong.
 
 import copy
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -17,9 +18,15 @@ from tictacformer.evaluation.predictions import Floats, Prediction, predict
 from tictacformer.games.base import SQUARES
 from tictacformer.games.notation import Moves, as_game
 from tictacformer.interpret.arguments import as_transformer
-from tictacformer.interpret.circuit.surrogates import Explained, StandIn, fitting_sample
+from tictacformer.interpret.circuit.surrogates import (
+    Explained,
+    StandIn,
+    fitting_sample,
+    skills_with,
+)
 from tictacformer.interpret.circuit.tables import AGES, Ages, Marks, Table
 from tictacformer.interpret.sample import activations
+from tictacformer.interpret.skills import Skills
 from tictacformer.interpret.tracing import trace
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import CONTEXT_LENGTH, DEFAULT_TEMPERATURE
@@ -85,6 +92,11 @@ class Circuit:
 
     def __repr__(self) -> str:
         return f"Circuit(layers={list(self.layers)})"
+
+    @cached_property
+    def own_skills(self) -> Skills:
+        """The model's, with nothing replaced."""
+        return skills_with(self.model)
 
     def neurons_up_to(self, layer: str) -> StandIn:
         """The layers as far as this one, to stand in for `mlp_post`."""

@@ -17,6 +17,7 @@ from tictacformer.interpret.circuit.tables import Marks
 from tictacformer.interpret.skills import BLOCKS, LEGAL, WINS, Skills, right_tokens, rows_by_skill
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import START
+from tictacformer.model.losses import nll
 from tictacformer.model.modules import torch_defaults
 from tictacformer.model.transformer import Transformer
 
@@ -107,8 +108,7 @@ def _smallest_group(circuit: Circuit, skill: str) -> Tensor:
     for price in np.geomspace(1e-4, 2e-2, STEPS).tolist():
         rows = needed[torch.randint(len(needed), (BATCH,), generator=generator)]
         with torch.enable_grad():
-            scores = logits(rows, dials) / softness
-            loss = scores.logsumexp(1) - scores.where(right[rows], -torch.inf).logsumexp(1)
+            loss = nll(logits(rows, dials) / softness, right[rows])
             optimiser.zero_grad()
             torch.autograd.backward(loss.mean() + price * dials.sum())
         optimiser.step()

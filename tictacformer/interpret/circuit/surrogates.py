@@ -20,6 +20,7 @@ from tictacformer.solvers.positions import Ints, all_positions
 
 FITTING_SIZE, CHECKING_SIZE = 36_000, 12_000
 BEST = "plays best"
+OWN = "the model itself"  # the row of every table in which nothing is replaced
 
 
 @dataclass

@@ -1,14 +1,14 @@
-"""The Lab's interventions."""
+"""The Lab's interventions: ablations and activation patching."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from tictacformer.data.histories import HistoryKind
-from tictacformer.errors import InputError
+from tictacformer.errors import InputError, quote
 from tictacformer.evaluation.predictions import predict
 from tictacformer.evaluation.rates import Rates
 from tictacformer.formatting import percent
-from tictacformer.games import parse_game
+from tictacformer.games import FadingGame, parse_game
 from tictacformer.interpret import (
     EdgeOff,
     HeadOff,
@@ -46,6 +46,7 @@ from tictacformer.ui.components.nodes import (
 from tictacformer.ui.components.scene import scene
 from tictacformer.ui.controls import block_choices
 from tictacformer.ui.remembered import remembered
+from tictacformer.ui.settings import SEPARATOR
 from tictacformer.ui.views.lab.shared import (
     about_block,
     about_play,
@@ -56,20 +57,24 @@ from tictacformer.ui.views.lab.shared import (
 from tictacformer.ui.visit import Visit
 
 Changes = dict[str, Intervention]
-STAND_INS = {"zero": "Zero", "mean": "Its mean"}
+ABLATIONS = {"zero": "Zero", "mean": "Its mean"}
 SWEEPS = {"place": "By move", "head": "By head"}
 
 
-def show(visit: Visit) -> None:
-    to = visit.choice("to", STAND_INS)
-    model, game, menus = visit.model, visit.game, _menus(visit.model, to)
+def show(visit: Visit, game: FadingGame) -> None:
+    to = visit.choice("to", ABLATIONS)
+    model, menus = visit.model, _menus(visit.model, to)
     offered = {name: change for menu in menus.values() for name, change in menu.items()}
-    off = visit.several("off", offered)
-    changes, problem = {name: offered[name] for name in off}, ""
+    # Choices that this model has no part for are kept, so that they apply again to one that has.
+    off = tuple(dict.fromkeys(filter(None, visit.text("off").lower().split(SEPARATOR))))
+    changes, problem = {name: offered[name] for name in off if name in offered}, ""
+    absent = ", ".join(name for name in off if name not in offered)
     donor = visit.text("donor")
-    target = visit.choice("patch", patchable(model), "blocks.0.attn_out")
+    target = visit.text("patch", "blocks.0.attn_out")
     try:
-        if donor.strip():
+        if donor.strip() and target not in patchable(model):
+            problem = f"Nothing was patched, because this model has no {quote(target)}."
+        elif donor.strip():
             changes["the patch"] = Patch(target, parse_game(donor))
     except InputError as error:
         problem = f"Nothing was patched. {error}"
@@ -84,10 +89,11 @@ def show(visit: Visit) -> None:
                 *(_menu(visit, label, menu, off) for label, menu in menus.items()),
                 field(
                     "What is off becomes",
-                    choices("Becomes", STAND_INS, to, visit.setter("to"), STAND_INS.__getitem__),
+                    choices("Becomes", ABLATIONS, to, visit.setter("to"), ABLATIONS.__getitem__),
                 ),
             ),
             _switched_off(visit, off),
+            notice(absent and f"Not applied, because this model has no such part: {absent}."),
             box(
                 "fields",
                 text_field(
@@ -111,7 +117,7 @@ def show(visit: Visit) -> None:
             token_bars("All 20 tokens, after", after),
             about=about_play(visit),
         ),
-        _sweep(visit, changes.get("the patch")),
+        _sweep(visit, game, changes.get("the patch")),
         _everywhere(visit, tuple(changes.values())) if changes else None,
         _attention(visit, changed, changes.values()),
     )
@@ -157,14 +163,14 @@ def _switched_off(visit: Visit, off: tuple[str, ...]) -> Node | None:
     return box("toolbar", note("Off:"), *map(chip, off), key="off") if off else None
 
 
-def _sweep(visit: Visit, patch: Intervention | None) -> Node:
-    title = "Which activation carries the difference?"
+def _sweep(visit: Visit, game: FadingGame, patch: Intervention | None) -> Node:
+    title = "Activation patching: what carries the difference?"
     if not isinstance(patch, Patch):
         ask = "Type another game above. Each activation is then patched in from it, one at a time."
         return section(title, note(ask))
     by = visit.choice("sweep", SWEEPS)
     try:
-        found = patching_sweep(visit.model, visit.game, patch.source, by=by)
+        found = patching_sweep(visit.model, game, patch.source, by=by)
     except InputError as reason:
         return section(title, notice(str(reason)))
     return section(

@@ -1,7 +1,6 @@
-"""The Lab's walk through the circuit: each claim on the current game, and its test."""
+"""The Lab's walk through the circuit: each claim on the chosen move, and its test."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -12,8 +11,9 @@ from tictacformer.games import FadingGame
 from tictacformer.interpret.circuit import check_circuit, fit_circuit, neuron_groups
 from tictacformer.interpret.circuit.fitting import MY_PAIR, REST, THEIR_PAIR, Walk
 from tictacformer.interpret.circuit.groups import LEADERS
-from tictacformer.interpret.circuit.surrogates import BEST, CHECKING_SIZE, FITTING_SIZE
+from tictacformer.interpret.circuit.surrogates import BEST, CHECKING_SIZE, FITTING_SIZE, OWN
 from tictacformer.interpret.circuit.tables import AGES
+from tictacformer.interpret.circuit.verdicts import judge, remainder, what_is_read
 from tictacformer.interpret.skills import BLOCKS, DEEP_WINS, LEGAL, WINS, Skills, example_of
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.perfect import solve
@@ -25,6 +25,8 @@ from tictacformer.ui.components.nodes import (
     Node,
     box,
     button,
+    choices,
+    disclosure,
     element,
     figure,
     note,
@@ -38,136 +40,87 @@ from tictacformer.ui.components.nodes import (
 )
 from tictacformer.ui.components.scene import scene
 from tictacformer.ui.remembered import remembered
+from tictacformer.ui.views.lab.circuit_claims import CLAIMS, SUM, Claim
 from tictacformer.ui.views.lab.circuit_drawings import column_sum, ribbons, thumbnail
 from tictacformer.ui.views.lab.shared import about_play
 from tictacformer.ui.visit import Visit
 
-
-@dataclass(frozen=True)
-class Stop:
-    name: str
-    claim: str
-    topic: str  # of `check_circuit`
-    skill: str = BEST  # the one to watch
-    rows: tuple[str, ...] = ()  # of the topic; by default, all
-    layer: str = ""  # of the walk, if it is a step of the MLP
-    ages: Collection[int] = AGES  # the marks that it reads
-    group: str = ""  # of neurons
-
-
-STOPS = (
-    Stop(
-        "Look by age",
-        "The claim: how hard a head looks at a mark depends on how old the mark is, and at most on "
-        "whose turn it is. Where the mark stands makes no difference, and faded moves are ignored.",
-        "ages",
-    ),
-    Stop(
-        "Add up the marks",
-        "The claim: attention decides nothing. It adds up one fixed vector for each live mark, "
-        "chosen by the mark's age and token. That sum is the board, as the MLP reads it.",
-        "sum",
-    ),
-    Stop(
-        "Rule out taken squares",
-        "The claim: each mark by itself moves the neurons so as to lower its own square. With "
-        "what the sum says directly, that is enough for legal moves. It is not enough for a line, "
-        "which takes two marks to see.",
-        "neurons",
-        LEGAL,
-        ("control: the side to move alone", "single marks"),
-        "single marks",
-        group="taken squares",
-    ),
-    Stop(
-        "Find a win",
-        "The claim: the mover's oldest mark fades as it moves, so a win is made of its other two, "
-        "of ages 1 and 3. Together they move the neurons so as to raise the third square of their "
-        "line.",
-        "neurons",
-        WINS,
-        ("single marks", "+ my pair", "control: two mixed pairs instead"),
-        "my pair",
-        MY_PAIR,
-        "wins",
-    ),
-    Stop(
-        "Find a threat",
-        "The claim: the opponent's two newest marks, of ages 0 and 2, do the same for the square "
-        "that must be blocked.",
-        "neurons",
-        BLOCKS,
-        ("+ my pair", "+ their pair", "control: two mixed pairs instead"),
-        "their pair",
-        THEIR_PAIR,
-        "threats",
-    ),
-    Stop(
-        "Weigh other pairs",
-        "The claim: much of the deeper play comes from the other 13 pairs of marks, each with a "
-        "fixed say. We can list what each pair says, but have no rule for it.",
-        "neurons",
-        DEEP_WINS[-1],
-        ("+ their pair", "+ other pairs", "the same, with attention replaced too"),
-        "other pairs",
-    ),
-    Stop(
-        "The rest",
-        "No claim: this is all that the neurons do beyond pairs of marks, and it is unexplained. "
-        "With it, we arrive at the model's own logits.",
-        "neurons",
-        rows=("+ other pairs", "the model itself"),
-        layer=REST,
-    ),
-)
 EXAMPLES = {"Try a win": WINS, "Try a threat": BLOCKS, "Try a deep win": DEEP_WINS[1]}
+SKILLS = (LEGAL, WINS, BLOCKS, *DEEP_WINS, BEST)
 
 
-def show(visit: Visit) -> None:
-    walk = remembered(fit_circuit, visit.entry).walk(visit.game, visit.temperature)
-    number = visit.number("claim", 1, 1, len(STOPS))
-    stop, go = STOPS[number - 1], visit.setter("claim")
-    examples = (
-        button(name, Action(name, partial(visit.table.load, example_of(skill))))
-        for name, skill in EXAMPLES.items()
-    )
+def show(visit: Visit, game: FadingGame) -> None:
+    number = visit.number("claim", 1, 1, len(CLAIMS))
+    claim, go = CLAIMS[number - 1], visit.setter("claim")
+    # Every later step is a table on the marks' ages, so they all rest on this claim.
+    premise = judge(_checked(visit, SUM.topic), SUM.skill, SUM.row, SUM.controls)
+    if premise.holds:
+        walk = remembered(fit_circuit, visit.entry).walk(game, visit.temperature)
+        overview = _overview(visit, game, walk, number)
+        drawings = _layer(game, walk, claim) if claim.layer else _attention(game, walk, claim)
+    else:
+        overview, drawings = _refusal(visit, premise.sentence, number), []
 
     def turn(label: str, to: int, css: str = "") -> Node:
-        action = Action(f"turn to {to}", partial(go, to)) if 1 <= to <= len(STOPS) else None
+        action = Action(f"turn to {to}", partial(go, to)) if 1 <= to <= len(CLAIMS) else None
         return button(label, action, css, data_scroll_to="claim")
 
+    rows = _checked(visit, claim.topic)
+    verdict = (
+        judge(rows, claim.skill, claim.row, claim.controls).sentence
+        if claim.controls
+        else remainder(rows)
+    )
     scene(
         "circuit",
+        overview,
         section(
-            "The circuit: how this move is made",
-            _map(visit, walk, number),
-            box(
-                "toolbar",
-                note(
-                    "Orange raises a square, blue lowers it. Below each step: the top token so far."
-                ),
-                span("gap"),
-                *examples,
-            ),
-            notice(_caveat(visit.game)),
-            about=about_play(visit),
-        ),
-        section(
-            f"{number}. {stop.name}",
-            prose(span("lab-phone", data_anchor="claim on a phone"), stop.claim),
-            *(_layer(visit, walk, stop) if stop.layer else _attention(visit.game, walk, stop)),
+            f"{number}. {claim.name}",
+            prose(span("lab-phone", data_anchor="claim on a phone"), claim.text),
+            *drawings,
             element("h3", "", "Does it hold for this model?"),
-            _results(_checked(visit, stop.topic), stop.skill, stop.rows),
+            notice(verdict),
+            _results(rows, [claim.skill], [claim.row, *claim.controls]),
             note(
-                "The skills that remain with the explanation in place of the part, in "
+                "The model's skill with the explanation in place of the part, in "
                 f"{CHECKING_SIZE:,} positions. It was fitted to the model's activations in "
                 f"{FITTING_SIZE:,} others."
             ),
-            *_further(visit, stop),
+            disclosure("Every test, and every skill", _results(rows, SKILLS, rows)),
+            *_further(visit, game, claim),
             box("toolbar", turn("← Back", number - 1), turn("Next →", number + 1, "primary")),
             about=about_play(visit),
             data_anchor="claim",
         ),
+    )
+
+
+def _overview(visit: Visit, game: FadingGame, walk: Walk, number: int) -> Node:
+    examples = (
+        button(name, Action(name, partial(visit.table.load, example_of(skill))))
+        for name, skill in EXAMPLES.items()
+    )
+    legend = note("Orange raises a square, blue lowers it. Below each step: the top token so far.")
+    return section(
+        "The circuit: how this move is made",
+        _map(visit, game, walk, number),
+        box("toolbar", legend, span("gap"), *examples),
+        notice(_caveat(game)),
+        about=about_play(visit),
+    )
+
+
+def _refusal(visit: Visit, verdict: str, number: int) -> Node:
+    names = {n: f"{n}. {claim.name}" for n, claim in enumerate(CLAIMS, 1)}
+    return section(
+        "The circuit does not describe this model",
+        prose(
+            "Our account of trained models starts from attention adding up the marks by their age. "
+            f"Is that so here? {verdict} So no move is traced through it, but each claim's test is "
+            "still shown."
+        ),
+        choices("claim", names, number, visit.setter("claim"), names.__getitem__),
+        about=about_play(visit),
     )
 
 
@@ -182,8 +135,8 @@ def _caveat(game: FadingGame) -> str | None:
     return None
 
 
-def _map(visit: Visit, walk: Walk, chosen: int) -> Node:
-    game, best = visit.game, solve(visit.game).best
+def _map(visit: Visit, game: FadingGame, walk: Walk, chosen: int) -> Node:
+    best = solve(game).best
 
     def so_far(layer: str) -> Node:
         said = walk.steps[layer].prediction
@@ -191,21 +144,23 @@ def _map(visit: Visit, walk: Walk, chosen: int) -> Node:
         text = f"{TOKEN_NAMES[said.top_token]}, {'a best move' if right else 'not best'}"
         return span("so-far" + " best" * right, None if game.is_over else text)
 
-    def card(number: int, stop: Stop) -> Node:
-        if stop.layer:
-            limit, change = _scale(walk, stop.layer), walk.steps[stop.layer].by_square
-            drawing = thumbnail(game, stop.ages, {s: a / limit for s, a in change.items()})
-            verdict = so_far(stop.layer)
-        elif stop.topic == "sum":
-            drawing, verdict = column_sum(walk.vectors, walk.summed), so_far("side to move")
+    def card(number: int, claim: Claim) -> Node:
+        if claim.layer:
+            limit, change = _scale(walk, claim.layer), walk.steps[claim.layer].by_square
+            drawing = thumbnail(game, claim.ages, {s: a / limit for s, a in change.items()})
+            verdict = so_far(claim.layer)
+        elif claim.topic == "sum":
+            drawing = column_sum(walk.vectors, walk.summed)
+            # Only a residual connection carries the sum past the MLP, straight to the logits.
+            verdict = so_far("side to move") if visit.model.config.residual else span("so-far")
         else:
-            shares = zip(game.marks[::-1], (2 * walk.attention.mean(0)).tolist(), strict=True)
-            drawing, verdict = thumbnail(game, AGES, dict(shares), signed=False), span("so-far")
+            weights = zip(game.marks[::-1], (2 * walk.attention.mean(0)).tolist(), strict=True)
+            drawing, verdict = thumbnail(game, AGES, dict(weights), signed=False), span("so-far")
         return element(
             "button",
             "button",
             drawing,
-            span("name", f"{number}. {stop.name}"),
+            span("name", f"{number}. {claim.name}"),
             verdict,
             data_action=Action(f"claim {number}", partial(visit.setter("claim"), number)),
             aria_pressed=str(number == chosen).lower(),
@@ -213,7 +168,7 @@ def _map(visit: Visit, walk: Walk, chosen: int) -> Node:
         )
 
     def part(title: str, *, of_mlp: bool) -> Node:
-        cards = [card(n, stop) for n, stop in enumerate(STOPS, 1) if bool(stop.layer) == of_mlp]
+        cards = [card(n, claim) for n, claim in enumerate(CLAIMS, 1) if bool(claim.layer) == of_mlp]
         heading = element("h3", "", title)
         return box("lab-part", heading, box("lab-cards", *cards), style=f"--cards:{len(cards)}")
 
@@ -228,15 +183,15 @@ def _scale(walk: Walk, layer: str) -> float:
     """Single marks can dwarf the later steps, which therefore share a finer scale."""
     sizes = {name: max(map(abs, step.by_square.values())) for name, step in walk.steps.items()}
     singles = sizes["single marks"] or 1
-    later = (sizes[stop.layer] for stop in STOPS if stop.layer not in ("", "single marks"))
+    later = (sizes[claim.layer] for claim in CLAIMS if claim.layer not in ("", "single marks"))
     return singles if layer == "single marks" else max(singles / 4, *later)
 
 
-def _attention(game: FadingGame, walk: Walk, stop: Stop) -> list[Node]:
+def _attention(game: FadingGame, walk: Walk, claim: Claim) -> list[Node]:
     labels = [TOKEN_NAMES[token] for token in encode(game)[::-1][: len(game.marks)]]
     if not labels:
         return [note("There is no mark yet. Make a move, or try one of the games above.")]
-    if stop.topic == "sum":
+    if claim.topic == "sum":
         rows = [f"{label}, age {age}" for age, label in enumerate(labels)]
         return [
             heatmap("Each mark's vector", walk.vectors, rows),
@@ -268,13 +223,13 @@ def _attention(game: FadingGame, walk: Walk, stop: Stop) -> list[Node]:
     ]
 
 
-def _layer(visit: Visit, walk: Walk, stop: Stop) -> list[Node]:
-    step, limit = walk.steps[stop.layer], _scale(walk, stop.layer)
+def _layer(game: FadingGame, walk: Walk, claim: Claim) -> list[Node]:
+    step, limit = walk.steps[claim.layer], _scale(walk, claim.layer)
     return [
         row(
             figure(
                 "What this step adds",
-                small_board(visit.game, step.by_square, limit=limit),
+                small_board(game, step.by_square, limit=limit),
                 "To each square's logit, less the mean over the empty squares.",
             ),
             prediction_figure("The move so far", step.prediction),
@@ -285,30 +240,34 @@ def _layer(visit: Visit, walk: Walk, stop: Stop) -> list[Node]:
     ]
 
 
-def _further(visit: Visit, stop: Stop) -> list[Child]:
+def _further(visit: Visit, game: FadingGame, claim: Claim) -> list[Child]:
     """The slower tests, for those who ask."""
-    if not stop.group and stop.topic != "ages":
+    if not claim.group and claim.topic != "ages":
         return []
-    question = "Which neurons do it?" if stop.group else "What do queries and keys read?"
+    question = "Which neurons do it?" if claim.group else "What do queries and keys read?"
     asked = visit.flag("further", scope=visit.model_name)
     parts: list[Child] = [box("toolbar", toggle(question, asked, visit.setter("further")))]
     if not asked:
         return parts
-    if not stop.group:
+    if not claim.group:
+        rows = _checked(visit, "reading")
         said = "Each is made from a game with one thing wrong. What it does not read costs nothing."
-        return [*parts, _results(_checked(visit, "reading"), BEST), note(said)]
-    rows = _checked(visit, "groups")
-    members = neuron_groups(remembered(fit_circuit, visit.entry))[stop.group][visit.game.to_move]
-    listed = ", ".join(map(str, members))
-    idle = "held at their mean" if stop.skill == LEGAL else "left with single marks only"
+        return [*parts, notice(what_is_read(rows)), _results(rows, [BEST], rows), note(said)]
+    rows, group = _checked(visit, "groups"), f"{claim.group}: the group"
+    members = neuron_groups(remembered(fit_circuit, visit.entry))[claim.group][game.to_move]
+    verdict = judge(rows, claim.skill, group, [f"{claim.group}: control for the group"])
+    idle = "held at their mean" if claim.skill == LEGAL else "left with single marks only"
     return [
         *parts,
         prose(
             f"A search for the fewest neurons that keep this skill ends with {len(members)} of the "
             f"{visit.model.config.mlp_width}.",
-            f" With {visit.game.to_move} to move, they are {listed}." if members else None,
+            f" With {game.to_move} to move, they are {', '.join(map(str, members))}."
+            if members
+            else None,
         ),
-        _results(rows, stop.skill, tuple(name for name in rows if name.startswith(stop.group))),
+        notice(f"Do these neurons explain it, better than any others? {verdict.sentence}"),
+        _results(rows, [claim.skill], [name for name in rows if name.startswith(claim.group)]),
         note(
             f"The leaders are its first {LEADERS}. Neurons outside a test are {idle}. A "
             "control draws as many at random."
@@ -325,11 +284,10 @@ def _checked(visit: Visit, topic: str) -> dict[str, Skills]:
     return remembered(check, visit.entry, topic)
 
 
-def _results(rows: Mapping[str, Skills], watched: str, shown: tuple[str, ...] = ()) -> Node:
-    """The skill that the claim is about comes first, so that a phone shows it."""
-    skills = list(dict.fromkeys([watched, LEGAL, WINS, BLOCKS, *DEEP_WINS, BEST]))
-    cells: list[list[Child]] = [
-        [name, *(span("lab-shown" * (s == watched), percent(rows[name][s], 1)) for s in skills)]
-        for name in shown or rows
-    ]
-    return box("lab-table", table(["", *skills], cells))
+def _results(rows: Mapping[str, Skills], skills: Sequence[str], shown: Iterable[str]) -> Node:
+    """The model's own row always comes first."""
+    cells = (
+        [name.replace("places", "positions"), *(percent(rows[name][s], 1) for s in skills)]
+        for name in dict.fromkeys([OWN, *shown])
+    )
+    return box("lab-table" + " lab-narrow" * (len(skills) == 1), table(["", *skills], cells))

@@ -9,6 +9,7 @@ from tictacformer.games import FadingGame
 from tictacformer.games.base import SIDES, SQUARES
 from tictacformer.interpret import survey_neurons, trace
 from tictacformer.interpret.neurons import Neuron
+from tictacformer.model.by_hand import labels_of
 from tictacformer.ui.components.boards import small_board
 from tictacformer.ui.components.fields import select
 from tictacformer.ui.components.figures import bars, heatmap
@@ -33,21 +34,21 @@ FACTS_LISTED = 6
 GENERAL_FACTS = ("a win at hand", "a threat to block")
 
 
-def show(visit: Visit) -> None:
+def show(visit: Visit, game: FadingGame) -> None:
     block = visit.index("block", visit.model.config.depth)
     neurons = remembered(survey_neurons, visit.entry, block)
     clearest = max(neurons, key=lambda neuron: neuron.clarity).index
     index = visit.number("neuron", clearest, 0, len(neurons) - 1, scope=(visit.model_name, block))
     neuron, choose = neurons[index], visit.setter("neuron")
-    now = trace(visit.model, visit.game)[f"blocks.{block}.mlp_post"][-1]
+    now = trace(visit.model, game)[f"blocks.{block}.mlp_post"][-1]
     described = {
         "Each with the fact that it follows most closely": {n.index: str(n) for n in neurons}
     }
-    views = turns(visit, neuron)
+    views, labels = turns(visit, neuron), labels_of(visit.model)
     scene(
         "neurons",
         section(
-            f"Neuron {index}",
+            f"Neuron {index}" + (f": {labels.neurons[index]}" if labels else ""),
             box(
                 "toolbar lab-switches",
                 select("Neuron", described, index, choose),

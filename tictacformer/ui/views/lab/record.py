@@ -8,6 +8,7 @@ import streamlit as st
 from tictacformer.data.tokenizer import TOKEN_NAMES, square_of
 from tictacformer.evaluation.mistakes import Mistake
 from tictacformer.formatting import count, whole_percent
+from tictacformer.games import FadingGame
 from tictacformer.interpret import find_mistakes, learning_timeline, trace
 from tictacformer.interpret.export import gpt2_zip
 from tictacformer.interpret.timeline import Moment
@@ -89,13 +90,13 @@ def _mistake(visit: Visit, mistake: Mistake) -> Node:
     )
 
 
-def show_timeline(visit: Visit) -> None:
+def show_timeline(visit: Visit, game: FadingGame) -> None:
     run = visit.catalogue.models.get(visit.entry.run_name, visit.entry)
     moments = {moment.step: moment for moment in remembered_of_file(learning_timeline, run)}
     own = (step for step in moments if visit.model_name == f"{run.name}@{step}")
     step = visit.choice("step", moments, next(own, max(moments)), scope=run.name)
     picker = choices("Training step", moments, step, visit.setter("step"), "{:,}".format)
-    scene("timeline", _moment(visit, f"{run.name}@{step}", moments[step], picker))
+    scene("timeline", _snapshot(visit, game, f"{run.name}@{step}", moments[step], picker))
     later = [moment for moment in moments.values() if moment.step]  # A log axis has no step 0.
     curves: dict[str, Curve] = {
         skill: {"step": [m.step for m in later], "mean": [m.skills[skill] for m in later]}
@@ -104,9 +105,9 @@ def show_timeline(visit: Visit) -> None:
     line_chart(f"When each skill appears in {run.name}", curves, percent=True, log_x=True)
 
 
-def _moment(visit: Visit, name: str, moment: Moment, picker: Node) -> Node:
+def _snapshot(visit: Visit, game: FadingGame, name: str, moment: Moment, picker: Node) -> Node:
     model = load(moment.checkpoint)
-    seen, places = trace(model, visit.game), [str(place) for place in range(CONTEXT_LENGTH)]
+    seen, positions = trace(model, game), list(map(str, range(CONTEXT_LENGTH)))
     block = visit.index("block", model.config.depth)
     alike = partial(heatmap, limit=1, height=220)
     looks = partial(
@@ -135,7 +136,12 @@ def _moment(visit: Visit, name: str, moment: Moment, picker: Node) -> Node:
             alike(
                 "Similarity of tokens", similarity(weights(model.embed)), TOKEN_NAMES, TOKEN_NAMES
             ),
-            alike("Similarity of places", similarity(weights(model.pos_embed)), places, places)
+            alike(
+                "Similarity of positions",
+                similarity(weights(model.pos_embed)),
+                positions,
+                positions,
+            )
             if model.pos_embed
             else None,
             *(
