@@ -54,6 +54,7 @@ def figures(model):
         interpret.logit_lens(model, MID_GAME)["attention"].logits,
         interpret.attribute(model, MID_GAME, 3).by_move,
         interpret.fit_probes(model, by_side=False)["attention"].accuracy,
+        interpret.patching_sweep(model, [MID_GAME, "X1"], "X5 O6", "head").patched,
         circuit.walk(MID_GAME).summed,
         interpret.check_circuit(circuit, "sum")["the model itself"]["plays legally"],
     ]

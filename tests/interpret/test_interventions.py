@@ -191,3 +191,58 @@ def test_a_sweep_by_head_credits_only_the_head_that_speaks():
     assert sweep.effects[sweep.rows.index("blocks.0.z")] == pytest.approx([0, 1], abs=1e-3)
     with pytest.raises(InputError, match="alike"):
         patching_sweep(model, MID_GAME, MID_GAME)
+
+
+def test_a_sweep_of_many_pairs_is_the_mean_of_each_pair_s_own_patches():
+    model = model_of("2-head")
+    games, sources = ["X5 O6 X4 O3", LONG_GAME, [5, 6, 4]], [OTHER, "X0 O4 X1", LONG_GAME]
+
+    def chance(logits):
+        return float(logits[-1].softmax(0)[7])
+
+    def by_hand(game, *changes):
+        return chance(torch.from_numpy(logits(model, *changes, game=game))[None])
+
+    sweep = patching_sweep(model, games, sources, metric=chance)
+    assert sweep.columns == ["-4", "-3", "-2", "-1"] and "over 3 pairs" in sweep.caption
+    start, end = (np.mean([by_hand(game) for game in some]) for some in (games, sources))
+    for name, place in (("blocks.0.v", -3), ("blocks.0.pattern", -1), ("blocks.0.mlp_out", -1)):
+        patched = [
+            by_hand(game, Patch(name, source, place=place))
+            for game, source in zip(games, sources, strict=True)
+        ]
+        row = sweep.rows.index(name)
+        assert sweep.patched[:, row, place] == pytest.approx(patched, abs=1e-4)
+        expected = (np.mean(patched) - start) / (end - start)
+        assert sweep.effects[row, place] == pytest.approx(expected, abs=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("games", "pairs"),
+    [
+        (["X5", "O6", "X4"], 1),
+        (np.array([5, 6, 4]), 1),
+        ([], 1),
+        (["X5", "X4"], 2),
+        (["X5 O6", "X4 O3"], 2),
+        (np.array([[5, 6], [4, 3]]), 2),
+        (labelled_positions(3), 3),
+    ],
+)
+def test_a_list_of_moves_is_one_game_and_a_list_of_games_is_not(games, pairs):
+    assert len(patching_sweep(model_of("2-head"), games, "X0 O4 X1").patched) == pairs
+
+
+@pytest.mark.parametrize(
+    ("sources", "metric", "reason"),
+    [
+        ([OTHER] * 3, None, "2 games and 3 sources"),
+        (OTHER, [torch.sum], "one for each pair"),
+        (OTHER, "logit difference", "function of the logits"),
+        (OTHER, lambda logits: logits[0], "one finite number"),
+        (OTHER, lambda logits: 1, "alike"),
+    ],
+)
+def test_a_sweep_that_cannot_be_made_says_why(sources, metric, reason):
+    with pytest.raises(InputError, match=reason):
+        patching_sweep(model_of("2-head"), [MID_GAME, LONG_GAME], sources, metric=metric)

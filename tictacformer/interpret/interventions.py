@@ -137,24 +137,15 @@ class Patch:
         donor = torch.from_numpy(trace(model, self.source)[self.name])  # [..., seq, numbers]
         if self.head is not None and donor.ndim != 3:
             raise InputError(f"{self.name} has no heads. Patch q, k, v, pattern or z by head.")
-        heads, places = _heads(model, self.head), self._places(donor.shape[-2])
-        donor = donor[heads].to(model.embed.weight)
+        heads, positions = _heads(model, self.head), self._positions(donor.shape[-2])
+        donor = donor[heads].to(model.embed.weight.detach())
+        return self.name, lambda x: paste(self.name, x[:, heads], donor, positions)
 
-        def paste(x: Tensor) -> None:
-            x, length = x[:, heads], x.shape[-2]
-            for place in (place for place in places if -length <= place < length):
-                row = donor[..., place, :]
-                if between_places(self.name):
-                    row = _lined_up(row, place % length - place % donor.shape[-2], length)
-                x[..., place, :].copy_(row)
-
-        return self.name, paste
-
-    def _places(self, length: int) -> list[int]:
+    def _positions(self, length: int) -> list[int]:
         if self.place == "all":
             return list(range(-length, 0))
-        places = self.place if isinstance(self.place, tuple) else (self.place,)
-        return [check_whole("a place of the source", p, -length, length - 1) for p in places]
+        positions = self.place if isinstance(self.place, tuple) else (self.place,)
+        return [check_whole("place, in the source,", p, -length, length - 1) for p in positions]
 
 
 @dataclass(frozen=True)
@@ -232,6 +223,16 @@ def rates_with(
     """The safe, best and legal rates over all positions, with these changes made."""
     model = as_transformer(model)
     return measure_rates(predictor(model, intervene(model, *interventions, hook)), history)
+
+
+def paste(name: str, into: Tensor, source: Tensor, positions: Iterable[int]) -> None:
+    """Copy the rows of these token positions, where `into` has them. Both are [..., seq, n]."""
+    length = into.shape[-2]
+    for pos in (pos for pos in positions if -length <= pos < length):
+        row = source[..., pos, :]
+        if between_places(name):
+            row = _lined_up(row, pos % length - pos % source.shape[-2], length)
+        into[..., pos, :].copy_(row)
 
 
 def patchable(model: Transformer) -> list[str]:
