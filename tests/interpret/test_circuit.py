@@ -19,10 +19,10 @@ from tictacformer.interpret.circuit import (
     memory,
     seen_and_unseen,
 )
-from tictacformer.interpret.circuit.claims import _misled
+from tictacformer.interpret.circuit.claims import _from_corrupted_input
 from tictacformer.interpret.circuit.surrogates import (
-    Explained,
     Pass,
+    WithSurrogates,
     checking_sample,
     fitting_sample,
     skills_with,
@@ -62,27 +62,29 @@ def test_explanations_are_tested_on_other_positions_by_games_of_every_length():
     assert set(range(4, 17)) <= set(checking_sample().games.lengths.tolist())
 
 
-def test_a_stand_in_replaces_its_part_and_leaves_the_rest_of_the_model_running():
+def test_a_surrogate_replaces_its_part_and_leaves_the_rest_of_the_model_running():
     model, mute = load("2-head"), load("2-head")
     with torch.no_grad():
         mute.block(0).mlp.contract.weight.zero_()
-    silenced = Explained(model, mlp_post=lambda now: 0 * now.last["mlp_post"])
+    silenced = WithSurrogates(model, mlp_post=lambda now: 0 * now.last["mlp_post"])
     assert predict(silenced, MID_GAME).logits == pytest.approx(predict(mute, MID_GAME).logits)
-    assert skills_with(model, **silenced.stand_ins) == skills_with(mute) != skills_with(model)
+    assert skills_with(model, **silenced.surrogates) == skills_with(mute) != skills_with(model)
 
 
 @pytest.mark.parametrize("name", ["q", "k", "v"])
-def test_a_lie_about_places_misleads_only_a_model_that_has_them(name):
+def test_corrupted_positions_change_only_a_model_that_has_them(name):
     tokens = torch.from_numpy(encode_batch([LONG_GAME])).long()
     for positions in (True, False, "rotary"):
         model = untrained(ModelConfig(heads=2, positions=positions))
         true = model.run_with_cache(tokens)[f"blocks.0.{name}"]
-        misled = {
-            lie: not torch.allclose(_misled(model, name, lie)(Pass(tokens)), true, atol=1e-5)
-            for lie in ("squares", "sides", "places")
+        changed = {
+            corruption: not torch.allclose(
+                _from_corrupted_input(model, name, corruption)(Pass(tokens)), true, atol=1e-5
+            )
+            for corruption in ("squares", "sides", "places")
         }
-        has_places = positions is True or (positions == "rotary" and name != "v")
-        assert misled == {"squares": True, "sides": True, "places": has_places}
+        has_positions = positions is True or (positions == "rotary" and name != "v")
+        assert changed == {"squares": True, "sides": True, "places": has_positions}
 
 
 @pytest.mark.parametrize("game", [FadingGame(), MID_GAME.after(1), MID_GAME, LONG_GAME, FINISHED])
@@ -156,9 +158,9 @@ def test_a_model_that_only_stores_is_found_out(monkeypatch):
     seen = ~held_out(0.5, seed=3) & table.legal.any(1)
     answers = token_labels().best * np.isin(family, family[seen])[:, None] + 0.5 * np.eye(20)[19]
 
-    def look_up(windows):
-        last = (windows != 19).sum(1) - 1
-        return answers[positions_in(windows)[np.arange(len(windows)), last]]
+    def look_up(contexts):
+        last = (contexts != 19).sum(1) - 1
+        return answers[positions_in(contexts)[np.arange(len(contexts)), last]]
 
     monkeypatch.setattr(memory, "predictor", lambda _: look_up)
     save(untrained(ModelConfig()), "m.safetensors", {"holdout": 0.5, "seed": 3, "edition": 2})
@@ -171,8 +173,10 @@ def test_a_model_that_only_stores_is_found_out(monkeypatch):
 def test_the_control_for_deep_play_wins_and_blocks_and_otherwise_guesses():
     for text, squares in {"X0 O3 X1 O4": [2], "X0 O3 X1": [2], "X0": range(1, 9)}.items():
         game = predict("2-head", text).game
-        chances = memory._short_sighted(np.array([all_positions().number_of(game)]))[0]
-        assert np.flatnonzero(chances).tolist() == [s + 9 * (game.to_move == "O") for s in squares]
+        probabilities = memory._short_sighted(np.array([all_positions().number_of(game)]))[0]
+        assert np.flatnonzero(probabilities).tolist() == [
+            s + 9 * (game.to_move == "O") for s in squares
+        ]
         assert set(solve(game).best) <= set(squares)
 
 

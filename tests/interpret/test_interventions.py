@@ -96,7 +96,7 @@ def test_patching_all_that_matters_gives_the_other_game_s_logits(name):
 
 
 @pytest.mark.parametrize("name", ["blocks.0.k", "blocks.0.v", "blocks.0.pattern"])
-def test_a_patch_reaches_only_its_head_and_places(name):
+def test_a_patch_reaches_only_its_head_and_positions(name):
     model = model_of("2-head")
     expected = trace(model, MID_GAME)[name].copy()
     expected[1, [2, -2]] = trace(model, OTHER)[name][1, [2, -2]]
@@ -173,7 +173,7 @@ def test_changes_and_raw_hooks_are_measured_over_all_positions():
     assert rates_with("2-head", hook=silence) == rates
 
 
-def test_a_sweep_finds_the_one_place_where_two_games_differ():
+def test_a_sweep_finds_the_one_position_where_two_games_differ():
     sweep = patching_sweep("2-head", "X5 O6 X4 O3", "X5 O6 X2 O3")
     effects = dict(zip(sweep.rows, sweep.effects.tolist(), strict=True))
     assert sweep.columns == ["START", "X5", "O6", "X4>X2", "O3"]
@@ -197,13 +197,13 @@ def test_a_sweep_of_many_pairs_is_the_mean_of_each_pair_s_own_patches():
     model = model_of("2-head")
     games, sources = ["X5 O6 X4 O3", LONG_GAME, [5, 6, 4]], [OTHER, "X0 O4 X1", LONG_GAME]
 
-    def chance(logits):
+    def probability(logits):
         return float(logits[-1].softmax(0)[7])
 
     def by_hand(game, *changes):
-        return chance(torch.from_numpy(logits(model, *changes, game=game))[None])
+        return probability(torch.from_numpy(logits(model, *changes, game=game))[None])
 
-    sweep = patching_sweep(model, games, sources, metric=chance)
+    sweep = patching_sweep(model, games, sources, metric=probability)
     assert sweep.columns == ["-4", "-3", "-2", "-1"] and "over 3 pairs" in sweep.caption
     start, end = (np.mean([by_hand(game) for game in some]) for some in (games, sources))
     for name, place in (("blocks.0.v", -3), ("blocks.0.pattern", -1), ("blocks.0.mlp_out", -1)):

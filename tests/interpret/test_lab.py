@@ -90,7 +90,7 @@ def test_each_stage_of_the_lens_is_the_model_without_its_later_parts():
         assert logit_lens(model, MID_GAME)[stage].logits == pytest.approx(without.logits, abs=1e-3)
 
 
-def test_each_share_is_what_the_logit_loses_without_that_move_neuron_or_embedding():
+def test_each_direct_effect_is_what_the_logit_loses_without_that_move_neuron_or_embedding():
     # Without LayerNorm, the last block's writes reach the logit by no other way.
     attending, thinking = (
         scrambled(ModelConfig(depth=2, heads=2, norm="none", mlp=mlp)) for mlp in (False, True)
@@ -106,9 +106,9 @@ def test_each_share_is_what_the_logit_loses_without_that_move_neuron_or_embeddin
         return (predict(model, MID_GAME).logits - predict(model, MID_GAME, hook=hook).logits)[3]
 
     by_move = attribute(attending, MID_GAME, 3).by_move[1]
-    for head, place in np.ndindex(by_move.shape):
-        lost = loss_without(attending, "blocks.1.pattern", (head, -1, place))
-        assert by_move[head, place] == pytest.approx(lost, abs=1e-5)
+    for head, pos in np.ndindex(by_move.shape):
+        lost = loss_without(attending, "blocks.1.pattern", (head, -1, pos))
+        assert by_move[head, pos] == pytest.approx(lost, abs=1e-5)
     by_neuron = attribute(thinking, MID_GAME, 3).by_neuron[1]
     lost = [loss_without(thinking, "blocks.1.mlp_post", (-1, neuron)) for neuron in range(20)]
     assert by_neuron[:20] == pytest.approx(lost, abs=1e-5)
@@ -161,7 +161,7 @@ def test_the_tools_take_names_text_and_numpy_numbers():
     probe = board_probes("age")["attention"]
     assert probe.truth(text)[4:7] == ["0", "2", "1"]
     assert probe.push(np.int64(4), "empty", np.int64(0)) == probe.push(4, "empty", "0")
-    for slip in (
+    for invalid in (
         lambda: attribute(torch.nn.Linear(1, 1), text, 0),
         lambda: attribute(model, text, 20),
         lambda: fit_probes(model, "colour"),
@@ -172,7 +172,7 @@ def test_the_tools_take_names_text_and_numpy_numbers():
         lambda: attention_profile(model, block=1),
     ):
         with pytest.raises(InputError):
-            slip()
+            invalid()
 
 
 def test_probes_read_the_board_better_than_their_controls():
@@ -303,12 +303,12 @@ def test_a_neuron_s_figures_are_its_own_for_each_side_and_for_both():
 def test_a_neuron_promotes_what_attribution_credits_it_with(name):
     model = model_of(name)
     block = model.config.depth - 1
-    shares = np.array([attribute(model, MID_GAME, t).by_neuron[block] for t in range(20)])
-    index = np.abs(shares).sum(0).argmax()
+    effects = np.array([attribute(model, MID_GAME, t).by_neuron[block] for t in range(20)])
+    index = np.abs(effects).sum(0).argmax()
     promotes = survey_neurons(model, block)[index].promotes
-    assert abs(np.corrcoef(promotes, shares[:, index])[0, 1]) == pytest.approx(1, abs=1e-4)
+    assert abs(np.corrcoef(promotes, effects[:, index])[0, 1]) == pytest.approx(1, abs=1e-4)
     activation = trace(model, MID_GAME)[f"blocks.{block}.mlp_post"][-1, index]
-    assert activation * promotes @ shares[:, index] > 0
+    assert activation * promotes @ effects[:, index] > 0
 
 
 def test_a_head_s_profile_is_by_age_for_each_side():

@@ -1,4 +1,4 @@
-"""Single numbers of a forward pass, worked out by hand.
+"""The arithmetic behind single numbers of a forward pass, for the app to write out.
 
 The model's code may have been edited, so each sum is checked against the tensor that it explains.
 Where the two differ there is no sum, only None.

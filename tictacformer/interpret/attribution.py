@@ -1,4 +1,4 @@
-"""Where a prediction comes from: stage by stage, and part by part."""
+"""The logit lens, and direct logit attribution."""
 
 import copy
 from collections.abc import Sequence
@@ -45,13 +45,13 @@ class Attribution:
 
     logit: float
     parts: dict[str, float]  # embedding, position, each head, each MLP and biases: adds to `logit`
-    by_move: Floats  # [block, head, seq] adds up to each head's part; place 0 is the oldest
+    by_move: Floats  # [block, head, seq] adds up to each head's part; position 0 is the oldest
     by_neuron: Floats  # [block, neuron] adds up to each MLP's part
 
 
 @torch_defaults()
 def attribute(model: Transformer | ModelName, game: Moves, token: int) -> Attribution:
-    """Split a logit. With each LayerNorm's scale frozen, it is a sum of what the parts wrote.
+    """Direct logit attribution: with LayerNorm's scale frozen, a logit is a sum over the parts.
 
     Without residual connections only the last sublayer reaches the end, so the rest get zero.
     """
@@ -83,13 +83,13 @@ def attribute(model: Transformer | ModelName, game: Moves, token: int) -> Attrib
 @torch_defaults()
 @torch.enable_grad()
 def direct_effects(
-    model: Transformer, window: Sequence[int], tokens: Sequence[int], *, scaled: bool = True
+    model: Transformer, context: Sequence[int], tokens: Sequence[int], *, scaled: bool = True
 ) -> tuple[dict[str, Floats], float]:
-    """What one unit of each writer at the last place adds to each token's logit, [tokens, ...].
+    """What one unit of each writer at the last token adds to each token's logit, [tokens, ...].
 
     Also what all the biases add to those logits together. Both are gradients of the model's own
     `forward`, with every writer cut off from its inputs. Unless `scaled`, LayerNorm does not
-    divide, and the answer is the same for every window.
+    divide, and the answer is the same for every context.
     """
     frozen = _in_full_precision(model).eval().requires_grad_()
     for module in frozen.modules():
@@ -104,7 +104,7 @@ def direct_effects(
         return writers[name].clone()  # which the forward pass may change in place
 
     biases = [weight for name, weight in frozen.named_parameters() if name.endswith("bias")]
-    logits = frozen(torch.tensor([window] * len(tokens), device=model.device), cut_off)
+    logits = frozen(torch.tensor([context] * len(tokens), device=model.device), cut_off)
     total = logits[range(len(tokens)), -1, tokens].sum()  # a row of the batch for each token
     slopes = torch.autograd.grad(total, [*writers.values(), *biases], materialize_grads=True)
     effects = {name: slope[..., -1, :] for name, slope in zip(writers, slopes, strict=False)}

@@ -19,7 +19,7 @@ from tictacformer.solvers.positions import Flags
 
 @dataclass(frozen=True, repr=False)
 class HeadProfile:
-    """The last token's mean attention in games that fill the window. Age 0 is the last move.
+    """The last token's mean attention in games that fill the context. Age 0 is the last move.
 
     Read `by_side` first. A head may do one job on X's turn and another on O's, and the mean of
     the two, which the other fields hold, then describes neither.
@@ -49,7 +49,7 @@ class HeadProfile:
     def __str__(self) -> str:
         if self.by_side:
             return "; ".join(f"{side} to move, {one}" for side, one in self.by_side.items())
-        live = " ".join(f"{share:.2f}" for share in self.by_age[: FadingGame.MARKS_KEPT])
+        live = " ".join(f"{weight:.2f}" for weight in self.by_age[: FadingGame.MARKS_KEPT])
         return f"ages 0 to 5: {live}, faded: {self.faded:.3f}"
 
 

@@ -46,8 +46,8 @@ def _why(seen: Trace, change: Intervention) -> str:
         firing = seen[f"blocks.{change.block}.mlp_post"][-1, change.neuron]
         return "too little of it reaches the logits" if firing else "that neuron is not firing"
     if isinstance(change, Patch):
-        donor = trace(seen.model, change.source)
-        if _same(donor[change.name][..., -1, :], seen[change.name][..., -1, :]):
+        source = trace(seen.model, change.source)
+        if _same(source[change.name][..., -1, :], seen[change.name][..., -1, :]):
             return "the other game has the same numbers there"
     return "too little of it reaches the logits"
 

@@ -1,10 +1,10 @@
-"""Changes to a forward pass. Each is an edit to one named tensor, made through the model's hook.
+"""Ablation, activation patching and steering. Each edits one named tensor, through the hook.
 
     hook = intervene(model, HeadOff(0), NeuronOff(17))
     tictacformer.predict(model, game, hook=hook)
 
-An edit never meets padding: in a padded batch it is given each game's own places, so the last place
-of its tensor is the game's last token.
+An edit never meets padding: in a padded batch it is given each game's own positions, so the last
+row of its tensor is the game's last token.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -24,7 +24,7 @@ from tictacformer.games import as_game
 from tictacformer.games.notation import Moves
 from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.sample import last_activations
-from tictacformer.interpret.tracing import between_places, tensors_of, trace
+from tictacformer.interpret.tracing import is_query_by_key, tensors_of, trace
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import CONTEXT_LENGTH, PAD
 from tictacformer.model.fingerprint import digest, reference_logits
@@ -34,7 +34,7 @@ from tictacformer.model.transformer import Hook, Transformer, no_hook
 # A function that changes a copy of a tensor in place, and with it that tensor's name.
 Change = Callable[[Tensor], object]
 Edit = tuple[str, Change]
-Resting = Literal["zero", "mean"]  # what a part that is switched off gives instead
+Ablation = Literal["zero", "mean"]  # what a part that is switched off gives instead
 
 
 @runtime_checkable
@@ -45,33 +45,33 @@ class Intervention(Protocol):
 
 @dataclass(frozen=True)
 class HeadOff:
-    """The head writes nothing, or always its mean."""
+    """Ablate a head: its output becomes zero, or its mean."""
 
     head: int
     block: int = 0
-    to: Resting = "zero"
+    to: Ablation = "zero"
 
     def edit(self, model: Transformer) -> Edit:
         head = check_whole("head", self.head, 0, model.config.heads - 1)
         name = block_tensor(model, self.block, "z")
-        resting = _resting(model, name, self.to)[head]
-        return name, lambda z: z[:, head].copy_(resting)
+        replacement = _replacement(model, name, self.to)[head]
+        return name, lambda z: z[:, head].copy_(replacement)
 
 
 @dataclass(frozen=True)
 class NeuronOff:
-    """The neuron never fires, or always gives its mean."""
+    """Ablate a neuron: its activation becomes zero, or its mean."""
 
     neuron: int
     block: int = 0
-    to: Resting = "zero"
+    to: Ablation = "zero"
 
     def edit(self, model: Transformer) -> Edit:
         check_has_neurons(model)
         neuron = check_whole("neuron", self.neuron, 0, model.config.mlp_width - 1)
         name = block_tensor(model, self.block, "mlp_post")
-        resting = _resting(model, name, self.to)[neuron]
-        return name, lambda x: x[..., neuron].copy_(resting)
+        replacement = _replacement(model, name, self.to)[neuron]
+        return name, lambda x: x[..., neuron].copy_(replacement)
 
 
 @dataclass(frozen=True)
@@ -96,9 +96,9 @@ class EdgeOff:
 
 @dataclass(frozen=True)
 class PositionsOff:
-    """Nothing is added to tell the places apart, or the mean of the 16 places' vectors is."""
+    """The position embeddings become zero, or all become their mean."""
 
-    to: Resting = "zero"
+    to: Ablation = "zero"
 
     def edit(self, model: Transformer) -> Edit:
         if model.config.position_kind == "rotary":
@@ -114,11 +114,11 @@ class PositionsOff:
 
 @dataclass(frozen=True)
 class Patch:
-    """A place gets the activation that it has in another game.
+    """Activation patching: a token position gets the activation that it has in another game.
 
-    `place` counts from 0, or from −1 for the last token, in each game's own window. It may be a
-    list, or "all", which lines the games up at their last tokens. A game too short to have a place
-    is left as it is there.
+    `place` counts from 0, or from −1 for the last token, in each game's own context. It may be a
+    list, or "all", which lines the games up at their last tokens. A game too short to have a
+    position is left as it is there.
     """
 
     name: str  # such as "blocks.0.attn_out"
@@ -134,12 +134,12 @@ class Patch:
 
     def edit(self, model: Transformer) -> Edit:
         check_choice("activation", self.name, patchable(model))
-        donor = torch.from_numpy(trace(model, self.source)[self.name])  # [..., seq, numbers]
-        if self.head is not None and donor.ndim != 3:
+        cached = torch.from_numpy(trace(model, self.source)[self.name])  # [..., seq, numbers]
+        if self.head is not None and cached.ndim != 3:
             raise InputError(f"{self.name} has no heads. Patch q, k, v, pattern or z by head.")
-        heads, positions = _heads(model, self.head), self._positions(donor.shape[-2])
-        donor = donor[heads].to(model.embed.weight.detach())
-        return self.name, lambda x: paste(self.name, x[:, heads], donor, positions)
+        heads, positions = _heads(model, self.head), self._positions(cached.shape[-2])
+        cached = cached[heads].to(model.embed.weight.detach())
+        return self.name, lambda x: paste(self.name, x[:, heads], cached, positions)
 
     def _positions(self, length: int) -> list[int]:
         if self.place == "all":
@@ -150,7 +150,7 @@ class Patch:
 
 @dataclass(frozen=True)
 class Push:
-    """A vector is added to the last token's activation."""
+    """A steering vector: it is added to the last token's activation."""
 
     name: str
     vector: tuple[float, ...]
@@ -167,7 +167,7 @@ class Push:
 
     def edit(self, model: Transformer) -> Edit:
         tensors = tensors_of(model)
-        check_choice("activation", self.name, [n for n in tensors if not between_places(n)])
+        check_choice("activation", self.name, [n for n in tensors if not is_query_by_key(n)])
         size = tensors[self.name].shape[-1]
         if len(self.vector) != size:
             raise InputError(f"{self.name} needs a vector of {size}, not {len(self.vector)}.")
@@ -230,13 +230,13 @@ def paste(name: str, into: Tensor, source: Tensor, positions: Iterable[int]) -> 
     length = into.shape[-2]
     for pos in (pos for pos in positions if -length <= pos < length):
         row = source[..., pos, :]
-        if between_places(name):
+        if is_query_by_key(name):
             row = _lined_up(row, pos % length - pos % source.shape[-2], length)
         into[..., pos, :].copy_(row)
 
 
 def patchable(model: Transformer) -> list[str]:
-    """The tensors that hold one vector for each place, and the attention patterns."""
+    """The tensors that hold one vector for each token, and the attention patterns."""
     return [name for name in tensors_of(model) if not name.endswith(("mask", "scores"))]
 
 
@@ -250,13 +250,13 @@ def check_has_neurons(model: Transformer) -> None:
 
 
 def _without_padding(name: str, tensor: Tensor, is_pad: Tensor) -> list[Tensor]:
-    """Views of the tensor that hold its games' own places."""
+    """Views of the tensor that hold its games' own positions, without the padding."""
     if not is_pad.any():
         return [tensor]
     real = (~is_pad).int()
     starts, ends = real.argmax(1).tolist(), (real.shape[1] - real.flip(1).argmax(1)).tolist()
     return [
-        tensor[row : row + 1, ..., own, own if between_places(name) else slice(None)]
+        tensor[row : row + 1, ..., own, own if is_query_by_key(name) else slice(None)]
         for row, own in enumerate(map(slice, starts, ends))
     ]
 
@@ -269,16 +269,16 @@ def _heads(model: Transformer, head: int | None) -> slice:
 
 
 def _lined_up(weights: Tensor, shift: int, length: int) -> Tensor:
-    """A row of attention moved along to a window of another length, and made to sum to 1 again."""
+    """A row of attention moved along to a context of another length, and made to sum to 1 again."""
     moved = torch.nn.functional.pad(weights, (shift, length - shift - weights.shape[-1]))
     return moved / moved.sum(-1, keepdim=True).clamp(min=1e-30)
 
 
-def _is_mean(to: Resting) -> bool:
+def _is_mean(to: Ablation) -> bool:
     return check_choice("replacement", to, ("zero", "mean")) == "mean"
 
 
-def _resting(model: Transformer, name: str, to: Resting) -> Tensor:
+def _replacement(model: Transformer, name: str, to: Ablation) -> Tensor:
     """What replaces one token's activation in an ablation: zeros, or its mean."""
     weight = model.embed.weight.detach()
     if not _is_mean(to):

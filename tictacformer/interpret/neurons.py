@@ -1,4 +1,4 @@
-"""What each MLP neuron responds to, and which moves it argues for."""
+"""What each MLP neuron responds to, and which logits it raises."""
 
 from dataclasses import dataclass, field, replace
 
@@ -28,7 +28,7 @@ class Neuron:
     """
 
     index: int
-    fires: float  # the share of positions in which it is above zero
+    fires: float  # the fraction of positions in which it is above zero
     top_games: list[tuple[FadingGame, float]]  # those that excite it most, with its activation
     promotes: Floats  # [20] its direct effect on each logit per unit, before LayerNorm's scale
     correlations: dict[str, float]  # with facts that the solver knows, the strongest first

@@ -1,4 +1,4 @@
-"""Does the model keep a board in its head? Linear probes read one out of the residual stream."""
+"""Linear probes that read the board from the residual stream, and steering along them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -62,7 +62,7 @@ class Probe:
     weight: Floats = field(repr=False)  # [9, classes, width]
     bias: Floats = field(repr=False)  # [9, classes]
     class_means: Floats = field(repr=False)  # like `weight`: the mean stream in each class
-    # Shares of squares, in positions whose symmetry class the probe never saw:
+    # Fractions of squares, in positions whose symmetry class the probe never saw:
     accuracy: float
     untrained_accuracy: float  # the same probe, fitted to a model with random weights
     guess_accuracy: float  # always answering with the square's commonest class
@@ -95,7 +95,7 @@ class Probe:
         *,
         side: Side | None = None,
     ) -> Push:
-        """A push along the direction between two classes of one square, when `side` is to move.
+        """The steering vector from one class of a square to another, when `side` is to move.
 
         At strength 1 it covers the distance, along that direction, between the two classes' means.
         Without a side it follows the classifier for both.
@@ -165,11 +165,11 @@ def fit_probes(
     everything = np.ones(len(test), bool)
     if not by_side:
         return {stage: fit(name, everything) for stage, name in stages.items()}
-    probes, shares = {}, [rows[test].mean() for rows in rows_by_side(sample).values()]
+    probes, fractions = {}, [rows[test].mean() for rows in rows_by_side(sample).values()]
     for stage, name in stages.items():
         sides = {side: fit(name, rows) for side, rows in rows_by_side(sample).items()}
         scores: dict[str, Any] = {
-            score: float(np.dot(shares, [getattr(probe, score) for probe in sides.values()]))
+            score: float(np.dot(fractions, [getattr(probe, score) for probe in sides.values()]))
             for score in ("accuracy", "untrained_accuracy", "guess_accuracy")
         }
         probes[stage] = replace(fit(name, everything, controlled=False), by_side=sides, **scores)
@@ -190,8 +190,8 @@ def steering_effect(
             'This needs one probe of the board, such as fit_probes(model, "age")["attention"].'
         )
     model, sample, test = as_transformer(model), lab_sample(), _test_rows()
-    windows = sample.windows[test]
-    wanted = predictor(model)(windows).argmax(1)
+    contexts = sample.windows[test]
+    wanted = predictor(model)(contexts).argmax(1)
     rng, changed = np.random.default_rng(0), {"probe": 0, "random": 0}
     turns: list[tuple[Side | None, Flags]] = [(None, test)]
     if check_flag("by_side", by_side):
@@ -203,9 +203,9 @@ def steering_effect(
             noise = rng.normal(size=len(push.vector))
             noise *= np.linalg.norm(push.vector) / np.linalg.norm(noise)
             for kind, change in (("probe", push), ("random", Push(push.name, tuple(noise)))):
-                after = predictor(model, intervene(model, change))(windows[rows]).argmax(1)
+                after = predictor(model, intervene(model, change))(contexts[rows]).argmax(1)
                 changed[kind] += int((after != wanted[rows]).sum())
-    return {kind: count / len(windows) for kind, count in changed.items()}
+    return {kind: count / len(contexts) for kind, count in changed.items()}
 
 
 def _labels(target: Target) -> tuple[tuple[Any, ...], Ints]:

@@ -1,4 +1,4 @@
-"""Positions with what the solver knows of them, and a model's activations for many at once."""
+"""A data set of positions labelled by the solver, and a model's activations over it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from tictacformer.games import as_game
 from tictacformer.games.base import SQUARES
 from tictacformer.games.notation import Moves
 from tictacformer.interpret.arguments import as_transformer
-from tictacformer.interpret.tracing import NamedTensors, between_places, tensors_of
+from tictacformer.interpret.tracing import NamedTensors, is_query_by_key, tensors_of
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import CONTEXT_LENGTH, PAD
 from tictacformer.model.modules import answering, check_hook
@@ -36,7 +36,7 @@ class Sample:
 
     positions: Ints  # their numbers
     games: Games  # games[row] is a FadingGame
-    windows: Tokens  # [n, 16] what a model sees of each game, padded on the right
+    windows: Tokens  # [n, 16] each game's context, padded on the right
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -56,7 +56,7 @@ class Sample:
         )
 
     def split(self, test_share: float = 0.5, seed: int = 0) -> tuple["Sample", "Sample"]:
-        """Rows to fit on and rows to test on. A position is in the same part as all its twins."""
+        """Rows to fit on and rows to test on. Symmetric positions always stay together."""
         share = check_number("test share", test_share, 0, 1)
         test = held_out(share, check_whole("seed", seed, 0, MAX_SEED))[self.positions]
         return self[~test], self[test]
@@ -96,7 +96,7 @@ class Sample:
 
     @property
     def symmetry_class(self) -> Ints:
-        """A number that a position shares with its turned and mirrored images."""
+        """A number that a position shares with its rotations and reflections."""
         return all_positions().symmetry_class[self.positions]
 
     @property
@@ -159,10 +159,10 @@ def activations(
 ) -> NamedTensors:
     """The named tensors at the last token of each game, [n, ...] each.
 
-    With `every_place` they keep their axis of places. An axis of places always has 16 entries, with
-    zeros after a short game's last token.
+    With `every_place` they keep their axis of token positions. Such an axis always has 16 entries,
+    with zeros after a short game's last token.
     """
-    model, windows = as_transformer(model), _windows_of(games)
+    model, contexts = as_transformer(model), _contexts_of(games)
     check_hook(hook)
     every_place, known = check_flag("every_place", every_place), tensors_of(model)
     listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else names
@@ -172,9 +172,9 @@ def activations(
         shape = (
             *heads,
             *[CONTEXT_LENGTH] * every_place,
-            CONTEXT_LENGTH if between_places(name) else width,
+            CONTEXT_LENGTH if is_query_by_key(name) else width,
         )
-        found[name] = np.zeros((len(windows), *shape), np.float32)
+        found[name] = np.zeros((len(contexts), *shape), np.float32)
     seen: dict[str, Floats] = {}
 
     def record(name: str, tensor: Tensor) -> Tensor:
@@ -185,12 +185,12 @@ def activations(
         return tensor
 
     # Games of one length go together, so that the model sees no padding, just as in play.
-    lengths = np.count_nonzero(windows != PAD, axis=1)
+    lengths = np.count_nonzero(contexts != PAD, axis=1)
     with answering(model):
         for length in np.unique(lengths).tolist():
             alike = np.flatnonzero(lengths == length)
             for rows in np.array_split(alike, len(alike) * length // TOKENS_AT_ONCE + 1):
-                model(torch.from_numpy(windows[rows, :length]).long().to(model.device), record)
+                model(torch.from_numpy(contexts[rows, :length]).long().to(model.device), record)
                 for name, values in seen.items():
                     index: tuple[Any, ...] = (rows, *map(slice, values.shape[1:]))
                     found[name][index] = values
@@ -202,7 +202,7 @@ def last_activations(model: Transformer, names: Iterable[str]) -> dict[str, Floa
     return activations(model, lab_sample(), names)
 
 
-def _windows_of(games: Sample | Iterable[Moves]) -> Tokens:
+def _contexts_of(games: Sample | Iterable[Moves]) -> Tokens:
     if isinstance(games, Sample):
         return games.windows
     if isinstance(games, str) or not isinstance(games, Iterable):

@@ -16,11 +16,11 @@ from tictacformer.solvers.retrograde import WIN
 
 LEGAL, WINS, BLOCKS = "plays legally", "takes a win", "blocks a threat"
 DEEP_WINS = ("wins in 3", "wins in 5", "wins in 7 or more")
-Skills = dict[str, float]  # for each skill, the share of the positions needing it that show it
+Skills = dict[str, float]  # for each skill, its rate in the positions that call for it
 
 
 def measure_skills(model: Transformer | ModelName, *interventions: Intervention) -> Skills:
-    """For each skill, the share of the sampled positions needing it where the top token has it."""
+    """For each skill, how often the top token shows it, in the sampled positions that need it."""
     model, sample = as_transformer(model), lab_sample()
     logits = predictor(model, intervene(model, *interventions))(sample.windows)
     return skills_shown(sample, logits.argmax(1))

@@ -1,4 +1,4 @@
-"""One game's way through a model: every tensor, labelled by move."""
+"""Every activation of one forward pass, by name, and gradients with respect to them."""
 
 import io
 from collections.abc import Callable
@@ -69,11 +69,11 @@ class Trace:
             head = check_whole("head", head, -len(by_head), len(by_head) - 1)
         return np.asarray(by_head.mean(0) if head is None else by_head[head])
 
-    def by_square(self, per_place: Floats) -> tuple[dict[int, float], dict[int, float]]:
-        """Add up one number for each place by square: for marks on the board, and faded moves."""
+    def by_square(self, per_token: Floats) -> tuple[dict[int, float], dict[int, float]]:
+        """Add up one number for each token by square: for marks on the board, and faded moves."""
         present: dict[int, float] = {}
         faded: dict[int, float] = {}
-        latest_first = zip(self.game.moves[::-1], per_place[::-1].tolist(), strict=False)
+        latest_first = zip(self.game.moves[::-1], per_token[::-1].tolist(), strict=False)
         for age, (square, value) in enumerate(latest_first):
             totals = present if age < self.game.MARKS_KEPT else faded
             totals[square] = totals.get(square, 0.0) + value
@@ -92,7 +92,7 @@ class Trace:
     def masks(self) -> dict[str, Floats]:
         """The two masks apart, [16, 16] each, for this game padded as in a batch."""
         padded = torch.from_numpy(encode_batch([self.game])).long().to(self.model.device)
-        # The model's own, in case they were edited. A window with no PAD shows the causal one.
+        # The model's own, in case they were edited. A context with no PAD shows the causal one.
         causal, both = (
             self.model.attention_mask(tokens)[0, 0].float().expand(CONTEXT_LENGTH, CONTEXT_LENGTH)
             for tokens in (torch.zeros_like(padded), padded)
@@ -124,40 +124,40 @@ def gradients(
 ) -> NamedTensors:
     """How one number changes with each tensor of `trace`, under the same names and shapes.
 
-    `of` is a token, for its logit at the last place, or a function from the logits [seq, 20] to
+    `of` is a token, for its logit at the last position, or a function from the logits [seq, 20] to
     one number, such as a loss. The weights and their `grad` stay as they are.
     """
     model, game = as_transformer(model), as_game(game)
     check_hook(hook)
     if not callable(of):
         of = check_whole("token", of, 0, VOCAB_SIZE - 1)
-    nudges: dict[str, Tensor] = {}
+    zeros: dict[str, Tensor] = {}
 
-    def nudge(name: str, tensor: Tensor) -> Tensor:
+    def add_zero(name: str, tensor: Tensor) -> Tensor:
         # Adding a zero of our own gives every tensor a gradient, even one that no weight feeds.
         tensor = hook(name, tensor)
-        nudges[name] = torch.zeros_like(tensor, requires_grad=True)
-        return tensor + nudges[name]
+        zeros[name] = torch.zeros_like(tensor, requires_grad=True)
+        return tensor + zeros[name]
 
     with answering(model), torch.enable_grad():
-        logits = model(torch.tensor([encode(game)], device=model.device), nudge)[0]
+        logits = model(torch.tensor([encode(game)], device=model.device), add_zero)[0]
         number = of(logits) if callable(of) else logits[-1, of]
         if not isinstance(number, Tensor) or number.numel() != 1 or not number.requires_grad:
             raise InputError(
                 "A gradient is of one number. Return a single value, computed from the logits "
                 "with torch, as `lambda logits: logits[-1, 3] - logits[-1, 5]` does."
             )
-        found = torch.autograd.grad(number, list(nudges.values()), materialize_grads=True)
-    return _unbatched(dict(zip(nudges, found, strict=True)))
+        found = torch.autograd.grad(number, list(zeros.values()), materialize_grads=True)
+    return _unbatched(dict(zip(zeros, found, strict=True)))
 
 
 def tensors_of(model: Transformer) -> NamedTensors:
-    """The tensors that this model's forward pass really has, for a window of one token."""
+    """The tensors that this model's forward pass really has, for a context of one token."""
     return NamedTensors(trace(model, FadingGame()).tensors)
 
 
-def between_places(name: str) -> bool:
-    """Whether a tensor has a row and a column for each place, rather than just a row."""
+def is_query_by_key(name: str) -> bool:
+    """Whether a tensor has a row for each query and a column for each key, as attention does."""
     return name.endswith(("mask", "scores", "pattern"))
 
 

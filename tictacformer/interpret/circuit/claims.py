@@ -1,4 +1,4 @@
-"""Each claim about the circuit, tested by putting its explanation in place of the part.
+"""Each claim about the circuit, tested by putting a surrogate in place of the part.
 
 A topic gives rows of skills. Those named "control" make a change of the same kind and size that
 the explanation says should not work.
@@ -15,9 +15,9 @@ from tictacformer.data.tokenizer import square_of
 from tictacformer.errors import check_choice
 from tictacformer.games.base import LINES
 from tictacformer.interpret.attribution import direct_effects
-from tictacformer.interpret.circuit.fitting import SINGLES, Circuit, as_circuit, window_kinds
+from tictacformer.interpret.circuit.fitting import SINGLES, Circuit, as_circuit, context_kinds
 from tictacformer.interpret.circuit.groups import check_groups
-from tictacformer.interpret.circuit.surrogates import OWN, Pass, StandIn, skills_with
+from tictacformer.interpret.circuit.surrogates import OWN, Pass, Surrogate, skills_with
 from tictacformer.interpret.circuit.tables import AGES, NO_MARK, Marks, Table
 from tictacformer.interpret.skills import Skills
 from tictacformer.model.checkpoint import ModelName
@@ -51,16 +51,16 @@ def _ages(circuit: Circuit) -> Rows:
 
     def pattern(now: Pass, *, pooled: bool = False) -> Tensor:
         length, sides = torch.tensor(now.tokens.shape[1]), now.marks.side
-        by_age = circuit.attention[window_kinds(length, sides)]
+        by_age = circuit.attention[context_kinds(length, sides)]
         if pooled:
-            by_age = by_age + circuit.attention[window_kinds(length, 1 - sides)]
-        return _shares(by_age[..., :length].flip(-1))
+            by_age = by_age + circuit.attention[context_kinds(length, 1 - sides)]
+        return _normalised(by_age[..., :length].flip(-1))
 
     def live_only(now: Pass) -> Tensor:
-        return _shares(now.last["pattern"] * (live(now) | (now.tokens == START)[:, None]))
+        return _normalised(now.last["pattern"] * (live(now) | (now.tokens == START)[:, None]))
 
     def equal(now: Pass) -> Tensor:
-        return _shares(torch.ones_like(now.last["pattern"]) * live(now))
+        return _normalised(torch.ones_like(now.last["pattern"]) * live(now))
 
     def live(now: Pass) -> Tensor:
         return torch.arange(now.tokens.shape[1]).flip(0) < len(AGES)
@@ -75,15 +75,17 @@ def _ages(circuit: Circuit) -> Rows:
 
 
 def _reading(circuit: Circuit) -> Rows:
-    """What the query, keys and values read: each is made from a window with one lie in it."""
+    """What the query, keys and values read: each is computed from a corrupted context."""
 
-    def check(lie: str, *names: str) -> Skills:
-        return skills_with(circuit.model, **{n: _misled(circuit.model, n, lie) for n in names})
+    def check(corruption: str, *names: str) -> Skills:
+        return skills_with(
+            circuit.model, **{n: _from_corrupted_input(circuit.model, n, corruption) for n in names}
+        )
 
     rows = {
-        f"{part}, wrong {lie}": check(lie, name)
+        f"{part}, wrong {corruption}": check(corruption, name)
         for name, part in {"q": "query", "k": "keys", "v": "values"}.items()
-        for lie in ("squares", "sides", "places")
+        for corruption in ("squares", "sides", "places")
     }
     return {**rows, "query and keys, both wrong sides": check("sides", "q", "k")}
 
@@ -95,7 +97,7 @@ def _neurons(circuit: Circuit) -> Rows:
     return {
         "control: the side to move alone": check(mlp_post=circuit.neurons_up_to("side to move")),
         "every neuron straightened": check(
-            mlp_post=lambda now: circuit.straightened(now.last["mlp_pre"], now.marks.side)
+            mlp_post=lambda now: circuit.linearised(now.last["mlp_pre"], now.marks.side)
         ),
         "single marks": check(mlp_post=singles),
         "+ my pair": check(mlp_post=circuit.neurons_up_to("my pair")),
@@ -165,29 +167,31 @@ def aims(circuit: Circuit) -> dict[str, float]:
     }
 
 
-def _shares(weights: Tensor) -> Tensor:
+def _normalised(weights: Tensor) -> Tensor:
     return weights / weights.sum(-1, keepdim=True).clamp(1e-12)
 
 
-def _misled(model: Transformer, name: str, lie: str) -> StandIn:
-    """The tensor as it would be if every move had another square, side or place."""
+def _from_corrupted_input(model: Transformer, name: str, corruption: str) -> Surrogate:
+    """The tensor as it would be if every move had another square, side or position."""
     generator = torch.Generator().manual_seed(0)
 
-    def stand_in(now: Pass) -> Tensor:
+    def surrogate(now: Pass) -> Tensor:
         tokens, (count, length) = now.tokens, now.tokens.shape
         squares = torch.from_numpy(square_of(tokens.numpy()))
-        places = torch.arange(length).repeat(count, 1)
-        if lie == "squares":
+        positions = torch.arange(length).repeat(count, 1)
+        if corruption == "squares":
             others = (squares + torch.randint(1, 9, tokens.shape, generator=generator)) % 9
-            told = tokens - squares + others
-        elif lie == "sides":
-            told = (tokens + 9) % 18
-        else:  # The live marks move round their places, and each result is fetched back.
+            corrupted = tokens - squares + others
+        elif corruption == "sides":
+            corrupted = (tokens + 9) % 18
+        else:  # The live marks change positions, and each result is moved back.
             live = min(length - 1, len(AGES))
             turn = torch.randint(1, max(live, 2), (count, 1), generator=generator)
-            places[:, length - live :] = length - live + (torch.arange(live) + turn) % max(live, 1)
-            told = tokens.scatter(1, places, tokens)
-        made = model.run_with_cache(told.where(tokens != START, START))[f"blocks.0.{name}"]
-        return made.take_along_dim(places[:, None, :, None], dim=2)
+            positions[:, length - live :] = (
+                length - live + (torch.arange(live) + turn) % max(live, 1)
+            )
+            corrupted = tokens.scatter(1, positions, tokens)
+        made = model.run_with_cache(corrupted.where(tokens != START, START))[f"blocks.0.{name}"]
+        return made.take_along_dim(positions[:, None, :, None], dim=2)
 
-    return stand_in
+    return surrogate

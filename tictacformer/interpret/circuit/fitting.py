@@ -1,4 +1,4 @@
-"""Fit the circuit's explanations to a model's activations, and follow them through one game.
+"""Fit the circuit's surrogates to a model's activations, and follow them through one game.
 
 The solver has no part in this: every table imitates the model, right or wrong.
 """
@@ -19,8 +19,8 @@ from tictacformer.games.base import SQUARES
 from tictacformer.games.notation import Moves, as_game
 from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.circuit.surrogates import (
-    Explained,
-    StandIn,
+    Surrogate,
+    WithSurrogates,
     fitting_sample,
     skills_with,
 )
@@ -81,11 +81,11 @@ class Walk:
 @dataclass(frozen=True, repr=False, eq=False)
 class Circuit:
     model: Transformer
-    attention: Tensor  # [kind of window, head, age] the mean pattern; see `window_kinds`
+    attention: Tensor  # [kind of context, head, age] the mean pattern; see `context_kinds`
     stream: Table  # the stream after attention, as one vector for each mark
     layers: dict[str, Table]  # the neurons
     mixed_pairs: Table  # a control: fitted in place of my pair and theirs
-    lines: Tensor  # [side, 2, neuron] the slope and intercept of each neuron, straightened
+    lines: Tensor  # [side, 2, neuron] the slope and intercept of each neuron's linear fit
     marks: Marks  # of the fitting sample...
     streams: Tensor  # ...and its streams after attention
     groups: dict[str, Tensor] = field(default_factory=dict)  # by skill, once searched for
@@ -98,13 +98,13 @@ class Circuit:
         """The model's, with nothing replaced."""
         return skills_with(self.model)
 
-    def neurons_up_to(self, layer: str) -> StandIn:
-        """The layers as far as this one, to stand in for `mlp_post`."""
+    def neurons_up_to(self, layer: str) -> Surrogate:
+        """The layers as far as this one, as a surrogate for `mlp_post`."""
         tables = list(self.layers.values())[: list(self.layers).index(layer) + 1]
         return lambda now: torch.stack([table(now.marks) for table in tables]).sum(0)
 
-    def straightened(self, pre: Tensor, side: Tensor) -> Tensor:
-        """The neurons without their bend: each is the straight line that fits it best."""
+    def linearised(self, pre: Tensor, side: Tensor) -> Tensor:
+        """The neurons linearised: each activation is replaced by the line that fits it best."""
         slope, intercept = self.lines[side].unbind(1)
         return slope * pre + intercept
 
@@ -114,7 +114,7 @@ class Circuit:
         seen, marks, live = trace(self.model, game), Marks.of(encode_batch([game])), len(game.marks)
         said = {
             layer: predict(
-                Explained(self.model, mlp_post=self.neurons_up_to(layer)), game, temperature
+                WithSurrogates(self.model, mlp_post=self.neurons_up_to(layer)), game, temperature
             )
             for layer in self.layers
         }
@@ -122,7 +122,7 @@ class Circuit:
         added = {layer: table(marks)[0].numpy() for layer, table in self.layers.items()}
         added[REST] = seen["blocks.0.mlp_post"][-1] - np.sum(list(added.values()), axis=0)
         changes = np.diff([one.logits for one in said.values()], axis=0, prepend=np.float32(0))
-        kind = window_kinds(torch.tensor([len(seen.tokens)]), marks.side)[0]
+        kind = context_kinds(torch.tensor([len(seen.tokens)]), marks.side)[0]
         return Walk(
             attention=seen["blocks.0.pattern"][:, -1, ::-1][:, :live],
             usual_attention=self.attention[kind, :, :live].numpy(),
@@ -152,9 +152,9 @@ def fit_circuit(model: Transformer | ModelName) -> Circuit:
     patterns, streams, pre, post = map(torch.from_numpy, found.values())
     marks, last = Marks.of(sample.windows), torch.from_numpy(last_pos(sample.windows))
 
-    # Counting back from the last place wraps round into the zeros after a short game.
-    places_by_age = (last[:, None, None] - torch.arange(CONTEXT_LENGTH)) % CONTEXT_LENGTH
-    kinds, patterns = window_kinds(last + 1, marks.side), patterns.take_along_dim(places_by_age, 2)
+    # Counting back from the last token wraps round into the zeros after a short game.
+    pos_by_age = (last[:, None, None] - torch.arange(CONTEXT_LENGTH)) % CONTEXT_LENGTH
+    kinds, patterns = context_kinds(last + 1, marks.side), patterns.take_along_dim(pos_by_age, 2)
     attention = patterns.new_zeros(2 * CONTEXT_LENGTH, *patterns.shape[1:])
     attention.index_add_(0, kinds, patterns)
     attention /= attention.sum(-1, keepdim=True).clamp(1e-12)
@@ -181,7 +181,7 @@ def as_circuit(circuit: Circuit | Transformer | ModelName) -> Circuit:
     return circuit if isinstance(circuit, Circuit) else fit_circuit(circuit)
 
 
-def window_kinds(lengths: Tensor, sides: Tensor) -> Tensor:
+def context_kinds(lengths: Tensor, sides: Tensor) -> Tensor:
     """A number for each side to move, and for each game too short for a move to have faded."""
     return 2 * (lengths - 1).clamp(max=len(AGES) + 1) + sides
 

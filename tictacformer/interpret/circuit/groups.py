@@ -1,4 +1,4 @@
-"""The fewest neurons that keep a skill alive, while the others are idle."""
+"""Search for the fewest neurons that keep a skill, while the others are ablated."""
 
 import numpy as np
 import torch
@@ -7,9 +7,9 @@ from torch import Tensor
 from tictacformer.games.base import SIDES, Side
 from tictacformer.interpret.circuit.fitting import Circuit, as_circuit
 from tictacformer.interpret.circuit.surrogates import (
-    Explained,
     Pass,
-    StandIn,
+    Surrogate,
+    WithSurrogates,
     fitting_sample,
     skills_with,
 )
@@ -59,7 +59,7 @@ def check_groups(circuit: Circuit) -> dict[str, Skills]:
     return {**rows, "all three groups": check(WINS, in_any)}
 
 
-def _only(circuit: Circuit, skill: str, working: Tensor, marks: Marks | None = None) -> StandIn:
+def _only(circuit: Circuit, skill: str, working: Tensor, marks: Marks | None = None) -> Surrogate:
     """`working` [side, neuron] is 1 for a neuron that is left as it is, and 0 for an idle one.
 
     An idle neuron responds to single marks, but cannot combine them. That is enough to rule out
@@ -67,12 +67,12 @@ def _only(circuit: Circuit, skill: str, working: Tensor, marks: Marks | None = N
     """
     layers = ["side to move"] if skill == LEGAL else ["side to move", "single marks"]
 
-    def stand_in(now: Pass) -> Tensor:
+    def surrogate(now: Pass) -> Tensor:
         known = marks or now.marks
         idle = torch.stack([circuit.layers[layer](known) for layer in layers]).sum(0)
         return idle.lerp(now.last["mlp_post"], working[known.side])
 
-    return stand_in
+    return surrogate
 
 
 def _group(circuit: Circuit, skill: str) -> Tensor:
@@ -82,9 +82,9 @@ def _group(circuit: Circuit, skill: str) -> Tensor:
 
 
 def _smallest_group(circuit: Circuit, skill: str) -> Tensor:
-    """[side, member] Give each neuron a dial from idle to working, at a rising price.
+    """[side, member] Learn a gate from 0 to 1 for each neuron, under a rising L1 penalty.
 
-    Those that the skill keeps turned up longest make the group. This is a search, so a smaller
+    Those whose gates stay open longest make the group. This is a search, so a smaller
     one may exist. It is all the neurons if no fewer will do.
     """
     sample, generator = fitting_sample(), torch.Generator().manual_seed(0)
@@ -92,9 +92,9 @@ def _smallest_group(circuit: Circuit, skill: str) -> Tensor:
     right = torch.from_numpy(right_tokens(skill)[sample.positions])
 
     def logits(rows: Tensor, working: Tensor) -> Tensor:
-        """Attention's work is on record, so a window of one token will do to carry it."""
+        """The stream after attention is cached, so a context of one token is enough."""
         marks = Marks(circuit.marks.side[rows], circuit.marks.squares[rows])
-        explained = Explained(
+        explained = WithSurrogates(
             circuit.model,
             resid_mid=lambda _: circuit.streams[rows],
             mlp_post=_only(circuit, skill, working, marks),
@@ -102,17 +102,17 @@ def _smallest_group(circuit: Circuit, skill: str) -> Tensor:
         return explained.forward(torch.full((len(rows), 1), START))[:, 0]
 
     neurons = circuit.model.config.mlp_width
-    dials = torch.ones(len(SIDES), neurons, requires_grad=True)
-    optimiser, kept_on = torch.optim.Adam([dials], lr=0.04), torch.zeros_like(dials)
-    softness = logits(needed[:BATCH], dials.detach()).std() / 16
-    for price in np.geomspace(1e-4, 2e-2, STEPS).tolist():
+    gates = torch.ones(len(SIDES), neurons, requires_grad=True)
+    optimiser, kept_on = torch.optim.Adam([gates], lr=0.04), torch.zeros_like(gates)
+    temperature = logits(needed[:BATCH], gates.detach()).std() / 16
+    for penalty in np.geomspace(1e-4, 2e-2, STEPS).tolist():
         rows = needed[torch.randint(len(needed), (BATCH,), generator=generator)]
         with torch.enable_grad():
-            loss = nll(logits(rows, dials) / softness, right[rows])
+            loss = nll(logits(rows, gates) / temperature, right[rows])
             optimiser.zero_grad()
-            torch.autograd.backward(loss.mean() + price * dials.sum())
+            torch.autograd.backward(loss.mean() + penalty * gates.sum())
         optimiser.step()
-        kept_on += dials.detach().clamp_(0, 1)
+        kept_on += gates.detach().clamp_(0, 1)
 
     order, rows = kept_on.argsort(descending=True, stable=True), needed[:6000]
     for size in range(0, neurons, max(neurons // SIZES, 1)):

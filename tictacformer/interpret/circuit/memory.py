@@ -1,4 +1,4 @@
-"""Computed or stored? A stored answer is of no use in a position that training never showed."""
+"""Generalisation or memorisation: a model's skills in the positions held out of its training."""
 
 import numpy as np
 
@@ -35,9 +35,9 @@ def seen_and_unseen(checkpoint: ModelName) -> dict[str, Skills]:
     chosen = np.eye(VOCAB_SIZE, dtype=np.float32)[predictor(checkpoint)(sample.windows).argmax(1)]
     needs = rows_by_skill(sample)
 
-    def skills(chances: Floats, rows: Flags) -> Skills:
+    def skills(probabilities: Floats, rows: Flags) -> Skills:
         """NaN for a skill that none of these rows needs."""
-        shown = {s: (chances * right_tokens(s)[at])[rows & needs[s]].sum(1) for s in needs}
+        shown = {s: (probabilities * right_tokens(s)[at])[rows & needs[s]].sum(1) for s in needs}
         return {s: float(right.mean()) if len(right) else np.nan for s, right in shown.items()}
 
     return {
@@ -49,7 +49,7 @@ def seen_and_unseen(checkpoint: ModelName) -> dict[str, Skills]:
 
 
 def _short_sighted(positions: Ints) -> Floats:
-    """[n, 20] the chance of each token, for a player that looks two moves ahead and no further."""
+    """[n, 20] the probability of each token, for a player that looks only two moves ahead."""
     solved, table = solution(), all_positions()
     children = table.children[positions]
     wins = (solved.plies[children] == 0) & (solved.value[children] == LOSS)

@@ -1,4 +1,4 @@
-"""A model with an explanation standing in for one of its parts, and the games that test it."""
+"""A model with a surrogate, a simple function, in place of a part; and the games that test it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -25,26 +25,26 @@ OWN = "the model itself"  # the row of every table in which nothing is replaced
 
 @dataclass
 class Pass:
-    """A forward pass under way, over windows of one length."""
+    """A forward pass under way, over contexts of one length."""
 
     tokens: Tensor
-    last: dict[str, Tensor] = field(default_factory=dict)  # the tensors so far, at the last place
+    last: dict[str, Tensor] = field(default_factory=dict)  # the tensors so far, at the last token
 
     @cached_property
     def marks(self) -> Marks:
         return Marks.of(self.tokens.numpy())
 
 
-# Gives a tensor's last place, or the whole of it.
-StandIn = Callable[[Pass], Tensor]
+# Gives a tensor's last row, or the whole of it.
+Surrogate = Callable[[Pass], Tensor]
 
 
-class Explained(nn.Module):
+class WithSurrogates(nn.Module):
     """The model's own forward pass, with some of its block's tensors replaced."""
 
-    def __init__(self, model: Transformer, **stand_ins: StandIn) -> None:
+    def __init__(self, model: Transformer, **surrogates: Surrogate) -> None:
         super().__init__()
-        self.model, self.stand_ins = model, stand_ins
+        self.model, self.surrogates = model, surrogates
 
     def forward(self, tokens: Tensor) -> Tensor:
         so_far = Pass(tokens)
@@ -52,21 +52,21 @@ class Explained(nn.Module):
         def replace(name: str, tensor: Tensor) -> Tensor:
             name = name.removeprefix("blocks.0.")
             so_far.last[name] = tensor[..., -1, :]
-            if name not in self.stand_ins:
+            if name not in self.surrogates:
                 return tensor
-            new = self.stand_ins[name](so_far)
+            new = self.surrogates[name](so_far)
             return new if new.ndim == tensor.ndim else tensor.select_scatter(new, -2, -1)
 
         logits: Tensor = self.model(tokens, replace)
-        if missing := self.stand_ins.keys() - so_far.last.keys():
+        if missing := self.surrogates.keys() - so_far.last.keys():
             raise InputError(f"This model's forward pass has no tensor {min(missing)} to replace.")
         return logits
 
 
-def skills_with(model: Transformer, **stand_ins: StandIn) -> Skills:
+def skills_with(model: Transformer, **surrogates: Surrogate) -> Skills:
     """The skills that remain on the checking sample, and the best rate there."""
     sample = checking_sample()
-    top = predictor(Explained(model, **stand_ins))(sample.windows).argmax(1)
+    top = predictor(WithSurrogates(model, **surrogates))(sample.windows).argmax(1)
     best = token_labels().best[sample.positions, top]
     return {**skills_shown(sample, top), BEST: float(best.mean())}
 

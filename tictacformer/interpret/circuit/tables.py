@@ -25,9 +25,9 @@ class Marks:
     squares: Tensor  # [n, 6] by age
 
     @classmethod
-    def of(cls, windows: Tokens) -> "Marks":
-        places = last_pos(windows)[:, None] - np.array(AGES)
-        tokens = np.take_along_axis(windows, places.clip(0), axis=1).astype(np.int64)
+    def of(cls, contexts: Tokens) -> "Marks":
+        positions = last_pos(contexts)[:, None] - np.array(AGES)
+        tokens = np.take_along_axis(contexts, positions.clip(0), axis=1).astype(np.int64)
         squares = np.where(tokens == START, NO_MARK, square_of(tokens))
         return cls(torch.from_numpy(tokens[:, 0] < 9).long(), torch.from_numpy(squares))
 

@@ -53,19 +53,19 @@ def ribbons(labels: list[str], attention: Floats) -> Node:
     """From each live mark, by age, to each head: as thick as the attention [head, age]."""
     step, parts = 58, []
     mark_x = [360 - 35 - step * age for age in range(len(labels))]  # the oldest is on the left
-    for head, shares in enumerate(attention.tolist()):
+    for head, weights in enumerate(attention.tolist()):
         centre, y = 360 * (head + 0.5) / len(attention), 150
         room = min(70, 300 / len(attention))
-        edge = centre + room * sum(shares) / 2
-        for x, label, share in zip(mark_x, labels, shares, strict=True):
-            end, edge = edge - room * share / 2, edge - room * share
+        edge = centre + room * sum(weights) / 2
+        for x, label, weight in zip(mark_x, labels, weights, strict=True):
+            end, edge = edge - room * weight / 2, edge - room * weight
             parts.append(
                 element(
                     "path",
                     f"lab-ribbon lab-head-{head % 2}",
                     d=f"M{x} 46C{x} 104 {end:.1f} 92 {end:.1f} {y}",
-                    stroke_width=round(room * share, 2),
-                    data_tip=f"head {head} on {label}: {percent(share, 1)}",
+                    stroke_width=round(room * weight, 2),
+                    data_tip=f"head {head} on {label}: {percent(weight, 1)}",
                 )
             )
         box = {"x": centre - room / 2 - 2, "y": y, "width": room + 4, "height": 26, "rx": 7}
