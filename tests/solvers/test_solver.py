@@ -91,3 +91,13 @@ def test_changed_rules_stop_every_command_before_it_writes(refused, monkeypatch)
     for line in ("solve X0", "train --steps 1", "evaluate 2-head"):
         assert "MARKS_KEPT is 8" in refused(*line.split())
     assert not [path for path in Path().rglob("*") if path.is_file()]
+
+
+def test_a_slower_win_is_no_mistake():
+    game = parse_game("X0 O3 X1 O6")  # X2 wins at once, and O's 0-3-6 is blocked.
+    slower = next(move for move in solve(game).safe if move not in solve(game).best)
+    assert not review(game.play(slower))[-1].is_mistake
+
+
+def test_a_lost_classic_game_is_drawn_out():
+    assert solve(ClassicGame((4, 1, 0))).outcome == Outcome("loss", 4)  # O blocks, and X forks.
