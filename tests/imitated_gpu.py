@@ -15,7 +15,6 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 
 from tictacformer.runs.workers import _start as start_real_worker
 
@@ -30,7 +29,13 @@ SYNCHRONISING = {"_local_scalar_dense", "nonzero", "masked_select", "equal", "_l
 
 
 def tensors_in(*things):
-    return [leaf for leaf in tree_leaves(things) if isinstance(leaf, Tensor)]
+    found = []
+    for thing in things:
+        if isinstance(thing, Tensor):
+            found.append(thing)
+        elif isinstance(thing, list | tuple):
+            found += tensors_in(*thing)
+    return found
 
 
 def tag_of(tensor):
@@ -73,7 +78,7 @@ class Kernels(TorchDispatchMode):
         name = full_name.rstrip("_")
         if name in CROSS_DEVICES:
             return operation(*args, **kwargs)
-        inputs = tensors_in(args, kwargs)
+        inputs = tensors_in(args, *kwargs.values())
         if name in TAKE_CPU_INDICES:
             if not tag_of(args[0]) and any(map(tag_of, tensors_in(args[1]))):
                 raise RuntimeError("indices should be on the same device as the indexed tensor")
@@ -139,7 +144,8 @@ class Calls(TorchFunctionMode):
                 )
 
         if kwargs.get("device") is None:
-            with self.creating_on(next(filter(None, map(tag_of, tensors_in(args, kwargs))), None)):
+            devices = map(tag_of, tensors_in(args, *kwargs.values()))
+            with self.creating_on(next(filter(None, devices), None)):
                 result = function(*args, **kwargs)
             return tagged(result, device) if name == "__deepcopy__" else result
         if device := self.tag_for(kwargs["device"]):
@@ -164,8 +170,13 @@ class Calls(TorchFunctionMode):
         self.kernels.waits += 1
         return Transfer.apply(tensor, device).to(dtype or tensor.dtype)
 
+    @contextmanager
     def creating_on(self, device):
-        return patch.object(self.kernels, "default", device)
+        before, self.kernels.default = self.kernels.default, device
+        try:
+            yield
+        finally:
+            self.kernels.default = before
 
     def selecting(self, device):
         """In place of `torch.cuda.device`."""

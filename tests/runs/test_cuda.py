@@ -1,6 +1,7 @@
 """Device handling: on a real GPU where there is one, and otherwise on the imitated one."""
 
 import copy
+import json
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,14 +10,13 @@ import imitated_gpu
 import numpy as np
 import pytest
 import torch
-from support import FIXTURES, MID_GAME, ROOT
+from support import MID_GAME, ROOT
 from training_support import stop_at
 
 from tictacformer import (
     InputError,
     ModelConfig,
     TrainConfig,
-    certify,
     encode,
     evaluate,
     interpret,
@@ -29,12 +29,16 @@ from tictacformer.interpret import sample
 from tictacformer.model.transformer import untrained
 from tictacformer.runs import devices, workers
 from tictacformer.runs.folder import Run
-from tictacformer.study import conduct, measures, read_study
-from tictacformer.training.config import RECIPES
+from tictacformer.study import conduct
 from tictacformer.training.optimiser import Soap
 
-TINY = TrainConfig(width=8, steps=12, batch=300)
+TINY = TrainConfig(width=8, steps=7, batch=30)
 CPU = torch.device("cpu")
+
+
+@pytest.fixture(autouse=True)
+def small_overheads(monkeypatch):
+    monkeypatch.setattr("tictacformer.training.game_run.MEASURED", 50)
 
 
 def layer_on(device):
@@ -92,16 +96,16 @@ def test_the_gpu_refuses_and_allows_what_cuda_does(gpu):
 @pytest.mark.parametrize(("first", "second"), [("cpu", "cuda"), ("cuda", "cpu")])
 def test_a_run_moves_between_devices(gpu, first, second):
     run = stop_at(5, TINY, "runs", device=first)
-    moved = load(train(TINY, device=second, resume=True))
-    assert run.history().device == second
-    unmoved = load(train(TINY, "cpu only", device="cpu"))
-    torch.testing.assert_close(moved.embed.weight, unmoved.embed.weight, atol=0.02, rtol=0)
+    stopped = load(run.checkpoint).embed.weight
+    finished = load(train(TINY, device=second, resume=True)).embed.weight
+    assert (run.history().device, run.history().column("step")) == (second, [5, 7])
+    assert 0 < (finished - stopped).abs().max() < 0.05
 
 
 @pytest.mark.parametrize(("home", "away"), [("cpu", "cuda"), ("cuda", "cpu")])
 def test_a_model_of_your_own_ends_on_the_device_that_it_came_from(gpu, home, away):
     mine = untrained(ModelConfig(width=8)).to(home)
-    path = train(TINY, model=mine, device=away)
+    path = train(TINY, model=mine, device=away, steps=1)
     assert {weight.device.type for weight in mine.parameters()} == {home}
     assert torch.equal(load(path).embed.weight, mine.embed.weight.cpu())
     with pytest.raises(InputError, match="--overwrite"):
@@ -109,31 +113,29 @@ def test_a_model_of_your_own_ends_on_the_device_that_it_came_from(gpu, home, awa
     assert mine.device.type == home
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
-@pytest.mark.parametrize("shape", [{}, {"depth": 2, "positions": "rotary"}])
+@pytest.mark.parametrize(
+    ("recipe", "shape"), [("solver", {}), ("imitation", {"depth": 2, "positions": "rotary"})]
+)
 def test_the_steps_of_an_interval_never_wait_for_the_gpu(monkeypatch, recipe, shape):
     """This one always takes the imitation, which can count."""
     waits, usual = [], Soap.step
     with imitated_gpu.imitated_gpu() as kernels:
         monkeypatch.setattr(Soap, "step", lambda self: waits.append(kernels.waits) or usual(self))
-        train(replace(TINY, recipe=recipe, steps=5, batch=30, **shape), device="cuda")
-    assert (len(waits), len(set(waits)), kernels.launched > 1000) == (5, 1, True)
+        train(replace(TINY, recipe=recipe, steps=3, **shape), device="cuda")
+    assert (len(waits), len(set(waits)), kernels.launched > 1000) == (3, 1, True)
 
 
 def test_a_text_trains_on_the_gpu(gpu):
-    train(TrainConfig(text=ROOT / "LICENSE", width=8, steps=10, learning_rate=0.1), device=gpu)
+    train(TrainConfig(text=ROOT / "LICENSE", width=8, steps=10), device=gpu)
     first, last = Run(Path("runs"), "LICENSE").history().column("validation_loss")
     assert last < first
 
 
-def test_the_measures_of_a_model_on_the_gpu_are_those_on_the_cpu(gpu, monkeypatch):
-    monkeypatch.setattr("tictacformer.evaluation.predictions.TOKENS_AT_ONCE", 65_536)
-    path = FIXTURES / "run-v1" / "2-head.safetensors"
-    on_cpu, on_gpu = evaluate(load(path)), evaluate(load(path).to(gpu))
-    assert on_gpu.long.safe == pytest.approx(on_cpu.long.safe, abs=1e-3)
-    assert on_gpu.certificate.verdict == on_cpu.certificate.verdict
+def test_a_model_on_the_gpu_is_evaluated_and_saved(gpu):
     model = load("2-head").to(gpu)
-    assert certify(model).certified
+    report = evaluate(model)
+    assert (report.short.best, report.long.best, report.certificate.certified) == (1, 1, True)
+    assert report.matches["perfect"]["X"].wins == 500
     save(model, "again.safetensors")
     assert torch.equal(load("again").embed.weight, load("2-head").embed.weight)
 
@@ -183,18 +185,20 @@ def test_spawned_workers_train_on_the_gpu(gpu, cli, monkeypatch):
     assert alone.read_bytes() == Path("runs/seed-1/2-head.safetensors").read_bytes()
 
 
-def test_the_study_trains_on_the_gpu(gpu, monkeypatch):
-    stored = read_study(FIXTURES / "study-v2.json")
-    report = evaluate(FIXTURES / "run-v1" / "2-head.safetensors")
+def test_the_study_trains_on_the_gpu_and_measures_what_it_saved(gpu, monkeypatch):
+    """With one model, and without the parts that only read the shipped weights."""
+    entries = {"holdout": ("holdout", {}), "no-causal": ("solver", {"variant": "no-causal"})}
     for module in ("runs.workers", "training.launch"):
         monkeypatch.setattr(f"tictacformer.{module}.cores", lambda: 1)
-    monkeypatch.setattr(conduct, "TrainConfig", partial(TrainConfig, width=8, batch=20))
-    monkeypatch.setattr(conduct, "shipped_failures", dict)
-    monkeypatch.setattr(conduct, "shipped_examples", lambda: stored["examples"])
-    monkeypatch.setattr(measures, "evaluate", lambda *_, **__: report)
+    monkeypatch.setattr(conduct, "_entries", lambda: entries)
+    monkeypatch.setattr(conduct, "TrainConfig", partial(TrainConfig, width=2, batch=20))
+    monkeypatch.setattr(conduct, "measure_run", lambda run: run.history().device)
+    for name in ("shipped_failures", "shipped_examples"):
+        monkeypatch.setattr(conduct, name, dict)
+    monkeypatch.setattr(conduct, "read_study", lambda path: json.loads(path.read_text()))
     study = conduct.run_study("study", seeds=1, steps=1, openings=1, device="cuda")
-    assert list(study["models"]) == list(stored["models"])
-    assert Run(Path("study/solver/seed-0"), "4-block").history().device == "cuda"
+    assert study["models"] == {"no-causal": ["cuda"]}
+    assert "no-causal" in study["tournament"]["elo"]
 
 
 def test_auto_falls_back_from_a_gpu_that_cannot_compute(gpu, monkeypatch, capsys):

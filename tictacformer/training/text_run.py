@@ -106,7 +106,7 @@ def read_text(path: Path) -> str:
 def bigram_loss(tokens: Tensor, validation: Tensor, vocab_size: int) -> float:
     """The validation loss of a model that only counts which character follows which in `tokens`."""
     smoothing = 0.1  # added to every count, so that an unseen pair is not impossible
-    pairs, counts = (tokens[:-1] * vocab_size + tokens[1:]).unique(return_counts=True)
+    pairs, counts = torch.unique(tokens[:-1] * vocab_size + tokens[1:], return_counts=True)
     before, after = validation[:, :-1].flatten(), validation[:, 1:].flatten()
     asked = before * vocab_size + after
     index = torch.searchsorted(pairs, asked).clamp(max=len(pairs) - 1)
