@@ -1,12 +1,14 @@
 """Compare, in a browser."""
 
 import shutil
+from urllib.parse import quote
 
 from browser_support import game_in, press, settle
 from playwright.sync_api import expect
 from support import ROOT
 
 from tictacformer import parse_game, predict
+from tictacformer.runs.folder import Run
 from tictacformer.study import why_mlp
 
 
@@ -28,15 +30,17 @@ def test_on_a_phone_a_question_leads_to_the_next_and_to_its_failure_on_the_board
 
 
 def test_markup_in_a_run_s_name_stays_text_in_the_legend_and_on_hover(open_page, app_folder):
-    name = "runs/<b>bold &amp; <i>with a long tail"
-    (app_folder / "runs").mkdir(exist_ok=True)
+    run = Run(app_folder / "runs", "<b>bold & <i>with a long tail")
+    name = f"runs/{run.name}"
     try:
-        for suffix in (".safetensors", ".history.json"):
-            shutil.copy(ROOT / f"checkpoints/no-MLP{suffix}", app_folder / f"{name}{suffix}")
-        page = open_page("/compare?section=models")
-        expect(page.locator(".legendtext")).to_have_text(["2-head", name] * 2)
-        chart = page.locator(".js-plotly-plot").first
-        chart.evaluate("(chart) => Plotly.Fx.hover(chart, [{curveNumber: 1, pointNumber: 3}])")
-        expect(chart.locator(".hovertext .name")).to_have_text(name)
+        with run.locked():  # A run in training is not measured, which would take seconds.
+            shutil.copy(ROOT / "checkpoints/no-MLP.safetensors", run.checkpoint)
+            shutil.copy(ROOT / "checkpoints/no-MLP.history.json", run.history_file)
+            page = open_page(f"/compare?section=models&models={quote(name)}")
+            expect(page.locator(".legendtext")).to_have_text([name] * 2)
+            chart = page.locator(".js-plotly-plot").first
+            chart.scroll_into_view_if_needed()
+            chart.evaluate("(plot) => Plotly.Fx.hover(plot, [{curveNumber: 0, pointNumber: 3}])")
+            expect(chart.locator(".hovertext .name")).to_have_text(name)
     finally:
-        shutil.rmtree(app_folder / "runs")
+        shutil.rmtree(run.folder)

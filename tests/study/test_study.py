@@ -155,7 +155,7 @@ def test_each_version_of_the_file_prints(cli, version):
 
 
 @pytest.mark.parametrize(
-    ("place", "value", "said"),
+    ("keys", "value", "said"),
     [
         (("models", "no-norm"), ..., "models.no-norm is missing"),
         (("examples", "no-res"), ..., "examples.no-res is missing"),
@@ -164,12 +164,12 @@ def test_each_version_of_the_file_prints(cli, version):
         (("models", "no-pos", 0, "loss"), None, "loss is null"),
     ],
 )
-def test_a_file_that_lacks_a_figure_is_refused_with_its_name(refused, study, place, value, said):
-    holder = reduce(getitem, place[:-1], study)
+def test_a_file_that_lacks_a_figure_is_refused_with_its_name(refused, study, keys, value, said):
+    holder = reduce(getitem, keys[:-1], study)
     if value is ...:
-        del holder[place[-1]]
+        del holder[keys[-1]]
     else:
-        holder[place[-1]] = value
+        holder[keys[-1]] = value
     Path("study.json").write_text(json.dumps(study))
     for options in ((), ("--json",)):
         assert said in refused("study", "--file", "study.json", *options)
@@ -191,8 +191,8 @@ def test_a_study_without_the_pairs_says_how_to_add_them():
 @pytest.mark.parametrize(
     ("errors", "said"),
     [
-        ((0.3, 0.4, 0.5), "makes 400 mistakes in 1,000 positions, instead of 20."),
-        ((0.001, 0.002, 0.003), "does better: it makes 2 mistakes in 1,000 positions, instead"),
+        ((0.3, 0.4, 0.5), "makes 400 mistakes in 1,000 moves, instead of 20."),
+        ((0.001, 0.002, 0.003), "does better: it makes 2 mistakes in 1,000 moves, instead"),
         ((0.025, 0.4, 0.475), "no clear change: the model makes 300 mistakes in 1,000"),
     ],
 )
@@ -214,8 +214,8 @@ def test_an_answer_follows_the_figures_whichever_way_they_fall(study, key, error
         ((0.01,), (0.9,), (0.5, 0.5), "one seed cannot tell"),
         ((0, 0), (0, 0), (0.5, 0.5), "which is the same"),
         ((0, 0), (0.01, 0.01), (0.5, 0.5), "and 0 with it."),
-        ((0.0003, 0.0003), (3e-6, 3e-6), (0.5, 0.5), "under 1 mistake in 10,000 positions"),
-        ((0.0051, 0.0051), (0.0054, 0.0054), (0.5, 0.5), "54 mistakes in 10,000 positions"),
+        ((0.0003, 0.0003), (3e-6, 3e-6), (0.5, 0.5), "under 1 mistake in 10,000 moves"),
+        ((0.0051, 0.0051), (0.0054, 0.0054), (0.5, 0.5), "54 mistakes in 10,000 moves"),
     ],
 )
 def test_the_limits_say_when_a_part_does_not_matter(whole, lacking, main, said):
@@ -242,7 +242,7 @@ def test_the_residual_answer_gives_the_gradient_the_mistakes_and_the_certificate
             f"gradient {said}: its size is {first} without the stream, and 1 with it"
             in comparison.evidence
         )
-    assert "12 mistakes in 1,000 positions without the part, and 5 with it" in comparison.limits
+    assert "12 mistakes in 1,000 moves without the part, and 5 with it" in comparison.limits
     assert "Of 3 runs each, 1 can be certified without it, and 0 with it" in comparison.limits
 
 

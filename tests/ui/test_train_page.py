@@ -172,6 +172,10 @@ def test_labels_of_dots_at_one_spot_are_written_apart():
         )
         for one, other in combinations(spots, 2):
             assert abs(one[1] - other[1]) >= 16 or abs(one[0] - other[0]) >= 55
+    for gap in (-0.01, 0.01):  # The higher of two close dots gets the higher label.
+        dots = [Dot(1, 0.5, "rate 0.003"), Dot(1, 0.5 + gap, "rate 0.03")]
+        first, second = (mark[3][1]["y"] for mark in plot.draw("", [], dots)[-2:])
+        assert (first - second) * gap > 0
 
 
 def test_a_run_s_validation_loss_is_drawn_beside_its_training_loss(old_run):

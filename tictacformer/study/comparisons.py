@@ -83,7 +83,7 @@ def why_mlp(study: Study | None = None) -> Comparison:
         f"{same_size.whole.parameters:,}. Left at {same_width.lacking.parameters:,}, it makes "
         f"{out_of(fmean(same_width.lacking.errors))} mistakes in 1,000.",
         found.errors("short", "legal").beside(
-            found.main, "For keeping to the rules", "illegal move"
+            found.main, "For keeping to the rules", "illegal choice"
         ),
     )
 
@@ -153,7 +153,7 @@ def why_heads(study: Study | None = None) -> Comparison:
         "With more training, one head catches up. "
         * catches_up
         + f"The shipped {one.name} had {count(longer['steps'], 'step')}{repair}, and makes "
-        f"{count(errors['lacking'], 'mistake')} in {positions:,} positions.",
+        f"{count(errors['lacking'], 'mistake')} in {positions:,} moves.",
     )
 
 

@@ -58,16 +58,16 @@ class Contrast:
         return f"{where}, {verdict}: {counts}."
 
     def _counts(self, error: str) -> tuple[str, str]:
-        """Such as "341 mistakes in 1,000 positions" and "9", the first without the part.
+        """Such as "341 mistakes in 1,000 moves" and "9", the first without the part.
 
-        They are out of more positions than 1,000 if that is what it takes to tell them apart.
+        They are out of more moves than 1,000 if that is what it takes to tell them apart.
         """
         lacking, whole = fmean(self.lacking), fmean(self.whole)
         telling = (n for n in (1_000, 10_000, 100_000) if round(lacking * n) != round(whole * n))
         total = next(telling, 1_000)
         number = out_of(lacking, total)
         errors = error if number in ("1", "under 1") else f"{error}s"
-        return f"{number} {errors} in {total:,} positions", out_of(whole, total)
+        return f"{number} {errors} in {total:,} moves", out_of(whole, total)
 
     @property
     def _doubt(self) -> str:

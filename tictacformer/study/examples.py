@@ -1,4 +1,4 @@
-"""Positions to try. They are found on the shipped weights, so that the app can replay them."""
+"""Example positions and typical failures, found on the shipped weights for the app to replay."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass

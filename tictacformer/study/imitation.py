@@ -32,14 +32,14 @@ class TeacherComparison:
         )
         better = self.greedy > self.generator
         said = (
-            f"It {'beats' if better else 'does not beat'} its teacher. The players in its training "
-            f"games make {generator} mistakes in 1,000 positions, and at temperature 0 it makes "
-            f"{greedy}."
+            f"It {'beats' if better else 'does not beat'} its teacher. On the same boards, the "
+            f"teacher makes {generator} mistakes in 1,000 moves, and at temperature 0 the model "
+            f"makes {greedy}."
         )
         if better and self.sampled < self.greedy:
             said += (
-                " Their mistakes are random, so the move that they make most often is a good one. "
-                f"At temperature 1, where it copies their mistakes too, it makes {sampled}."
+                " The teacher's mistakes are random, so its likeliest move is a good one. At "
+                f"temperature 1 the model copies the mistakes too, and makes {sampled}."
             )
         return said
 

@@ -1,4 +1,4 @@
-"""Plotly charts, for curves and intervals. They blink if redrawn, so none follows the game."""
+"""Plotly charts, for curves and intervals. They blink when redrawn, so none is live."""
 
 from collections.abc import Mapping, Sequence
 from html import escape
@@ -40,6 +40,7 @@ def line_chart(
         traces,
         xaxis={"title": {"text": x_title}, **(log_axis if log_x else {})},
         yaxis={**(log_axis if log_y else {}), **({"tickformat": ".0%"} if percent else {})},
+        showlegend=True,  # even for one curve
         legend={"orientation": "h", "y": -0.25},
         height=370,
     )

@@ -1,4 +1,4 @@
-"""Slow measurements of a checkpoint: made once, shared by all visitors, and a few at a time."""
+"""A cache of slow measurements of checkpoints, shared by all visitors, with two work queues."""
 
 from collections import OrderedDict
 from collections.abc import Callable
@@ -15,16 +15,16 @@ from tictacformer.ui.visit import current_visit
 
 Result = TypeVar("Result")
 
-GLANCE_SECONDS = 0.25
+POLL_SECONDS = 0.25
 
 
 class Measurements:
-    """First come, first served, but a visitor has only one measurement in hand at a time."""
+    """A cache and a first-come, first-served queue. A visitor has one job in it at a time."""
 
     def __init__(self, workers: int, kept: int) -> None:
         self._pool, self._kept = ThreadPoolExecutor(workers, "measurement"), kept
         self._answers: OrderedDict[str, Future[Any]] = OrderedDict()
-        self._in_hand: dict[str, Future[Any]] = {}  # by visitor
+        self._pending: dict[str, Future[Any]] = {}  # by visitor
         self._lock = Lock()
 
     def ask(
@@ -32,27 +32,27 @@ class Measurements:
     ) -> Future[Result] | None:
         """The finished measurement, if there is one within `seconds`. If not, ask again."""
         with self._lock:
-            self._in_hand = {who: job for who, job in self._in_hand.items() if not job.done()}
-            if question not in self._answers and visitor not in self._in_hand:
-                self._in_hand[visitor] = self._answers[question] = self._pool.submit(measure)
+            self._pending = {who: job for who, job in self._pending.items() if not job.done()}
+            if question not in self._answers and visitor not in self._pending:
+                self._pending[visitor] = self._answers[question] = self._pool.submit(measure)
                 finished = [known for known, job in self._answers.items() if job.done()]
                 for least_used in finished[: -self._kept]:
                     del self._answers[least_used]
             if answer := self._answers.get(question):
                 self._answers.move_to_end(question)
-            awaited = answer or self._in_hand[visitor]
+            awaited = answer or self._pending[visitor]
         wait([awaited], seconds)
         if not answer or not answer.done():
             return None
-        if not isinstance(answer.exception(), InputError | None):  # That may not happen again.
+        if not isinstance(answer.exception(), InputError | None):  # Do not cache a crash.
             with self._lock:
                 self._answers.pop(question, None)
         return answer
 
 
-# Two queues, so that what a page shows unasked never waits for what someone ordered in the Lab.
-_ORDERED = Measurements(workers=2, kept=64)
-_UNASKED = Measurements(workers=2, kept=64)
+# Two queues, so that a page's own figures never wait for a long job from the Lab.
+_REQUESTED = Measurements(workers=2, kept=64)
+_AUTOMATIC = Measurements(workers=2, kept=64)
 
 
 def remembered(measure: Callable[..., Result], entry: Entry, *arguments: object) -> Result:
@@ -68,16 +68,16 @@ def remembered_of_file(measure: Callable[[Path], Result], entry: Entry) -> Resul
 def when_ready(measure: Callable[..., Result], entry: Entry) -> Result | None:
     """`measure(model)`, or None while it is being made. The page goes on, and asks again."""
     question = repr((measure.__qualname__, entry))
-    answer = _UNASKED.ask(current_visit().id, question, lambda: measure(entry.load()))
+    answer = _AUTOMATIC.ask(current_visit().id, question, lambda: measure(entry.load()))
     current_visit().is_waiting |= answer is None
     return answer.result() if answer else None
 
 
 def _wait_for(question: str, measure: Callable[[], Result]) -> Result:
-    if answer := _ORDERED.ask(current_visit().id, question, measure, GLANCE_SECONDS):
+    if answer := _REQUESTED.ask(current_visit().id, question, measure, POLL_SECONDS):
         return answer.result()
     with st.spinner("Measuring…", show_time=True):
         # Reading the visit also lets Streamlit end this run, if the visitor has moved on.
-        while not (answer := _ORDERED.ask(current_visit().id, question, measure, GLANCE_SECONDS)):
+        while not (answer := _REQUESTED.ask(current_visit().id, question, measure, POLL_SECONDS)):
             pass
     return answer.result()

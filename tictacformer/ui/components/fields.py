@@ -1,4 +1,4 @@
-"""Lists, sliders and text boxes. Like buttons, they wait their turn in the page's one queue."""
+"""Lists, sliders and text boxes. Their events go through the page's input queue."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar

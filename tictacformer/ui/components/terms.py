@@ -24,12 +24,13 @@ TERMS = {
     "solver": (r"solver", "a program that has worked out perfect play"),
     "imitation": (r"imitation", "learning to predict whichever move came next, good or bad"),
     "shipped": (r"shipped", "trained beforehand and included, for you to play"),
-    "logit": (r"logits?", "the model's raw number for each thing that could come next"),
-    "softmax": (r"softmax", "turning any numbers into probabilities that add up to 100%"),
     "temperature": (r"temperature", "how randomly it chooses: at 0, always its first choice"),
     "safe": (r"safe(?: rate)?", "said of a move that gives away neither a win nor a draw"),
     "best": (r"best(?= move| rate)", "the fastest win, any way to draw, or the slowest defeat"),
-    "history": (r"histor(?:y|ies)", "the moves that led to a board: as few as can, or 16 and more"),
+    "history": (
+        r"histor(?:y|ies)",
+        "the moves that led to a board: the fewest possible, or 16 or more",
+    ),
     "certified": (
         r"certifi(?:ed|cate)",
         "checked against every possible opponent: its first choice never gives a game away",

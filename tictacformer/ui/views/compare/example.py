@@ -72,9 +72,9 @@ def example(visit: Visit, comparison: Comparison, glossary: Glossary) -> Node:
 
 
 def _how_it_was_chosen(trial: Trial) -> str:
-    said = "This position was picked to show a difference as plainly as possible."
+    said = "This board was picked to show a difference as plainly as possible."
     if trial.contrast.effect != "helps":
-        said += " It is not typical: over all positions, this pair is no better with the part."
+        said += " It is not typical: over all boards, the part makes this pair no better."
     return said
 
 
@@ -109,7 +109,7 @@ def _choice(visit: Visit, name: str, game: FadingGame) -> Node:
     assert move is not None
     played = describe_choice(game, token_of(game.to_move, move))
     if prediction.top_token not in prediction.legal_tokens:
-        said = f"In a game, only legal moves are allowed. {played}"
+        said = f"In a game it must pick among the legal moves. {played}"
     elif move in verdict.best:
         said = "That is perfect play."
     else:

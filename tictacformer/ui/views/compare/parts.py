@@ -53,7 +53,7 @@ PARTS = {
         "part's result replaces all that came before.",
         ("stream",),
         "residual",
-        "Without the stream, the grey band is broken at every part.",
+        "Without the stream, the wide band along each row is broken at every part.",
     ),
     "heads": Part(
         "a second head",

@@ -73,7 +73,7 @@ def _introduction(visit: Visit, names: list[str], switch: Node, glossary: Glossa
         f"moves). These are the shipped models, after {shipped_steps(names)} steps, taught by the "
         "solver or by imitation."
     )
-    left = box("stack", element("h2", "", "One position, six models"), text, switch)
+    left = box("stack", element("h2", "", "One board, six models"), text, switch)
     verdict = figure("Perfect play", verdict_board(visit.game, solve(visit.game)))
     return element("section", "card", box("aside", left, verdict))
 

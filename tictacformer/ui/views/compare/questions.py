@@ -25,8 +25,8 @@ from tictacformer.ui.visit import Visit
 
 INTRODUCTION = (
     "Take one part out, train again in the same way, and count the mistakes. A model makes one "
-    "when its first choice throws away a win or a draw, or breaks the rules. They are counted in "
-    "every position where a move can throw something away."
+    "when its first choice throws away a win or a draw, or breaks the rules. They are counted on "
+    "every board where a move can throw something away."
 )
 
 
@@ -92,7 +92,7 @@ def _answer(comparison: Comparison, glossary: Glossary) -> Node:
 
 def _mistakes(trial: Trial) -> Node:
     pair = {model.name: model.errors for model in (trial.whole, trial.lacking)}
-    return paired_bars("Mistakes in 1,000 positions", {trial.label: pair}, out_of)
+    return paired_bars("Mistakes in 1,000 moves", {trial.label: pair}, out_of)
 
 
 def _reasons(comparison: Comparison, glossary: Glossary) -> Node:
@@ -117,7 +117,7 @@ def _charts(comparison: Comparison) -> list[Node]:
             (safe,) = measures.values()
             early: Series = {name: [1 - safe[name][0]] for name in safe}
             groups = {"In the first three moves": early}
-            return [paired_bars("Mistakes in 1,000 positions", groups, out_of)]
+            return [paired_bars("Mistakes in 1,000 moves", groups, out_of)]
         case "mask":
             labels = ("Later moves in view, as in training", "Later moves hidden, as in a game")
             groups = dict(zip(labels, measures.values(), strict=True))
@@ -148,9 +148,10 @@ def beside_its_teacher(study: Study, glossary: Glossary) -> Node:
     return section(
         "Can a model beat its teacher?",
         glossary.prose(
-            f"{IMITATOR} learned by imitation, as language models do. It only predicted the next "
-            f"move of games in which {RANDOM_MOVES:.0%} of the moves were random, and more in the "
-            "opening. It was never told which moves were good."
+            f"{IMITATOR} learned as language models do, by predicting what comes next. It was "
+            "never told which moves were good. It only saw the games of a sloppy teacher: a "
+            f"perfect player that moves at random {RANDOM_MOVES:.0%} of the time, and more often "
+            "in the opening."
         ),
         glossary.prose(str(TeacherComparison(**study["teacher"])), "compare-answer"),
     )

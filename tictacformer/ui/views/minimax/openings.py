@@ -11,11 +11,11 @@ from tictacformer.ui.components.scene import scene
 
 def show_openings() -> None:
     tables = row(_openings("Classic", ClassicGame), _openings("Fading", FadingGame), css="wide")
-    moral = prose(
+    lead = prose(
         "An edge lies on the fewest lines, so it looks like the weakest start. In the fading game "
         "it is the only one that wins. A tick marks each reply with which O does not lose."
     )
-    scene("openings", section("The first move", moral, tables), _cycles())
+    scene("openings", section("The first move", lead, tables), _cycles())
 
 
 def _openings(name: str, rules: type[BoardGame]) -> Node:
@@ -26,7 +26,7 @@ def _openings(name: str, rules: type[BoardGame]) -> Node:
                 rules().play(opening.square), texts=dict.fromkeys(opening.holding_replies, "✓")
             ),
             f"On {opening.lines} lines. X {opening.outcome}. "
-            f"Replies that hold: {', '.join(map(str, opening.holding_replies)) or 'none'}.",
+            f"Safe replies: {', '.join(map(str, opening.holding_replies)) or 'none'}.",
         )
         for opening in opening_table(rules)
     )
@@ -56,7 +56,8 @@ def _cycles() -> Node:
                 prose(
                     "So our solver starts from the finished positions. Any position one move from "
                     "them is won in 1. Any whose every move leads to those is lost in 2. It goes "
-                    "on until a round finds nothing, and what is left is drawn."
+                    "on until a round finds nothing, and what is left is drawn. This is called "
+                    "retrograde analysis."
                 ),
             ),
             bars("Positions settled in each round", solved_by_round(), kind="counts"),

@@ -1,4 +1,4 @@
-"""Minimax: play it, count its work, and follow it through a tree."""
+"""The Minimax page: a board, the count of nodes visited, and a tree to step through."""
 
 from functools import lru_cache
 
@@ -88,7 +88,7 @@ def _work(plain: SearchResult, pruned: dict[str, SearchResult], depth: int | Non
             bars(
                 "Alpha-beta, by move order",
                 {order: result.nodes for order, result in pruned.items()},
-                "A good move tried early cuts more of the rest. The last two orders ask the "
+                "A good move tried early prunes more of the rest. The last two orders ask the "
                 "solver, which a real search cannot do.",
                 kind="counts",
             ),

@@ -18,6 +18,7 @@ from tictacformer.ui.components.nodes import (
     figure,
     note,
     notice,
+    prose,
     span,
     toggle,
 )
@@ -25,6 +26,11 @@ from tictacformer.ui.components.scene import scene
 from tictacformer.ui.components.trees import tree_drawing
 from tictacformer.ui.visit import Visit
 
+INTRODUCTION = (
+    "Minimax finds the best move by trying every move and every reply. Each node of this tree is a "
+    "position, and each leaf has a final score. Max picks the highest score below it and Min the "
+    "lowest, up to the root. Alpha-beta pruning skips the branches that cannot change the result."
+)
 SOURCES = ("Your numbers", "Under the board")
 
 
@@ -58,7 +64,7 @@ def show_walkthrough(visit: Visit, game: BoardGame) -> None:
         span("gap"),
         toggle("Alpha-beta", visit.flag("prune", True), visit.setter("prune")),
     )
-    scene("tree", element("section", "card", switches, *parts))
+    scene("tree", element("section", "card", prose(INTRODUCTION), switches, *parts))
 
 
 def _steps(visit: Visit, tree: ExplicitTree, *, maximising: bool) -> list[Child]:
@@ -72,7 +78,7 @@ def _steps(visit: Visit, tree: ExplicitTree, *, maximising: bool) -> list[Child]
         possible = target != at and 0 <= target <= last
         return button(label, Action(f"{label} {target}", move) if possible else None, css)
 
-    meaning = "α is the most that Max is sure of so far, and β the least that Min can hold it to."
+    meaning = "So far, Max is sure of at least α, and Min can hold the score to at most β."
     return [
         box(
             "toolbar",

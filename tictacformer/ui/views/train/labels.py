@@ -11,7 +11,7 @@ Spot = tuple[float, float]
 
 LETTER_WIDTH, LINE_HEIGHT = 7.4, 17  # of `.dot-label` in train.css, with a little to spare
 DOT_RADIUS = 5
-CROSSING_COST = 25  # covering a line is as bad as standing this much further from the dot
+PENALTY = 25  # covering a line is as bad as standing this much further from the dot
 
 
 class Box(NamedTuple):
@@ -36,7 +36,7 @@ def place_labels(
     """The centre of each label. The last matters most, so it chooses first."""
     taken = [Box.around(dot, DOT_RADIUS, DOT_RADIUS) for dot in dots]
     xs, ys = _points_along(paths).T
-    centres = []
+    placed: list[tuple[Spot, Spot]] = []  # each dot so far, and its label's centre
     for label, dot in reversed(list(zip(labels, dots, strict=True))):
         half_width = LETTER_WIDTH * len(label) / 2
         options = []
@@ -45,12 +45,20 @@ def place_labels(
             crosses = (
                 (box.left < xs) & (xs < box.right) & (box.top < ys) & (ys < box.bottom)
             ).any()
-            cost = math.dist(centre, dot) + CROSSING_COST * crosses
+            swapped = any(_swapped((dot, centre), other) for other in placed)
+            cost = math.dist(centre, dot) + PENALTY * (crosses + 2 * swapped)
             options.append((any(map(box.overlaps, taken)), cost, centre, box))
         *_, centre, box = min(options)
         taken.append(box)
-        centres.append(centre)
-    return centres[::-1]
+        placed.append((dot, centre))
+    return [centre for _, centre in reversed(placed)]
+
+
+def _swapped(one: tuple[Spot, Spot], other: tuple[Spot, Spot]) -> bool:
+    """Whether, of two dots close together, the higher has the lower label."""
+    (dot, label), (other_dot, other_label) = one, other
+    is_close = math.dist(dot, other_dot) < 2 * LINE_HEIGHT
+    return is_close and (dot[1] - other_dot[1]) * (label[1] - other_label[1]) < 0
 
 
 def _candidates(dot: Spot, half_width: float, area: Box) -> list[Spot]:

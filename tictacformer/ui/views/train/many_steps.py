@@ -80,9 +80,9 @@ def _progress(session: Session) -> Node | None:
     first, now = demo.curve[0], demo.curve[-1]
     if demo.blown_up:
         return notice(
-            f"It blew up after {count(demo.step, 'step')}, at a loss of {now.loss:.2f}. A "
-            "step that is too long overshoots, and meets a steeper slope, which makes the next one "
-            "longer still. Start again with a smaller learning rate.",
+            f"It blew up after {count(demo.step, 'step')}. A step that is too long overshoots, and "
+            "meets a steeper slope, which makes the next one longer still. Start again with a "
+            "lower learning rate.",
             problem=True,
         )
     said = f"After {count(demo.step, 'step')}" if demo.step else "Untrained"

@@ -16,11 +16,12 @@ from tictacformer.ui.views.train.plots import Axis, Dot, Line, Plot, TokenRow, t
 from tictacformer.ui.views.train.wording import label_name, model_after, rate_choices, term
 from tictacformer.ui.visit import Visit
 
+# The weight matrices on offer: each one's name in the model, and what it does.
 MATRICES = {
-    "embedding": "embed.weight",
-    "attention": "blocks.0.attention.value.weight",
-    "MLP": "blocks.0.mlp.contract.weight",
-    "unembedding": "unembed.weight",
+    "embedding": ("embed.weight", "turns each token into a list of numbers"),
+    "attention": ("blocks.0.attention.value.weight", "sets what a move passes on to later moves"),
+    "MLP": ("blocks.0.mlp.contract.weight", "sets what each neuron adds when it fires"),
+    "unembedding": ("unembed.weight", "turns the last list of numbers into the logits"),
 }
 
 Shown = tuple[list[Child], list[Child]]  # the words, and the figures beside them
@@ -47,7 +48,7 @@ class Stages:
                 "Each step learns from a ",
                 term("batch"),
                 " of examples. This batch has just one. The model never sees a board: its input "
-                "is the moves so far, and each is a ",
+                "is START and then the moves so far, and each of these is a ",
                 term("token"),
                 ". X0 is X on square 0, counting from the top left.",
             ),
@@ -157,14 +158,15 @@ class Stages:
     def step(self) -> Shown:
         visit, paused, rate = self.visit, self.paused, self.rate
         part = visit.choice("lesson_table", MATRICES, default="unembedding")
-        slopes = paused.gradient(MATRICES[part])
-        steepest, columns = paused.weight(MATRICES[part]), slopes.shape[1]
+        name, purpose = MATRICES[part]
+        slopes = paused.gradient(name)
+        steepest, columns = paused.weight(name), slopes.shape[1]
         usual = steepest.row * columns + steepest.column
         cell = visit.number("lesson_weight", usual, 0, slopes.size - 1, scope=(part, paused.game))
-        weight = paused.weight(MATRICES[part], divmod(cell, columns))
+        weight = paused.weight(name, divmod(cell, columns))
         words: list[Child] = [
             prose(
-                "Look at one weight. Its gradient is the slope of the loss, so a small move "
+                "Look at one weight. Its gradient is the slope of the loss, so a small change "
                 "against the gradient goes downhill. The ",
                 term("learning rate"),
                 " sets how far to go.",
@@ -195,7 +197,7 @@ class Stages:
             height=240,
             picked=(weight.row, weight.column),
             on_pick=Action(f"weight of {part}", lambda row, column: pick(row * columns + column)),
-            caption="The weights are kept in tables, called matrices. Click a cell to see another.",
+            caption=f"This matrix (table) of weights {purpose}. Click a cell to look at it.",
             about=self.about,
         )
         matrices = choices("Matrix", MATRICES, part, visit.setter("lesson_table"), _capitalised)
