@@ -73,7 +73,7 @@ def test_a_small_study_runs_from_one_command_and_a_rerun_measures_nothing(
     stored = read_study(FIXTURES / "study-v2.json")
     for module in ("runs.workers", "training.launch"):
         monkeypatch.setattr(f"tictacformer.{module}.cores", lambda: 1)
-    monkeypatch.setattr("tictacformer.study.conduct.shipped_failures", dict)
+    monkeypatch.setattr("tictacformer.study.conduct.shipped_failures", lambda: stored["failures"])
     monkeypatch.setattr("tictacformer.study.conduct.shipped_examples", lambda: stored["examples"])
     teacher = partial(TeacherComparison, 0.8, 0.9, 0.7)
     monkeypatch.setattr("tictacformer.study.conduct.beside_teacher", teacher)
@@ -150,7 +150,8 @@ def test_the_measured_files_of_release_1_1_are_used_unless_a_figure_is_damaged(
 def test_each_version_of_the_file_prints(cli, version):
     printed = cli("study", "--file", FIXTURES / f"study-v{version}.json")
     assert "imitation/no-res" in printed
-    assert "mistakes" not in printed
+    table = printed.split("\n\n")[1]
+    assert "certified" in table and "mistakes" not in table
     assert ("Why the MLP?" in printed) == (version == 2)
 
 
