@@ -31,18 +31,18 @@ from tictacformer.solvers.positions import all_positions
 from tictacformer.solvers.retrograde import WIN, solution
 
 
-def positions_of(windows):
-    """From each window's last six moves, and whose the last was."""
-    last = last_pos(windows)
-    codes = np.zeros(len(windows), np.int64)
+def positions_of(contexts):
+    """From each context's last six moves, and whose the last was."""
+    last = last_pos(contexts)
+    codes = np.zeros(len(contexts), np.int64)
     for back in range(5, -1, -1):
-        token = windows[np.arange(len(windows)), (last - back).clip(0)].astype(np.int64)
+        token = contexts[np.arange(len(contexts)), (last - back).clip(0)].astype(np.int64)
         codes = codes * 10 + np.where((last >= back) & (token < 18), token % 9 + 1, 0)
     return all_positions()._numbers[codes + 10**6 * (token < 9)]
 
 
 def from_table(logits):
-    return lambda windows: logits[positions_of(windows)].astype(np.float32)
+    return lambda contexts: logits[positions_of(contexts)].astype(np.float32)
 
 
 def perfect_logits():
@@ -51,9 +51,9 @@ def perfect_logits():
 
 
 def with_one_answer(game, token, logit=9.0):
-    def next_logits(windows):
-        logits = from_table(perfect_logits())(windows)
-        logits[(windows == encode_batch([game])).all(1), TOKEN_NAMES.index(token)] = logit
+    def next_logits(contexts):
+        logits = from_table(perfect_logits())(contexts)
+        logits[(contexts == encode_batch([game])).all(1), TOKEN_NAMES.index(token)] = logit
         return logits
 
     return next_logits
@@ -61,7 +61,7 @@ def with_one_answer(game, token, logit=9.0):
 
 def test_rates_of_perfect_and_hopeless_players():
     assert measure_rates(from_table(perfect_logits()), "long") == Rates(1, 1, 1)
-    assert measure_rates(lambda windows: np.eye(20)[[19] * len(windows)]) == Rates(0, 0, 0)
+    assert measure_rates(lambda contexts: np.eye(20)[[19] * len(contexts)]) == Rates(0, 0, 0)
     labels = token_labels()
     worst = measure_rates(from_table(labels.legal * 2 - labels.safe))
     assert (worst.safe, worst.legal) == (0, 1)
@@ -89,7 +89,7 @@ def test_one_wrong_answer_is_found(moves, token, side, kind):
     assert (example.moves, example.token, example.side, example.kind) == (moves, token, side, kind)
 
 
-def test_a_mistake_that_needs_a_slid_window_is_found():
+def test_a_mistake_that_needs_a_full_context_is_found():
     reached = walk(from_table(perfect_logits()), "O", 10**6)
     deepest = reached.game(len(reached.keys) - 1)
     assert len(deepest.moves) > 16
@@ -107,10 +107,10 @@ def test_keeping_a_win_for_ever_is_caught():
     solved, labels = solution(), token_labels()
     plies_after = np.tile(solved.plies[solved.positions.children], 3)[:, :20]
     slowest = labels.safe * (1 + plies_after + np.arange(20) / 40)
-    dawdler = from_table(np.where((solved.value == WIN)[:, None], slowest, perfect_logits()))
-    assert measure_rates(dawdler).safe == 1
+    staller = from_table(np.where((solved.value == WIN)[:, None], slowest, perfect_logits()))
+    assert measure_rates(staller).safe == 1
 
-    certificate = certify_predictor(dawdler)
+    certificate = certify_predictor(staller)
     example, game = certificate.counterexample, parse_game(certificate.counterexample.moves)
     assert (certificate.certified, example.kind, solve(game).outcome.result) == (
         False,
@@ -119,7 +119,7 @@ def test_keeping_a_win_for_ever_is_caught():
     )
     assert encode(game) in [encode(game.after(ply)) for ply in range(len(game.moves))]
     for ply in range(example.side == "O", len(game.moves), 2):
-        assert dawdler(encode_batch([game.after(ply)])).argmax() % 9 == game.moves[ply]
+        assert staller(encode_batch([game.after(ply)])).argmax() % 9 == game.moves[ply]
 
 
 def test_the_walk_is_bounded_and_then_certifies_nothing():
@@ -145,7 +145,7 @@ def test_a_walk_that_once_ran_out_of_room_stays_incomplete():
 
 def test_the_mistakes_of_both_sides_are_counted():
     as_x, as_o = with_one_answer(FadingGame(), "X4"), with_one_answer(parse_game("X0"), "O1")
-    certificate = certify_predictor(lambda windows: np.maximum(as_x(windows), as_o(windows)))
+    certificate = certify_predictor(lambda contexts: np.maximum(as_x(contexts), as_o(contexts)))
     assert (certificate.mistakes, certificate.counterexample.moves) == (2, "")
 
 
@@ -175,7 +175,9 @@ def test_names_and_text_stand_for_models_and_games():
 
 
 def test_nan_is_a_mistake():
-    assert certify_predictor(lambda windows: np.full((len(windows), 20), np.nan), 500).mistakes > 0
+    assert (
+        certify_predictor(lambda contexts: np.full((len(contexts), 20), np.nan), 500).mistakes > 0
+    )
 
 
 def test_the_walk_reaches_what_a_plain_search_reaches():
@@ -224,7 +226,7 @@ def test_matches_follow_the_game_s_value():
 
 
 def test_an_illegal_top_token_forfeits():
-    always_x0 = TopTokenPlayer(lambda windows: np.eye(20)[[0] * len(windows)])
+    always_x0 = TopTokenPlayer(lambda contexts: np.eye(20)[[0] * len(contexts)])
     assert Score.of("X", play_games(always_x0, RandomPlayer(0), [RefereedGame()] * 9)).losses == 9
     assert Score.of("O", play_games(RandomPlayer(0), always_x0, [RefereedGame()] * 9)).losses == 9
 

@@ -10,7 +10,7 @@ from tictacformer.training.config import PRESET_STEPS
 
 
 @pytest.mark.parametrize("name", ["1-head", "2-head"])
-def test_perfect_when_cold_and_fallible_when_warm(name):
+def test_perfect_at_temperature_0_and_fallible_above_it(name):
     report = evaluate(name, seed=20_261)
     assert report.certificate.certified
     assert (report.short.safe, report.long.safe, report.short.best, report.long.best) == (1,) * 4

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from support import FIXTURES, ROOT
-from test_proof_bounds import every_window
+from test_proof_bounds import every_context
 
 from tictacformer import (
     TOKEN_NAMES,
@@ -29,8 +29,8 @@ from tictacformer.proof import prover, record, repair, search, standard
 from tictacformer.proof.network import Network
 from tictacformer.proof.prover import extend, prove
 from tictacformer.proof.record import Proof
+from tictacformer.proof.regions import CONTEXT_COUNT, GROUPS, Group
 from tictacformer.proof.search import BEST, CLAIMS, margins_of, right_tokens
-from tictacformer.proof.windows import FAMILIES, WINDOW_COUNT, Family
 from tictacformer.solvers.positions import all_positions
 
 NOTHING_YET = Proof("", rounding=0.001, families=0, windows=0, weakest={})
@@ -38,12 +38,12 @@ NOTHING_YET = Proof("", rounding=0.001, families=0, windows=0, weakest={})
 
 @pytest.fixture
 def small_world(monkeypatch):
-    """A game with so few windows that a whole proof takes a moment."""
-    families = (*FAMILIES[:19], Family(8, 13))
-    count = sum(family.bundles().window_count for family in families)
+    """A game with so few contexts that a whole proof takes a moment."""
+    groups = (*GROUPS[:19], Group(8, 13))
+    count = sum(group.regions().context_count for group in groups)
     for module in (prover, record, repair):
-        monkeypatch.setattr(module, "FAMILIES", families)
-        monkeypatch.setattr(module, "WINDOW_COUNT", count, raising=False)
+        monkeypatch.setattr(module, "GROUPS", groups)
+        monkeypatch.setattr(module, "CONTEXT_COUNT", count, raising=False)
     return count
 
 
@@ -54,27 +54,27 @@ def with_raised_logit(token, amount):
     return model
 
 
-def test_a_planted_error_that_few_windows_show_is_found():
-    bundles, model = Family(16, 13).bundles()[::1500], load("2-head")
-    windows, _ = every_window(bundles)
-    logits = Network(model).logits(windows).numpy()
-    margins = margins_of(logits, windows.positions)
-    before = extend(NOTHING_YET, model, Network(model), bundles)
-    assert before.windows == len(windows) > 30_000
+def test_a_planted_error_that_few_contexts_show_is_found():
+    regions, model = Group(16, 13).regions()[::1500], load("2-head")
+    contexts, _ = every_context(regions)
+    logits = Network(model).logits(contexts).numpy()
+    margins = margins_of(logits, contexts.positions)
+    before = extend(NOTHING_YET, model, Network(model), regions)
+    assert before.windows == len(contexts) > 30_000
     assert [before.weakest[c].margin for c in CLAIMS] == pytest.approx(margins.min(0), abs=2e-6)
     assert before.counterexample is None
 
     row = margins[:, BEST].argmin()
-    rival = np.where(right_tokens(windows.positions)[row, BEST], -np.inf, logits[row]).argmax()
-    planted = with_raised_logit(rival, margins[row, BEST] + 0.00005)
-    errors = margins_of(Network(planted).logits(windows).numpy(), windows.positions)[:, BEST] < 0
+    contender = np.where(right_tokens(contexts.positions)[row, BEST], -np.inf, logits[row]).argmax()
+    planted = with_raised_logit(contender, margins[row, BEST] + 0.00005)
+    errors = margins_of(Network(planted).logits(contexts).numpy(), contexts.positions)[:, BEST] < 0
     assert 0 < errors.mean() < 0.002
-    example = extend(NOTHING_YET, planted, Network(planted), bundles).counterexample
+    example = extend(NOTHING_YET, planted, Network(planted), regions).counterexample
     game = parse_game(example.moves)
     assert example.wrong
-    assert encode(game) in windows.tokens[errors].tolist()
-    assert predict(planted, game).top_token == rival == TOKEN_NAMES.index(example.token)
-    assert rival % 9 not in solve(game).best
+    assert encode(game) in contexts.tokens[errors].tolist()
+    assert predict(planted, game).top_token == contender == TOKEN_NAMES.index(example.token)
+    assert contender % 9 not in solve(game).best
 
 
 @pytest.mark.parametrize("name", ["1-head", "2-head"])
@@ -82,7 +82,7 @@ def test_the_shipped_proof_comes_out_again(name):
     stored, again = Proof.read(locate(name).with_suffix(".proof.json")), prove(name)
     assert stored.sha256 == again.sha256
     assert stored.safe and stored.best and again.safe and again.best
-    assert stored.windows == again.windows == WINDOW_COUNT
+    assert stored.windows == again.windows == CONTEXT_COUNT
     page = (ROOT / "docs" / "proof.md").read_text("utf-8")
     safe, best = (stored.weakest[claim].margin for claim in CLAIMS)
     assert [again.weakest[c].margin for c in CLAIMS] == pytest.approx([safe, best], abs=1e-5)
@@ -100,7 +100,7 @@ def test_the_command_proves_and_keeps_its_result(cli, refused, small_world):
     assert (printed["safe"], printed["best"], printed["counterexample"]) == (True, True, None)
     assert printed["windows"] == small_world
     assert Proof.read(Path("result.json")).as_json()["least_margin"] == printed["least_margin"]
-    assert f"best: proved, for all {small_world:,} windows" in cli("prove", "2-head")
+    assert f"best: proved, for all {small_world:,} contexts" in cli("prove", "2-head")
     assert not list(Path("runs").iterdir())
     Path("notes.txt").write_text("mine")
     assert "is no proof" in refused("prove", "2-head", "--out", "notes.txt")
@@ -132,7 +132,7 @@ def test_a_stopped_proof_goes_on_from_where_it_was(small_world, monkeypatch):
     whole, met = prove("2-head"), []
 
     def extend_or_stop(*arguments):
-        met.append(arguments[-1].family)
+        met.append(arguments[-1].group)
         if len(met) == 12:
             raise KeyboardInterrupt
         return extend(*arguments)
@@ -144,7 +144,7 @@ def test_a_stopped_proof_goes_on_from_where_it_was(small_world, monkeypatch):
     stopped = kept.read_text()
     assert not Proof.read(kept).safe
     assert prove("2-head", resume_in="kept") == whole
-    assert len(met) == len(prover.FAMILIES) + 1
+    assert len(met) == len(prover.GROUPS) + 1
     for damaged in (stopped[:50], stopped.replace('"families": 11', '"families": 19')):
         kept.write_text(damaged)
         assert prove("2-head", resume_in="kept") == whole
@@ -155,8 +155,8 @@ def test_a_stopped_proof_goes_on_from_where_it_was(small_world, monkeypatch):
 
 def test_a_repair_mends_a_planted_error(cli, refused, small_world, monkeypatch):
     monkeypatch.setattr(repair, "ROUNDS", ((40, 0.0003),) * 3)
-    monkeypatch.setattr(repair, "SURVEY_PARTS", 1)
-    monkeypatch.setattr(repair.forward, "SHORTCUT_BATCH", 300)
+    monkeypatch.setattr(repair, "SAMPLE_PARTS", 1)
+    monkeypatch.setattr(repair, "SHORTCUT_BATCH", 700)
     weakest = prove("2-head").weakest["best"]
     flawed = with_raised_logit(TOKEN_NAMES.index(weakest.token), weakest.margin + 0.01)
     save(flawed, "flawed.safetensors", {"seed": 7})

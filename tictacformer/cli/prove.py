@@ -30,7 +30,7 @@ def add_parser(commands: Commands) -> None:
         "--repair",
         type=Path,
         metavar="NEW",
-        help="train a copy on its weakest windows, save it as this checkpoint, and prove that",
+        help="train a copy on its weakest contexts, save it as this checkpoint, and prove that",
     )
     add_json_option(parser)
 
@@ -85,7 +85,7 @@ def _verdict(proof: "Proof", claim: str) -> str:
     where = f'after "{weakest.moves}"' if weakest.moves else "on the empty board"
     if proof.holds(claim):
         return (
-            f"proved, for all {proof.windows:,} windows. The least margin is "
+            f"proved, for all {proof.windows:,} contexts. The least margin is "
             f"{weakest.margin:.4f}, and {proof.rounding:.2g} is allowed for rounding.\n"
             f"  It is least {where}, over {weakest.token}."
         )

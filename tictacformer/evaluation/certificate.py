@@ -79,13 +79,13 @@ def context_limit(model: nn.Module, budget: int = MAX_CONTEXTS_TIMES_PARAMETERS)
 
 
 def certify_predictor(predict: Predictor, max_contexts: int = MAX_CONTEXTS) -> Certificate:
-    _check_steady(predict)
+    _check_deterministic(predict)
     contexts, mistakes, complete, examples = 0, 0, True, []
     for side in SIDES:
         reached = walk(predict, side, max_contexts)
         blunders, endless = reached.unsafe.any(1), reached.endless()
         contexts += len(reached.keys)
-        mistakes += int((blunders | _dawdles(reached, endless)).sum())
+        mistakes += int((blunders | _stalling(reached, endless)).sum())
         complete &= reached.complete
         if blunders.any():
             examples.append(_blunder(reached, int(blunders.argmax())))
@@ -97,13 +97,13 @@ def certify_predictor(predict: Predictor, max_contexts: int = MAX_CONTEXTS) -> C
 
 def failing_contexts(reached: Walk) -> Flags:
     """[n] the contexts that stand between the model and a certificate."""
-    return np.asarray(reached.unsafe.any(1) | _dawdles(reached, reached.endless()))
+    return np.asarray(reached.unsafe.any(1) | _stalling(reached, reached.endless()))
 
 
-def _check_steady(predict: Predictor) -> None:
+def _check_deterministic(predict: Predictor) -> None:
     """The walk asks about each context once, among others. That must be the only answer to it."""
-    windows = games_reaching(all_positions().unfinished[::10_000], CONTEXT_LENGTH).last_contexts()
-    together, alone = predict(windows), np.concatenate([predict(row[None]) for row in windows])
+    contexts = games_reaching(all_positions().unfinished[::10_000], CONTEXT_LENGTH).last_contexts()
+    together, alone = predict(contexts), np.concatenate([predict(row[None]) for row in contexts])
     rounding = TIE + 1e-4 * np.abs(together[np.isfinite(together)]).max(initial=0)
     if not np.allclose(together, alone, rtol=0, atol=rounding, equal_nan=True):
         raise InputError(
@@ -113,7 +113,7 @@ def _check_steady(predict: Predictor) -> None:
         )
 
 
-def _dawdles(reached: Walk, endless: Flags) -> Flags:
+def _stalling(reached: Walk, endless: Flags) -> Flags:
     """Best moves bring the win nearer, so every endless line holds a safe move that is not best."""
     chosen = reached.logits >= reached.logits.max(1, keepdims=True) - TIE
     return np.asarray(endless & (chosen & ~token_labels().best[reached.positions]).any(1))
@@ -134,7 +134,7 @@ def _stall(reached: Walk, endless: Flags) -> Counterexample:
     successors: dict[int, list[int]] = {}
     for source, target in reached.won_steps[:, endless[reached.won_steps[1]]].T.tolist():
         successors.setdefault(source, []).append(target)
-    path = _lasso(successors, int(endless.argmax()))
+    path = _path_into_cycle(successors, int(endless.argmax()))
     moves = reached.game(path[0]).moves + sum(map(reached.last_moves, path[1:]), ())
     repeats_from = path.index(path[-1])
     loop = 2 * (len(path) - 1 - repeats_from)
@@ -143,7 +143,7 @@ def _stall(reached: Walk, endless: Flags) -> Counterexample:
     return Counterexample(reached.side, "stalls", format_game(FadingGame(moves)), again, reason)
 
 
-def _lasso(successors: dict[int, list[int]], start: int) -> list[int]:
+def _path_into_cycle(successors: dict[int, list[int]], start: int) -> list[int]:
     """A path from `start` whose last context is also an earlier one."""
     steps_to = {start: 0}
     path = [start]

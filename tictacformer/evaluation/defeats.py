@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 from torch import nn
 
-from tictacformer.data.tokenizer import encode, token_of
+from tictacformer.data.tokenizer import encode_batch, token_of
 from tictacformer.evaluation.predictions import Predictor, predictor
 from tictacformer.games.fading import FadingGame
-from tictacformer.model.config import CONTEXT_LENGTH, PAD
 from tictacformer.solvers.perfect import solve
 from tictacformer.solvers.positions import EMPTY_BOARD
 from tictacformer.solvers.retrograde import LOSS, WIN, solution
@@ -53,10 +51,7 @@ def _punish(predict: Predictor, game: FadingGame) -> FadingGame:
 
 
 def _top_moves(predict: Predictor, games: list[FadingGame]) -> list[int]:
-    windows = np.full((len(games), CONTEXT_LENGTH), PAD, np.uint8)
-    for window, tokens in zip(windows, map(encode, games), strict=True):
-        window[: len(tokens)] = tokens
     return [
         max(game.legal_moves, key=lambda square: logits[token_of(game.to_move, square)])
-        for game, logits in zip(games, predict(windows).tolist(), strict=True)
+        for game, logits in zip(games, predict(encode_batch(games)).tolist(), strict=True)
     ]

@@ -54,9 +54,9 @@ def _fit(points: NDArray[np.float64]) -> NDArray[np.float64]:
     strength = np.zeros(points.shape[:2])
     for _ in range(40):
         expected = 1 / (1 + np.exp(strength[:, None, :] - strength[:, :, None]))
-        surprise = (points - games * expected).sum(2)
+        residual = (points - games * expected).sum(2)
         weight = games * expected * (1 - expected)
         # Only differences matter, so adding 1 everywhere pins the mean and nothing else.
-        curvature = np.eye(points.shape[1]) * weight.sum(2, keepdims=True) - weight + 1
-        strength += np.linalg.solve(curvature, surprise[..., None])[..., 0].clip(-1, 1)
+        hessian = np.eye(points.shape[1]) * weight.sum(2, keepdims=True) - weight + 1
+        strength += np.linalg.solve(hessian, residual[..., None])[..., 0].clip(-1, 1)
     return strength

@@ -1,4 +1,4 @@
-"""What each ablation typically gets wrong, found by search."""
+"""For each ablated model, a position that shows what it lacks, found by search."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from tictacformer.evaluation.predictions import predict, predictor
 from tictacformer.games.fading import FadingGame
 from tictacformer.games.notation import format_game
 from tictacformer.model.config import CONTEXT_LENGTH, PAD
+from tictacformer.model.losses import nll
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.perfect import solve
 from tictacformer.solvers.retrograde import solution
@@ -48,17 +49,14 @@ def typical_failure(model: Transformer) -> Failure | None:
 
 def loss_with_and_without_future(model: Transformer, recipe: str) -> dict[str, float]:
     """The recipe's loss on fresh games: shown whole, as in training, and cut off, as in play."""
-    examples = _early_moments()
+    examples = _early_examples()
     right = (
         token_labels().best[examples.positions]
         if recipe == "solver"
         else np.eye(len(TOKEN_NAMES), dtype=bool)[examples.next_tokens]
     )
-    hidden = torch.from_numpy(~right)
-    return {
-        name: float(-logits.log_softmax(1).masked_fill(hidden, -torch.inf).logsumexp(1).mean())
-        for name, logits in zip(("with", "without"), _both_views(model, examples), strict=True)
-    }
+    both = zip(("with", "without"), _with_and_without_future(model, examples), strict=True)
+    return {name: float(nll(logits, torch.from_numpy(right)).mean()) for name, logits in both}
 
 
 def two_orders() -> list[FadingGame]:
@@ -69,15 +67,15 @@ def two_orders() -> list[FadingGame]:
     solved = solution()
     table = solved.positions
     # Without positions, a model sees only which moves were made, and which was last.
-    look_alikes = defaultdict(list)
+    indistinguishable = defaultdict(list)
     loses_at_once = (solved.plies[table.children] == 1) & table.legal
     must_block = (loses_at_once == (table.legal & ~solved.safe)).all(1) & solved.critical
     for position in np.flatnonzero((table.depth == 5) & must_block):
         x1, o1, x2, o2, last = table.marks[position, 1:].tolist()
-        look_alikes[frozenset((x1, x2)), frozenset((o1, o2)), last].append(position)
+        indistinguishable[frozenset((x1, x2)), frozenset((o1, o2)), last].append(position)
     pair = next(
         (first, second)
-        for group in look_alikes.values()
+        for group in indistinguishable.values()
         for first, second in combinations(group, 2)
         if not (solved.safe[first] & solved.safe[second]).any()
     )
@@ -98,23 +96,27 @@ def _one_answer_to_two(model: Transformer) -> Failure:
 
 
 def _needs_the_future(model: Transformer) -> Failure | None:
-    examples = _early_moments()
+    examples = _early_examples()
     safe = torch.from_numpy(token_labels().safe[examples.positions])
-    seeing, blind = (logits.softmax(1) for logits in _both_views(model, examples))
+    with_future, without_future = (
+        logits.softmax(1) for logits in _with_and_without_future(model, examples)
+    )
     rows = torch.arange(len(safe))
-    flips = safe[rows, seeing.argmax(1)] & ~safe[rows, blind.argmax(1)]
+    flips = safe[rows, with_future.argmax(1)] & ~safe[rows, without_future.argmax(1)]
     legal = torch.from_numpy(token_labels().legal[examples.positions])
-    flips &= ~safe[rows, (blind * legal).argmax(1)]  # so that it goes wrong on the board too
+    flips &= ~safe[
+        rows, (without_future * legal).argmax(1)
+    ]  # so that it goes wrong on the board too
     if not flips.any():
         return None
-    row = int((((seeing - blind) * safe).sum(1) * flips).argmax())
-    place = examples.places[row]
-    game = FadingGame(tuple(square_of(examples.windows[row, 1 : place + 1]).tolist()))
-    future = " ".join(TOKEN_NAMES[t] for t in examples.windows[row, place + 1 :] if t != PAD)
+    row = int((((with_future - without_future) * safe).sum(1) * flips).argmax())
+    pos = examples.places[row]
+    game = FadingGame(tuple(square_of(examples.windows[row, 1 : pos + 1]).tolist()))
+    future = " ".join(TOKEN_NAMES[t] for t in examples.windows[row, pos + 1 :] if t != PAD)
     return Failure(
         [format_game(game)],
-        f"{describe_choice(game, int(blind[row].argmax()))} Shown how the game went on "
-        f"({future}), it picks {TOKEN_NAMES[int(seeing[row].argmax())]}.",
+        f"{describe_choice(game, int(without_future[row].argmax()))} Shown how the game went on "
+        f"({future}), it picks {TOKEN_NAMES[int(with_future[row].argmax())]}.",
         "In training it could look at the moves to come, and it learned to lean on them. "
         "In a real game they are not there yet.",
     )
@@ -135,15 +137,17 @@ def _commonest(model: Transformer, why: str) -> Failure | None:
     )
 
 
-def _early_moments() -> Examples:
-    """The moments of fresh games at which the next move is inside the window."""
+def _early_examples() -> Examples:
+    """The positions of fresh games whose next move is still inside the context length."""
     games = generate_games(2_000, seed=0)
     return games.examples(games.turns[games.examples(games.turns).places < CONTEXT_LENGTH - 1])
 
 
 @torch.no_grad()
-def _both_views(model: Transformer, examples: Examples) -> tuple[torch.Tensor, torch.Tensor]:
-    """The logits at each moment: with the rest of its game in the window, and without."""
+def _with_and_without_future(
+    model: Transformer, examples: Examples
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """The logits for each example: with the rest of its game in the context, and without."""
     games, game_of = np.unique(examples.windows, axis=0, return_inverse=True)
     whole = torch.cat([model(batch) for batch in torch.split(torch.from_numpy(games).long(), 256)])
     cut = np.where(np.arange(CONTEXT_LENGTH) > examples.places[:, None], PAD, examples.windows)

@@ -17,7 +17,7 @@ MOVE_CAP = 100
 
 
 class Player(Protocol[PlayedGame]):
-    """Anything that picks moves: a solver, a network or a die."""
+    """Anything that picks moves: a solver, a network or a random player."""
 
     def choose_moves(self, games: Sequence[PlayedGame]) -> list[int]:
         """One legal move for each unfinished game. Many at once, since networks like batches."""

@@ -19,7 +19,7 @@ from tictacformer.model.transformer import Hook, no_hook
 TOKENS_AT_ONCE = 4_096  # few enough that a forward pass stays in the processor's cache
 
 Floats = NDArray[np.float32]
-# Windows [n, 16] -> the logits for the next token [n, 20]. Tests measure hand-made ones too.
+# Contexts [n, 16] -> the logits for the next token [n, 20]. Tests measure hand-made ones too.
 Predictor = Callable[[Tokens], Floats]
 
 
@@ -46,9 +46,9 @@ class Prediction:
 
     @property
     def temperature_effect(self) -> float:
-        """The share of probability that moves between the default temperature and the highest."""
-        cool, hot = (softmax(self.logits, t) for t in (DEFAULT_TEMPERATURE, MAX_TEMPERATURE))
-        return float(np.abs(cool - hot).sum() / 2)
+        """Total variation distance between the default temperature and the highest."""
+        low, high = (softmax(self.logits, t) for t in (DEFAULT_TEMPERATURE, MAX_TEMPERATURE))
+        return float(np.abs(low - high).sum() / 2)
 
     @property
     def legal_tokens(self) -> list[int]:
@@ -60,26 +60,26 @@ class Prediction:
 
     @property
     def move_probabilities(self) -> dict[int, float]:
-        """The chance of each legal square once the illegal tokens are set aside."""
+        """The probability of each legal square once the illegal tokens are set aside."""
         if self.game.is_over:
             return {}
-        chances = softmax(self.logits[self.legal_tokens], self.temperature)
-        return dict(zip(self.game.legal_moves, chances.tolist(), strict=True))
+        probabilities = softmax(self.logits[self.legal_tokens], self.temperature)
+        return dict(zip(self.game.legal_moves, probabilities.tolist(), strict=True))
 
     @property
     def top_move(self) -> int | None:
         """The likeliest legal square, or None once the game is over."""
-        chances = self.move_probabilities
-        return max(chances, key=chances.__getitem__, default=None)
+        probabilities = self.move_probabilities
+        return max(probabilities, key=probabilities.__getitem__, default=None)
 
     def sample(self, rng: np.random.Generator) -> int:
         """A legal square, drawn by the model's probabilities."""
         if not isinstance(rng, np.random.Generator):
             raise InputError(f"sample takes a numpy.random.default_rng(), not {quote(rng)}.")
-        chances = self.move_probabilities
-        if not chances:
+        probabilities = self.move_probabilities
+        if not probabilities:
             raise InputError("The game is over, so there is no move to choose.")
-        return int(rng.choice(list(chances), p=list(chances.values())))
+        return int(rng.choice(list(probabilities), p=list(probabilities.values())))
 
 
 def predict(
@@ -104,23 +104,23 @@ def softmax(logits: Floats, temperature: float) -> NDArray[np.float64]:
 def predictor(
     model: nn.Module | ModelName, hook: Hook = no_hook, *, tokens_at_once: int = TOKENS_AT_ONCE
 ) -> Predictor:
-    """The model's own `forward`, in eval mode, as a function from windows to the next logits.
+    """The model's own `forward`, in eval mode, as a function from contexts to the next logits.
 
-    Every measure asks a model through this. No window is padded, so a model sees just what it
+    Every measure asks a model through this. No context is padded, so a model sees just what it
     would in a game.
     """
     network = as_model(model)
     check_hook(hook)
     hooks = () if hook is no_hook else (hook,)
 
-    def next_logits(windows: Tokens) -> Floats:
-        lengths, device = last_pos(windows) + 1, device_of(network)
-        logits = np.empty((len(windows), VOCAB_SIZE), np.float32)
+    def next_logits(contexts: Tokens) -> Floats:
+        lengths, device = last_pos(contexts) + 1, device_of(network)
+        logits = np.empty((len(contexts), VOCAB_SIZE), np.float32)
         at_once = tokens_at_once * (1 if device.type == "cpu" else 32)
         with answering(network):
             for length in np.unique(lengths).tolist():
                 rows = np.flatnonzero(lengths == length)
-                tokens = torch.from_numpy(windows[rows, :length]).to(device)
+                tokens = torch.from_numpy(contexts[rows, :length]).to(device)
                 last = [
                     logits_of(network, batch.long(), *hooks)[:, -1].clone()
                     for batch in torch.split(tokens, at_once // length)

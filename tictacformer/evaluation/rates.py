@@ -14,7 +14,7 @@ from tictacformer.solvers.retrograde import solution
 
 @dataclass(frozen=True)
 class Rates:
-    """Shares from 0 to 1. The top token is taken from all 20, with no legality mask."""
+    """Fractions from 0 to 1. The top token is taken from all 20, with no legality mask."""
 
     safe: float  # of the critical positions, where some legal move is not safe
     best: float  # of all unfinished positions

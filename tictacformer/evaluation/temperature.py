@@ -20,7 +20,7 @@ NOTICEABLE = 0.1  # of probability
 
 @dataclass(frozen=True)
 class TemperatureFigures:
-    """Shares from 0 to 1. The first four are among the legal moves, as in play."""
+    """Fractions from 0 to 1. The first four are among the legal moves, as in play."""
 
     safe_at_default: float  # the mean probability on safe moves, in critical positions, at 0.42
     safe_at_1: float
@@ -41,8 +41,8 @@ class TemperatureProfile:
         temperature = round(check_number("temperature", temperature, 0, MAX_TEMPERATURE), 3)
         if temperature not in self._known:
             unsafe = torch.from_numpy(~solution().safe[solution().critical].T)
-            chances = _chances(self.logits, temperature)
-            self._known[temperature] = float((chances * unsafe).sum(0).double().mean())
+            probabilities = _probabilities(self.logits, temperature)
+            self._known[temperature] = float((probabilities * unsafe).sum(0).double().mean())
         return self._known[temperature]
 
 
@@ -55,7 +55,7 @@ def temperature_figures(logits: Floats) -> TemperatureFigures:
     """From the logits [unfinished positions, 20]."""
     legal = _legal_logits(logits)
     profile = _profile(legal)
-    shift = _chances(legal, DEFAULT_TEMPERATURE) - _chances(legal, MAX_TEMPERATURE)
+    shift = _probabilities(legal, DEFAULT_TEMPERATURE) - _probabilities(legal, MAX_TEMPERATURE)
     illegal = torch.from_numpy(~token_labels().legal[all_positions().unfinished])
     return TemperatureFigures(
         safe_at_default=1 - profile.error_rate(DEFAULT_TEMPERATURE),
@@ -78,7 +78,7 @@ def _profile(legal: Tensor) -> TemperatureProfile:
     return TemperatureProfile(legal[:, critical])
 
 
-def _chances(logits: Tensor, temperature: float) -> Tensor:
+def _probabilities(logits: Tensor, temperature: float) -> Tensor:
     if temperature == 0:
         return (torch.arange(len(logits))[:, None] == logits.argmax(0)).float()
     return (logits / temperature).softmax(0)

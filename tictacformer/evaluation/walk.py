@@ -1,8 +1,8 @@
-"""Every context that a greedy model can reach on one side, against any opponent.
+"""Breadth-first search of every context that a greedy model can reach, against any opponent.
 
 A context is what the model sees: the last 16 tokens. That fixes the position and the model's move,
 so there are finitely many and we can visit them all. A context's key holds one hexadecimal digit
-for each of the last 16 moves (square + 1, newest last), so shifting it left slides the window.
+for each of the last 16 moves (square + 1, newest last), so shifting it left drops the oldest.
 """
 
 from dataclasses import dataclass
@@ -42,8 +42,8 @@ class Walk:
     unsafe: Flags  # [n, 20] the tokens that the model may choose and that are not safe
     won_steps: Ints  # [2, steps] from, to: every way from one won context to the next
 
-    def windows(self, contexts: Ints) -> Tokens:
-        return _windows(self.keys[contexts], self.side)
+    def contexts(self, rows: Ints) -> Tokens:
+        return _tokens_of(self.keys[rows], self.side)
 
     def game(self, context: int) -> FadingGame:
         """A shortest game that reaches the context."""
@@ -81,7 +81,7 @@ def walk(predict: Predictor, side: Side, max_contexts: int) -> Walk:
     seen, count, complete = np.sort(keys), 0, True
 
     while len(keys):
-        logits = predict(_windows(keys, side))
+        logits = predict(_tokens_of(keys, side))
         # Written with "not below", so that NaN counts as a choice, and so as a mistake.
         chosen = ~(logits < logits.max(1, keepdims=True) - TIE)
         safe = safe_tokens[positions]
@@ -126,13 +126,13 @@ def _find(sorted_keys: Keys, keys: Keys) -> tuple[Ints, Flags]:
     return at, sorted_keys[at] == keys
 
 
-def _windows(keys: Keys, side: Side) -> Tokens:
+def _tokens_of(keys: Keys, side: Side) -> Tokens:
     pairs = keys.astype(">u8").view(np.uint8).reshape(-1, 8)
     digits = np.stack([pairs >> 4, pairs & 15], axis=2).reshape(-1, CONTEXT_LENGTH)
     # The last move was the opponent's, and owners alternate backwards from there.
     o_played = (np.arange(CONTEXT_LENGTH) % 2 == (side == "X")).astype(np.uint8)
     tokens = np.where(digits > 0, digits - 1 + 9 * o_played, np.uint8(START))
-    # A short game has zeros in front. The last of them is START, and moves to place 0.
+    # A short game has zeros in front. The last of them is START, and moves to the front.
     skip = ((digits == 0).sum(1) - 1).clip(0)
     padded = np.pad(tokens, ((0, 0), (0, CONTEXT_LENGTH)), constant_values=PAD)
     return np.take_along_axis(padded, skip[:, None] + np.arange(CONTEXT_LENGTH), axis=1)

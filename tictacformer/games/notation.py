@@ -143,8 +143,8 @@ def without_result(text: str) -> str:
     return moves
 
 
-def play_line(game: AnyBoardGame, line: str, place: str | None) -> AnyBoardGame:
-    """`game` after the moves on one line. An error begins with `place`, such as "Line 3"."""
+def play_line(game: AnyBoardGame, line: str, where: str | None) -> AnyBoardGame:
+    """`game` after the moves on one line. An error begins with `where`, such as "Line 3"."""
     # "1. 5." is no list of floats, but a numbered move with a full stop.
     ply = len(game.moves)
     numbered = [[f"{number}."] for number in (ply + 1, ply // 2 + 1)]
@@ -162,21 +162,21 @@ def play_line(game: AnyBoardGame, line: str, place: str | None) -> AnyBoardGame:
             elif piece["before_bare"] and piece.start() > margin:  # A line may have any number.
                 _check_move_number(int(piece["number"]), len(game.moves))
         except InputError as error:
-            where = f"{place}, move" if place else "Move"
+            move = f"{where}, move" if where else "Move"
             raise InputError(
-                f"{where} {len(game.moves) + 1} ({quote(piece[0], 20)}): {error}."
+                f"{move} {len(game.moves) + 1} ({quote(piece[0], 20)}): {error}."
             ) from None
     return game
 
 
 def play_pairs(
-    game: AnyBoardGame, pairs: list[coordinates.Pair], origin: int | None, place: str
+    game: AnyBoardGame, pairs: list[coordinates.Pair], origin: int | None, where: str
 ) -> AnyBoardGame:
     """`game` after moves given as rows and columns, which are counted from `origin`."""
     if origin is None:
-        raise InputError(f"{place}: {coordinates.UNCLEAR}")
+        raise InputError(f"{where}: {coordinates.UNCLEAR}")
     try:
-        return play_line(game, coordinates.as_squares(pairs, origin), place)
+        return play_line(game, coordinates.as_squares(pairs, origin), where)
     except InputError as error:
         raise InputError(
             f"{error} The moves were read as rows and columns, counted from {origin}."

@@ -1,5 +1,6 @@
 """A proof that a one-block model plays well after every legal game. docs/proof.md explains it.
 
-Read windows.py (what there is to cover), bounds.py and network.py (how thousands of windows are
-covered at once), search.py, and then prover.py. repair.py trains a model on what they find.
+The method is branch and bound, with linear bounds on each layer over a region of inputs. Read
+regions.py (the inputs), bounds.py and network.py (the bounds), search.py (the branching), and then
+prover.py. repair.py trains a model further on the contexts that the search finds weakest.
 """

@@ -1,4 +1,4 @@
-"""Search every family for its least margins, and hold what is found against `forward`."""
+"""The whole proof: search every group of contexts, and confirm each finding through `forward`."""
 
 import os
 import warnings
@@ -19,12 +19,12 @@ from tictacformer.model.checkpoint import ModelName, load_checked
 from tictacformer.model.transformer import Transformer
 from tictacformer.proof.network import Network
 from tictacformer.proof.record import Proof, Weakest, weights_hash
+from tictacformer.proof.regions import CONTEXT_COUNT, GROUPS, Regions
 from tictacformer.proof.search import CLAIMS, margins_of, right_tokens, search
 from tictacformer.proof.standard import check_standard, not_standard
-from tictacformer.proof.windows import FAMILIES, WINDOW_COUNT, Bundles
 from tictacformer.solvers.positions import all_positions
 
-PRECISION = 1e-6  # of a least margin; with none, windows that tie could never be set aside
+PRECISION = 1e-6  # of a least margin; with none, contexts that tie could never be pruned
 ROUNDING_FACTOR = 10  # the allowance for rounding, over the most that was seen
 MAX_DISAGREEMENT = 1e-3  # of the largest logit; rounding gives a few millionths
 
@@ -50,21 +50,21 @@ def prove(
         kept = check_path("resume_in", resume_in) / f"proving-{sha256[:16]}.json"
         proof = _resumed(proof, kept)
 
-    done = sum(len(family.bundles()) for family in FAMILIES[: proof.families])
-    total = sum(len(family.bundles()) for family in FAMILIES)
+    done = sum(len(group.regions()) for group in GROUPS[: proof.families])
+    total = sum(len(group.regions()) for group in GROUPS)
     hidden = None if progress else True
     with tqdm(
-        desc="proving", total=total, initial=done, unit="bundle", disable=hidden, leave=False
+        desc="proving", total=total, initial=done, unit="region", disable=hidden, leave=False
     ) as bar:
         while not proof.finished:
-            bundles = FAMILIES[proof.families].bundles()
-            proof = replace(extend(proof, model, network, bundles), families=proof.families + 1)
-            bar.update(len(bundles))
+            regions = GROUPS[proof.families].regions()
+            proof = replace(extend(proof, model, network, regions), families=proof.families + 1)
+            bar.update(len(regions))
             if kept and not _keep(proof, kept):
                 kept = None
     if kept:
         kept.unlink(missing_ok=True)
-    assert proof.refutes("safe") or proof.windows == WINDOW_COUNT
+    assert proof.refutes("safe") or proof.windows == CONTEXT_COUNT
     return proof
 
 
@@ -77,47 +77,47 @@ def provable(model: nn.Module | ModelName) -> Transformer:
     return check_standard(model)
 
 
-def extend(proof: Proof, model: Transformer, network: Network, bundles: Bundles) -> Proof:
-    """The proof, once it covers these bundles too or has found an unsafe move."""
-    floors = np.empty((len(all_positions()), len(CLAIMS)))
-    floors[:] = _floors(proof)
-    for step in search(network, bundles, floors):
+def extend(proof: Proof, model: Transformer, network: Network, regions: Regions) -> Proof:
+    """The proof, once it covers these regions too or has found an unsafe move."""
+    cutoffs = np.empty((len(all_positions()), len(CLAIMS)))
+    cutoffs[:] = _cutoffs(proof)
+    for step in search(network, regions, cutoffs):
         proof = replace(proof, windows=proof.windows + step.covered)
-        for index in np.flatnonzero((step.margins < floors[0]).any(0)).tolist():
+        for index in np.flatnonzero((step.margins < cutoffs[0]).any(0)).tolist():
             row = int(step.margins[:, index].argmin())
-            found = _confirmed(model, step.windows, row, index, step.margins[row, index], proof)
+            found = _confirmed(model, step.contexts, row, index, step.margins[row, index], proof)
             proof = replace(proof, weakest={**proof.weakest, CLAIMS[index]: found})
-            floors[:] = _floors(proof)
+            cutoffs[:] = _cutoffs(proof)
         if proof.refutes("safe"):
             break
     return proof
 
 
 def rounding_allowance(model: Transformer, network: Network) -> float:
-    """How far float32 may move a margin, judged by a few windows of every family."""
+    """How far float32 may move a margin, judged by a few contexts of every group."""
     rng, gap, largest = np.random.default_rng(0), 0.0, 0.0
-    for family in FAMILIES:
-        bundles = family.bundles()
-        windows = bundles[rng.permutation(len(bundles))[:32]].one_of_each(rng)
-        exact = network.logits(windows).numpy()
-        gap = np.maximum(gap, np.abs(predictor(model)(windows.padded()) - exact).max())
+    for group in GROUPS:
+        regions = group.regions()
+        contexts = regions[rng.permutation(len(regions))[:32]].one_of_each(rng)
+        exact = network.logits(contexts).numpy()
+        gap = np.maximum(gap, np.abs(predictor(model)(contexts.padded()) - exact).max())
         largest = max(largest, np.abs(exact).max())
     if not gap <= MAX_DISAGREEMENT * largest:
         raise not_standard(f"its logits are up to {gap:.2g} from the standard ones")
     return max(TIE, ROUNDING_FACTOR * float(gap))
 
 
-def _floors(proof: Proof) -> list[float]:
-    """Only a margin below the least so far is news, and none is for a claim that has fallen."""
+def _cutoffs(proof: Proof) -> list[float]:
+    """For each claim, the least margin so far, or −∞ once the claim is refuted."""
     found = (proof.weakest.get(claim) for claim in CLAIMS)
     return [np.inf if w is None else -np.inf if w.wrong else w.margin - PRECISION for w in found]
 
 
 def _confirmed(
-    model: Transformer, windows: Bundles, row: int, claim: int, margin: float, proof: Proof
+    model: Transformer, contexts: Regions, row: int, claim: int, margin: float, proof: Proof
 ) -> Weakest:
-    """Play the window's game, by the rules and through the model's own `forward`."""
-    game = windows.game(row)
+    """Play the context's game, by the rules and through the model's own `forward`."""
+    game = contexts.game(row)
     logits, position = predict(model, game).logits, np.array([all_positions().number_of(game)])
     if not abs(margins_of(logits[None], position)[0, claim] - margin) <= proof.rounding:
         raise not_standard(f"after {format_game(game)} its logits are not the standard ones")
@@ -129,7 +129,7 @@ def _confirmed(
 def _resumed(new: Proof, path: Path) -> Proof:
     with suppress(InputError):  # With no file, or a damaged one, we only start again.
         kept = Proof.read(path)
-        covered = sum(family.bundles().window_count for family in FAMILIES[: kept.families])
+        covered = sum(group.regions().context_count for group in GROUPS[: kept.families])
         if (kept.sha256, kept.windows) == (new.sha256, covered):
             return replace(kept, rounding=new.rounding)
     return new

@@ -11,19 +11,19 @@ from tictacformer.errors import InputError, check_choice, check_number
 from tictacformer.evaluation.mistakes import describe_choice
 from tictacformer.games import parse_game
 from tictacformer.model.checkpoint import Checkpoint
+from tictacformer.proof.regions import CONTEXT_COUNT, GROUPS
 from tictacformer.proof.search import CLAIMS
-from tictacformer.proof.windows import FAMILIES, WINDOW_COUNT
 from tictacformer.storage.files import Format, read_json, write_json
 
-# A new order of FAMILIES needs a new version, since an unfinished proof counts them.
+# A new order of GROUPS needs a new version, since an unfinished proof counts them.
 FORMAT = Format(
     "proof",
     1,
     {
         "sha256": str,
         "rounding": float,
-        "families": range(1, len(FAMILIES) + 1),
-        "windows": range(WINDOW_COUNT + 1),
+        "families": range(1, len(GROUPS) + 1),
+        "windows": range(CONTEXT_COUNT + 1),
         "weakest": {
             claim: {"margin": float, "moves": str, "token": str, "wrong": bool} for claim in CLAIMS
         },
@@ -52,13 +52,13 @@ class Weakest:
 class Proof:
     sha256: str  # of the weights and the config, as in a checkpoint's metadata
     rounding: float  # a margin must be larger than this to count
-    families: int  # how many are done
-    windows: int  # how many they hold
+    families: int  # how many of GROUPS are done
+    windows: int  # how many contexts they hold
     weakest: dict[str, Weakest]  # for "safe" and for "best"
 
     @property
     def safe(self) -> bool:
-        """Whether the top token is a safe move in every window that a legal game can give."""
+        """Whether the top token is a safe move in every context that a legal game can give."""
         return self.holds("safe")
 
     @property
@@ -73,10 +73,10 @@ class Proof:
 
     @property
     def finished(self) -> bool:
-        return self.families == len(FAMILIES) or self.refutes("safe")
+        return self.families == len(GROUPS) or self.refutes("safe")
 
     def holds(self, claim: str) -> bool:
-        return self.windows == WINDOW_COUNT and claim in self.weakest and not self._fails(claim)
+        return self.windows == CONTEXT_COUNT and claim in self.weakest and not self._fails(claim)
 
     def refutes(self, claim: str) -> bool:
         return claim in self.weakest and self.weakest[claim].wrong

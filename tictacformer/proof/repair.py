@@ -25,8 +25,8 @@ from tictacformer.model.shortcut import logits_at
 from tictacformer.model.transformer import Transformer
 from tictacformer.proof.network import Network
 from tictacformer.proof.prover import provable
-from tictacformer.proof.search import BEST, margins_of, weak_windows
-from tictacformer.proof.windows import FAMILIES, KEPT
+from tictacformer.proof.regions import GROUPS, KEPT
+from tictacformer.proof.search import BEST, margins_of, weak_contexts
 from tictacformer.script.train import rate_schedule, solver_loss
 from tictacformer.solvers.positions import Ints, all_positions
 from tictacformer.training.batches import Batch, GameBatches
@@ -38,9 +38,9 @@ from tictacformer.training.source import GameSource
 
 # Steps and their highest rate: one long round, and short ones for what the search still finds.
 ROUNDS = ((2_400, 0.003), *[(200, 0.0002)] * 6)
-INTERVAL = 40  # steps between two surveys
-SURVEY_PARTS = 8  # A survey takes one context from each region, in one family out of this many.
-REMEMBERED = 6_000  # of the weakest contexts
+INTERVAL = 40  # steps between two samples of the contexts
+SAMPLE_PARTS = 8  # A sample takes one context from each region, in one group out of this many.
+POOL_SIZE = 6_000  # of the weakest contexts
 WEAK_IN_A_BATCH = 400
 WANTED, ENOUGH = 0.4, 0.05  # the margin that training asks for, and the one at which it stops
 MARGIN_COST, FADED_COST = 3.0, 6.0
@@ -62,8 +62,8 @@ def repair(model: nn.Module | ModelName, *, progress: bool = False) -> tuple[Tra
         intervals, hidden = recipe.train(round_steps, peak_rate), None if progress else True
         for _ in tqdm(intervals, "repairing", round_steps // INTERVAL, leave=False, disable=hidden):
             steps += INTERVAL
-        network, families = Network(model), tqdm(FAMILIES, "searching", leave=False, disable=hidden)
-        found = [weak_windows(network, family.bundles(), ENOUGH) for family in families]
+        network, groups = Network(model), tqdm(GROUPS, "searching", leave=False, disable=hidden)
+        found = [weak_contexts(network, group.regions(), ENOUGH) for group in groups]
         if not any(map(len, found)):
             break
         recipe.weak = np.concatenate([recipe.weak, *found])
@@ -79,7 +79,7 @@ class Repair:
         has_shortcut = why_no_shortcut(model, self.rng) is None
         self.predict = (shortcut_predictor if has_shortcut else predictor)(model)
         self.weak = self.unpadded = np.empty((0, CONTEXT_LENGTH), np.uint8)
-        self.surveys = 0
+        self.samples = 0
         # Replay begins where training left it: with the boards that the model finds hard.
         boards, logits = all_positions().unfinished, ask_about(self.predict, "long", self.rng)
         _, losses = solver_loss(torch.from_numpy(logits), solver_labels(torch.from_numpy(boards)))
@@ -103,7 +103,7 @@ class Repair:
 
     def _batches(self, steps: range) -> list[Batch]:
         """The usual batches, each with some of the weakest contexts added."""
-        self._survey()
+        self._resample()
         chosen = self.rng.choice(self.weak, (len(steps), WEAK_IN_A_BATCH))
         batches = []
         for usual, weak in zip(self.data.batches(steps, self.rng), chosen, strict=True):
@@ -132,15 +132,15 @@ class Repair:
         loss = loss + MORE_RANKING * cross_entropy(logits, labels.ranking).mean()
         return loss, example_losses
 
-    def _survey(self) -> None:
+    def _resample(self) -> None:
         """Keep the least margins among the known contexts, the replay's, and a random sample."""
-        families = FAMILIES[self.surveys % SURVEY_PARTS :: SURVEY_PARTS]
-        self.surveys += 1
-        fresh = [family.bundles().one_of_each(self.rng).padded() for family in families]
-        replayed = self.data.replay.sample(2 * REMEMBERED, self.rng).contexts
+        groups = GROUPS[self.samples % SAMPLE_PARTS :: SAMPLE_PARTS]
+        self.samples += 1
+        fresh = [group.regions().one_of_each(self.rng).padded() for group in groups]
+        replayed = self.data.replay.sample(2 * POOL_SIZE, self.rng).contexts
         contexts = np.concatenate([self.weak, replayed, *fresh])
         margins = margins_of(self.predict(contexts), _boards(contexts))[:, BEST]
-        self.weak = contexts[np.argsort(margins, kind="stable")[:REMEMBERED]]
+        self.weak = contexts[np.argsort(margins, kind="stable")[:POOL_SIZE]]
         self.unpadded = contexts[contexts[:, -1] != PAD]
 
 

@@ -1,8 +1,8 @@
-"""Find the windows with a low margin, without looking at the others.
+"""Branch and bound: find the contexts with a low margin, without computing the others.
 
-A window's margin is its highest right logit less its highest wrong one. It has two: one where the
-safe moves are right, and one where only the best moves are. We set aside a bundle once every wrong
-token is shown to stay far enough below a right one, and split it otherwise.
+A context's margin is its highest right logit less its highest wrong one. It has two: one where the
+safe moves are right, and one where only the best moves are. A region is pruned once the bounds keep
+every wrong token far enough below a right one, and is split otherwise.
 """
 
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from tictacformer.data.labels import token_labels
 from tictacformer.data.tokenizer import Tokens
 from tictacformer.model.config import CONTEXT_LENGTH, VOCAB_SIZE
 from tictacformer.proof.network import Network
-from tictacformer.proof.windows import Bundles
+from tictacformer.proof.regions import Regions
 from tictacformer.solvers.positions import Flags, Ints, all_positions
 
 Margins = NDArray[np.float64]  # [n, 2], in the order of CLAIMS
@@ -24,44 +24,46 @@ Margins = NDArray[np.float64]  # [n, 2], in the order of CLAIMS
 CLAIMS = ("safe", "best")
 SAFE, BEST = range(2)
 
-_BUNDLES_A_STEP = 8192
+_REGIONS_A_STEP = 8192
 # These two keep the tensors in the processor's cache.
-_BUNDLES_A_BOUND = 1024
-_RIVALS_A_BOUND = 1024
+_REGIONS_A_BOUND = 1024
+_CONTENDERS_A_BOUND = 1024
 
 
 @dataclass(frozen=True)
 class Step:
-    covered: int  # how many windows it settled, by a bound or one by one
-    windows: Bundles  # those that it computed one by one
+    covered: int  # how many contexts it settled, by a bound or one by one
+    contexts: Regions  # those that it computed one by one
     margins: Margins
 
 
-def search(network: Network, bundles: Bundles, floors: Margins) -> Iterator[Step]:
-    """Cover every window of the bundles. Each one with a margin below its floor is in some step.
+def search(network: Network, regions: Regions, cutoffs: Margins) -> Iterator[Step]:
+    """Cover every context of the regions. Each one with a margin below its cutoff is in some step.
 
-    `floors` is [positions, 2], with -inf for a claim of no interest. The caller may lower it
+    `cutoffs` is [positions, 2], with -inf for a claim of no interest. The caller may lower it
     between steps, which is how the search learns what it need no longer look for.
     """
-    stack = [(bundles, np.ones((len(bundles), VOCAB_SIZE), bool))]
+    stack = [(regions, np.ones((len(regions), VOCAB_SIZE), bool))]
     while stack:
-        bundles, rivals = stack.pop()
-        if len(bundles) > _BUNDLES_A_STEP:
-            stack.append((bundles[_BUNDLES_A_STEP:], rivals[_BUNDLES_A_STEP:]))
-            bundles, rivals = bundles[:_BUNDLES_A_STEP], rivals[:_BUNDLES_A_STEP]
-        if not bundles.open_moves:
-            logits = network.logits(bundles).numpy()
-            yield Step(len(bundles), bundles, margins_of(logits, bundles.positions))
+        regions, contenders = stack.pop()
+        if len(regions) > _REGIONS_A_STEP:
+            stack.append((regions[_REGIONS_A_STEP:], contenders[_REGIONS_A_STEP:]))
+            regions, contenders = regions[:_REGIONS_A_STEP], contenders[:_REGIONS_A_STEP]
+        if not regions.open_moves:
+            logits = network.logits(regions).numpy()
+            yield Step(len(regions), regions, margins_of(logits, regions.positions))
             continue
-        if bundles.open_moves > 1:  # Three windows take less time than a bound.
-            for start in range(0, len(bundles), _BUNDLES_A_BOUND):
-                part = slice(start, start + _BUNDLES_A_BOUND)
-                rivals[part] = _still_rivals(network, bundles[part], rivals[part], floors)
-        undecided = np.asarray(rivals.any(1))
+        if regions.open_moves > 1:  # Three contexts take less time than a bound.
+            for start in range(0, len(regions), _REGIONS_A_BOUND):
+                part = slice(start, start + _REGIONS_A_BOUND)
+                contenders[part] = _still_contenders(
+                    network, regions[part], contenders[part], cutoffs
+                )
+        undecided = np.asarray(contenders.any(1))
         if undecided.any():
-            parts, source = bundles[undecided].split()
-            stack.append((parts, rivals[undecided][source]))
-        yield Step(bundles[~undecided].window_count, bundles[:0], np.empty((0, 2)))
+            parts, source = regions[undecided].split()
+            stack.append((parts, contenders[undecided][source]))
+        yield Step(regions[~undecided].context_count, regions[:0], np.empty((0, 2)))
 
 
 def margins_of(logits: NDArray[np.floating], positions: Ints) -> Margins:
@@ -75,37 +77,41 @@ def right_tokens(positions: Ints) -> Flags:
     return np.stack([token_labels().safe[positions], token_labels().best[positions]], 1)
 
 
-def _still_rivals(network: Network, bundles: Bundles, rivals: Flags, floors: Margins) -> Flags:
-    """[n, 20] which of `rivals` may come closer to the top than the floors allow."""
-    right, floors = right_tokens(bundles.positions), floors[bundles.positions]
-    needed = np.where(right, -np.inf, floors[..., None]).max(1)  # [n, 20]
-    rivals = rivals & (needed > -np.inf)
-    # One token defends the whole bundle. A best move is safe too, so it can serve both claims.
-    defenders = np.where(floors[:, BEST, None] > -np.inf, right[:, BEST], right[:, SAFE])
-    stream = network.final_stream(bundles)
+def _still_contenders(
+    network: Network, regions: Regions, contenders: Flags, cutoffs: Margins
+) -> Flags:
+    """[n, 20] which of `contenders` may come closer to the top than the cutoffs allow."""
+    right, cutoffs = right_tokens(regions.positions), cutoffs[regions.positions]
+    needed = np.where(right, -np.inf, cutoffs[..., None]).max(1)  # [n, 20]
+    contenders = contenders & (needed > -np.inf)
+    # One right token leads throughout a region. A best move is safe, so it serves both claims.
+    leaders = np.where(cutoffs[:, BEST, None] > -np.inf, right[:, BEST], right[:, SAFE])
+    stream = network.final_stream(regions)
     logits = (stream.centre @ network.unembed.T).numpy()
-    defender = np.where(defenders, np.nan_to_num(logits), -np.inf).argmax(1)
-    # A quick look first: most tokens are so far below that each logit's own reach settles it.
-    reach = stream.reach(network.unembed - network.unembed.mean(0)).numpy()
+    leader = np.where(leaders, np.nan_to_num(logits), -np.inf).argmax(1)
+    # A quick look first: most tokens are so far below that each logit's own range settles it.
+    max_offset = stream.max_offset(network.unembed - network.unembed.mean(0)).numpy()
     with np.errstate(invalid="ignore"):
-        lowest = np.take_along_axis(logits - reach, defender[:, None], 1)
-        rivals &= ~(lowest - (logits + reach) >= needed)
-    all_rows, all_tokens = np.nonzero(rivals)
-    for start in range(0, len(all_rows), _RIVALS_A_BOUND):
-        rows, tokens = (each[start : start + _RIVALS_A_BOUND] for each in (all_rows, all_tokens))
-        lead = network.unembed[defender[rows]] - network.unembed[tokens]
+        lowest = np.take_along_axis(logits - max_offset, leader[:, None], 1)
+        contenders &= ~(lowest - (logits + max_offset) >= needed)
+    all_rows, all_tokens = np.nonzero(contenders)
+    for start in range(0, len(all_rows), _CONTENDERS_A_BOUND):
+        rows, tokens = (
+            each[start : start + _CONTENDERS_A_BOUND] for each in (all_rows, all_tokens)
+        )
+        lead = network.unembed[leader[rows]] - network.unembed[tokens]
         needs = torch.from_numpy(needed[rows, tokens])
-        rivals[rows, tokens] = ~stream.at_least(lead, needs, torch.from_numpy(rows)).numpy()
-    return np.asarray(rivals)
+        contenders[rows, tokens] = ~stream.at_least(lead, needs, torch.from_numpy(rows)).numpy()
+    return np.asarray(contenders)
 
 
-def weak_windows(network: Network, bundles: Bundles, below: float) -> Tokens:
-    """[n, 16] a window whose margin for best is below this, from each bundle that holds one."""
-    floors = np.tile([-np.inf, below], (len(all_positions()), 1))
+def weak_contexts(network: Network, regions: Regions, below: float) -> Tokens:
+    """[n, 16] a context whose margin for best is below this, from each region that holds one."""
+    cutoffs = np.tile([-np.inf, below], (len(all_positions()), 1))
     found = [np.empty((0, CONTEXT_LENGTH), np.uint8)]
-    for step in search(network, bundles, floors):
-        is_weak = step.margins[:, BEST] < floors[step.windows.positions, BEST]
-        weak = step.windows[is_weak][np.argsort(step.margins[is_weak, BEST], kind="stable")]
+    for step in search(network, regions, cutoffs):
+        is_weak = step.margins[:, BEST] < cutoffs[step.contexts.positions, BEST]
+        weak = step.contexts[is_weak][np.argsort(step.margins[is_weak, BEST], kind="stable")]
         found.append(weak[np.unique(weak.positions, return_index=True)[1]].padded())
-        floors[weak.positions] = -np.inf
+        cutoffs[weak.positions] = -np.inf
     return np.concatenate(found)

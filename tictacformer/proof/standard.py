@@ -1,6 +1,6 @@
 """Is this model's `forward` the one that the proof reasons about?
 
-Trying some windows cannot tell, since a change may show in only one of two billion. So we look at
+Trying some contexts cannot tell, since a change may show in only one of two billion. So we look at
 the code and the layers themselves, and refuse anything that is not known to be standard.
 """
 

@@ -18,12 +18,12 @@ OPENINGS = {"centre": 4, "corner": 0, "edge": 1}
 def tactics(game: ClassicGame) -> dict[int, str]:
     """The squares on which the side to move can win, must block, or would make two threats."""
     me: Side = game.to_move
-    rival: Side = "O" if me == "X" else "X"
+    opponent: Side = "O" if me == "X" else "X"
     found = {}
     for square in game.legal_moves:
         if square in _completing(game, me):
             found[square] = "win"
-        elif square in _completing(game, rival):
+        elif square in _completing(game, opponent):
             found[square] = "block"
         elif len(_completing(game.play(square), me)) > 1:
             found[square] = "fork"

@@ -58,7 +58,7 @@ def _node_at(tree: ExplicitTree, path: Path) -> ExplicitTree:
 
 
 def _sentence(step: Step, before: Step | None, child: Step, is_max: bool, prune: bool) -> str:
-    me, rival = ("Max", "Min") if is_max else ("Min", "Max")
+    me, opponent = ("Max", "Min") if is_max else ("Min", "Max")
     value, alpha, beta = map(show_value, (step.value, step.alpha, step.beta))
     if step.kind == "leaf":
         return f"Read a leaf: {value}."
@@ -67,7 +67,9 @@ def _sentence(step: Step, before: Step | None, child: Step, is_max: bool, prune:
         return f"{me} is to choose here, and wants the {'highest' if is_max else 'lowest'}{window}."
     if step.kind == "cut":
         elsewhere = beta if is_max else alpha
-        return f"{me} can get {value} here, but {rival} is sure of {elsewhere} elsewhere (α ≥ β),"
+        return (
+            f"{me} can get {value} here, but {opponent} is sure of {elsewhere} elsewhere (α ≥ β),"
+        )
     offered = show_value(child.value)
     if before is None or math.isinf(before.value):
         return f"{offered} is backed up, and is the best that {me} has here so far."

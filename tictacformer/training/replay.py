@@ -63,7 +63,7 @@ class Replay:
             error = (probabilities * ~token_labels().best[reached.positions]).sum(1)
             usable = np.flatnonzero(self.allowed[reached.positions])
             weakness = (error + failing_contexts(reached)) ** 2
-            parts.append((reached.windows(usable), reached.positions[usable], weakness[usable]))
+            parts.append((reached.contexts(usable), reached.positions[usable], weakness[usable]))
         contexts, boards, weakness = map(np.concatenate, zip(*parts, strict=True))
         if not len(boards):
             return self.sample(count, rng)
