@@ -128,6 +128,15 @@ def test_a_margin_within_rounding_proves_nothing_and_safe_can_hold_alone(small_w
     assert wrong.as_json()["least_margin"]["best"] is None
 
 
+def test_a_wrapper_or_another_default_dtype_changes_no_proof(small_world):
+    model, expected = load("2-head"), prove("2-head")
+    torch.set_default_dtype(torch.float64)
+    try:
+        assert prove(torch.nn.DataParallel(model)) == expected
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
 def test_a_stopped_proof_goes_on_from_where_it_was(small_world, monkeypatch):
     whole, met = prove("2-head"), []
 

@@ -15,7 +15,8 @@ from tictacformer.errors import InputError, check_flag, check_path
 from tictacformer.evaluation.predictions import predict, predictor
 from tictacformer.evaluation.walk import TIE
 from tictacformer.games import format_game
-from tictacformer.model.checkpoint import ModelName, load_checked
+from tictacformer.model.checkpoint import ModelName, as_model, load_checked
+from tictacformer.model.modules import torch_defaults
 from tictacformer.model.transformer import Transformer
 from tictacformer.proof.network import Network
 from tictacformer.proof.record import Proof, Weakest, weights_hash
@@ -29,6 +30,7 @@ ROUNDING_FACTOR = 10  # the allowance for rounding, over the most that was seen
 MAX_DISAGREEMENT = 1e-3  # of the largest logit; rounding gives a few millionths
 
 
+@torch_defaults()
 def prove(
     model: nn.Module | ModelName,
     *,
@@ -74,7 +76,7 @@ def provable(model: nn.Module | ModelName) -> Transformer:
         if warning:
             check_standard(model)  # which may know the cause
             raise InputError(f"A proof would be about another model. {warning}")
-    return check_standard(model)
+    return check_standard(as_model(model))
 
 
 def extend(proof: Proof, model: Transformer, network: Network, regions: Regions) -> Proof:
