@@ -1,44 +1,55 @@
 """The picture, read back from what the browser has drawn.
 
-The offline page hosts it here, since that needs no server, and Python feeds it as the app does.
+A blank page hosts it here, since that needs no server, and Python feeds it as the app does.
 """
 
 import copy
 import json
 import re
+from dataclasses import asdict
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import torch
 from browser_support import settle, square
-from picture_support import MODELS
+from module_support import module_page
+from picture_support import MODELS, shaken
 from playwright.sync_api import expect
 from support import FINISHED, LONG_GAME, MID_GAME, PERFECT
 
-from tictacformer import predict, solve
+from tictacformer import ModelConfig, predict, solve
 from tictacformer.data.tokenizer import TOKEN_NAMES
 from tictacformer.interpret import gradients, trace
-from tictacformer.offline import page_html
 from tictacformer.ui.components.picture import picture
+from tictacformer.web.picture_data import STRIP_LENGTH, text_picture
 
 SHADES = 12
+ON_BOARD = PERFECT.after(8)
 NUMBER = r"-?[\d.]+"
 
 
 @pytest.fixture(scope="module")
 def page(browser, tmp_path_factory):
-    file = tmp_path_factory.mktemp("picture") / "page.html"
-    file.write_text(page_html({"2-head": MODELS["2-head"]}), "utf-8")
-    page, problems = browser.new_page(), []
-    page.on("pageerror", problems.append)
-    page.goto(f"{file.as_uri()}?moves=X5O6X4O3X0O8X2O1&part=tokens")
-    yield page
-    page.close()
-    assert not problems
+    modules = ("picture/element.js", "board.js", "patch.js")
+    with module_page(browser, tmp_path_factory.mktemp("picture"), *modules) as page:
+        page.evaluate(
+            """(moves) => {
+                 const main = document.querySelector("main");
+                 web.patchChildren(main, [web.boardNode({ moves })]);
+                 main.append(document.createElement("transformer-picture"));
+                 main.addEventListener("row", ({ detail }) => (window.pointedAt = detail.pos));
+               }""",
+            ON_BOARD.moves,
+        )
+        yield page
 
 
 def draw(page, model, game, width=2200, **options):
+    return draw_spec(page, spec_of(picture("mine", model, game, 1.0, **options)), width)
+
+
+def draw_spec(page, spec, width=2200):
     page.evaluate(
         """([spec, width]) => new Promise((resolve) => {
              const picture = document.querySelector("transformer-picture");
@@ -46,7 +57,7 @@ def draw(page, model, game, width=2200, **options):
              picture.update(JSON.parse(spec));
              requestAnimationFrame(() => setTimeout(resolve));
            })""",
-        [json.dumps(spec_of(picture("mine", model, game, 1.0, **options))), width],
+        [json.dumps(spec), width],
     )
     return ElementTree.fromstring(page.locator("svg.picture").evaluate("svg => svg.outerHTML"))
 
@@ -205,7 +216,7 @@ def test_on_a_phone_16_rows_fit_and_no_label_is_under_10_px(page):
 
 
 def test_keys_choose_a_row_and_step_the_pulse_and_a_row_and_its_mark_light_together(page):
-    page.reload()
+    draw(page, MODELS["2-head"], ON_BOARD, 1200)
     diagram, said = (
         page.get_by_role("img", name="Transformer diagram"),
         page.locator(".narration p"),
@@ -219,6 +230,7 @@ def test_keys_choose_a_row_and_step_the_pulse_and_a_row_and_its_mark_light_toget
     expect(page.locator(".square[data-lit]")).to_have_count(0)
     square(page, 0).hover()
     expect(page.locator(".ribbons[data-lit]")).to_have_attribute("data-pos", "5")
+    assert page.evaluate("pointedAt") == 5
 
     for number, word in enumerate(
         ("token", "looks up", "position", "attends", "neurons", "logit"), 1
@@ -231,16 +243,99 @@ def test_keys_choose_a_row_and_step_the_pulse_and_a_row_and_its_mark_light_toget
     expect(page.get_by_role("listitem")).to_have_count(9)
 
 
-@pytest.mark.parametrize(("motion", "pulses"), [("no-preference", 1), ("reduce", 0)])
-def test_a_move_sends_one_pulse_unless_motion_is_reduced(page, motion, pulses):
+@pytest.mark.parametrize(
+    ("motion", "wanted", "pulses"),
+    [("no-preference", True, 1), ("no-preference", False, 0), ("reduce", True, 0)],
+)
+def test_a_move_sends_one_pulse_unless_motion_is_reduced(page, motion, wanted, pulses):
     page.emulate_media(reduced_motion=motion)
-    page.reload()
-    page.locator("svg.picture").wait_for()
-    running = """() => {
-      document.querySelector(".square[data-action]").click();
-      return document.querySelector(".pulse").getAnimations().filter((a) => !a.currentTime).length;
+    draw(page, MODELS["2-head"], MID_GAME)
+    running = """(spec) => {
+      const pulse = document.querySelector(".pulse");
+      pulse.getAnimations().forEach((animation) => animation.cancel());
+      document.querySelector("transformer-picture").update(JSON.parse(spec));
+      return pulse.getAnimations().length;
     }"""
-    assert page.evaluate(running) == pulses
+    spec = spec_of(picture("mine", MODELS["2-head"], MID_GAME.after(1), 1.0))
+    assert page.evaluate(running, json.dumps(spec | {"pulse": wanted})) == pulses
+
+
+def test_the_last_row_shows_the_move_played_or_hides_the_visitor_s(page):
+    model, said = MODELS["waves"], page.locator(".narration p")
+    probabilities = predict(model, MID_GAME, 1).move_probabilities
+    move = min(probabilities, key=probabilities.get)
+    draw(page, model, MID_GAME, played=move)
+    expect(said).to_contain_text(f"played {MID_GAME.to_move}{move} ({probabilities[move]:.0%})")
+
+    svg = draw(page, model, MID_GAME, hide_prediction=True)
+    last = svg.findall(".//*[@data-guess]")[-1]
+    assert (last.get("data-guess"), list(last.itertext())[1:]) == ("", ["?"])
+    logits = strips(svg, trace(model, MID_GAME).tensors)["logits"]
+    assert logits[-2].any() and not logits[-1].any()
+    expect(said).to_contain_text("it is your move")
+
+
+def test_it_shows_only_the_parts_and_the_head_asked_for_within_a_height(page):
+    spec = spec_of(picture("mine", MODELS["2-head"], MID_GAME, 1.0))
+    spec |= {"bare": True, "truths": None, "height": 200, "head": 1, "muted": [[0, 1]]}
+    parts = {
+        "embedding": "Embedding",
+        "position": "Position",
+        "attention": "Attention",
+        "mlp": "MLP",
+    }
+    for count in range(5):
+        svg = draw_spec(page, spec | {"parts": list(parts)[:count]}, 900)
+        titles = list(parts.values())[:count] or ["The model"]
+        assert [t.text for t in having(svg, "part-name")] == ["Tokens", *titles, "Prediction"]
+        assert len(having(svg, "skipped-box")) == (count < 4)
+        assert {head for _, head, *_ in ribbons(svg)} == ({1} if count > 2 else set())
+        assert page.locator("transformer-picture").bounding_box()["height"] <= 200
+    assert all("muted" in ribbon.get("class") for *_, ribbon in ribbons(svg))
+
+
+def test_text_shows_one_block_and_head_of_a_deep_model_and_stays_text(page):
+    sizes = {"depth": 4, "heads": 3, "width": 96, "vocab_size": 50, "context_length": 32}
+    model = shaken(ModelConfig(**sizes, activation="gelu-tanh"))
+    cache = model.run_with_cache(torch.arange(32)[None])
+    tensors = {name: tensor[0].numpy() for name, tensor in cache.items()}
+    spec = text_picture(
+        "deep",
+        {**asdict(model.config), "positions": "learned"},
+        tensors,
+        words=["<img src=x>", "🌍" * 20, *map(str, range(30))],
+        guesses=[("<b>", 0.25)] * 32,
+        temperature=1,
+        block=2,
+        head=1,
+    )
+    assert len(json.dumps(spec)) < 60_000
+    svg = draw_spec(page, spec, 1200)
+    texts = set(svg.itertext())
+    assert {"<img src=x>", "<b>", "25%", "Block 2", "head 1 of 3", "0–1", "3"} <= texts
+    assert "384 GELU neurons" in texts
+    assert not page.locator("transformer-picture :is(img, b)").count()
+
+    weights = np.zeros((32, 32))
+    for block, head, query, key, ribbon in ribbons(svg):
+        assert (block, head) == (2, 1)
+        weights[query, key] = ribbon.get("data-weight")
+    np.testing.assert_allclose(weights, tensors["blocks.2.pattern"][1], atol=2e-3)
+    starts = {name: tensor[..., :STRIP_LENGTH] for name, tensor in tensors.items()}
+    drawn = strips(svg, starts)
+    assert len(drawn) == 4
+    for name, cells in drawn.items():
+        scaled = starts[name] / np.abs(starts[name]).max(1, keepdims=True)
+        expected = np.sign(scaled) * np.sqrt(np.abs(scaled))
+        np.testing.assert_allclose(cells, expected, atol=0.6 / SHADES, err_msg=name)
+    assert numbers(draw_spec(page, spec, 340).get("viewBox"))[2] == 340
+
+
+def test_the_mlp_s_label_follows_the_code_that_ran(page):
+    model = copy.deepcopy(MODELS["2-head"])
+    for layer, label in [(torch.nn.Tanh(), "128 tanh neurons"), (torch.nn.SiLU(), "128 neurons")]:
+        model.block(0).mlp.activation = layer
+        assert label in draw(page, model, MID_GAME).itertext()
 
 
 def test_in_the_app_a_part_opens_its_close_up_and_the_picture_exports(open_page):
@@ -251,7 +346,7 @@ def test_in_the_app_a_part_opens_its_close_up_and_the_picture_exports(open_page)
     diagram.evaluate("svg => { svg.kept = true }")
     square(page, 0).click()
     settle(page)
-    expect(diagram).to_have_accessible_name(re.compile("7 tokens"))
+    expect(diagram).to_have_accessible_name(re.compile("6 tokens"))
     assert diagram.evaluate("svg => svg.kept")
 
     page.get_by_role("button", name="Export The transformer").click()

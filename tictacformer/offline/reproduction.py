@@ -1,8 +1,12 @@
-"""Would the page compute what a model does? Its code may have been edited, and forward.js has not.
+"""Would the page compute what a model does? Its code may have been edited, unlike the page's.
 
-Writing a page needs no JavaScript engine. So this file repeats the arithmetic of forward.js, from
-the config and the weights alone, and holds it against the model's own forward pass.
+Writing a page needs no JavaScript engine. So this file repeats the arithmetic of
+web/model/transformer.js, from the config and the weights alone, and compares it with the model's
+own forward pass.
 """
+
+from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -13,16 +17,23 @@ from tictacformer.model.fingerprint import GAMES
 from tictacformer.model.modules import answering
 from tictacformer.model.transformer import Transformer
 
-TOLERANCE = 1e-3  # as a share of a tensor's largest number
-_WINDOWS = (*GAMES, GAMES[0][:1], (*GAMES[0], PAD, PAD), tuple(range(3, 19)))
+TOLERANCE = 1e-3  # as a fraction of a tensor's largest number
+_CONTEXTS = (*GAMES, GAMES[0][:1], (*GAMES[0], PAD, PAD), tuple(range(3, 19)))
+_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": torch.relu,
+    "gelu": functional.gelu,
+    "gelu-tanh": partial(functional.gelu, approximate="tanh"),
+    "tanh": torch.tanh,
+    "none": torch.clone,
+}
 
 
 def why_not_reproduced(model: Transformer) -> str | None:
     if not isinstance(model, Transformer):
         return f"it is a {type(model).__name__}, and the page knows only the Transformer"
     weights = {name: weight.cpu().float() for name, weight in model.state_dict().items()}
-    for window in _WINDOWS:
-        tokens = torch.tensor(window)
+    for context in _CONTEXTS:
+        tokens = torch.tensor(context)
         try:
             expected = page_tensors(model.config, weights, tokens)
         except (KeyError, RuntimeError):
@@ -39,8 +50,8 @@ def why_not_reproduced(model: Transformer) -> str | None:
 def page_tensors(
     config: ModelConfig, weights: dict[str, Tensor], tokens: Tensor
 ) -> dict[str, Tensor]:
-    """The main tensors of forward.js, in its order. `tokens` is [seq], padded on the right."""
-    seen, places = {}, torch.arange(len(tokens))
+    """The main tensors of the page's forward pass, in order. `tokens` [seq] may end in PAD."""
+    seen, pos = {}, torch.arange(len(tokens))
 
     def linear(name: str, x: Tensor) -> Tensor:
         return functional.linear(x, weights[f"{name}.weight"], weights[f"{name}.bias"])
@@ -52,7 +63,7 @@ def page_tensors(
         return functional.layer_norm(x, scale.shape, scale, shift)
 
     def angles(width: int) -> Tensor:
-        return places[:, None] * torch.pow(10_000, -torch.arange(0, width, 2) / width)
+        return pos[:, None] * torch.pow(10_000, -torch.arange(0, width, 2) / width)
 
     def by_head(name: str, x: Tensor, turn: bool) -> Tensor:
         x = linear(name, x).view(len(x), config.heads, -1).transpose(0, 1)
@@ -63,13 +74,12 @@ def page_tensors(
 
     stream = seen["embed"] = weights["embed.weight"][tokens]
     if config.position_kind == "learned":
-        stream = stream + weights["pos_embed.weight"][places]
+        stream = stream + weights["pos_embed.weight"][pos]
     elif config.position_kind == "sinusoidal":
         waves = torch.stack([angles(config.width).sin(), angles(config.width).cos()], -1)
         stream = stream + waves.flatten(1)[:, : config.width]
-    hidden = (tokens == PAD) & (places != places[:, None])
-    hidden |= (places > places[:, None]) & config.causal
-    activations = {"relu": torch.relu, "gelu": functional.gelu, "tanh": torch.tanh}
+    hidden = (tokens == PAD) & (pos != pos[:, None])
+    hidden |= (pos > pos[:, None]) & config.causal
 
     for at in (f"blocks.{block}." for block in range(config.depth)):
         seen[at + "resid_pre"] = stream
@@ -80,14 +90,14 @@ def page_tensors(
         scores = (q @ k.mT / config.head_width**0.5).masked_fill(hidden, -torch.inf)
         pattern = seen[at + "pattern"] = scores.softmax(-1)
         mixed = (pattern @ v).transpose(0, 1).flatten(1)
-        answer = seen[at + "attn_out"] = linear(at + "attention.output", mixed)
-        stream = norm(at + "ln1_after", "after", stream * config.residual + answer)
+        output = seen[at + "attn_out"] = linear(at + "attention.output", mixed)
+        stream = norm(at + "ln1_after", "after", stream * config.residual + output)
         seen[at + "resid_mid"] = stream
         if config.mlp:
             sums = linear(at + "mlp.expand", norm(at + "ln2", "before", stream))
-            fired = seen[at + "mlp_post"] = activations.get(config.activation, torch.clone)(sums)
-            answer = seen[at + "mlp_out"] = linear(at + "mlp.contract", fired)
-            stream = norm(at + "ln2_after", "after", stream * config.residual + answer)
+            fired = seen[at + "mlp_post"] = _ACTIVATIONS[config.activation](sums)
+            output = seen[at + "mlp_out"] = linear(at + "mlp.contract", fired)
+            stream = norm(at + "ln2_after", "after", stream * config.residual + output)
         seen[at + "resid_post"] = stream
     seen["logits"] = norm("ln_final", "before", stream) @ weights["unembed.weight"].T
     return seen
