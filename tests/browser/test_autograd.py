@@ -159,13 +159,13 @@ def test_a_hook_mutes_a_head_overrides_a_score_and_drops_positions_as_in_python(
 
 
 @pytest.mark.parametrize("name", ["2-head", "rotary", "waves", "bare"])
-def test_an_untrained_model_has_python_s_weights_in_shape_and_size(run, name):
+def test_an_untrained_model_has_python_s_weights_but_for_larger_queries_and_keys(run, name):
     found = from_base64(run("return toBase64(web.untrained(model.config).weights)", MODELS[name]))
     expected = untrained(MODELS[name].config).state_dict()
     assert found.keys() == expected.keys()
     for key, weight in expected.items():
         assert found[key].size == weight.numel()
-        size = weight.square().mean().sqrt().item()
+        size = weight.square().mean().sqrt().item() * (5 if "query" in key or "key" in key else 1)
         assert np.sqrt(np.square(found[key]).mean()) == pytest.approx(size, rel=0.3), key
 
 

@@ -1,7 +1,7 @@
 // Start and stop a training run. The loop itself is in worker.js.
 
 export const LEARNING_RATE = 0.015;
-export const STEPS = 1200;
+export const STEPS = 1400;
 
 /**
  * Train a copy of `model` on the solver's best moves, which `outcomes` holds.

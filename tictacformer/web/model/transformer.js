@@ -127,7 +127,11 @@ export function positionTable({ config, weights }) {
   return weights["pos_embed.weight"] ?? null;
 }
 
-/** A model with random initial weights, of the sizes that Python draws. */
+/**
+ * A model with random initial weights. They are of the size that Python draws, except that those of
+ * queries and keys are five times larger. The heads then attend differently from the start, and
+ * specialise early. Heads that start alike often stay alike for all of a run as short as the page's.
+ */
 export function untrained(config, seed = 0) {
   const [{ width, mlp_width, vocab_size, context_length }, weights] = [config, {}];
   const { normal } = seededRandom(seed);
@@ -149,9 +153,10 @@ export function untrained(config, seed = 0) {
   if (config.positions === "learned") weights["pos_embed.weight"] = matrix(context_length, width, 0.3);
   for (const at of range(config.depth).map((block) => `blocks.${block}.`)) {
     layerNorm(`${at}ln1`);
-    for (const name of ["query", "key", "value", "output"]) {
-      layer(`${at}attention.${name}`, matrix(width, width));
-    }
+    layer(`${at}attention.query`, matrix(width, width, 2.5 / Math.sqrt(width)));
+    layer(`${at}attention.key`, matrix(width, width, 2.5 / Math.sqrt(width)));
+    layer(`${at}attention.value`, matrix(width, width));
+    layer(`${at}attention.output`, matrix(width, width));
     if (!config.mlp) continue;
     layerNorm(`${at}ln2`);
     layer(`${at}mlp.expand`, matrix(mlp_width, width));

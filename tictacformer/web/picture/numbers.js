@@ -3,9 +3,6 @@
 import { MARKS_KEPT, START_TOKEN, TOKEN_NAMES } from "../rules.js";
 import { argmax, range, rowOf, softmax } from "../tensor.js";
 
-export { TOKEN_NAMES };
-export { largestOf, lengthOf, softmax, unpackTensors } from "../tensor.js";
-
 /** Never rounded to all or nothing, which would claim a certainty that is not there. */
 export function percent(fraction) {
   if (fraction > 0.99 && fraction < 1) return fraction < 0.995 ? "99%" : ">99%";
@@ -88,5 +85,3 @@ export function isMuted({ muted }, block, head) {
 export function isShown({ parts }, part) {
   return !parts || parts.includes(part);
 }
-
-export { percent as sharePercent };
