@@ -208,7 +208,7 @@ def test_firefox_trains_in_a_worker_from_a_file(firefox, tmp_path):
     ending = firefox.execute_async_script(
         f"""const [packed, outcomes, resolve] = arguments;
             loaded.then(() => web.train({{ model: ({UNPACK})(packed), outcomes, steps: 2 }}).done)
-              .then(({{ ending, step }}) => resolve([ending, step]), (e) => resolve(`${e}`));""",
+              .then(({{ ending, step }}) => resolve([ending, step]), resolve);""",
         [packed_model(FRESH), _outcomes()],
         sandbox=None,
         script_timeout=120_000,

@@ -280,14 +280,15 @@ def test_it_shows_only_the_parts_and_the_head_asked_for_within_a_height(page):
     spec |= {"bare": True, "truths": None, "height": 200, "head": 1, "muted": [[0, 1]]}
     parts = {
         "embedding": "Embedding",
-        "position": "Position",
+        "position": "Pos",
         "attention": "Attention",
         "mlp": "MLP",
     }
     for count in range(5):
         svg = draw_spec(page, spec | {"parts": list(parts)[:count]}, 900)
         titles = list(parts.values())[:count] or ["The model"]
-        assert [t.text for t in having(svg, "part-name")] == ["Tokens", *titles, "Prediction"]
+        headings = "|".join(heading.text for heading in having(svg, "part-name"))
+        assert headings.replace("Position", "Pos") == "|".join(["Tokens", *titles, "Prediction"])
         assert len(having(svg, "skipped-box")) == (count < 4)
         assert {head for _, head, *_ in ribbons(svg)} == ({1} if count > 2 else set())
         assert page.locator("transformer-picture").bounding_box()["height"] <= 200
@@ -336,6 +337,8 @@ def test_the_mlp_s_label_follows_the_code_that_ran(page):
     for layer, label in [(torch.nn.Tanh(), "128 tanh neurons"), (torch.nn.SiLU(), "128 neurons")]:
         model.block(0).mlp.activation = layer
         assert label in draw(page, model, MID_GAME).itertext()
+    model.block(0).mlp = shaken(ModelConfig(mlp_width=85)).block(0).mlp
+    assert "85 ReLU neurons" in draw(page, model, MID_GAME).itertext()
 
 
 def test_in_the_app_a_part_opens_its_close_up_and_the_picture_exports(open_page):

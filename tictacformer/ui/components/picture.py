@@ -12,7 +12,7 @@ from tictacformer.data.tokenizer import token_of
 from tictacformer.evaluation.predictions import Floats
 from tictacformer.games.fading import FadingGame
 from tictacformer.interpret.arithmetic import activation_in, departures
-from tictacformer.interpret.tracing import trace
+from tictacformer.interpret.tracing import Trace, trace
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.perfect import solve
 from tictacformer.ui.components.nodes import Action, Node, about, figure
@@ -56,11 +56,7 @@ def picture(
     drawn = {"pattern", "logits"} if gradients else _FULL if full else _COMPACT
     spec = {
         "name": name,
-        "config": {
-            **asdict(config),
-            "positions": config.position_kind,
-            "activation": activation_in(seen, block),  # The code may have been edited.
-        },
+        "config": _config_as_run(seen, block),
         "tokens": seen.tokens,
         "temperature": temperature,
         "tensors": _packed(seen.tensors, drawn),
@@ -86,6 +82,17 @@ def picture(
         caption,
         about=about(name, temperature=temperature),
     )
+
+
+def _config_as_run(seen: Trace, block: int) -> dict[str, Any]:
+    """The model's code may have been edited, so the MLP is described by its tensors."""
+    config, neurons = seen.model.config, seen.tensors.get(f"blocks.{block}.mlp_post")
+    return {
+        **asdict(config),
+        "positions": config.position_kind,
+        "activation": activation_in(seen, block),
+        "mlp_width": config.mlp_width if neurons is None else neurons.shape[-1],
+    }
 
 
 def _packed(tensors: Mapping[str, Floats], wanted: set[str]) -> dict[str, Any]:
