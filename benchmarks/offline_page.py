@@ -15,7 +15,7 @@ from statistics import median
 
 import psutil
 import torch
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Locator, sync_playwright
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from browser_support import LAUNCH, game_in, square
@@ -27,15 +27,15 @@ from tictacformer.evaluation.predictions import predictor
 from tictacformer.evaluation.rates import measure_rates
 from tictacformer.offline import open_models, page_html
 
-MOVES = 20
+LOADS, MOVES = 3, 10
 PAINTED = "await new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 WHEN_READY = f"""addEventListener("load", async () => {{
-  {PAINTED};
-  window.readyAfter = document.querySelector("[data-weight]") && performance.now();
+  do {PAINTED}; while (!document.querySelector("svg.picture"));
+  window.readyAfter = performance.now();
 }})"""
-TIME_MOVE = f"""async (square) => {{
+TIME_CLICK = f"""async (target) => {{
   const start = performance.now();
-  square.click();
+  target.click();
   {PAINTED};
   return performance.now() - start;
 }}"""
@@ -51,6 +51,38 @@ TRAIN_FROM_SEED = """async (seed) => {
   const { outcomes } = JSON.parse(document.getElementById("contents").textContent);
   await train({ model: untrained(lastReport.model.config, seed), outcomes, seed }).done;
 }"""
+
+
+class Visit:
+    """The page in a new tab, with nothing cached."""
+
+    def __init__(self, address: str) -> None:
+        # Without the pulse, whose later frames are no part of the answer.
+        self.page = browser.new_page(
+            viewport={"width": 1366, "height": 768}, reduced_motion="reduce"
+        )
+        self.page.add_init_script(WHEN_READY)
+        self.tools = self.page.context.new_cdp_session(self.page)
+        self.tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+        self.page.goto(address)
+        self.ready = self.page.wait_for_function("window.readyAfter").json_value(), self.work()
+
+    def work(self) -> float:
+        metrics = self.tools.send("Performance.getMetrics")["metrics"]
+        return 1000 * next(each["value"] for each in metrics if each["name"] == "TaskDuration")
+
+    def click(self, target: Locator) -> tuple[float, float]:
+        handle = target.element_handle()
+        before = self.work()
+        return handle.evaluate(TIME_CLICK), self.work() - before
+
+
+def report(what: str, timings: list[tuple[float, float]], target: int) -> None:
+    waited, worked = map(median, zip(*timings, strict=True))
+    print(
+        f"{what}: {waited:.0f} ms (target {target:,}), and {worked:.0f} ms of processor time "
+        f"(medians of {len(timings)})"
+    )
 
 
 def browser_cpu_seconds() -> float:
@@ -78,37 +110,26 @@ def time_training(page, name: str, script: str, *arguments) -> None:
 with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
     file = Path(folder, "page.html")
     file.write_text(page_html(open_models()), "utf-8")
-    # Without the pulse, whose later frames are no part of the answer.
-    page = driver.chromium.launch(**LAUNCH).new_page(
-        viewport={"width": 1366, "height": 768}, reduced_motion="reduce"
-    )
-    page.add_init_script(WHEN_READY)
-    page.add_init_script(KEEP_LAST_REPORT)
-    page.goto(f"{file.as_uri()}?temperature=0&moves={format_game(drawn_game(16))}")
-    ready = page.wait_for_function("window.readyAfter").json_value()
-    print(
-        f"{file.stat().st_size / 1e6:.2f} MB (limit 2), ready after {ready:.0f} ms (target 1,000)"
-    )
+    print(f"{file.stat().st_size / 1e6:.2f} MB (limit 2)")
+    browser = driver.chromium.launch(**LAUNCH)
 
-    tools = page.context.new_cdp_session(page)
-    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+    loads = []
+    for _ in range(LOADS):
+        visit = Visit(file.as_uri())
+        loads.append(visit.ready)
+        visit.page.close()
+    report("Ready", loads, 1000)
 
-    def processor_ms() -> float:
-        metrics = tools.send("Performance.getMetrics")["metrics"]
-        return 1000 * next(each["value"] for each in metrics if each["name"] == "TaskDuration")
-
-    answers, work = [], []
+    visit = Visit(f"{file.as_uri()}?step=6&moves={format_game(drawn_game(16))}")
+    page, moves = visit.page, []
     for _ in range(MOVES):
-        target = square(page, solve(game_in(page.url)).best[0]).element_handle()
-        before = processor_ms()
-        answers.append(target.evaluate(TIME_MOVE))
-        work.append(processor_ms() - before)
-        page.wait_for_timeout(300)
-    print(
-        f"Your move, the reply and the picture: {median(answers):.0f} ms (target 33, two frames), "
-        f"and {median(work):.0f} ms of processor time (medians of {MOVES})"
-    )
+        moves.append(visit.click(square(page, solve(game_in(page.url)).best[0])))
+        page.get_by_label("Why it played").wait_for()
+    report("Your move, the reply and the picture", moves, 33)
+    mute = page.get_by_role("button", name="Mute head 0")
+    report("Muting a head", [visit.click(mute) for _ in range(MOVES)], 33)
 
+    page.add_init_script(KEEP_LAST_REPORT)
     page.goto(f"{file.as_uri()}?step=9")
     time_training(page, "Train", "tictacformer.train()")
     for seed in range(1, 1 + int(sys.argv[1] if sys.argv[1:] else 0)):
