@@ -181,10 +181,14 @@ def fill(network: nn.Module, path: Path, *, may_have_grown: bool = False) -> str
         is_empty = len(unfilled) == len(before)
         moved = drift(trial, reference.logits) if reference and not is_empty else None
         if is_empty or (moved and unfilled and (unused or not may_have_grown)):
+            remedy = (
+                "Restore model/transformer.py, and keep your edit in a copy, for --model-file."
+                if may_have_grown
+                else "Give a model like the saved one, or the one inside your wrapper."
+            )
             raise InputError(
                 f"{path} fills only {len(before) - len(unfilled)} of this model's {len(before)} "
-                f"tensors: it has no {quote(unfilled[:2], 100)}. Open it with the config and the "
-                "code that it was saved from. For a model inside a wrapper, load into that model."
+                f"tensors: it has no {quote(unfilled[0], 80)}. {remedy}"
             )
     except BaseException:
         put_weights(inner, before)
@@ -200,21 +204,7 @@ def fill(network: nn.Module, path: Path, *, may_have_grown: bool = False) -> str
             f"{path} does not match its SHA-256: its weights or its config were changed after it "
             "was saved. Copy it again."
         )
-    if moved is None:
-        return None
-    if reference.class_name != class_name(inner):
-        cause = (
-            f"It was saved from the class {quote(reference.class_name)}, whose code is not in the "
-            "file. Open it with load(path, into=an instance of that class)."
-        )
-    else:
-        cause = (
-            "Its weights are intact, so the code has probably changed: model/transformer.py was "
-            "edited, or the model had a hook or a replaced layer. Restore that, or train it again."
-        )
-    if unfilled or unused:
-        cause += f" Only one of the file and the code has {quote((unfilled or unused)[0], 80)}."
-    return f"{path} does not give the logits that it was saved with (off by {moved:.2g}). {cause}"
+    return _warn_of_drift(path, moved, reference, inner, unfilled + unused) if moved else None
 
 
 def read_info(model: ModelName) -> CheckpointInfo:
@@ -272,6 +262,24 @@ def _all_fit(saved: Mapping[str, Tensor], own: Mapping[str, Tensor]) -> bool:
         return saved[name].shape == own[name].shape and saved[name].dtype in dtypes
 
     return saved.keys() == own.keys() and all(map(fits, own))
+
+
+def _warn_of_drift(
+    path: Path, moved: float, reference: Reference, model: nn.Module, unmatched: list[str]
+) -> str:
+    if reference.class_name != class_name(model):
+        cause = (
+            f"It was saved from the class {quote(reference.class_name)}, whose code is not in the "
+            "file. Open it with load(path, into=an instance of that class)."
+        )
+    else:
+        cause = (
+            "Its weights are intact, so the code has probably changed: model/transformer.py was "
+            "edited, or the model had a hook or a replaced layer. Restore that, or train it again."
+        )
+    if unmatched:
+        cause += f" Only one of the file and the code has {quote(unmatched[0], 80)}."
+    return f"{path} does not give the logits that it was saved with (off by {moved:.2g}). {cause}"
 
 
 def _warn_of_edited_code(path: Path) -> str | None:

@@ -18,11 +18,6 @@ from tictacformer.runs.folder import Run
 TINY = ModelConfig(width=4, mlp=False)
 
 
-@pytest.fixture(autouse=True)
-def one_process(monkeypatch):
-    monkeypatch.setattr("tictacformer.runs.workers.cores", lambda: 1)
-
-
 def test_each_difference_in_training_is_named():
     def differences(*names):
         return check_fairness({name: locate(name) for name in names}).differences

@@ -1,5 +1,6 @@
 import os
 import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -98,3 +99,20 @@ def test_an_upload_is_checked_stays_in_its_folder_and_replaces_nothing():
     assert set(read_catalogue().own) == set(names)
     assert len(list(Path("runs/uploads").iterdir())) == 2
     assert torch.equal(load(names[2]).embed.weight, load("m1").embed.weight)
+
+
+def test_the_app_starts_with_your_model_if_an_edit_keeps_the_shipped_ones_from_opening(monkeypatch):
+    def renamed(self, config):
+        torch.nn.Module.__init__(self)
+        self.layer = torch.nn.Linear(config.width, config.width)
+
+    save_own("runs/usual")
+    assert read_catalogue().default == "2-head"
+    monkeypatch.setattr(MLP, "__init__", renamed)
+    monkeypatch.setattr(MLP, "forward", lambda self, x, hook: self.layer(x))
+    for name in ("_load", "_problem"):  # as if the app had just started
+        monkeypatch.setattr(catalogue, name, cache(getattr(catalogue, name).__wrapped__))
+    save_own("runs/edited")
+    found = read_catalogue()
+    assert (found.default, found.models["2-head"].warning) == ("runs/edited", None)
+    assert "fills only 17 of" in found.refused["runs/usual"]

@@ -17,6 +17,7 @@ from tictacformer.model.config import SHIPPED, VARIANTS
 if TYPE_CHECKING:
     from tictacformer.runs.fairness import Fairness
 
+MAX_IN_ONE_PROCESS = 12  # Starting a worker takes longer than measuring a model.
 FILES = {
     "csv": "write the table as CSV",
     "markdown": "write the table as Markdown",
@@ -111,7 +112,8 @@ def _measure_all(fairness: "Fairness", seed: int) -> dict[str, Measured]:
     from tictacformer.runs.workers import on_all_cores
 
     tasks = [partial(_measure, name, seed) for name in fairness.training]
-    results = zip(fairness.training.items(), on_all_cores(tasks, "measuring"), strict=True)
+    workers = 1 if len(tasks) <= MAX_IN_ONE_PROCESS else None
+    results = zip(fairness.training.items(), on_all_cores(tasks, "measuring", workers), strict=True)
     differences = list(fairness.differences)
     return {
         name: {"model": name, **figures, "training": training, "differences": differences}

@@ -14,7 +14,7 @@ from pathlib import Path
 from tictacformer.errors import InputError, OtherFormatError, quote
 from tictacformer.formatting import count
 from tictacformer.model.checkpoint import SUFFIX, load_checked, locate, read_info
-from tictacformer.model.config import SHIPPED_GROUPS, ModelConfig, changed_fields
+from tictacformer.model.config import DEFAULT_VARIANT, SHIPPED_GROUPS, ModelConfig, changed_fields
 from tictacformer.model.snapshots import list_snapshots
 from tictacformer.model.transformer import Transformer
 from tictacformer.runs.folder import Run, run_files_under
@@ -48,7 +48,9 @@ class Entry:
     @property
     def warning(self) -> str | None:
         """What to tell the visitor if the weights or the code have changed since saving."""
-        return _load(self)[1]
+        with suppress(InputError):  # If it does not open at all, `load` says why.
+            return _load(self)[1]
+        return None
 
     @property
     def description(self) -> str:
@@ -77,6 +79,13 @@ class Catalogue:
     @property
     def own(self) -> list[str]:
         return [n for n, e in self.models.items() if e.group in (OWN_GROUP, UPLOADED_GROUP)]
+
+    @property
+    def default(self) -> str:
+        """The model to start with. If an edit keeps `2-head` from opening, your newest one."""
+        if self.own and _problem(self.models[DEFAULT_VARIANT]):
+            return max(self.own, key=lambda name: self.models[name].version)
+        return DEFAULT_VARIANT
 
     def grouped(self, chosen: str) -> Groups:
         """What a picker offers: every group, and then the snapshots of the chosen model."""
