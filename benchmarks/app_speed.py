@@ -19,9 +19,12 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from browser_support import LAUNCH, game_in, serve, settle, square, unfold
 from support import ROOT, drawn_game
 
-from tictacformer import format_game, solve
+from tictacformer import FadingGame, format_game, solve
+from tictacformer.solvers.positions import SYMMETRIES
 
-OPENING = format_game(drawn_game(16))
+# Turned and mirrored, so that no reply finds its explanation already computed.
+OPENINGS = [format_game(FadingGame(image[list(drawn_game(16).moves)])) for image in SYMMETRIES]
+MOVES_PER_OPENING = 7  # After those, a drawn game settles into a loop.
 STREAMLIT = (sys.executable, "-m", "streamlit", "run")
 BARE_APP = """
 import streamlit as st
@@ -68,13 +71,14 @@ TIME_MOVE = f"""async (square) => {{ {TIMER}
 }}"""
 
 
-def time_move(page: Page) -> list[float]:
-    """Play on in a drawn game, starting afresh before it settles into a loop."""
-    if not 16 <= len(game_in(page.url).moves) < 30:
+def time_move(page: Page, number: int) -> list[float]:
+    """Play on in a drawn game."""
+    if number % MOVES_PER_OPENING == 0:
+        opening = OPENINGS[number // MOVES_PER_OPENING % len(OPENINGS)]
         unfold(page)
-        page.get_by_label("Type or paste a game").fill(OPENING)
+        page.get_by_label("Type or paste a game").fill(opening)
         page.keyboard.press("Enter")
-        page.wait_for_url(lambda url: format_game(game_in(url)) == OPENING)
+        page.wait_for_url(lambda url: format_game(game_in(url)) == opening)
         settle(page)
         page.wait_for_timeout(2000)
     before = page.url
@@ -124,11 +128,11 @@ def measure(moves: int, beside: Path | None) -> tuple[list[float], dict[str, lis
             page.get_by_text("Trying every opponent").wait_for(state="detached")
             settle(page)
         bare_times, times = [], {name: [] for name in pages}
-        for _ in range(moves):
+        for number in range(moves):
             bare_times.append(bare.get_by_role("button", name="Press").evaluate(TIME_BARE))
             time.sleep(0.3)
             for name, page in pages.items():
-                times[name].append(time_move(page))
+                times[name].append(time_move(page, number))
         return bare_times, times
 
 
