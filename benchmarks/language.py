@@ -19,8 +19,8 @@ PROSE = (Path(__file__).parents[1] / "LICENSE").read_text("utf-8")
 REPEATED = "When Mary and John went to the store, John gave a drink to Mary. " * 80
 # The text, how many of its tokens are read, and how often the pass is timed.
 CASES = {
-    "prose, 16 tokens": (PROSE, 16, 7),
-    "prose, 128 tokens": (PROSE, 128, 3),
+    "prose, 16 tokens": (PROSE, 16, 11),
+    "prose, 128 tokens": (PROSE, 128, 9),
     "one sentence repeated, 1,024 tokens": (REPEATED, 1024, 1),
 }
 

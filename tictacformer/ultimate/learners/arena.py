@@ -54,9 +54,8 @@ class Arena:
         """Share the games evenly among `opponents`. None, or an empty list, means self-play."""
         self._opponents = list(opponents) or [None]
         self._opponent_of_game = np.arange(len(self.states)) % len(self._opponents)
-        self._has_opponent = np.array([o is not None for o in self._opponents])[
-            self._opponent_of_game
-        ]
+        is_frozen = np.array([opponent is not None for opponent in self._opponents])
+        self._has_opponent = is_frozen[self._opponent_of_game]
 
     def step(self, moves: Moves, rng: np.random.Generator) -> StepResult:
         """Play the learner's moves. Afterwards `states` holds its next position in every game."""

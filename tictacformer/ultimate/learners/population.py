@@ -17,7 +17,7 @@ from tictacformer.ultimate.network.layers import Network, greedy_policy
 
 GENERATIONS = 5  # the run is cut into this many parts, and the population grows between them
 EXPLOITER_SHARE = 0.2  # of all steps: the exploiters' training counts against the run's budget
-SAMPLED_OPPONENTS = 4  # opponents sampled for each interval, with replacement
+SAMPLED_OPPONENTS = 4  # for each interval, with replacement
 MATCH_OPENINGS = 50
 
 

@@ -24,7 +24,7 @@ Evaluator = Callable[[States], tuple[Floats, Floats]]
 
 MAX_SIMULATIONS = 100_000
 C_PUCT = 1.25  # the weight of exploration: a move's prior, against its mean value
-FPU_REDUCTION = 0.1  # first-play urgency: an unvisited move's value is its parent's less this
+FPU_REDUCTION = 0.1  # first-play urgency: an unvisited move's value is its parent's minus this
 # The network is far quicker on a batch. Each has this fraction of the simulations done so far.
 BATCH_FRACTION = 1 / 12
 
@@ -63,9 +63,8 @@ def search(evaluate: Evaluator, state: States, simulations: int) -> Search:
     root = Node(move=-1, prior=1.0, state=state[0])
     _backup([root], *_expand(evaluate, [root], state))
     while (done := root.visits - 1) < simulations and root.result is None:
-        paths = [
-            _select(root) for _ in range(min(1 + int(BATCH_FRACTION * done), simulations - done))
-        ]
+        batch_size = min(1 + int(BATCH_FRACTION * done), simulations - done)
+        paths = [_select(root) for _ in range(batch_size)]
         for path, value in zip(paths, _evaluate_leaves(evaluate, paths), strict=True):
             _backup(path, value)
 

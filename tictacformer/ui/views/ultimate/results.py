@@ -101,9 +101,9 @@ def _exploits() -> Node:
         ),
         _table(["target", "learner, before", "learner, after", "look-ahead"], greedy),
         prose(
-            "When the agent samples its moves from its policy, no line can be forced "
-            "on it. But it often samples its favourite, and the look-ahead plans afresh when it "
-            "does not. The last column is a control: its own top moves against its sampled ones."
+            "When the agent samples its moves from its policy, no line can be forced on it. But it "
+            "often samples its favourite, and the look-ahead plans afresh when it does not. "
+            "The last column is a control: its own top moves against its sampled ones."
         ),
         _table(["target, sampling", "learner, after", "look-ahead", "itself"], sampled),
         note(
