@@ -14,7 +14,7 @@ from tictacformer.evaluation.predictions import predict
 from tictacformer.games import ClassicGame, FadingGame, format_game, parse_game
 from tictacformer.games.base import SIDES
 from tictacformer.games.board import BoardGame
-from tictacformer.model.config import DEFAULT_TEMPERATURE, DEFAULT_VARIANT, MAX_TEMPERATURE
+from tictacformer.model.config import DEFAULT_TEMPERATURE, MAX_TEMPERATURE
 from tictacformer.model.transformer import Transformer
 from tictacformer.runs.catalogue import Entry, read_catalogue
 from tictacformer.ui.decision import Decision
@@ -152,7 +152,7 @@ class Visit(Settings):
         self.table = Table(FadingGame(), self._computer_move, self.computer_for)
         self.classic = Table(ClassicGame(), self._perfect_move, lambda side: "minimax")
         self.ultimate = UltimateVisit()
-        self._model_name, self.temperature = DEFAULT_VARIANT, DEFAULT_TEMPERATURE
+        self._model_name, self.temperature = self.catalogue.default, DEFAULT_TEMPERATURE
         self.opponent = THIS_MODEL
         self._forget_view()
         self.change(query)
@@ -190,7 +190,7 @@ class Visit(Settings):
     def refresh_catalogue(self) -> None:
         self.catalogue = read_catalogue()
         if (lost := self.model_name) not in self.catalogue.models:
-            self.model_name = DEFAULT_VARIANT
+            self.model_name = self.catalogue.default
             self.table.say(f"{lost} can no longer be opened.", problem=True)
         if self.opponent not in (THIS_MODEL, SOLVER, *self.catalogue.models):
             self.opponent = THIS_MODEL
