@@ -18,8 +18,8 @@ COUNT = r"""() => {
   const within = (root) => [...root.querySelectorAll("*")]
     .flatMap((element) => [element, ...(element.shadowRoot ? within(element.shadowRoot) : [])]);
   const shown = within(document).filter((element) => {
-    const { width, height, top } = element.getBoundingClientRect();
-    return width && height && top < innerHeight && element.checkVisibility({ visibilityProperty: true });
+    const { width, height, top, bottom } = element.getBoundingClientRect();
+    return width && height && top < innerHeight && bottom > 0 && element.checkVisibility({ visibilityProperty: true });
   });
   const words = shown
     .flatMap((element) => [...element.childNodes].filter((node) => node.nodeType === Node.TEXT_NODE))
@@ -45,6 +45,7 @@ def main() -> None:
                 page.get_by_text("Trying every opponent").wait_for(state="detached")
                 page.locator(".remark", has_not_text="…").wait_for()
                 settle(page)
+                page.wait_for_timeout(2000)  # for Streamlit's own sign of a run to go
                 print(f"{checkout or 'This checkout'}: {page.evaluate(COUNT)}")
 
 

@@ -56,6 +56,8 @@ def test_a_sampled_move_that_was_not_the_favourite_is_said_to_be_one(monkeypatch
     own, top = whole_percent(probabilities[8]), whole_percent(probabilities[2])
     assert f"It sampled this move ({own}), though its favourite was 2 ({top})." in why(app)[1]
     assert board_of(app)["reason"] == []
+    app = act(open_app(model="by-hand"), "move 0 to 4")
+    assert "from 8 that it rated alike" in why(app)[1] and "never trained" in text_of(app)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from tictacformer.evaluation.predictions import Prediction, predict
 from tictacformer.games import FadingGame
+from tictacformer.model import by_hand
 from tictacformer.solvers.perfect import solve
 from tictacformer.study.questions import missing_parts
 from tictacformer.ui import controls
@@ -82,9 +83,13 @@ def _picture(visit: Visit, decision: Decision | None, *, is_secret: bool) -> Nod
 
 
 def _lacks(visit: Visit) -> Node | None:
+    entry = visit.rival or visit.entry
+    if entry.name == by_hand.NAME:  # Its lack of LayerNorm is beside the point.
+        said = prose("It was never trained. Its weights were set by hand, to win at once or block.")
+        return box("lacks", said, role="note", key="lacks")
     lines = [
         prose(f"{part.lack} ", link(visit, f"{part.title} →", "compare", question=part.key))
-        for part in missing_parts((visit.rival or visit.entry).load().config)
+        for part in missing_parts(entry.load().config)
     ]
     return box("lacks", *lines, role="note", key="lacks") if lines else None
 

@@ -48,8 +48,13 @@ def why_card(visit: Visit, decision: Decision | None) -> Node:
 
 def _as_it_was_played(decision: Decision) -> list[Child]:
     favourite, own = _favourite(decision), whole_percent(decision.probability)
-    sampled = f"It sampled this move ({own}), though its favourite was {favourite}."
-    return [_reason(decision), note(sampled) if favourite else None]
+    ties = list(decision.prediction.move_probabilities.values()).count(decision.probability)
+    sampled = None
+    if favourite:
+        sampled = note(f"It sampled this move ({own}), though its favourite was {favourite}.")
+    elif ties > 1:
+        sampled = note(f"It sampled this move from {ties} that it rated alike.")
+    return [_reason(decision), sampled]
 
 
 def _as_it_would_be(decision: Decision) -> list[Child]:
