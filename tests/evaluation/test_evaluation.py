@@ -1,6 +1,7 @@
 """The measures, tried on players built to pass them or to fail in one way each."""
 
 from dataclasses import asdict
+from functools import cache
 
 import numpy as np
 import pytest
@@ -45,6 +46,7 @@ def from_table(logits):
     return lambda contexts: logits[positions_of(contexts)].astype(np.float32)
 
 
+@cache
 def perfect_logits():
     """One best move in each position, a clear step above the others."""
     return token_labels().best * (1 + np.arange(20) / 20)

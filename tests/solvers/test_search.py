@@ -32,7 +32,7 @@ def classic(text):
 def classic_nodes():
     nodes = {}
     root = GameTree(ClassicGame(), "squares in order", nodes)
-    search(root, prune=False)
+    assert search(root, prune=False).nodes == 549_946
     return [root, *nodes.values()]
 
 
@@ -43,7 +43,7 @@ def test_known_classic_counts(classic_nodes):
 
     assert len(classic_nodes) == 5_478
     assert endings(classic_nodes[0]) == {"X": 131_184, "O": 77_904, None: 46_080}
-    assert search_game(ClassicGame(), prune=False).nodes == 549_946
+    assert search_game(classic("X4"), prune=False).nodes == 55_505
     assert search_game(ClassicGame(), prune=True).nodes == 18_297
 
 

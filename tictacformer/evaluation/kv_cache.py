@@ -15,17 +15,19 @@ from tictacformer.data.histories import games_reaching
 from tictacformer.data.tokenizer import Tokens
 from tictacformer.evaluation.predictions import TOKENS_AT_ONCE, Floats, Predictor, predictor
 from tictacformer.evaluation.walk import TIE
+from tictacformer.model.checkpoint import ModelName, as_model
 from tictacformer.model.config import CONTEXT_LENGTH, PAD
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.positions import all_positions
 
 
-def cached_predictor(model: nn.Module) -> Predictor:
+def cached_predictor(model: nn.Module | ModelName) -> Predictor:
     """`predictor(model)`, with the same top tokens, and logits that differ only by rounding.
 
     An edit to the model may make the cache wrong. So it is tried on contexts of every length first,
     and left out unless it agrees.
     """
+    model = as_model(model)
     plain = predictor(model)
     if not isinstance(model, Transformer) or model.config.depth != 1:
         return plain

@@ -10,7 +10,7 @@ from tictacformer.data.histories import HISTORY_MOVES, HistoryKind, games_reachi
 from tictacformer.data.labels import token_labels
 from tictacformer.data.tokenizer import TOKEN_NAMES, square_of
 from tictacformer.errors import MAX_SEED, check_choice, check_whole
-from tictacformer.evaluation.predictions import predictor
+from tictacformer.evaluation.kv_cache import cached_predictor
 from tictacformer.games.fading import FadingGame
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.solvers.perfect import solve
@@ -53,7 +53,7 @@ def find_mistakes(
     solved, labels = solution(), token_labels()
     positions = solved.positions.unfinished
     games = games_reaching(positions, HISTORY_MOVES[history], seed)
-    top = torch.from_numpy(predictor(model)(games.last_contexts())).softmax(1).max(1)
+    top = torch.from_numpy(cached_predictor(model)(games.last_contexts())).softmax(1).max(1)
     confidence, token = top.values.numpy(), top.indices.numpy()
 
     unsafe, won = ~labels.safe[positions, token], solved.value[positions] == WIN

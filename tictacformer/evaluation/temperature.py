@@ -8,7 +8,8 @@ from torch import Tensor, nn
 
 from tictacformer.data.labels import token_labels
 from tictacformer.errors import check_number
-from tictacformer.evaluation.predictions import Floats, predictor
+from tictacformer.evaluation.kv_cache import cached_predictor
+from tictacformer.evaluation.predictions import Floats
 from tictacformer.evaluation.rates import ask_about
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import DEFAULT_TEMPERATURE, MAX_TEMPERATURE
@@ -48,7 +49,7 @@ class TemperatureProfile:
 
 def temperature_profile(model: nn.Module | ModelName, seed: int = 0) -> TemperatureProfile:
     """Ask about every position once, by a short history."""
-    return _profile(_legal_logits(ask_about(predictor(model), "short", seed)))
+    return _profile(_legal_logits(ask_about(cached_predictor(model), "short", seed)))
 
 
 def temperature_figures(logits: Floats) -> TemperatureFigures:
