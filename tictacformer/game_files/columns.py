@@ -23,8 +23,9 @@ class Column(names.Name):
         cells = ("\t".join(row[at : None if self.runs_on else at + 1]) for _, row in table.rows)
         self.cells = list(islice((cell for cell in cells if cell not in PADDING), SAMPLE))
         counts = [count_moves(cell) for cell in self.cells]
-        self.holds_moves = 2 * sum(map(bool, counts)) >= len(counts)
+        self.holds_moves = 2 * sum(map(bool, counts)) >= len(counts)  # in most of its cells
         self.most_moves = 1 if set(self.cells) <= {"1-0", "0-1", "1/2-1/2"} else max(counts)
+        # Only a bare number can be an id or a result. `X5` and `5 6` cannot.
         self.is_bare = self.most_moves < 2 and not any(cell[0] in "XOxo" for cell in self.cells)
         self.counts_rows = len(counts) > 1 and counts_up(list(map(whole, self.cells)), [1])
 
@@ -48,40 +49,50 @@ def by_cells(lines: list[str], columns: str | None = None) -> list[Selection]:
 
 def by_header(table: Table) -> list[Selection]:
     """The columns that the header calls moves, alone and with any others that hold moves."""
-    known = set(table.header)  # pandas renames a repeated `move` to `move.1`.
-    bases = [(re.sub(r"(?<=.)\.\d+$", "", name), name) for name in table.header]
-    columns = [Column(table, at, a if a in known else b) for at, (a, b) in enumerate(bases)]
+    columns = [Column(table, at, name) for at, name in enumerate(_unrenamed(table.header))]
     if log := _log(table, columns):
         return [log]
+    core, held = _sort_out(columns)
+    others = []
+    for column in [column for column in held if column not in core and column.cells][:20]:
+        if not column.is_move:
+            others.append(column)
+        elif 2 * _select(table, [*core, column]).legal_share >= _select(table, core).legal_share:
+            core.append(column)  # `last move` is one more move, unless it only copies one.
+    choices = [core, *([*core, other] for other in others)]
+    choices += [core + others] if len(others) > 1 else []
+    readings = [_select(table, choice) for choice in choices]
+    if len(core) == 2 and max(column.most_moves for column in core) > 1:  # X's moves, and O's?
+        sides = sorted(core, key=lambda column: column.is_o)
+        readings.append(Selection(table, "/".join(spell([side.at]) for side in sides)))
+    return readings
+
+
+def _unrenamed(header: list[str]) -> list[str]:
+    """pandas renames a repeated `move` to `move.1`."""
+    known, bases = set(header), [re.sub(r"(?<=.)\.\d+$", "", name) for name in header]
+    return [base if base in known else name for base, name in zip(bases, header, strict=True)]
+
+
+def _sort_out(columns: list[Column]) -> tuple[list[Column], list[Column]]:
+    """The columns that are surely moves, and all those that are not plainly something else."""
     stems = Counter(column.stem for column in columns)
     named = [c for c in columns if c.is_move and stems[c.stem] > 1 and (c.number or c.holds_moves)]
     named = named or [c for c in columns if c.names_game and c.most_moves > 1][:1]
-    is_run = bool(named) or max(stems.values()) > 1
-    leads = columns[:1] if is_run and stems[columns[0].stem] == 1 else []  # It may be an index.
+    first_is_apart = stems[columns[0].stem] == 1 and (bool(named) or max(stems.values()) > 1)
 
     def is_plainly_other(column: Column) -> bool:
         by_name = column.is_bare and column.is_other and (bool(named) or stems[column.stem] < 3)
-        is_index = column.counts_rows and (column in leads or len(column.cells) > 9)
-        return by_name or is_index or not column.holds_moves
+        may_be_index = (column.at == 0 and first_is_apart) or len(column.cells) > 9
+        return by_name or (may_be_index and column.counts_rows) or not column.holds_moves
 
     held = [column for column in columns if not is_plainly_other(column)]
     held = held or [c for c in columns if c.names_game or c.number is not None] or columns
     numbered = [column for column in named or held if column.number is not None]
     core = numbered if len(numbered) > 1 and len({c.stem for c in numbered}) == 1 else named
-    if not core or min(column.number or 0 for column in core) > 1:
-        core = list({*core, *held})
-    others = [column for column in set(held) - set(core) if column.cells]
-    for column in sorted(others, key=lambda column: column.at)[:SAMPLE]:
-        if column.is_move:  # `last move` is one more move, or else the copy of one.
-            others.remove(column)
-            with_it = _select(table, [*core, column]).legal_share
-            core = [*core, column] if 2 * with_it >= _select(table, core).legal_share else core
-    choices = [core, *([*core, other] for other in sorted(others, key=lambda c: c.at)[:20])]
-    readings = [_select(table, choice) for choice in choices + [core + others] * (len(others) > 1)]
-    if len(core) == 2 and max(column.most_moves for column in core) > 1:
-        sides = sorted(core, key=lambda column: (column.is_o, column.at))
-        readings.append(Selection(table, "/".join(spell([side.at]) for side in sides)))
-    return readings
+    if not core or min(column.number or 0 for column in core) > 1:  # The first move is elsewhere.
+        core = sorted({*core, *held}, key=lambda column: column.at)
+    return core, held
 
 
 def _select(table: Table, columns: list[Column]) -> Selection:

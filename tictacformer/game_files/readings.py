@@ -32,14 +32,20 @@ def only_reading(text: str, columns: str | None) -> Selection:
 
 def _readings(text: str, columns: str | None) -> list[Selection]:
     if table := json_table(text, columns or ""):
-        is_open = table.header and not columns
-        return by_header(table) if is_open else [Selection(table, columns or "1-")]
+        if table.header and not columns:
+            return by_header(table)
+        return [Selection(table, columns or "1-")]
     text = _WRAPPED.sub(lambda game: " ".join(game[0].split()) + "\n" * game[0].count("\n"), text)
     lines = text.splitlines()
     if lines and re.fullmatch(r'"[^"]*"', lines[0]):  # A spreadsheet took each row for one cell.
         lines = [line[1:-1].replace('""', '"') if line[:1] == '"' else line for line in lines]
     if (at := tables.find_header(lines)) is None:
         return by_cells(lines, columns)
+    return _below(lines, at, columns)
+
+
+def _below(lines: list[str], at: int, columns: str | None) -> list[Selection]:
+    """The readings when the line `at` looks like a header, but may be a title or a game."""
     is_game, is_prose = is_legal(lines[at]), tables.is_prose(lines[at])  # 0,1,2 is a legal game.
     try:
         table = tables.with_header(lines, at)
