@@ -2,25 +2,29 @@
 
 python examples/findings.py            2-head, with the range over three other seeds
 python examples/findings.py --write    the same, written into the page
-python examples/findings.py MODEL      one model, which may be your own
+python examples/findings.py MODEL      every test and every skill, for any one model
 """
 
 import argparse
 import hashlib
 import re
+from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
 import tictacformer
 from tictacformer import interpret
 from tictacformer.formatting import percent
-from tictacformer.interpret.circuit.claims import aims
+from tictacformer.interpret.circuit.claims import TOPICS, aims
+from tictacformer.interpret.circuit.groups import GROUPS
+from tictacformer.interpret.circuit.surrogates import BEST, OWN
+from tictacformer.interpret.skills import BLOCKS, DEEP_WINS, LEGAL, WINS
 
 PAGE = Path(__file__).parent.parent / "docs" / "findings.md"
 SEEDS = sorted(Path(__file__).with_name("seeds").glob("seed-*.safetensors"))
 HOLDOUTS = sorted(Path(__file__).with_name("seeds").glob("holdout-*.safetensors"))
-SKILLS = ["plays legally", "takes a win", "blocks a threat", "wins in 7 or more", "plays best"]
-DEEP_SKILLS = ["takes a win", "blocks a threat", "wins in 3", "wins in 5", "wins in 7 or more"]
+SKILLS = [LEGAL, WINS, BLOCKS, DEEP_WINS[-1], BEST]
+DEEP_SKILLS = [WINS, BLOCKS, *DEEP_WINS]
 
 circuit_of = cache(interpret.fit_circuit)
 
@@ -31,55 +35,119 @@ def columns(rows, names):
     }
 
 
-def claims(topic):
-    return lambda model: columns(
-        interpret.check_circuit(circuit_of(model), topic), ["neurons", *SKILLS]
-    )
+@cache
+def checked(model, topic):
+    return interpret.check_circuit(circuit_of(model), topic)
+
+
+def in_full(topic):
+    return lambda model: columns(checked(model, topic), ["neurons", *SKILLS])
+
+
+def claim(topic, skills, *rows):
+    """The model itself and these rows of a topic, with only the skills that the claim is about."""
+    return lambda model: columns({row: checked(model, topic)[row] for row in (OWN, *rows)}, skills)
 
 
 def heads(model):
     return {
-        f"head {head}, {side} to move": {
-            **{f"age {age}": one.by_age[age] for age in range(6)},
-            "faded": one.faded,
+        f"head {head}": {
+            **{f"age {age}": profile.by_age[age] for age in range(6)},
+            "faded": profile.faded,
         }
         for head, profile in enumerate(interpret.attention_profile(model))
-        for side, one in profile.by_side.items()
+    }
+
+
+def reading(model):
+    rows, wrong = (
+        checked(model, "reading"),
+        {"squares": "square", "sides": "side", "places": "position"},
+    )
+    return {
+        part: {f"wrong {word}": rows[f"{part}, wrong {key}"][BEST] for key, word in wrong.items()}
+        for part in ("query", "keys", "values")
     }
 
 
 def probes(model):
-    rows = {}
+    rows = defaultdict(dict)
     for target in ("owner", "age"):
         probe = interpret.fit_probes(model, target)["attention"]
-        effect = interpret.steering_effect(model, probe, by_side=True)
-        rows[target] = {
-            "a probe for each side": probe.accuracy,
-            "one for both": probe.pooled_accuracy,
-            "control: untrained": probe.untrained_accuracy,
-            "a push changes the move": effect["probe"],
-            "control: random push": effect["random"],
-        }
+        effect = interpret.steering_effect(model, probe)
+        rows["a probe for each side reads"][target] = probe.accuracy
+        rows["one for both sides reads"][target] = probe.pooled_accuracy
+        rows["control: an untrained model"][target] = probe.untrained_accuracy
+        rows["steering changes the move"][target] = effect["probe"]
+        rows["control: a random vector"][target] = effect["random"]
     return rows
 
 
 def directions(model):
-    return {claim: {"share of entries": share} for claim, share in aims(circuit_of(model)).items()}
+    return {claim: {"entries": rate} for claim, rate in aims(circuit_of(model)).items()}
+
+
+def groups(model):
+    rows = checked(model, "groups")
+    tests = {
+        "the group": "the group",
+        "control: as many at random": "control for the group",
+        "its first 16": "its leaders",
+        "control: 16 at random": "control for its leaders",
+    }
+    return {
+        name: {
+            "neurons": rows[f"{name}: the group"]["neurons"],
+            **{column: rows[f"{name}: {row}"][skill] for column, row in tests.items()},
+        }
+        for name, skill in GROUPS.items()
+    }
 
 
 def memory(checkpoint):
     return columns(interpret.seen_and_unseen(checkpoint), DEEP_SKILLS)
 
 
+MIXED = "control: two mixed pairs instead"
 MEASURES = {
     "heads": heads,
-    "ages": claims("ages"),
-    "reading": claims("reading"),
-    "sum": claims("sum"),
+    "ages": claim(
+        "ages",
+        [BEST],
+        "faded moves hidden",
+        "fixed weights by age and side",
+        "the same, by age alone",
+        "control: equal weights on live marks",
+    ),
+    "reading": reading,
+    "sum": claim(
+        "sum", [BEST], "a vector for each age and token", "control: the board, without ages"
+    ),
     "probes": probes,
-    "neurons": claims("neurons"),
+    "legal": claim(
+        "neurons",
+        [LEGAL],
+        "single marks",
+        "every neuron straightened",
+        "control: the side to move alone",
+    ),
+    "pairs": claim("neurons", [WINS, BLOCKS], "single marks", "+ my pair", "+ their pair", MIXED),
     "directions": directions,
-    "groups": claims("groups"),
+    "deeper": claim(
+        "neurons",
+        [BLOCKS, DEEP_WINS[-1], BEST],
+        "+ their pair",
+        "+ other pairs",
+        "the same, with attention replaced too",
+    ),
+    "groups": groups,
+}
+IN_FULL = {
+    "heads": heads,
+    **{topic: in_full(topic) for topic in TOPICS},
+    "probes": probes,
+    "directions": directions,
+    "memory": memory,
 }
 
 
@@ -123,7 +191,7 @@ def all_tables():
 
 
 def tables_of(model):
-    for name, measure in {**MEASURES, "memory": memory}.items():
+    for name, measure in IN_FULL.items():
         try:
             yield name, table(measure(model))
         except tictacformer.InputError as reason:

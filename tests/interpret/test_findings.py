@@ -29,7 +29,7 @@ def test_the_page_was_written_from_these_weights():
     assert len(SCRIPT["SEEDS"]) == len(SCRIPT["HOLDOUTS"]) == 3
 
 
-@pytest.mark.parametrize("name", ["heads", "ages", "sum", "neurons", "directions"])
+@pytest.mark.parametrize("name", ["heads", "ages", "sum", "legal", "pairs", "deeper", "directions"])
 def test_the_shipped_model_s_figures_come_out_again(name):
     again = cells(SCRIPT["table"](SCRIPT["MEASURES"][name]("2-head")))
     first_figures = {cell: figures[0] for cell, figures in cells(printed(name)).items()}
@@ -48,15 +48,15 @@ def test_a_seed_s_figures_lie_in_the_printed_ranges():
     ("name", "row", "skill", "floor"),
     [
         ("ages", "the same, by age alone", "plays best", 98),
-        ("reading", "keys, wrong squares", "plays best", 98),
-        ("reading", "values, wrong sides", "plays best", 98),
+        ("reading", "keys", "wrong square", 98),
+        ("reading", "values", "wrong side", 98),
         ("sum", "a vector for each age and token", "plays best", 98),
-        ("neurons", "every neuron straightened", "plays legally", 99),
-        ("neurons", "+ my pair", "takes a win", 99),
-        ("neurons", "+ their pair", "blocks a threat", 88),
-        ("groups", "taken squares: the group", "plays legally", 99),
-        ("groups", "wins: the group", "takes a win", 99),
-        ("groups", "threats: the group", "blocks a threat", 99),
+        ("legal", "every neuron straightened", "plays legally", 99),
+        ("pairs", "+ my pair", "takes a win", 99),
+        ("pairs", "+ their pair", "blocks a threat", 88),
+        ("groups", "taken squares", "the group", 99),
+        ("groups", "wins", "the group", 99),
+        ("groups", "threats", "the group", 99),
     ],
 )
 def test_what_the_prose_claims_holds_for_every_model(name, row, skill, floor):
@@ -67,11 +67,11 @@ def test_what_the_prose_claims_holds_for_every_model(name, row, skill, floor):
     ("name", "row", "skill"),
     [
         ("ages", "control: equal weights on live marks", "plays best"),
-        ("reading", "keys, wrong places", "plays best"),
+        ("reading", "keys", "wrong position"),
         ("sum", "control: the board, without ages", "plays best"),
-        ("neurons", "control: two mixed pairs instead", "takes a win"),
-        ("neurons", "control: two mixed pairs instead", "blocks a threat"),
-        ("groups", "wins: control for its leaders", "takes a win"),
+        ("pairs", "control: two mixed pairs instead", "takes a win"),
+        ("pairs", "control: two mixed pairs instead", "blocks a threat"),
+        ("groups", "wins", "control: 16 at random"),
     ],
 )
 def test_the_controls_fail_for_every_model(name, row, skill):
