@@ -1,13 +1,14 @@
 """The lab's tools take a model in any dtype, and under any of torch's global modes."""
 
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 from support import MID_GAME
 
-from tictacformer import ModelConfig, interpret, predict
+from tictacformer import InputError, ModelConfig, interpret, predict
 from tictacformer.interpret import probes, sample
 from tictacformer.interpret.circuit import fitting, groups, surrogates
 from tictacformer.model.transformer import untrained
@@ -58,6 +59,15 @@ def figures(model):
         circuit.walk(MID_GAME).summed,
         interpret.check_circuit(circuit, "sum")["the model itself"]["plays legally"],
     ]
+
+
+def test_an_edited_mlp_is_taken_at_its_real_width():
+    model = small_model()
+    model.config = replace(model.config, mlp_width=32)
+    assert figures(model)
+    assert interpret.attribute(model, MID_GAME, 3).by_neuron.shape == (1, 4)
+    with pytest.raises(InputError, match="from 0 to 3"):
+        interpret.intervene(model, interpret.NeuronOff(4))
 
 
 def test_every_tool_gives_the_usual_figures():

@@ -13,7 +13,7 @@ from tictacformer.errors import InputError, check_whole
 from tictacformer.evaluation.predictions import Floats, Prediction, predict
 from tictacformer.games.notation import Moves, as_game
 from tictacformer.interpret.arguments import as_transformer, to_numpy
-from tictacformer.interpret.tracing import in_block, stream_stages, trace
+from tictacformer.interpret.tracing import in_block, neuron_counts, stream_stages, trace
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import VOCAB_SIZE
 from tictacformer.model.modules import torch_defaults
@@ -64,7 +64,7 @@ def attribute(model: Transformer | ModelName, game: Moves, token: int) -> Attrib
     if "pos_embed" in worth:  # Rotary positions write nothing: they only steer attention.
         parts["position"] = seen["pos_embed"][-1] @ worth["pos_embed"]
     by_move = np.zeros((config.depth, config.heads, len(seen.tokens)), np.float32)
-    by_neuron = np.zeros((config.depth, config.mlp_width * config.mlp), np.float32)
+    by_neuron = np.zeros((config.depth, max(neuron_counts(model))), np.float32)
     for block in range(config.depth):
         prefix = f"blocks.{block}."
         values = (seen[prefix + "v"] * worth[prefix + "z"][:, None]).sum(2)  # [head, seq]
@@ -72,12 +72,13 @@ def attribute(model: Transformer | ModelName, game: Moves, token: int) -> Attrib
         for head in range(config.heads):
             parts[in_block(model, block, f"head {head}")] = by_move[block, head].sum()
         if config.mlp:
-            by_neuron[block] = seen[prefix + "mlp_post"][-1] * worth[prefix + "mlp_post"]
+            amounts = seen[prefix + "mlp_post"][-1] * worth[prefix + "mlp_post"]
+            by_neuron[block, : len(amounts)] = amounts
             parts[in_block(model, block, "MLP")] = by_neuron[block].sum()
-    amounts = {name: float(amount) for name, amount in {**parts, "biases": biases}.items()}
+    totals = {name: float(amount) for name, amount in {**parts, "biases": biases}.items()}
     logit = float(seen["logits"][-1, token])
-    _check_sum(list(amounts.values()), logit)
-    return Attribution(logit, amounts, by_move, by_neuron)
+    _check_sum(list(totals.values()), logit)
+    return Attribution(logit, totals, by_move, by_neuron)
 
 
 @torch_defaults()

@@ -68,10 +68,10 @@ class NeuronOff:
 
     def edit(self, model: Transformer) -> Edit:
         check_has_neurons(model)
-        neuron = check_whole("neuron", self.neuron, 0, model.config.mlp_width - 1)
         name = block_tensor(model, self.block, "mlp_post")
-        replacement = _replacement(model, name, self.to)[neuron]
-        return name, lambda x: x[..., neuron].copy_(replacement)
+        replacement = _replacement(model, name, self.to)
+        neuron = check_whole("neuron", self.neuron, 0, len(replacement) - 1)
+        return name, lambda x: x[..., neuron].copy_(replacement[neuron])
 
 
 @dataclass(frozen=True)

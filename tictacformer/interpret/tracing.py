@@ -156,6 +156,13 @@ def tensors_of(model: Transformer) -> NamedTensors:
     return NamedTensors(trace(model, FadingGame()).tensors)
 
 
+def neuron_counts(model: Transformer) -> list[int]:
+    """For each block, from its `mlp_post`: an edited MLP need not have the config's width."""
+    tensors = tensors_of(model)
+    names = (f"blocks.{block}.mlp_post" for block in range(model.config.depth))
+    return [tensors[name].shape[-1] if name in tensors else 0 for name in names]
+
+
 def is_query_by_key(name: str) -> bool:
     """Whether a tensor has a row for each query and a column for each key, as attention does."""
     return name.endswith(("mask", "scores", "pattern"))

@@ -131,7 +131,7 @@ def check_circuit(circuit: Circuit | Transformer | ModelName, topic: str) -> Row
     that it leaves working.
     """
     topic, circuit = check_choice("topic", topic, TOPICS), as_circuit(circuit)
-    working = {"neurons": float(circuit.model.config.mlp_width)} if topic == "groups" else {}
+    working = {"neurons": float(circuit.neuron_count)} if topic == "groups" else {}
     return {OWN: {**circuit.own_skills, **working}, **TOPICS[topic](circuit)}
 
 

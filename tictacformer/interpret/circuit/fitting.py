@@ -93,6 +93,10 @@ class Circuit:
     def __repr__(self) -> str:
         return f"Circuit(layers={list(self.layers)})"
 
+    @property
+    def neuron_count(self) -> int:
+        return self.lines.shape[-1]
+
     @cached_property
     def own_skills(self) -> Skills:
         """The model's, with nothing replaced."""
@@ -150,6 +154,11 @@ def fit_circuit(model: Transformer | ModelName) -> Circuit:
     model.requires_grad_(False)
     found = activations(model, sample, [f"blocks.0.{name}" for name in RECORDED])
     patterns, streams, pre, post = map(torch.from_numpy, found.values())
+    if pre.shape != post.shape:
+        raise InputError(
+            "The circuit needs one number in mlp_pre for each neuron in mlp_post, and this model's "
+            f"edited MLP has {pre.shape[-1]} and {post.shape[-1]}. The lab's other tools apply."
+        )
     marks, last = Marks.of(sample.windows), torch.from_numpy(last_pos(sample.windows))
 
     # Counting back from the last token wraps round into the zeros after a short game.

@@ -40,7 +40,7 @@ def neuron_groups(circuit: Circuit | Transformer | ModelName) -> dict[str, dict[
 
 def check_groups(circuit: Circuit) -> dict[str, Skills]:
     """Each group and its leaders, beside as many neurons drawn at random."""
-    nobody = torch.zeros(len(SIDES), circuit.model.config.mlp_width)
+    nobody = torch.zeros(len(SIDES), circuit.neuron_count)
     shuffled = torch.randperm(nobody.shape[1], generator=torch.Generator().manual_seed(0))
 
     def check(skill: str, working: Tensor) -> Skills:
@@ -84,8 +84,8 @@ def _group(circuit: Circuit, skill: str) -> Tensor:
 def _smallest_group(circuit: Circuit, skill: str) -> Tensor:
     """[side, member] Learn a gate from 0 to 1 for each neuron, under a rising L1 penalty.
 
-    Those whose gates stay open longest make the group. This is a search, so a smaller
-    one may exist. It is all the neurons if no fewer will do.
+    Those whose gates stay open longest make the group. This is a search, so a smaller one may
+    exist. It is all the neurons if no fewer will do.
     """
     sample, generator = fitting_sample(), torch.Generator().manual_seed(0)
     needed = torch.from_numpy(np.flatnonzero(rows_by_skill(sample)[skill]))
@@ -101,7 +101,7 @@ def _smallest_group(circuit: Circuit, skill: str) -> Tensor:
         )
         return explained.forward(torch.full((len(rows), 1), START))[:, 0]
 
-    neurons = circuit.model.config.mlp_width
+    neurons = circuit.neuron_count
     gates = torch.ones(len(SIDES), neurons, requires_grad=True)
     optimiser, kept_on = torch.optim.Adam([gates], lr=0.04), torch.zeros_like(gates)
     temperature = logits(needed[:BATCH], gates.detach()).std() / 16

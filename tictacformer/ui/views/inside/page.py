@@ -88,6 +88,7 @@ def _map(subject: Subject, part: str) -> Node:
         part=part,
         block=subject.block,
         on_open=open_part,
+        played=moment.decision.move if moment.decision else None,
         caption=f"{visit.model.parameter_count:,} weights turn the moves into a "
         "prediction. Point at a row to follow it, and click a part for its close-up.",
     )

@@ -22,7 +22,7 @@ from tictacformer.interpret import (
 )
 from tictacformer.interpret.idle import LONGEST_SHORT_GAME, idle_changes
 from tictacformer.interpret.interventions import Intervention, patchable
-from tictacformer.interpret.tracing import Trace, in_block
+from tictacformer.interpret.tracing import Trace, in_block, neuron_counts
 from tictacformer.model.config import CONTEXT_LENGTH
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.perfect import solve
@@ -133,8 +133,8 @@ def _menus(model: Transformer, to: Any) -> dict[str, Changes]:
         "Switch off a part": parts,
         "Switch off a neuron": {
             in_block(model, block, f"neuron {neuron}"): NeuronOff(neuron, block, to=to)
-            for block in blocks
-            for neuron in range(config.mlp_width * config.mlp)
+            for block, count in enumerate(neuron_counts(model))
+            for neuron in range(count)
         },
         "Hide a move from the last token": {
             f"{name} on age {age}": EdgeOff(age, *at)

@@ -254,14 +254,15 @@ def _further(visit: Visit, game: FadingGame, claim: Claim) -> list[Child]:
         said = "Each is made from a game with one thing wrong. What it does not read costs nothing."
         return [*parts, notice(what_is_read(rows)), _results(rows, [BEST], rows), note(said)]
     rows, group = _checked(visit, "groups"), f"{claim.group}: the group"
-    members = neuron_groups(remembered(fit_circuit, visit.entry))[claim.group][game.to_move]
+    circuit = remembered(fit_circuit, visit.entry)
+    members = neuron_groups(circuit)[claim.group][game.to_move]
     verdict = judge(rows, claim.skill, group, [f"{claim.group}: control for the group"])
     idle = "held at their mean" if claim.skill == LEGAL else "left with single marks only"
     return [
         *parts,
         prose(
             f"A search for the fewest neurons that keep this skill ends with {len(members)} of the "
-            f"{visit.model.config.mlp_width}.",
+            f"{circuit.neuron_count}.",
             f" With {game.to_move} to move, they are {', '.join(map(str, members))}."
             if members
             else None,
