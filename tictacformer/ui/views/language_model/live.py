@@ -62,11 +62,13 @@ class Generated:
 def live(visit: Visit) -> Node:
     gpt2 = shared_model.gpt2
     gpt2.load_if_downloaded()
-    if gpt2.loading and not gpt2.loading.done():
+    loading = gpt2.loading  # read once: another visitor may start a new attempt
+    if loading and not loading.done():
         visit.is_waiting = True
         return section("Run GPT-2", *_progress(gpt2.downloaded))
-    if not gpt2.loading or gpt2.loading.exception():
-        return section("Run GPT-2", *_offer(gpt2.loading and gpt2.loading.exception()))
+    failure = loading.exception() if loading else None
+    if failure or not loading:
+        return section("Run GPT-2", *_offer(failure))
     return _running(visit)
 
 
