@@ -44,7 +44,7 @@ def test_the_demo_on_a_phone(open_page):
     press(page, "Start again")
     press(page, "10 steps")  # The new curve ends just where the grey one does.
     expect(page.get_by_text("After 10 steps: a loss of")).to_be_visible()
-    assert not page.locator(".train-curves").evaluate(OVERPRINTED)
+    assert not page.get_by_role("img", name="The loss went from").evaluate(OVERPRINTED)
 
     page.get_by_role("button", name="1,000 steps").click()
     square(page, 4).click()  # while it trains
