@@ -1,6 +1,7 @@
 """Compare, in a browser."""
 
 import shutil
+from contextlib import ExitStack
 from urllib.parse import quote
 
 from browser_support import game_in, press, settle
@@ -30,17 +31,17 @@ def test_on_a_phone_a_question_leads_to_the_next_and_to_its_failure_on_the_board
 
 
 def test_markup_in_a_run_s_name_stays_text_in_the_legend_and_on_hover(open_page, app_folder):
-    run = Run(app_folder / "runs", "<b>bold & <i>with a long tail")
-    name = f"runs/{run.name}"
-    try:
-        with run.locked():  # A run in training is not measured, which would take seconds.
+    runs = [Run(app_folder / "runs", name) for name in ("<b>bold & <i>with a long tail", "plain")]
+    names = [f"runs/{run.name}" for run in runs]
+    with ExitStack() as stack:
+        stack.callback(shutil.rmtree, app_folder / "runs")
+        for run in runs:
+            stack.enter_context(run.locked())  # A run in training is not measured, which is slow.
             shutil.copy(ROOT / "checkpoints/no-MLP.safetensors", run.checkpoint)
             shutil.copy(ROOT / "checkpoints/no-MLP.history.json", run.history_file)
-            page = open_page(f"/compare?section=models&models={quote(name)}")
-            expect(page.locator(".legendtext")).to_have_text([name] * 2)
-            chart = page.locator(".js-plotly-plot").first
-            chart.scroll_into_view_if_needed()
-            chart.evaluate("(plot) => Plotly.Fx.hover(plot, [{curveNumber: 0, pointNumber: 3}])")
-            expect(chart.locator(".hovertext .name")).to_have_text(name)
-    finally:
-        shutil.rmtree(run.folder)
+        page = open_page(f"/compare?section=models&models={quote(';'.join(names))}")
+        expect(page.locator(".legendtext")).to_have_text(names * 2)
+        chart = page.locator(".js-plotly-plot").first
+        chart.scroll_into_view_if_needed()
+        chart.evaluate("(plot) => Plotly.Fx.hover(plot, [{curveNumber: 0, pointNumber: 3}])")
+        expect(chart.locator(".hovertext .name")).to_have_text(names[0])
