@@ -48,7 +48,9 @@ def picture(app):
 def parameters_of(scale, tables):
     width, neurons = scale.width, scale.neurons
     block = 4 * (width * width + width) + 2 * width * neurons + neurons + width + 2 * 2 * width
-    return (tables * scale.vocabulary + scale.window) * width + scale.depth * block + 2 * width
+    return (
+        (tables * scale.vocabulary + scale.context_length) * width + scale.depth * block + 2 * width
+    )
 
 
 def test_one_formula_counts_our_parameters_and_gpt2s():

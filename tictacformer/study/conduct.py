@@ -52,7 +52,9 @@ def run_study(
         for seed in range(seeds)
     ]
     measures = [partial(measure_run, run) for run in runs.values()]
-    of_shipped = [partial(shipped_examples), partial(shipped_failures), partial(beside_teacher)]
+    of_shipped: list[partial[Any]] = [
+        partial(job) for job in (shipped_examples, shipped_failures, beside_teacher)
+    ]
     examples, failures, teacher, *results = on_all_cores(
         [*of_shipped, *rounds, *measures], "measuring"
     )

@@ -1,4 +1,4 @@
-"""A model's measurements, beside those of GPT-2 small."""
+"""A model's sizes, beside those of GPT-2 small."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from tictacformer.model.transformer import Transformer
 @dataclass(frozen=True)
 class Scale:
     vocabulary: int
-    window: int
+    context_length: int
     width: int
     depth: int
     heads: int

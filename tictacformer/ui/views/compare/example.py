@@ -65,7 +65,7 @@ def example(visit: Visit, comparison: Comparison, glossary: Glossary) -> Node:
         glossary.prose(
             "X4 is X on square 4, counting from 0 at the top left. A dotted mark is about to fade, "
             "and “wins in 3” counts both sides' moves. The boards are at temperature "
-            f"{TEMPERATURE:g}. {_longer_training(trial)}",
+            f"{TEMPERATURE:g}. {_which_weights(trial)}",
             "note",
         ),
     )
@@ -78,9 +78,9 @@ def _how_it_was_chosen(trial: Trial) -> str:
     return said
 
 
-def _longer_training(trial: Trial) -> str:
+def _which_weights(trial: Trial) -> str:
     if all(steps_trained(name) == trial.whole.steps for name in trial.shipped):
-        return ""
+        return "They show the first of each model's runs that the bars count."
     return "They show the shipped copies of the two models, which trained for longer."
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from tictacformer.games.notation import parse_game
 from tictacformer.ui.components.nodes import Action, Node, box, button, choices, element, note
 from tictacformer.ui.views.train.session import Session
-from tictacformer.ui.views.train.stages import Stages
+from tictacformer.ui.views.train.stages import Shown, Stages
 from tictacformer.ui.views.train.wording import labelled
 from tictacformer.ui.visit import Visit
 
@@ -63,13 +63,14 @@ def one_step(visit: Visit, session: Session) -> Node:
             onward("Another example", names[(names.index(example) + 1) % len(names)], begin),
         ]
     else:
-        words, figures = {
+        by_stage: dict[str, Callable[[], Shown]] = {
             "batch": partial(views.batch, reason),
             "guess": views.forward,
             "loss": views.loss,
             "gradient": views.backward,
             "nudge": views.step,
-        }[stage]()
+        }
+        words, figures = by_stage[stage]()
         words.append(note("In train.py: ", element("code", "train-line", IN_TRAIN_PY[stage])))
         coming = list(STAGES)[list(STAGES).index(stage) + 1]
         label = "Take the step" if coming == "again" else f"Next: {STAGES[coming].lower()}"
