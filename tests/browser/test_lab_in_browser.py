@@ -6,7 +6,8 @@ from playwright.sync_api import expect
 from tictacformer.ui.views.lab.page import TOOLS
 
 GAME = "moves=X5O6X4O3X0O8"
-CUT_OFF = "boxes => boxes.filter(b => b.scrollWidth > b.clientWidth + 1).map(b => b.innerText)"
+CUT_OFF = """(boxes) => boxes.filter((box) => box.checkVisibility())
+  .filter((box) => box.scrollWidth > box.clientWidth + 1).map((box) => box.innerText)"""
 
 
 def test_interventions_are_picked_one_after_another_and_outlast_a_reload(open_page):
@@ -38,7 +39,7 @@ def test_on_a_phone_every_tool_fits_and_a_button_s_result_comes_into_view(open_p
         expect(page.get_by_text(sign).first).to_be_visible()
         assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth") <= 390
         assert page.locator(".scene").evaluate_all(SMALL_TEXT) == []
-        assert page.locator(".scrolls:visible").evaluate_all(CUT_OFF) == []
+        assert page.locator(".scrolls").evaluate_all(CUT_OFF) == []
     press(page, "Load")
     expect(page.locator(".board")).to_be_in_viewport(ratio=0.99)
     press(page, "Circuit")

@@ -288,7 +288,8 @@ def test_the_circuit_ends_at_the_model_s_own_move_and_tests_each_claim():
         shown = text_of(act(app, f"claim {number}"))
         assert claim.text in shown
         assert f"Does it hold for this model? {answer}" in shown
-        assert f"{claim.skill} the model itself 100% {claim.row} " in shown
+        assert f"{claim.skill} the model itself 100%" in shown
+        assert all(row in shown for row in (claim.row, *claim.controls))
     assert spelled(predict("2-head", game, 1)) in board_titled(app, "The move so far")
     drawn = heatmaps(act(app, "claim 2"))["Their sum, beside the real stream after attention"]
     assert drawn[1] == pytest.approx(trace(load("2-head"), game)["blocks.0.resid_mid"][-1])

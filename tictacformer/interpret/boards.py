@@ -28,6 +28,7 @@ Doubles = NDArray[np.float64]
 
 SAMPLE_SIZE = 4_000
 GOOD_FIT = 0.9  # the R², or the accuracy, from which a reading holds
+WHOLE_BOARD = 0.98  # the accuracy from which a probe is said to read all of the board
 RIDGE = 1e-4  # added to a covariance matrix's diagonal, as a fraction of the mean variance
 
 

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 from tictacformer.formatting import percent
 from tictacformer.games import FadingGame
-from tictacformer.interpret.boards import BoardReader, fit_board_readers
+from tictacformer.interpret.boards import WHOLE_BOARD, BoardReader, fit_board_readers
 from tictacformer.interpret.tracing import stream_stages
 from tictacformer.ui.components.boards import small_board
 from tictacformer.ui.components.nodes import (
@@ -34,8 +34,9 @@ def residual(subject: Subject) -> CloseUp:
     stage = visit.choice("after", readers, best, scope=visit.model_name)
     reader, control = readers[best], percent(readers[best].untrained_accuracy, 1)
     if reader.holds:
+        holds = "the board" if reader.accuracy >= WHOLE_BOARD else "most of the board"
         finding = (
-            f"After {_the(best)}, the last token's stream holds the board. A probe reads "
+            f"After {_the(best)}, the last token's stream holds {holds}. A probe reads "
             f"{percent(reader.accuracy, 1)} of squares rightly there, against "
             f"{percent(readers['embedding'].accuracy, 1)} at the start, and {control} in an "
             "untrained model."

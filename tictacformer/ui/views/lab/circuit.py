@@ -1,6 +1,6 @@
 """The Lab's walk through the circuit: each claim on the chosen move, and its test."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -285,10 +285,11 @@ def _checked(visit: Visit, topic: str) -> dict[str, Skills]:
     return remembered(check, visit.entry, topic)
 
 
-def _results(rows: Mapping[str, Skills], skills: Sequence[str], shown: Iterable[str]) -> Node:
-    """The model's own row always comes first."""
+def _results(rows: Mapping[str, Skills], skills: Sequence[str], shown: Collection[str]) -> Node:
+    """The model's own row, and the `shown` ones."""
     cells = (
         [name.replace("places", "positions"), *(percent(rows[name][s], 1) for s in skills)]
-        for name in dict.fromkeys([OWN, *shown])
+        for name in rows
+        if name == OWN or name in shown
     )
     return box("lab-table" + " lab-narrow" * (len(skills) == 1), table(["", *skills], cells))

@@ -5,7 +5,7 @@ from tictacformer.formatting import percent, small_percent
 from tictacformer.games import FadingGame
 from tictacformer.games.base import SQUARES
 from tictacformer.interpret import fit_probes, intervene, steering_effect
-from tictacformer.interpret.boards import GOOD_FIT
+from tictacformer.interpret.boards import WHOLE_BOARD
 from tictacformer.interpret.probes import CLASSES, Probe
 from tictacformer.model.transformer import Transformer
 from tictacformer.ui.components.boards import prediction_figure, small_board
@@ -82,7 +82,7 @@ def _readings(visit: Visit, game: FadingGame, target: str, probes: dict[str, Pro
 def _verdict(probes: dict[str, Probe]) -> str:
     stage = max(probes, key=lambda stage: probes[stage].accuracy)
     accuracy, control = probes[stage].accuracy, probes[stage].untrained_accuracy
-    answer = "Yes" if accuracy >= GOOD_FIT else "Not the whole board"
+    answer = "Yes" if accuracy >= WHOLE_BOARD else "Not the whole board"
     return (
         f"{answer}. The best stage is after {stage}, with {percent(accuracy, 1)} of squares read "
         f"rightly, against {percent(control, 1)} for an untrained model."
