@@ -40,7 +40,7 @@ def import_map(entry: Path) -> dict[str, dict[str, str]]:
 
 
 def _inline(file: Path) -> str:
-    """A worker has no import map, so its modules name their imports by their whole URLs."""
+    """A worker has no import map, so its modules import whole URLs, and can form no cycle."""
     return _data_url(file, _inline)
 
 

@@ -168,7 +168,9 @@ function smallBoardCells({ moves = [], kept = MARKS_KEPT, amounts = {}, texts = 
     const lines = text ? text.split("\n") : [];
     const top = mark ? 82 : 50 - 14 * (lines.length - 1);
     const css = `amount middle ${mark || wordy ? "small" : ""} ${ink}`;
-    lines.forEach((line, row) => parts.push(["text", { class: css, x: 50, y: top + 28 * row }, line]));
+    lines.forEach((line, row) =>
+      parts.push(["text", { class: css, x: 50, y: top + 28 * row }, line]),
+    );
     const cell = { transform: `translate(${cornerOf(square).join(" ")})` };
     if (square in amounts) cell["data-tip"] = `square ${square}: ${showNumber(amount)}`;
     return ["g", cell, ...parts];

@@ -1,4 +1,4 @@
-// The fading game, its tokens and its verdicts. A game is the array of the squares played, in order.
+// The fading game, its tokens and its verdicts. A game is an array of the squares played.
 
 export const MARKS_KEPT = 6;
 export const MAX_MOVES = 1000;

@@ -144,6 +144,7 @@ export function nll(logits, right) {
     const own = logits.values.subarray(row * vocab, (row + 1) * vocab);
     sum += logSumExp(own) - logSumExp(right[row].map((token) => own[token]));
   }
+  // Each logit's gradient is its probability, less its probability among the right tokens alone.
   const backward = ([gradient]) => [all.map((p, i) => (gradient * (p - amongRight[i])) / examples)];
   return { shape: [], values: Float32Array.of(sum / examples), inputs: [logits], backward };
 }
@@ -209,23 +210,28 @@ function rowProducts(a, b, m, n, k) {
   for (let matrix = 0; matrix < a.length / (m * k); matrix++) {
     // Two rows of each at a time, which halves the reads. An odd last row pairs with itself.
     for (let row = 0; row < m; row += 2) {
-      const a0 = matrix * m + row;
-      const a1 = matrix * m + Math.min(row + 1, m - 1);
-      for (let column = 0; column < n; column += 2) {
-        const next = Math.min(column + 1, n - 1);
-        const x0 = a0 * k, x1 = a1 * k;
-        const y0 = (matrix * n + column) * k, y1 = (matrix * n + next) * k;
-        let sum00 = 0, sum01 = 0, sum10 = 0, sum11 = 0;
+      const row0 = matrix * m + row;
+      const row1 = matrix * m + Math.min(row + 1, m - 1);
+      for (let column0 = 0; column0 < n; column0 += 2) {
+        const column1 = Math.min(column0 + 1, n - 1);
+        const a0 = row0 * k;
+        const a1 = row1 * k;
+        const b0 = (matrix * n + column0) * k;
+        const b1 = (matrix * n + column1) * k;
+        let sum00 = 0;
+        let sum01 = 0;
+        let sum10 = 0;
+        let sum11 = 0;
         for (let i = 0; i < k; i++) {
-          sum00 += a[x0 + i] * b[y0 + i];
-          sum01 += a[x0 + i] * b[y1 + i];
-          sum10 += a[x1 + i] * b[y0 + i];
-          sum11 += a[x1 + i] * b[y1 + i];
+          sum00 += a[a0 + i] * b[b0 + i];
+          sum01 += a[a0 + i] * b[b1 + i];
+          sum10 += a[a1 + i] * b[b0 + i];
+          sum11 += a[a1 + i] * b[b1 + i];
         }
-        out[a0 * n + column] = sum00;
-        out[a0 * n + next] = sum01;
-        out[a1 * n + column] = sum10;
-        out[a1 * n + next] = sum11;
+        out[row0 * n + column0] = sum00;
+        out[row0 * n + column1] = sum01;
+        out[row1 * n + column0] = sum10;
+        out[row1 * n + column1] = sum11;
       }
     }
   }

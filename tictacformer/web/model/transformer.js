@@ -1,5 +1,5 @@
 // model/transformer.py in JavaScript. The page plays, draws and trains with this one forward pass.
-// A model is { config, weights }, and its weights and tensors have the names that Python gives them.
+// A model is { config, weights }, and its weights and tensors have Python's names.
 
 import { PAD_TOKEN } from "../rules.js";
 import { range, rowOf } from "../tensor.js";
@@ -51,7 +51,8 @@ export function forward({ config, weights }, contexts, givenHook = noHook) {
     const contextOfHead = range(batch * heads).map((index) => Math.floor(index / heads));
     const masked = add(scores, takeRows(mask, contextOfHead, scores.shape));
     const scale = { values: new Float32Array(seq).fill(d ** -0.5) };
-    const pattern = hook(`${at}pattern`, softmax(hook(`${at}masked_scores`, multiply(masked, scale))));
+    const scaled = hook(`${at}masked_scores`, multiply(masked, scale));
+    const pattern = hook(`${at}pattern`, softmax(scaled)); // attention weights: a row sums to 1
 
     const z = hook(`${at}z`, matmulTransposed(pattern, transpose(v))); // a weighted mean of values
     const joined = takeRows(z, swapped(batch, heads, seq), streamShape);
@@ -130,12 +131,15 @@ export function positionTable({ config, weights }) {
 /**
  * A model with random initial weights. They are of the size that Python draws, except that those of
  * queries and keys are five times larger. The heads then attend differently from the start, and
- * specialise early. Heads that start alike often stay alike for all of a run as short as the page's.
+ * specialise early. Heads that start alike often stay alike throughout a short run.
  */
 export function untrained(config, seed = 0) {
   const [{ width, mlp_width, vocab_size, context_length }, weights] = [config, {}];
   const { normal } = seededRandom(seed);
-  const vector = (length, value) => ({ shape: [length], values: new Float32Array(length).fill(value) });
+  const vector = (length, value) => ({
+    shape: [length],
+    values: new Float32Array(length).fill(value),
+  });
   const matrix = (rows, columns, deviation = 0.5 / Math.sqrt(columns)) => ({
     shape: [rows, columns],
     values: new Float32Array(rows * columns).map(() => deviation * normal()),
@@ -150,7 +154,8 @@ export function untrained(config, seed = 0) {
   };
 
   weights["embed.weight"] = matrix(vocab_size, width, 0.3);
-  if (config.positions === "learned") weights["pos_embed.weight"] = matrix(context_length, width, 0.3);
+  if (config.positions === "learned")
+    weights["pos_embed.weight"] = matrix(context_length, width, 0.3);
   for (const at of range(config.depth).map((block) => `blocks.${block}.`)) {
     layerNorm(`${at}ln1`);
     layer(`${at}attention.query`, matrix(width, width, 2.5 / Math.sqrt(width)));

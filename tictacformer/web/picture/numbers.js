@@ -18,7 +18,11 @@ export function readRows(spec) {
         return { name, guess: guesses[pos].word, probability, square: null, isWord: true };
       })
     : spec.tokens.map((_, pos) => readMove(spec, pos));
-  return rows.map((row, pos) => ({ ...row, pos, masked: config.causal && pos > (lane ?? Infinity) }));
+  return rows.map((row, pos) => ({
+    ...row,
+    pos,
+    masked: config.causal && pos > (lane ?? Infinity),
+  }));
 }
 
 function readMove(spec, pos) {
@@ -37,7 +41,10 @@ function readMove(spec, pos) {
   const guess = played ?? argmax(logits); // -1 once training has diverged
   // A move is drawn from among the legal ones.
   const among = played !== null && truth ? truth.legal : [...logits.keys()];
-  const probabilities = softmax(among.map((each) => logits[each]), temperature);
+  const probabilities = softmax(
+    among.map((each) => logits[each]),
+    temperature,
+  );
   // Once START has slid out, the first rows cannot see every mark that was on their board.
   const slid = tokens[0] !== START_TOKEN && !isLast;
   return {

@@ -70,12 +70,7 @@ export function drawRibbons(spec, layout) {
       const open = later.map((key) => curve(px(key.sideY), px(query.sideY))).join("");
       inlets.push(["path", { class: "unused future", d: open }]);
       const css = `ribbons${query.old ? " old" : ""}`;
-      groups.push([
-        "g",
-        { class: css, "data-pos": query.pos },
-        ["g", {}, ...inlets],
-        ...ribbons,
-      ]);
+      groups.push(["g", { class: css, "data-pos": query.pos }, ["g", {}, ...inlets], ...ribbons]);
     }
   }
   return ["g", {}, ...groups];

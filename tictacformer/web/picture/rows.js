@@ -99,8 +99,7 @@ export function drawFittings({ config }, layout) {
       return [["g", { class: "sum" }, ["circle", { cx: x, cy: y, r }], ["path", { d: cross }]]];
     }
     if (slot.kind.endsWith("norm")) {
-      const [y, half] =
-        slot.kind === "norm" ? [row.y, row.band * 0.8] : [row.sideY, row.band / 2];
+      const [y, half] = slot.kind === "norm" ? [row.y, row.band * 0.8] : [row.sideY, row.band / 2];
       return [["path", { class: "norm", d: `M${px(middle - 1)} ${px(y - half)}v${px(2 * half)}` }]];
     }
     if (slot.kind === "stamp" && !row.old && row.pitch > 18) {
@@ -169,7 +168,8 @@ function shortened(text, room) {
 }
 
 function guessLabels({ guess, probability, hidden, y }, left, width) {
-  if (guess === undefined) return [svgLabel("name middle", hidden ? "?" : "NaN", left + width / 2, y)];
+  if (guess === undefined)
+    return [svgLabel("name middle", hidden ? "?" : "NaN", left + width / 2, y)];
   return [
     svgLabel("name", shortened(guess, width - 38), left + 5, y),
     svgLabel("percent end", percent(probability), left + width - 4, y),

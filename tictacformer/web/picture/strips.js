@@ -28,7 +28,7 @@ function vectorOf({ tensors, gradients }, { flow }, { pos, hidden }) {
   return hidden && flow === "logits" ? [] : rowOf((gradients ?? tensors)[flow], pos);
 }
 
-/** Three layers: backs, cells and rims. Cells of one shade fraction a path, which keeps them quick. */
+/** Three layers: backs, cells and rims. Cells of one shade share a path, which keeps them quick. */
 export function drawStrips(spec, layout) {
   const strips = stripSlots(spec, layout).map((slot) => {
     const tensor = (spec.gradients ?? spec.tensors)[slot.flow];

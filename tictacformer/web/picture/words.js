@@ -41,7 +41,10 @@ export function headingOf({ part, block, slots }, spec) {
           warns: true,
         },
     mlp: config.mlp
-      ? { titles: ["MLP"], details: [neurons.filter(Boolean).join(" "), `${config.mlp_width} neurons`] }
+      ? {
+          titles: ["MLP"],
+          details: [neurons.filter(Boolean).join(" "), `${config.mlp_width} neurons`],
+        }
       : lacking("No MLP"),
     residual:
       config.residual || slots[0].flow === "blocks.0.resid_pre"
@@ -89,7 +92,9 @@ export function explainPart({ part }, { config, temperature, words }, backwards)
         : "There is no MLP.",
       attention: `It goes back along the ribbons, to the tokens that were attended to. ${passes}`,
       position:
-        config.positions === "none" ? "There is no position to learn." : "It reaches the positions.",
+        config.positions === "none"
+          ? "There is no position to learn."
+          : "It reaches the positions.",
       embedding: "It ends in the embeddings. Every weight on the way now knows which way to move.",
     }[part];
   }
@@ -148,7 +153,10 @@ export function describeModel({ name, config, gradients }, rows) {
 export function describeLooks(row, rows, spec, block) {
   if (!spec.tensors[`blocks.${block}.pattern`]) return "";
   const heads = headsOf(spec).map((head) => {
-    const most = Array.from(weightsOf(spec, block, head, row.pos), (weight, key) => ({ weight, key }))
+    const most = Array.from(weightsOf(spec, block, head, row.pos), (weight, key) => ({
+      weight,
+      key,
+    }))
       .filter(({ weight }) => weight >= 0.05)
       .sort((a, b) => b.weight - a.weight)
       .slice(0, 3)
