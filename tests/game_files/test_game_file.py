@@ -200,6 +200,7 @@ def test_files_that_come_close_to_another_form(content, games):
         (json.dumps([{"board": list("X...O...X")}] * 2, indent=2), "lack the order"),
         ("[[9, 4, 0, 10, 10], [9, 1, 10, 10, 10]]", "9 and 10 look like start and padding"),
         ("5 9 1\n9 2\n1 2\n", "square 9 and no square 0"),
+        ("0,1,2\n5,6,\n0,1,2\n", "Line 3 may be a game, or the header again"),
         ("4,0,8\n2,-,6\n", "Line 2, move 2 .*gap"),
         ("board,winner\nXO..XO..X,X\n", "lack the order"),
         ("[\n [5, 6],\n [4,", "Line 3 is not JSON"),

@@ -67,6 +67,9 @@ def _below(lines: list[str], at: int, columns: str | None) -> list[Selection]:
         return by_cells(lines)
     table.skipped.append(f"line {at + 1} ({quote(lines[at])}), as a header")
     if is_game:  # It is plainly no game only if the rows are written otherwise, or padded.
+        for number, line in enumerate(lines[at + 1 :], at + 2):
+            if line == lines[at]:
+                table.bad.append((number, f"Line {number} may be a game, or the header again."))
         is_alike = all(re.match(r"\d(?!\.)", cell) for row in rows for cell in row)
         return [Selection(table, ",".join(header)), *(by_cells(lines) if is_alike else [])]
     return by_header(table) + (by_cells(lines) if is_prose else [])
