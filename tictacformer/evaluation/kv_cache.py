@@ -52,6 +52,7 @@ class _WithCache(nn.Module):
     def __init__(self, model: Transformer) -> None:
         super().__init__()
         self.model = model
+        self.training = False  # or `predictor` would switch every layer's mode on each call
 
     @cached_property
     def cache(self) -> dict[str, Tensor]:
