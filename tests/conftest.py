@@ -14,6 +14,12 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def seeded_torch():
+    """A layer's initial weights and `torch.randn` are the same in every run of a test."""
+    torch.default_generator.manual_seed(0)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def users_hub_settings(tmp_path_factory):
     """Tests, and the programs that they start, find the Hub offline and nothing downloaded."""

@@ -77,7 +77,7 @@ def test_nobody_is_asked_to_move_at_the_limit():
 
 
 def test_a_watched_draw_pauses_at_the_cap():
-    table = Table(FadingGame(), lambda game: PerfectPlayer().choose_moves([game])[0])
+    table = Table(FadingGame(), lambda game: PerfectPlayer(0).choose_moves([game])[0])
     table.load(FadingGame().play(4))
     table.take_seat("Watch")
     while table.running:
