@@ -37,6 +37,10 @@ retrain-fading: install
 			--out checkpoints/$$model.proof.json || exit 1; \
 	done
 	$(RUN) study --out runs/shipped/study
+	cp runs/shipped/study/solver/seed-0/[12]-head.safetensors \
+		runs/shipped/study/solver/seed-0/[12]-head.history.json checkpoints/study/
+	@# Again, since its examples are searched for on the weights that were just copied.
+	$(RUN) study --out runs/shipped/study
 	cp runs/shipped/study/study.json checkpoints/
 
 retrain-ultimate: install

@@ -20,8 +20,8 @@ _PADDING = np.triu(np.full((CONTEXT_LENGTH, CONTEXT_LENGTH), PAD, np.uint8), 1)
 class Examples:
     """Boards from games, each with its context and the move that was played next."""
 
-    windows: Tokens  # [n, 16]; in a game's first context, later moves follow the example's token
-    places: Ints  # [n] the token position that the example is at
+    contexts: Tokens  # [n, 16]; in a game's first context, later moves follow the example's token
+    pos: Ints  # [n] the token position that the example is at
     positions: Ints  # [n]
     next_tokens: Tokens  # [n]
 

@@ -54,7 +54,7 @@ def positions_in(contexts: Tokens) -> Ints:
     return np.where(known, all_positions().numbers_of(marks, x_has_moved), UNKNOWN)
 
 
-def held_out(share: float, seed: int, *, swapped_twins: bool = True) -> Flags:
+def held_out(share: float, seed: int, *, swap_sides: bool = True) -> Flags:
     """[positions] a random `share` of the positions, each with all its symmetries.
 
     Those are its rotations and reflections, and the same with X and O swapped. Runs begun by 1.0
@@ -64,7 +64,7 @@ def held_out(share: float, seed: int, *, swapped_twins: bool = True) -> Flags:
     if share == 0:
         return np.zeros(len(table), bool)
     classes = table.symmetry_class
-    if swapped_twins:
+    if swap_sides:
         swapped = table.numbers_of(table.marks, ~table.o_to_move)
         classes = np.where(swapped >= 0, np.minimum(classes, classes[swapped]), classes)
     chosen = np.random.default_rng(seed).random(len(table)) < share

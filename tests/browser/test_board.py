@@ -35,7 +35,7 @@ def names(page):
 
 def test_each_square_is_a_button_for_a_thumb_whose_name_says_all_that_it_shows(page):
     game = FadingGame((5, 0, 4, 3, 1, 7))
-    shown = {"chances": {2: 0.997, 6: 0.003, 8: float("nan")}, "hints": {8: "try"}}
+    shown = {"probabilities": {2: 0.997, 6: 0.003, 8: float("nan")}, "hints": {8: "try"}}
     draw(page, board(game, print, verdict=solve(game), reason=(4, 1), **shown))
     outcomes = solve(game).moves
     assert names(page) == [

@@ -55,10 +55,10 @@ def test_an_example_shows_what_a_model_would_see_in_play():
     games = generate_games(60)
     examples = games.examples(games.turns)
     moments = [(games[i], ply) for i in range(60) for ply in range(games.lengths[i])]
-    assert len(moments) == len(examples.places)
+    assert len(moments) == len(examples.pos)
     for row, (game, ply) in enumerate(moments):
-        window, place = examples.windows[row], examples.places[row]
-        assert window[: place + 1].tolist() == encode(game.after(ply))
+        context, pos = examples.contexts[row], examples.pos[row]
+        assert context[: pos + 1].tolist() == encode(game.after(ply))
         assert examples.next_tokens[row] % 9 == game.moves[ply]
         assert examples.positions[row] == all_positions().number_of(game.after(ply))
 
@@ -92,8 +92,8 @@ def test_a_holdout_takes_whole_symmetry_classes():
 def test_a_holdout_takes_the_twin_with_x_and_o_swapped():
     table = all_positions()
     x_first, o_first = parse_game("X5 O6 X4 O3 X0 O8"), parse_game("X1 O5 X6 O4 X3 O0 X8")
-    twin = table.numbers_of(table.marks, ~table.o_to_move)
-    assert twin[table.number_of(x_first)] == table.number_of(o_first)
-    for swapped_twins in (True, False):
-        unseen = held_out(0.2, seed=3, swapped_twins=swapped_twins)
-        assert (unseen[twin] == unseen)[twin >= 0].all() == swapped_twins
+    swapped = table.numbers_of(table.marks, ~table.o_to_move)
+    assert swapped[table.number_of(x_first)] == table.number_of(o_first)
+    for swap_sides in (True, False):
+        unseen = held_out(0.2, seed=3, swap_sides=swap_sides)
+        assert (unseen[swapped] == unseen)[swapped >= 0].all() == swap_sides

@@ -270,10 +270,10 @@ try:
 except tictacformer.InputError as error:
     refusal = str(error)
 model, positions = tictacformer.load(paths[1]), all_positions().unfinished
-windows = games_reaching(positions, 0).last_contexts()
+contexts = games_reaching(positions, 0).last_contexts()
 with torch.no_grad():
-    logits = torch.cat([model(part) for part in torch.tensor(windows[:, :8]).long().split(512)])
-top = logits[torch.arange(len(windows)), last_pos(windows)].argmax(1).numpy()
+    logits = torch.cat([model(part) for part in torch.tensor(contexts[:, :8]).long().split(512)])
+top = logits[torch.arange(len(contexts)), last_pos(contexts)].argmax(1).numpy()
 print(json.dumps({
     "by hand": Rates.of(positions, top).safe,
     "evaluated": tictacformer.evaluate(paths[1]).short.safe,

@@ -105,9 +105,9 @@ def test_the_cache_names_every_tensor_and_they_add_up():
 def test_the_shortcut_gives_the_full_pass_s_logits_and_gradients(config):
     model, games = scrambled(config), generate_games(40)
     examples = games.examples(games.turns)
-    windows, places = torch.from_numpy(examples.windows).long(), torch.from_numpy(examples.places)
-    full = model(windows)[torch.arange(len(places)), places]
-    short = logits_at(model, windows, places)
+    contexts, pos = torch.from_numpy(examples.contexts).long(), torch.from_numpy(examples.pos)
+    full = model(contexts)[torch.arange(len(pos)), pos]
+    short = logits_at(model, contexts, pos)
     torch.testing.assert_close(short, full, atol=1e-4, rtol=0)
     gradients = (
         torch.autograd.grad(logits.square().mean(), model.parameters(), materialize_grads=True)

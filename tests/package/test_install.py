@@ -1,4 +1,4 @@
-"""make.py, with stand-ins for pip and for other systems. Nothing here reaches a network."""
+"""make.py, with mocks of pip and for other systems. Nothing here reaches a network."""
 
 import importlib.util
 import os

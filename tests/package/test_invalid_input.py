@@ -1,4 +1,4 @@
-"""Likely slips, across the whole public interface: each works, or raises InputError."""
+"""Invalid input, across the whole public interface: each works, or raises InputError."""
 
 import inspect
 import re
@@ -238,13 +238,13 @@ def outcome(code, names):
 @pytest.mark.parametrize("call", CALLS)
 def test_a_wrong_value_in_any_argument_is_refused(call, names):
     parts = re.split("[{}]", call)
-    slips = [
+    calls = [
         "".join([*parts[:at], wrong, *parts[at + 1 :]])
         for at in range(1, len(parts), 2)
         for wrong in WRONG
     ]
-    outcomes = {slip: outcome(slip, names) for slip in slips}
-    assert {slip: said for slip, said in outcomes.items() if said != "refused"} == {}
+    outcomes = {call: outcome(call, names) for call in calls}
+    assert {call: said for call, said in outcomes.items() if said != "refused"} == {}
     assert not any(path.suffix != ".lock" for path in Path().rglob("*") if path.is_file())
 
 

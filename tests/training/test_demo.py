@@ -121,3 +121,15 @@ def test_bad_input_is_refused():
     ):
         with pytest.raises(InputError, match=message):
             attempt()
+
+
+def test_the_script_that_1_1_showed_still_runs():
+    from tictacformer.lesson import Lesson
+
+    lesson = Lesson()
+    step = lesson.examine("X0 O3 X1 O4")
+    for rate in (0.3, 0.01):
+        lesson.take(step, rate)
+    assert lesson.examine("X0 O3 X1 O4").guess.loss < step.guess.loss
+    lesson.train(2, 0.3)
+    assert [point.step for point in lesson.curve] == [0, 1, 2, 3]

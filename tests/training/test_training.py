@@ -191,7 +191,7 @@ def test_soap_takes_a_scheduler_a_closure_and_weights_of_any_shape():
 @pytest.mark.parametrize("edition", [1, 2])
 def test_held_out_positions_get_no_label_and_their_own_rate(edition):
     config = replace(TINY, holdout=0.5, seed=4, edition=edition)
-    unseen = held_out(0.5, 4, swapped_twins=edition > 1)
+    unseen = held_out(0.5, 4, swap_sides=edition > 1)
     assert not any(unseen[batch.targets].any() for batch in batches_of(config, 20))
     path, positions = (
         train(config),

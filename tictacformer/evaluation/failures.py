@@ -110,9 +110,9 @@ def _needs_the_future(model: Transformer) -> Failure | None:
     if not flips.any():
         return None
     row = int((((with_future - without_future) * safe).sum(1) * flips).argmax())
-    pos = examples.places[row]
-    game = FadingGame(tuple(square_of(examples.windows[row, 1 : pos + 1]).tolist()))
-    future = " ".join(TOKEN_NAMES[t] for t in examples.windows[row, pos + 1 :] if t != PAD)
+    pos = examples.pos[row]
+    game = FadingGame(tuple(square_of(examples.contexts[row, 1 : pos + 1]).tolist()))
+    future = " ".join(TOKEN_NAMES[t] for t in examples.contexts[row, pos + 1 :] if t != PAD)
     return Failure(
         [format_game(game)],
         f"{describe_choice(game, int(without_future[row].argmax()))} Shown how the game went on "
@@ -140,7 +140,7 @@ def _commonest(model: Transformer, why: str) -> Failure | None:
 def _early_examples() -> Examples:
     """The positions of fresh games whose next move is still inside the context length."""
     games = generate_games(2_000, seed=0)
-    return games.examples(games.turns[games.examples(games.turns).places < CONTEXT_LENGTH - 1])
+    return games.examples(games.turns[games.examples(games.turns).pos < CONTEXT_LENGTH - 1])
 
 
 @torch.no_grad()
@@ -148,7 +148,7 @@ def _with_and_without_future(
     model: Transformer, examples: Examples
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """The logits for each example: with the rest of its game in the context, and without."""
-    games, game_of = np.unique(examples.windows, axis=0, return_inverse=True)
+    games, game_of = np.unique(examples.contexts, axis=0, return_inverse=True)
     whole = torch.cat([model(batch) for batch in torch.split(torch.from_numpy(games).long(), 256)])
-    cut = np.where(np.arange(CONTEXT_LENGTH) > examples.places[:, None], PAD, examples.windows)
-    return whole[game_of.ravel(), examples.places], torch.from_numpy(predictor(model)(cut))
+    cut = np.where(np.arange(CONTEXT_LENGTH) > examples.pos[:, None], PAD, examples.contexts)
+    return whole[game_of.ravel(), examples.pos], torch.from_numpy(predictor(model)(cut))

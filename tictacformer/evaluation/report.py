@@ -87,7 +87,7 @@ def kept_out_of(training: dict[str, Any]) -> Flags | None:
     if not training.get("holdout"):
         return None
     run_seed = check_whole("the checkpoint's seed", training.get("seed", 0), 0, MAX_SEED)
-    return held_out(training["holdout"], run_seed, swapped_twins="edition" in training)
+    return held_out(training["holdout"], run_seed, swap_sides="edition" in training)
 
 
 def _holdout_rates(next_logits: Predictor, training: dict[str, Any], seed: int) -> Rates | None:

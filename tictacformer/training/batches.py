@@ -87,14 +87,14 @@ class GameBatches:
         total = steps * self.batch_size
         if self.config.recipe == "imitation":
             played = self.source.examples(total, rng)
-            return [Sample(played.windows, played.places, played.next_tokens.astype(np.int64))]
+            return [Sample(played.contexts, played.pos, played.next_tokens.astype(np.int64))]
         if not self.shortcut_is_equal and self.config.edition > 2:
             return [self.replay.sample(total, rng)]
 
         from_games, hard = steps * (self.batch_size // 10), steps * (self.batch_size // 30)
         played = self.source.examples(from_games, rng)
         parts = [
-            Sample(played.windows, played.places, played.positions),
+            Sample(played.contexts, played.pos, played.positions),
             self.replay.sample(total - from_games - hard, rng),
         ]
         if hard:

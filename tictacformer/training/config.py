@@ -49,7 +49,7 @@ MAX_LEARNING_RATE = 10
 #   2  Without the shortcut, batches are drawn as with it, and padding repeats an example.
 #      Imitation trains on every game of a file, and so has no validation loss there.
 EDITION = 3
-TEXT_SIZE = {"depth": 2, "width": 96}  # for a text, unless the variant or an option gives another
+TEXT_SIZE = {"depth": 2, "width": 64}  # for a text, unless the variant or an option gives another
 
 _OTHER_SPELLINGS = {"pos": "positions", "mask": "causal", "res": "residual", "layernorm": "norm"}
 

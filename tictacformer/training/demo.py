@@ -111,7 +111,7 @@ class SingleStep:
     @cached_property
     def sample_loss(self) -> float:
         """The loss on a fixed sample of other positions."""
-        return _measure(self.model, 0).loss
+        return measure(self.model, 0).loss
 
     def gradient(self, matrix: str) -> Floats:
         weights = self.model.get_parameter(matrix)
@@ -162,7 +162,7 @@ class Demo:
         self.model = untrained(config or VARIANTS[DEFAULT_VARIANT], self.seed)
         self.step = 0
         self.blown_up = False  # whether training diverged, so that the last step was refused
-        self.curve = [_measure(self.model, 0)]
+        self.curve = [measure(self.model, 0)]
 
     def examine(self, game: Moves) -> SingleStep:
         return SingleStep(self.model, as_game(game))
@@ -181,9 +181,9 @@ class Demo:
                 break
             self.step += 1
             if self.step >= 1.15 * self.curve[-1].step:  # evenly spaced on a log scale
-                self.curve.append(_measure(self.model, self.step))
+                self.curve.append(measure(self.model, self.step))
         if self.curve[-1].step < self.step:
-            self.curve.append(_measure(self.model, self.step))
+            self.curve.append(measure(self.model, self.step))
 
 
 @torch.no_grad()
@@ -214,7 +214,7 @@ def _descend(model: Transformer, learning_rate: float) -> bool:
 
 
 @torch.no_grad()
-def _measure(model: Transformer, step: int) -> Point:
+def measure(model: Transformer, step: int) -> Point:
     sample = _fixed_sample()
     logits = model(sample.tokens)
     top = logits.argmax(-1, keepdim=True)

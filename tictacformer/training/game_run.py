@@ -108,7 +108,7 @@ class GameRun(TrainingRun):
 
 def next_token_loss(model: nn.Module, examples: Examples) -> float:
     """The loss that imitation trains on, as a mean over `examples`."""
-    arrays = (examples.windows, examples.places, examples.next_tokens)
+    arrays = (examples.contexts, examples.pos, examples.next_tokens)
     contexts, pos, targets = (torch.from_numpy(a).to(device_of(model)).long() for a in arrays)
     with answering(model):
         logits = torch.cat([model(part) for part in torch.split(contexts, 256)])

@@ -78,6 +78,6 @@ def _trial_examples(rng: np.random.Generator) -> tuple[Tensor, Tensor]:
     middles = games.examples(rng.choice(games.turns, 32))
     ends = mixed_histories(rng.choice(all_positions().unfinished, 64), rng).last_contexts()
     return (
-        torch.from_numpy(np.concatenate([middles.windows, ends])).long(),
-        torch.from_numpy(np.concatenate([middles.places, last_pos(ends)])),
+        torch.from_numpy(np.concatenate([middles.contexts, ends])).long(),
+        torch.from_numpy(np.concatenate([middles.pos, last_pos(ends)])),
     )

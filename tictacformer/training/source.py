@@ -22,7 +22,7 @@ class GameSource:
 
     def __init__(self, config: TrainConfig, *, progress: bool = False) -> None:
         # [boards] A board outside this gets no label, from the games or from replay.
-        kept_out = held_out(config.holdout, config.seed, swapped_twins=config.edition > 1)
+        kept_out = held_out(config.holdout, config.seed, swap_sides=config.edition > 1)
         self.allowed = all_positions().legal.any(1) & ~kept_out
         self.description: str | None = None
         self._file: Games | None = None

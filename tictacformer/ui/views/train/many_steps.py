@@ -167,7 +167,7 @@ def _attention(demo: Demo) -> Node:
 def _game(session: Session) -> Node:
     model, game = session.demo.model, session.table.game
     panel = game_panel(
-        session.table, show_verdicts=False, chances=predict(model, game).move_probabilities
+        session.table, show_verdicts=False, probabilities=predict(model, game).move_probabilities
     )
     return box(
         "train-stage",
