@@ -20,20 +20,25 @@ def differences(old, new, tolerance, path=()):
     A number may be off by `tolerance`, and one in an array by that much of the array's largest.
     """
     if path[-1:] == ("values",):  # a packed tensor
-        old, new = (np.frombuffer(base64.b64decode(text), "<f4") for text in (old, new))
+        old, new = (np.frombuffer(base64.b64decode(text), "<f4").tolist() for text in (old, new))
     if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
         for key in old:
             yield from differences(old[key], new[key], tolerance, (*path, key))
-    elif np.shape(old) != np.shape(new):
-        yield path
-    elif all(np.asarray(value).dtype.kind == "f" for value in (old, new)):
+    elif _is_numeric(old) and _is_numeric(new) and np.shape(old) == np.shape(new):
         if np.abs(np.subtract(old, new)).max() > tolerance * max(np.abs(new).max(), 1):
             yield path
-    elif isinstance(old, list):
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for index, pair in enumerate(zip(old, new, strict=True)):
             yield from differences(*pair, tolerance, (*path, index))
     elif old != new:
         yield path
+
+
+def _is_numeric(value):
+    """Whether it is a float, or lists of those."""
+    if isinstance(value, list):
+        return bool(value) and all(map(_is_numeric, value))
+    return isinstance(value, float)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from marionette_driver import Wait
 from offline_support import default_page, watched
 from picture_support import MODELS
 from playwright.sync_api import expect
-from support import LONG_GAME
+from support import LONG_GAME, ROOT, drawn_game
 
 from tictacformer import encode, format_game, load, parse_game, predict
 from tictacformer.interpret import explain
@@ -98,6 +98,12 @@ def test_the_reader_plays_is_told_why_and_follows_that_move(page, at):
     expect(page.get_by_label("Why it played 2")).to_be_visible()
 
 
+def test_the_teachers_lesson_links_to_every_step_by_its_name():
+    lesson = (ROOT / "docs" / "teachers.md").read_text("utf-8")
+    links = re.findall(r"\[(\w+)\]\(index\.html\?step=(\d+)\)", lesson)
+    assert links == [(name, str(number)) for number, name in enumerate(STEPS, 1)]
+
+
 def test_a_double_click_on_let_it_move_makes_one_move(page, at):
     at("Explore", "moves=X0O4X1&temperature=0")
     page.get_by_role("button", name="Let it move").dblclick()
@@ -169,10 +175,11 @@ def test_a_dragged_score_and_a_muted_head_change_the_real_pass(page, at):
     def muted(name, tensor):
         return tensor * torch.tensor([1, 0])[:, None, None] if name == "blocks.0.z" else tensor
 
-    step = at("Heads", f"moves={format_game(LONG_GAME)}")
+    game = drawn_game(17)
+    step = at("Heads", f"moves={format_game(game)}")
     expect(step).to_contain_text(re.compile("Head 0.*opponent's marks.*Head 1.*own marks"))
     press(step, "Mute head 1")
-    assert_predicts(predictions(step).last, LONG_GAME, muted)
+    assert_predicts(predictions(step).last, game, muted)
 
 
 def test_the_board_appears_in_the_stream_after_attention(at):
@@ -182,7 +189,7 @@ def test_the_board_appears_in_the_stream_after_attention(at):
     press(step, "After attention")
     expect(read).to_have_accessible_name("What the probe reads: X0 X1 O4")
     control = fit_board_readers(MODEL)["attention"].untrained_accuracy
-    expect(step.locator(".finding")).to_contain_text(f"untrained model it gets {control:.0%}")
+    expect(step.locator(".finding")).to_contain_text(f"against {control:.0%}")
 
 
 def test_the_neuron_is_an_and_only_with_its_relu(at):
@@ -275,6 +282,8 @@ def test_every_step_suits_a_dark_phone_a_thumb_and_a_screen_reader(browser, file
             if name != "Explore":
                 page.locator(".next").nth(number - 1).press("Enter")
         assert page.locator(".scene.dark").evaluate_all(SMALL_TEXT) == []
+        # A heatmap is one named image, whatever is inside it.
+        page.locator("heat-map > svg").evaluate_all("all => all.forEach((svg) => svg.remove())")
         unnamed = r"- (button|slider|img|link|combobox|textbox)(?! \")"
         assert not re.findall(unnamed, page.locator("body").aria_snapshot())
 

@@ -38,4 +38,5 @@ def test_faded_moves_get_little_attention_in_the_game_that_the_lesson_shows():
 
 
 def test_its_other_links_lead_to_files():
-    assert all((ROOT / "docs" / link).exists() for link in LINKS if not link.startswith("http"))
+    files = [urlsplit(link).path for link in LINKS if not link.startswith("http")]
+    assert all((ROOT / "docs" / file).exists() for file in files)

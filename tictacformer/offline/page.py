@@ -34,6 +34,7 @@ _PAGE, _STORY = web.FOLDER / "page", web.FOLDER / "story"
 # Beside the six variants: the model whose weights were set by hand, and the pair that shows the
 # causal mask at work.
 _EXTRAS = ("by-hand", "imitation/1-head", "imitation/no-causal")
+_LEARNER = "yours"  # the name of the model that the reader trains
 
 
 def open_models(names: Iterable[str] = ()) -> dict[str, Transformer]:
@@ -50,7 +51,7 @@ def open_models(names: Iterable[str] = ()) -> dict[str, Transformer]:
         shipped = next((name for name in SHIPPED if name.lower() == given.lower()), None)
         # The page may be published, so it is told as little of the path as keeps names apart.
         tails = ("/".join(path.parts[-n:]).removesuffix(SUFFIX) for n in range(1, len(path.parts)))
-        taken = {name.lower() for name in (*SHIPPED, *models)}
+        taken = {name.lower() for name in (*SHIPPED, _LEARNER, *models)}
         models[shipped or next((t for t in tails if t.lower() not in taken), given)] = model
     return models
 

@@ -288,11 +288,7 @@ export class OfflinePage {
     const scene = this.sceneOf(step);
     const told = step.tell(scene);
     const section = this.sections.elements.get(step);
-    patchChildren(
-      section,
-      stepNodes(step, told, this.steps[step.number], scene.story.sources),
-      this,
-    );
+    patchChildren(section, stepNodes(step, scene, told), this);
     for (const field of section.querySelectorAll("[value]:is(input, select)")) {
       field.value = field.getAttribute("value");
     }

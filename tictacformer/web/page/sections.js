@@ -2,8 +2,11 @@
 
 import { PHONE } from "./stage.js";
 
+const [JUMP_MS, GLIDE_MS] = [50, 800];
+
 export class Sections {
   near = new Set();
+  settlesAt = 0; // Until then the page is scrolling by itself, to a step that is already known.
 
   /** `onNear(step)` is called as a section approaches, and `onRead(step)` when the reader is in it. */
   constructor(parent, steps, { onNear, onRead }) {
@@ -11,7 +14,10 @@ export class Sections {
       const section = parent.appendChild(document.createElement("section"));
       Object.assign(section, { className: "step", tabIndex: -1 });
       section.setAttribute("aria-labelledby", `title-${step.number}`);
-      section.addEventListener("focusin", () => onRead(step));
+      section.addEventListener("focusin", () => {
+        this.settlesAt = Math.max(this.settlesAt, performance.now() + JUMP_MS);
+        onRead(step);
+      });
       return [step, section];
     };
     this.elements = new Map(steps.map(make));
@@ -27,7 +33,8 @@ export class Sections {
       { rootMargin: "30% 0px" },
     );
     for (const section of this.elements.values()) observer.observe(section);
-    addEventListener("scroll", () => onRead(this.atReadingLine()), { passive: true });
+    const onScroll = () => performance.now() > this.settlesAt && onRead(this.atReadingLine());
+    addEventListener("scroll", onScroll, { passive: true });
   }
 
   stepOf(element) {
@@ -45,6 +52,7 @@ export class Sections {
   scrollTo(step, smoothly) {
     const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
     const behavior = smoothly && !still ? "smooth" : "auto";
+    if (behavior === "smooth") this.settlesAt = performance.now() + GLIDE_MS;
     if (step.number === 1) scrollTo({ top: 0, behavior });
     else this.elements.get(step).scrollIntoView({ behavior });
   }

@@ -46,7 +46,7 @@ function tableNode(step, { page, game }, told) {
     button("Let it move", game.modelsTurn && "reply", {
       class: `button${game.modelsTurn ? " primary" : ""}`,
     }),
-    step.number > 1 && !step.isFree && button("Example", "example", { class: "button example" }),
+    step.number > 1 && !step.isFree && button("Example", "example"),
     button(page.folded ? "Show picture" : "Hide picture", "fold", { class: "button fold" }),
   );
   const status = ["div", { class: "status", role: "status" }, statusOf(game)];
@@ -64,7 +64,9 @@ function statusOf({ moves, seat, canMove, decision }) {
 
 /** In px. On a phone each row gets the least that can be read, and a long game scrolls. */
 function pictureHeight(step, rows, words) {
-  if (!PHONE.matches) return innerHeight * (words ? 0.8 : step.number > 1 ? 0.51 : 0.33);
+  if (!PHONE.matches && step.isFree) return undefined; // It takes what it needs, and the stage scrolls.
+  if (!PHONE.matches)
+    return Math.round(innerHeight * (words ? 0.8 : step.number > 1 ? 0.51 : 0.33));
   if (words) return 64 + 16 * words.length;
   const faded = Math.max(rows - MARKS_KEPT, 0);
   return 48 + 23 * (rows - faded) + 11 * faded;
@@ -78,8 +80,8 @@ function pictureNode(step, { model, game, tokens, seen }, told) {
     tensors: seen.tensors,
     temperature: 1,
     parts: [...step.met, told.alsoMet],
-    bare: true,
-    height: Math.round(pictureHeight(step, tokens.length, told.picture?.words)),
+    bare: !step.isFree || PHONE.matches,
+    height: pictureHeight(step, tokens.length, told.picture?.words),
     ...told.picture,
   };
   const picture = ["transformer-picture", spec];
@@ -92,6 +94,8 @@ function pictureNode(step, { model, game, tokens, seen }, told) {
     ];
   }
   const moment = game.decision ? `as it chose ${game.decision.square}` : "as it reads the game";
-  const caption = span("caption", told.caption ?? `Inside the model, ${moment}`);
+  const caption = told.hint
+    ? span("caption hint", told.hint)
+    : span("caption", `Inside the model, ${moment}`);
   return ["div", { class: "card", key: "picture" }, caption, picture];
 }

@@ -86,9 +86,10 @@ export default {
       ],
       finding: finding(head, captionOf(head, moves)),
       picture: { tensors: seen.tensors, head: HEAD, lane: last },
+      hint: "A ribbon is an attention weight. Only here do rows share anything.",
       formula:
-        "score = query · key / √(their length)     a · b multiplies matching numbers, and adds up\n" +
-        "weight = exp(score) / the sum of exp(score) over the tokens     this is softmax\n" +
+        "score = query · key / √(how many numbers each has)\n    where a · b multiplies the matching numbers, and adds them up\n" +
+        "weight = exp(score) / the sum of exp(score) over the tokens\n    which is the softmax\n" +
         "mix = the sum of weight × value\n\n" +
         "A token makes its query, key and value from its own vector, with three tables of weights.",
       code: "Attention",

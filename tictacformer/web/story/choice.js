@@ -37,7 +37,7 @@ export default {
     const why = game.decision?.explanation;
     return {
       text: [
-        "The last row's stream is multiplied by one more table of weights, which gives the logits. " +
+        "The last row's vector is multiplied by one more table of weights, which gives the logits. " +
           "Softmax turns those of the free squares into probabilities, and the move is drawn by lot.",
         "The logits are first divided by the *temperature*. Until now it was 0, where the " +
           "favourite always wins. Chatbots run warmer, which is why their answers vary.",

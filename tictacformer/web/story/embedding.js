@@ -64,6 +64,7 @@ export default {
         span("caption", "A cell for each number: orange above zero, blue below"),
       ],
       finding: guessed && finding(guess, nearest, similarity[nearest]),
+      hint: "Each coloured strip is a vector. A row starts as its token's embedding.",
       formula:
         "embedding = table[token]\nsimilarity(a, b) = a · b / (|a| |b|)     the cosine of their angle",
       code: "Transformer",

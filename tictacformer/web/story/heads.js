@@ -48,7 +48,7 @@ export default {
           "queries, keys and values of its own, so that it can fetch several things at once.",
         (story.trained ? "Nobody gave them their jobs. " : "") +
           "To see what each one looks for, we averaged its attention weights over many long games. " +
-          "Hollow bars are its opponent's moves, and solid bars are its own.",
+          "Hollow bars are the moves of its opponent, you. Solid bars are its own.",
       ],
       task: "Guess which head this move needs most, and mute it.",
       figure: [
@@ -66,6 +66,7 @@ export default {
         lane: tokens.length - 1,
         muted: muted === null ? [] : [[0, muted]],
       },
+      hint: "Each head has a colour.",
       formula:
         "output = W · [mix of head 0, mix of head 1, …] + b\nA muted head's mix is set to zero.",
       code: "Attention",

@@ -37,11 +37,12 @@ export default {
     const { depth, heads, vocab_size: vocabulary } = config;
     return {
       text: [
-        "GPT-2, a forerunner of ChatGPT, runs in the same Python code as your opponent. Only the " +
-          `sizes differ: its ${counted(vocabulary)} tokens are pieces of words, and it stacks ` +
-          `${depth} *blocks* of attention and MLP, with ${heads} heads each.`,
-        "Its heads can also do something that the game hardly needs: look a token up by what it " +
-          "says, and not by where it stands.",
+        "GPT-2, a forerunner of ChatGPT, runs in the same Python code as this model. Little but the " +
+          `size differs: its ${counted(vocabulary)} tokens are pieces of words, and it stacks ` +
+          `${depth} *blocks* of attention and MLP, with ${heads} heads each. It learned by ` +
+          "predicting the next token of web pages.",
+        "Its heads also do something that the game hardly needs: they find a token by what it says, " +
+          "and not by where it stands.",
       ],
       task: "Pick a word, to see what one head fetches for it.",
       figure: [
@@ -67,7 +68,7 @@ export default {
       finding: finding(prompt, rowOf(pattern, 0, words.length - 1)),
       after: [box("stack onwards", element("h3", "", "And ChatGPT?"), prose(gpt2.chatgpt))],
       hidesBoard: true,
-      caption: `Inside GPT-2: block ${block} of ${depth}, from a recording`,
+      hint: `Inside GPT-2: block ${block} of ${depth}, from a recording`,
       picture: { ...picture, parts: undefined, lane: row },
     };
   },

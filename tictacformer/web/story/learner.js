@@ -16,7 +16,7 @@ export class Learner {
   /** Back to random weights, which are new ones each time. */
   restart() {
     this.stop();
-    const described = { name: "yours", description: "trained by you, on this page" };
+    const described = { name: "yours", description: "the model that you train on this page" };
     this.model = { ...untrained(this.config, this.seed++), ...described };
     Object.assign(this, { run: null, losses: [], steps: 0, rates: null, ending: null });
   }

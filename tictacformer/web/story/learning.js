@@ -6,6 +6,7 @@ import { EXAMPLE } from "./example.js";
 import { barRows, counted } from "./figures.js";
 
 const RATES = [0.0001, 0.001, LEARNING_RATE, 0.1, 1, 10];
+const MOST_LOSS_DRAWN = 10;
 const SKILLS = {
   legal: "Plays a legal move",
   wins: "Takes a win",
@@ -61,7 +62,7 @@ export default {
         slider("Learning rate", "rate", state.rate, limits, String(RATES[state.rate])),
       ],
       finding: finding(learner),
-      caption: `Inside your model, after ${counted(steps)} steps of training`,
+      hint: `Inside your model, after ${counted(steps)} steps of training`,
       picture: { pulse: !run },
       formula:
         "for each step:\n" +
@@ -78,11 +79,14 @@ export default {
 };
 
 function lossChart(losses, steps) {
-  const [left, right, top, bottom] = [30, 392, 10, 112];
+  const [left, right, top, bottom] = [30, 392, 22, 116];
   const lastStep = Math.max(Math.ceil(steps / STEPS), 1) * STEPS;
-  const highest = Math.max(Math.ceil(Math.max(...losses.map(({ loss }) => loss))), 3);
+  const highest = Math.min(
+    Math.ceil(Math.max(3, ...losses.map(({ loss }) => loss))),
+    MOST_LOSS_DRAWN,
+  );
   const x = (step) => (left + ((right - left) * step) / lastStep).toFixed(1);
-  const y = (loss) => (bottom - ((bottom - top) * loss) / highest).toFixed(1);
+  const y = (loss) => (bottom - ((bottom - top) * Math.min(loss, highest)) / highest).toFixed(1);
   const label = (css, text, x, y) => ["text", { class: css, x, y }, text];
   const [first, last] = [losses[0], losses.at(-1)];
   const spoken = last
@@ -97,29 +101,36 @@ function lossChart(losses, steps) {
   ];
   return [
     "svg",
-    { class: "plot", viewBox: "0 0 400 134", role: "img", "aria-label": spoken },
+    { class: "plot", viewBox: "0 0 400 136", role: "img", "aria-label": spoken },
     ["path", { class: "axis", d: `M${left} ${top}V${bottom}H${right}` }],
-    label("end", highest < 1000 ? String(highest) : "⋮", left - 6, top),
+    label("end", String(highest), left - 6, top),
     label("end", "0", left - 6, bottom),
-    label("end reading", last ? `loss ${last.loss.toPrecision(3)}` : "loss", right, top),
-    label("", `step ${counted(steps)}`, left, 126),
-    label("end", counted(lastStep), right, 126),
+    label(
+      "end reading",
+      last ? `loss ${counted(Number(last.loss.toPrecision(3)))}` : "loss",
+      right,
+      8,
+    ),
+    label("", `step ${counted(steps)}`, left, 129),
+    label("end", counted(lastStep), right, 129),
     ...(curve ?? []),
   ];
 }
 
-function finding({ run, ending, rates, trainedAt }) {
-  if (ending === "diverged") {
-    return "You broke it: the steps were so large that its numbers overflowed. Lower the rate, and start again.";
+function finding({ losses, ending, rates, trainedAt }) {
+  const remedy = "Lower the learning rate, and start again.";
+  if (ending === "diverged") return `You broke it: its numbers have overflowed. ${remedy}`;
+  if (trainedAt > LEARNING_RATE && losses.at(-1)?.loss > losses[0]?.loss) {
+    return `You broke it: each step overshoots, and the loss is higher than when it began. ${remedy}`;
   }
-  if (run || ending !== "finished") return null;
+  if (ending !== "finished") return null;
   const mistakes = `It goes wrong in ${percent(1 - rates.safe)} of the positions where it can.`;
   if (rates.safe < 0.7 && trainedAt !== LEARNING_RATE) {
-    const cause = trainedAt > LEARNING_RATE ? "overshoots at every step" : "learns very slowly";
-    return `${mistakes} At this learning rate it ${cause}.`;
+    const cause = trainedAt > LEARNING_RATE ? "its steps overshoot" : "it learns very slowly";
+    return `${mistakes} At this learning rate, ${cause}.`;
   }
   return (
     `${mistakes} No one taught it a rule: it only guessed, and was corrected. ` +
-    "Train it on, or try to break it with another learning rate."
+    "Train it further, or try to break it with another learning rate."
   );
 }

@@ -34,7 +34,7 @@ export default {
           "neuron",
           box(
             "workings",
-            span("caption", `The opponent's marks on squares ${neuron.line.join(", ")}`),
+            span("caption", `Your marks on squares ${neuron.line.join(", ")}`),
             group("The neuron's line", "keypad", ...toggles),
             span("sum", `${terms} − ${-neuron.bias} = ${signed(sum, 0)}`),
           ),
@@ -51,6 +51,7 @@ export default {
       ],
       finding: finding(marks, relu, trained),
       after: [withAndWithout(model, moves, tokens, seen)],
+      hint: "Each speck under MLP is a neuron that fires.",
       formula:
         "neurons = ReLU(W₁ · stream + b₁)     ReLU(x) = max(x, 0)\nstream = stream + W₂ · neurons + b₂\n\n" +
         "MLP is short for multi-layer perceptron.",
@@ -67,7 +68,7 @@ function withAndWithout(model, moves, tokens, seen) {
     box(
       "side-by-side",
       captioned(
-        "Your opponent, with its MLP switched off",
+        "Our model, with its MLP switched off",
         predictionBoard(moves, without.last("logits")),
       ),
       captioned("With its MLP", predictionBoard(moves, seen.last("logits"))),

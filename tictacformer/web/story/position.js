@@ -61,6 +61,7 @@ export default {
         state.swapped &&
         "The board has changed, yet without positions every number stays the same. The earlier " +
           "moves are then just a heap, and both games make the same heap.",
+      hint: "At each ⊕, the vector of that position is added.",
       formula: "stream = table[token] + position_table[position]",
       code: "Transformer",
     };

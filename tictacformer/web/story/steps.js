@@ -1,8 +1,8 @@
 // The steps of the story, in order, and the markup that they share.
 //
 // A step is an object with a `name`, a `title` and `tell(scene)`, which gives what to show:
-// `text`, `task`, `figure`, `finding`, `formula`, `code` and changes to the `picture`. The scene is
-// made by `OfflinePage.sceneOf`. A step may also have:
+// `text`, `task`, `figure`, `finding`, `after`, `formula` and `code` in its section, and on the stage
+// a `hint` and changes to the `picture`. `OfflinePage.sceneOf` makes the scene. A step may also have:
 //
 //   holds(model, story)     false if the step is not true of this page, which then leaves it out
 //   meets                   the parts that it adds to the picture
@@ -49,7 +49,8 @@ export function linkTo({ number }, label, attributes = {}) {
 }
 
 /** What a step's section holds. */
-export function stepNodes(step, told, next, sources) {
+export function stepNodes(step, { page, story: { sources } }, told) {
+  const next = page.steps[step.number];
   const { text, task, figure, finding, formula, formulaName, code, after = [] } = told;
   const folded = formula && [
     "details",
@@ -65,7 +66,7 @@ export function stepNodes(step, told, next, sources) {
     figure && box("exhibit", ...figure),
     [
       "div",
-      { class: "finding", "aria-live": "polite", key: "finding" },
+      { class: "finding", "aria-live": step === page.step ? "polite" : "off", key: "finding" },
       ...(finding ? [prose(finding)] : []),
     ],
     ...after,

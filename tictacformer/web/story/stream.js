@@ -22,7 +22,7 @@ export default {
 
   tell({ moves, tokens, seen, state: { stop }, story }) {
     const stages = story.fitted.stream;
-    const { tensor, part, probe, accuracy, control } = stages[stop];
+    const { tensor, part, probe } = stages[stop];
     const totals = stages.map((stage) => seen.last(stage.tensor));
     const limit = largestOf(totals[stop]);
     const ledger = stages.flatMap((stage, index) => {
@@ -66,13 +66,8 @@ export default {
         ),
         box("side-by-side", board("The real board", real), board("What the probe reads", read)),
       ],
-      finding:
-        `Here the probe gets ${percent(accuracy)} of squares right, over many games. ` +
-        (accuracy > 0.9 && accuracy > control + 0.05
-          ? `In an untrained model it gets ${percent(control)}. The model was never shown a board, yet it has built one.`
-          : stop
-            ? `In an untrained model it gets ${percent(control)}.`
-            : "So far, a token knows only its own move."),
+      finding: finding(stages[stop], moves.length < 3 && String(read) !== String(real)),
+      hint: "The band along each row is its stream, and each ⊕ adds to it.",
       picture: { lane: tokens.length - 1, part },
       alsoMet: part,
       formula:
@@ -82,3 +77,14 @@ export default {
     };
   },
 };
+
+function finding({ part, accuracy, control }, misreadsAnOpening) {
+  const measured = `Over many games, the probe gets ${percent(accuracy)} of the squares right here`;
+  if (part === "position") return `${measured}. So far, a token knows only its own move.`;
+  const holds = part === "attention" && accuracy > Math.max(0.9, control + 0.05);
+  return (
+    `${measured}, against ${percent(control)} in a model with random weights.` +
+    (holds ? " The model was never shown a board, yet it has put one together." : "") +
+    (misreadsAnOpening ? " It was fitted to fuller boards than this one, so play on." : "")
+  );
+}

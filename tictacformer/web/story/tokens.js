@@ -29,7 +29,7 @@ export default {
     return {
       text: [
         "The model is given the game as a list, with one *token* for each move. `X4` means that " +
-          "X took square 4.",
+          "X took square 4, and `START` opens every game.",
         `Its only job is to predict the next token. It gives each of the ${logits.length} tokens ` +
           "that it knows a number, called a *logit*, and the highest is its favourite. ChatGPT " +
           "does the same, with pieces of words as its tokens.",
