@@ -24,11 +24,13 @@ from tictacformer.model.config import (
     VARIANTS,
     ModelConfig,
 )
+from tictacformer.model.model_files import model_file_of
 from tictacformer.model.transformer import Transformer
 from tictacformer.offline.reproduction import why_not_reproduced
 from tictacformer.offline.story import story_of
 from tictacformer.runs.catalogue import describe_shape
 from tictacformer.solvers.retrograde import DRAW, solution
+from tictacformer.web.picture_data import pack_tensors
 
 _PAGE, _STORY = web.FOLDER / "page", web.FOLDER / "story"
 # Beside the six variants: the model whose weights were set by hand, and the pair that shows the
@@ -84,21 +86,21 @@ def page_html(models: Mapping[str, Transformer], first: str = DEFAULT_VARIANT) -
 
 def _model(name: str, model: Transformer) -> dict[str, Any]:
     if reason := why_not_reproduced(model):
-        raise InputError(
-            f"The page cannot play {name}: {reason}. Restore model/transformer.py, or make the "
-            "same change in web/model/forward.js and offline/reproduction.py, in tictacformer/."
+        remedy = (
+            "Restore model/transformer.py, or make the same change in web/model/transformer.js "
+            "and offline/reproduction.py, in tictacformer/."
         )
-    weights = {}
-    for key, tensor in model.state_dict().items():
-        packed = tensor.cpu().float().numpy().astype("<f4").tobytes()
-        weights[key] = {"shape": tensor.shape, "values": base64.b64encode(packed).decode()}
+        if model_file_of(model):
+            remedy = "The page runs only the standard model's code. Play this one in the app."
+        raise InputError(f"The page cannot play {name}: {reason}. {remedy}")
+    weights = {key: tensor.cpu().float().numpy() for key, tensor in model.state_dict().items()}
     described = (group[name] for group in SHIPPED_GROUPS.values() if name in group)
     return {
         "name": name,
         "shipped": name in SHIPPED,
         "description": next(described, describe_shape(model.config)),
         "config": _config(model.config),
-        "weights": weights,
+        "weights": pack_tensors(weights),
     }
 
 

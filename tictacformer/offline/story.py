@@ -6,6 +6,7 @@ The steps themselves are in web/story/.
 import inspect
 from collections.abc import Collection
 from statistics import fmean
+from textwrap import dedent
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ def story_of(narrator: Transformer, shipped: Collection[str]) -> dict[str, Any]:
         "ablations": _ablations(shipped),
         "gpt2": read_recording(),
         "sources": {
-            module.__name__: inspect.getsource(module.forward)
+            module.__name__: dedent(inspect.getsource(module.forward))
             for module in (Transformer, Block, Attention, MLP)
         },
     }

@@ -29,7 +29,7 @@ export class OfflinePage {
       ...each,
       weights: unpackTensors(each.weights),
     }));
-    this.learner = new Learner(contents.learner, contents.outcomes, () => this.draw());
+    this.learner = new Learner(contents.learner, contents.outcomes, () => this.drawLearner());
     this.narrator = this.find(contents.first);
     this.steps = this.stepsThatHold();
     this.sections = new Sections(root.querySelector(".steps"), this.steps, {
@@ -131,7 +131,7 @@ export class OfflinePage {
     if (!this.step.isFree) this.storyGame.recall(this.narrator);
     this.gameChanged(this.linkedGame);
     this.lendExample();
-    this.draw({ everything: true });
+    this.draw({ others: this.steps });
     if (this.step !== shown) this.sections.scrollTo(this.step);
   }
 
@@ -227,7 +227,7 @@ export class OfflinePage {
 
   go(step) {
     const isNext = step.number === this.step.number + 1;
-    this.draw({ everything: true }); // so that nothing changes its height on the way
+    this.draw({ others: this.steps }); // so that nothing changes its height on the way
     this.sections.scrollTo(step, isNext);
     this.sections.elements.get(step).focus({ preventScroll: true });
   }
@@ -266,11 +266,12 @@ export class OfflinePage {
     }
   }
 
-  draw({ everything = false } = {}) {
+  /** Draws the stage, the step that is being read, and `others`. The rest wait until they are near. */
+  draw({ others = this.sections.near } = {}) {
     const { step, root } = this;
     this.stale = new Set(this.steps);
     const { scene, told } = this.drawStep(step);
-    for (const other of everything ? this.steps : this.sections.near) {
+    for (const other of others) {
       if (other !== step) this.drawStep(other);
     }
     const stage = root.querySelector(".stage");
@@ -282,6 +283,13 @@ export class OfflinePage {
     const link = (to) => linkTo(to, to.name, to === step ? { "aria-current": "step" } : {});
     patchChildren(root.querySelector(".masthead nav"), this.steps.map(link));
     this.explainDecision(step.game.decision);
+  }
+
+  /** This happens several times a second in training, so it draws as little as it can. */
+  drawLearner() {
+    const learning = this.steps.find((step) => step.trains);
+    if (this.step === learning || this.step.isFree) this.draw({ others: [] });
+    if (this.step !== learning) this.drawStep(learning);
   }
 
   drawStep(step) {

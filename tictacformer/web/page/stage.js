@@ -64,7 +64,7 @@ function statusOf({ moves, seat, canMove, decision }) {
 
 /** In px. On a phone each row gets the least that can be read, and a long game scrolls. */
 function pictureHeight(step, rows, words) {
-  if (!PHONE.matches && step.isFree) return undefined; // It takes what it needs, and the stage scrolls.
+  if (!PHONE.matches && step.isFree) return Math.max(Math.round(innerHeight * 0.45), 330);
   if (!PHONE.matches)
     return Math.round(innerHeight * (words ? 0.8 : step.number > 1 ? 0.51 : 0.33));
   if (words) return 64 + 16 * words.length;

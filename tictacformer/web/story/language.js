@@ -67,18 +67,25 @@ export default {
       ],
       finding: finding(prompt, rowOf(pattern, 0, words.length - 1)),
       after: [box("stack onwards", element("h3", "", "And ChatGPT?"), prose(gpt2.chatgpt))],
+      formula: muting(prompt),
+      formulaName: "Does GPT-2 need this head?",
       hidesBoard: true,
-      hint: `Inside GPT-2: block ${block} of ${depth}, from a recording`,
+      hint: `Inside GPT-2: block ${block}, from a recording`,
       picture: { ...picture, parts: undefined, lane: row },
     };
   },
 };
 
-function finding({ does, picture: { words }, source, answer, muting }, weights) {
-  const { heads, intact, muted, verdict } = muting;
+function finding({ does, picture: { words }, source }, weights) {
   return (
-    `${does} For the last word, this one gives ${percent(weights[source])} of its attention to ` +
-    `\`${words[source]}\`. With ${heads} such heads muted, the probability of \`${answer}\` goes from ` +
-    `${percent(intact)} to ${percent(muted)}. ${verdict}`
+    `${does} For the last token, this one gives ${percent(weights[source])} of its attention to ` +
+    `\`${words[source]}\`, which GPT-2 then predicts.`
+  );
+}
+
+function muting({ answer, muting: { heads, intact, muted, verdict } }) {
+  return (
+    `With ${heads} such heads muted, the probability of “${answer}” goes from ${percent(intact)} to ` +
+    `${percent(muted)}. As a control, we muted as many other heads, chosen at random. ${verdict}`
   );
 }

@@ -17,7 +17,7 @@ const SKILLS = {
 export default {
   name: "Learning",
   title: "Train one yourself",
-  meets: ["embedding", "position", "attention", "residual", "mlp"],
+  trains: true,
   state: { rate: RATES.indexOf(LEARNING_RATE) },
   ownGame: () => [],
   example: () => EXAMPLE,

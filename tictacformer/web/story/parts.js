@@ -93,7 +93,7 @@ function finding({ key, main }, seen, tokens) {
     ? ` Here ${percent(ahead.reduce((sum, weight) => sum + weight) / ahead.length)} of their attention goes there.`
     : "";
   return (
-    `It has learned to cheat. See the red ribbons: the earlier rows copy the answer from the row below.${cheat} ` +
+    `This pair learned by imitating imperfect games, and the one without a mask cheats. See the red ribbons: the earlier rows copy the answer from the row below.${cheat} ` +
     "But in a real game the last row has no row below it."
   );
 }

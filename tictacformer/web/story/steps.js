@@ -9,6 +9,7 @@
 //   state                   what the reader has chosen in it; `resetsWithGame` if a move clears that
 //   actions                 what its buttons with the action "step NAME" do
 //   onChoice(scene, change) what follows when a control has changed its state
+//   trains                  whether it shows the training as that goes on
 //   showsWhy                whether a phone has room for the reason for the move
 //   example()               what the Example button sets up
 //   ownGame(scene)          the moves of a game of its own, in place of the reader's
@@ -48,6 +49,14 @@ export function linkTo({ number }, label, attributes = {}) {
   return ["a", { href: `?step=${number}`, "data-go": number, ...attributes }, label];
 }
 
+function codeNodes(className, source) {
+  const name = `${className}.forward, in model/transformer.py`;
+  return [
+    element("p", "caption", name),
+    ["pre", { tabindex: 0, role: "group", "aria-label": name }, source],
+  ];
+}
+
 /** What a step's section holds. */
 export function stepNodes(step, { page, story: { sources } }, told) {
   const next = page.steps[step.number];
@@ -57,7 +66,7 @@ export function stepNodes(step, { page, story: { sources } }, told) {
     { key: "folded" },
     element("summary", "", formulaName ?? "The formula, and the code"),
     element("pre", "formula", formula),
-    ...(code ? [["pre", { tabindex: 0, role: "group", "aria-label": "Code" }, sources[code]]] : []),
+    ...(code ? codeNodes(code, sources[code]) : []),
   ];
   return [
     ["h2", { id: `title-${step.number}` }, span("count", String(step.number)), " ", step.title],
