@@ -130,7 +130,7 @@ with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
     report("Muting a head", [visit.click(mute) for _ in range(MOVES)], 33)
 
     page.add_init_script(KEEP_LAST_REPORT)
-    page.goto(f"{file.as_uri()}?step=9")
+    page.goto(f"{file.as_uri()}?step=10")
     time_training(page, "Train", "tictacformer.train()")
     for seed in range(1, 1 + int(sys.argv[1] if sys.argv[1:] else 0)):
         time_training(page, f"Seed {seed}", TRAIN_FROM_SEED, seed)

@@ -64,12 +64,13 @@ function statusOf({ moves, seat, canMove, decision }) {
 
 /** In px. On a phone each row gets the least that can be read, and a long game scrolls. */
 function pictureHeight(step, rows, words) {
-  if (!PHONE.matches && step.isFree) return Math.max(Math.round(innerHeight * 0.45), 330);
-  if (!PHONE.matches)
-    return Math.round(innerHeight * (words ? 0.8 : step.number > 1 ? 0.51 : 0.33));
-  if (words) return 64 + 16 * words.length;
-  const faded = Math.max(rows - MARKS_KEPT, 0);
-  return 48 + 23 * (rows - faded) + 11 * faded;
+  if (PHONE.matches) {
+    if (words) return 64 + 16 * words.length;
+    return rows > MARKS_KEPT + 1 ? 210 + 12 * (rows - MARKS_KEPT) : 48 + 23 * rows;
+  }
+  if (words) return Math.max(innerHeight - 150, 300);
+  const board = innerHeight * (step.number === 1 ? 0.44 : 0.28); // as in page.css
+  return Math.max(Math.round(innerHeight - board - 165), step.isFree ? 330 : 46 + 15 * rows);
 }
 
 function pictureNode(step, { model, game, tokens, seen }, told) {
