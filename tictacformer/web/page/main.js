@@ -217,7 +217,7 @@ export class OfflinePage {
     this.enter(step);
     Object.assign(step.state, change);
     step.onChoice?.(this.settingOf(step), change);
-    this.draw();
+    this.draw({ others: [] });
   }
 
   complain(problem) {
