@@ -7,12 +7,12 @@ import inspect
 from collections.abc import Collection
 from statistics import fmean
 from textwrap import dedent
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from tictacformer.evaluation.predictions import Floats
-from tictacformer.games.base import Side
+from tictacformer.games.base import SIDES
 from tictacformer.games.fading import FadingGame
 from tictacformer.interpret.boards import SquareReader, fit_board_readers, fit_head_readers
 from tictacformer.interpret.captions import HeadCaption, caption_heads, when_played
@@ -61,7 +61,7 @@ def _heads(model: Transformer) -> list[dict[str, Any]]:
         {
             "value": reader(readers.value),
             "output": reader(readers.output),
-            "captions": {side: caption(measured.by_side.get(side, measured)) for side in get_args(Side)},
+            "captions": {side: caption(measured.by_side.get(side, measured)) for side in SIDES},
         }
         for readers, measured in zip(fit_head_readers(model), caption_heads(model), strict=True)
     ]

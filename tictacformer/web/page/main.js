@@ -1,6 +1,5 @@
-// The page: its steps, their games, and what each click does to them.
+// The page: its steps, their games, and what each action does to them.
 
-import { openExportMenu } from "../export.js";
 import { patchChildren } from "../patch.js";
 import "../picture/element.js";
 import { encodeGame, TOKEN_NAMES } from "../rules.js";
@@ -14,6 +13,7 @@ import { consoleFunctions } from "./console.js";
 import { explain } from "./explanation.js";
 import explore from "./explore.js";
 import { Game } from "./game.js";
+import { listen } from "./input.js";
 import { Pass } from "./pass.js";
 import { Sections } from "./sections.js";
 import { stageNodes } from "./stage.js";
@@ -37,7 +37,7 @@ export class OfflinePage {
       onRead: (step) => this.enter(step),
     });
     this.api = consoleFunctions(this);
-    this.listen();
+    listen(this);
     this.open();
   }
 
@@ -53,32 +53,6 @@ export class OfflinePage {
       this.reset(step);
       return step;
     });
-  }
-
-  listen() {
-    this.root.onclick = (event) => this.click(event);
-    this.root.oninput = ({ target }) => {
-      const { sets, slides } = target.dataset;
-      if (sets) this.act("set", sets, target.value);
-      if (slides) this.choose(this.sections.stepOf(target), { [slides]: Number(target.value) });
-    };
-    this.root.onpointerover = ({ target, pointerType }) => {
-      const isInStep = this.sections.stepOf(target) === this.step;
-      if (pointerType === "mouse" && isInStep) target.closest("[data-point]")?.click();
-    };
-    this.root.addEventListener("row", ({ detail: { pos } }) => {
-      if (pos !== null && "row" in (this.step.state ?? {})) this.choose(this.step, { row: pos });
-    });
-    document.onkeydown = (event) => this.key(event);
-    history.scrollRestoration = "manual";
-    window.onpopstate = () => this.open();
-    window.onresize = () => this.draw();
-    const dark = matchMedia("(prefers-color-scheme: dark)");
-    this.root.classList.toggle("dark", dark.matches);
-    dark.onchange = () => {
-      this.root.classList.toggle("dark", dark.matches);
-      this.draw();
-    };
   }
 
   get models() {
@@ -230,40 +204,6 @@ export class OfflinePage {
     this.draw({ others: this.steps }); // so that nothing changes its height on the way
     this.sections.scrollTo(step, isNext);
     this.sections.elements.get(step).focus({ preventScroll: true });
-  }
-
-  click(event) {
-    if (event.target.closest(".menu")) return;
-    this.root.querySelector(".menu")?.remove();
-    const target = event.target.closest("[data-action], [data-choose], [data-export], [data-go]");
-    if (!target) return;
-    const { action, choose, go, scrollTo } = target.dataset;
-    if (target.dataset.export) return openExportMenu(target);
-    if (choose) return this.choose(this.sections.stepOf(target), JSON.parse(choose));
-    if (go) {
-      if (event.ctrlKey || event.metaKey || event.shiftKey) return; // It opens in a new tab.
-      event.preventDefault();
-      return this.go(this.steps[go - 1]);
-    }
-    this.enter(this.sections.stepOf(target) ?? this.step);
-    this.act(...action.split(" "));
-    this.root.querySelector(`[data-anchor="${scrollTo}"]`)?.scrollIntoView();
-  }
-
-  key(event) {
-    const { key, target } = event;
-    if (key === "Escape") this.root.querySelector(".menu")?.remove();
-    if (target.type === "text") {
-      if (key !== "Enter" || !target.value.trim()) return;
-      this.act("set", "moves", target.value);
-      if (!this.problem) Object.assign(target, { value: "" }).blur();
-    } else if (
-      /^\d$/.test(key) &&
-      !(event.ctrlKey || event.metaKey || event.altKey || event.repeat)
-    ) {
-      event.preventDefault(); // or a list with the focus would jump to "1-head"
-      this.root.querySelector(`[data-digit="${key}"]`)?.click();
-    }
   }
 
   /** Draws the stage, the step that is being read, and `others`. The rest wait until they are near. */
