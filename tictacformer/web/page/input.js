@@ -1,6 +1,7 @@
 // Turns the reader's clicks, keys and changes of window into calls on the page.
 
 import { openExportMenu } from "../export.js";
+import { scrollToTop } from "./sections.js";
 
 export function listen(page) {
   const { root, sections } = page;
@@ -48,7 +49,7 @@ function click(page, event) {
   }
   page.enter(sections.stepOf(target) ?? page.step);
   page.act(...action.split(" "));
-  root.querySelector(`[data-anchor="${scrollTo}"]`)?.scrollIntoView();
+  if (scrollTo) scrollToTop(root.querySelector(`[data-anchor="${scrollTo}"]`));
 }
 
 function key(page, event) {

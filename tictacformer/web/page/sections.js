@@ -54,6 +54,12 @@ export class Sections {
     const behavior = smoothly && !still ? "smooth" : "auto";
     if (behavior === "smooth") this.settlesAt = performance.now() + GLIDE_MS;
     if (step.number === 1) scrollTo({ top: 0, behavior });
-    else this.elements.get(step).scrollIntoView({ behavior });
+    else scrollToTop(this.elements.get(step), behavior);
   }
+}
+
+/** `scrollIntoView` would also scroll the app's page, when this one is in a frame there. */
+export function scrollToTop(element, behavior = "auto") {
+  const padding = parseFloat(getComputedStyle(document.documentElement).scrollPaddingTop) || 0;
+  scrollBy({ top: element.getBoundingClientRect().top - padding, behavior });
 }

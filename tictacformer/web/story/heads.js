@@ -29,7 +29,7 @@ export default {
       const isMuted = index === muted;
       return box(
         `head-card head-${index % 4}${isMuted ? " muted" : ""}`,
-        box("job", element("h3", "", `Head ${index}`), span("", `gathers ${gathers}`)),
+        box("job", element("h3", "", `Head ${index}`), span("", ` gathers ${gathers}`)),
         captioned(
           "Its usual weights",
           columns(`Its usual weights: ${spoken}`, habit),
