@@ -61,7 +61,7 @@ def _heads(model: Transformer) -> list[dict[str, Any]]:
         {
             "value": reader(readers.value),
             "output": reader(readers.output),
-            "captions": {side: caption(measured.by_side.get(side, measured)) for side in SIDES},
+            "captions": {side: caption(measured.when(side)) for side in SIDES},
         }
         for readers, measured in zip(fit_head_readers(model), caption_heads(model), strict=True)
     ]
