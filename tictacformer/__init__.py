@@ -11,7 +11,7 @@ from tictacformer.storage import symlinks
 
 symlinks.import_without_them()
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 
 if TYPE_CHECKING:
     from tictacformer.data.batches import labelled_batch

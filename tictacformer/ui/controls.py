@@ -132,9 +132,14 @@ def block_choices(visit: Visit) -> Node | None:
     return choices("Block", range(depth), chosen, choose, "Block {}".format) if depth > 1 else None
 
 
-def fading_panel(visit: Visit, *, reason: Iterable[int] = (), is_lean: bool = False) -> list[Child]:
-    """A lean panel gives no move away unless asked, and folds all but New game and Undo."""
-    show_model, show_verdicts = visit.flag("probabilities", not is_lean), visit.flag("verdicts")
+def fading_panel(
+    visit: Visit, *, reason: Iterable[int] = (), looks_back: bool = False, is_lean: bool = False
+) -> list[Child]:
+    """A page that `looks_back` at the last move shows the next one's probabilities only if asked.
+
+    A lean panel folds all but New game and Undo.
+    """
+    show_model, show_verdicts = visit.flag("probabilities", not looks_back), visit.flag("verdicts")
     probabilities = predict(visit.model, visit.game, visit.temperature).move_probabilities
     legend = f"Percentages: how likely {visit.model_name} would be to play there next."
     return game_panel(

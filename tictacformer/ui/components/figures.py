@@ -106,7 +106,7 @@ def token_bars(
     title: str, prediction: Prediction, caption: str | None = None, *, about: str = ""
 ) -> Node:
     """The probability of each of the 20 tokens. Illegal ones are red, under a grey name."""
-    step, line, tallest = 33, 72, 42
+    step, line, tallest = 33, 84, 42
     legal, probabilities = prediction.legal_tokens, prediction.token_probabilities.tolist()
     parts = []
     for side, tokens in enumerate(([*range(9), START], [*range(9, 18), PAD])):

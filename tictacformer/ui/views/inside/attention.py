@@ -174,8 +174,8 @@ def _moves_looked_at(subject: Subject, head: int, reader: SquareReader) -> list[
         if faded
         else None,
         note(
-            "Each value is drawn as a board by one linear map, which explains "
-            f"{percent(reader.r_squared, 1)} of the variance (R²) in other games."
+            "We translate each value into a board, by one fixed linear map. In other games that "
+            f"accounts for {percent(reader.r_squared, 1)} of the squares' variance (R²)."
             + " START has no square, so attention that rests there gathers no mark."
             * (seen.tokens[0] == START)
             if reader.holds

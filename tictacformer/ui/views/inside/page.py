@@ -61,7 +61,8 @@ def show() -> None:
         moment = Moment(EXAMPLE, EXAMPLE_HEADING, switch=load)
     subject = Subject(visit, moment, trace(visit.model, moment.game))
     part = visit.choice("part", [*CLOSE_UPS, ALL])
-    left = box("stack inside-side", *fading_panel(visit), players(visit), data_anchor="board")
+    panel = fading_panel(visit, looks_back=len(moment.game.moves) < len(visit.game.moves))
+    left = box("stack inside-side", *panel, players(visit), data_anchor="board")
     right = box("stack", _map(subject, part), _close_ups(subject, part))
     scene("inside", box("split narrow", left, right))
     st.download_button(

@@ -87,7 +87,9 @@ def prediction(subject: Subject) -> CloseUp:
                 on_pick=pick,
                 caption="Click a logit, and see its arithmetic below.",
             ),
-            token_bars("Probabilities of the next token", said, "Red tokens are not legal."),
+            token_bars(
+                "Probabilities of the next token", said, "A grey name, or a red bar, is not legal."
+            ),
         ],
         about=about(visit.model_name, temperature=visit.temperature),
         source=source(seen.model.forward, ["ln_final", "logits"]),

@@ -23,7 +23,7 @@ def show() -> None:
     marks = decision.explanation.marks if decision else ()
     # The oldest mark may be part of the reason, and have faded with the move.
     reason = [square for square in marks if square in visit.game.marks]
-    board = controls.fading_panel(visit, reason=reason, is_lean=True)
+    board = controls.fading_panel(visit, reason=reason, looks_back=True, is_lean=True)
     settings = controls.model_picker(visit), controls.temperature_slider(visit)
     # With no move to explain, the model's next one is shown. The visitor's is only if they ask.
     is_secret = not (decision or visit.table.computers_turn or visit.flag("probabilities"))
