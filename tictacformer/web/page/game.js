@@ -56,7 +56,11 @@ export class Game {
     if ([...probabilities.values()].some(Number.isNaN)) return false;
     const square = sample(probabilities, Math.random());
     this.set([...before, square]);
-    this.decision = { model, before, square, probabilities };
+    const [favourite] = [...probabilities].reduce((best, each) =>
+      each[1] > best[1] ? each : best,
+    );
+    const passedOver = probabilities.get(favourite) > probabilities.get(square) ? favourite : null;
+    this.decision = { model, before, square, passedOver };
     return true;
   }
 

@@ -21,7 +21,7 @@ import { stageNodes } from "./stage.js";
 export class OfflinePage {
   storyGame = new Game(); // the reader's, which most steps follow
   stale = new Set(); // steps that are off the screen, and have yet to be drawn anew
-  folded = false; // whether a phone's picture is put away
+  wantsFolded = null; // whether the reader has put a phone's picture away, or asked for it
 
   constructor(root, contents) {
     Object.assign(this, { root, contents, tooltip: new Tooltip(root) });
@@ -57,6 +57,11 @@ export class OfflinePage {
 
   get models() {
     return this.learner.hasTrained ? [...this.included, this.learner.model] : this.included;
+  }
+
+  /** At first the picture gives way to the opening words. */
+  get folded() {
+    return this.wantsFolded ?? this.step.number === 1;
   }
 
   /** The game that the address holds. */
@@ -155,7 +160,7 @@ export class OfflinePage {
       undo: () => game.undo(),
       play: () => game.play(Number(name)),
       example: () => game.setUp((step.example ?? step.ownGame)?.(this.settingOf(step)) ?? EXAMPLE),
-      fold: () => (this.folded = !this.folded),
+      fold: () => (this.wantsFolded = !this.folded),
       reset: () => this.reset(step),
       step: () => step.actions[name](this.sceneOf(step)),
     };

@@ -20,12 +20,9 @@ export function stageNodes(step, scene, told) {
 /** The reason for the model's latest move, once it has been found. */
 function whyNode({ decision }) {
   if (!decision?.explanation) return ["p", {}];
-  const { square, probabilities, explanation } = decision;
-  const favourite = [...probabilities].reduce((best, each) => (each[1] > best[1] ? each : best));
-  const sampled = favourite[1] > probabilities.get(square);
-  const said = sampled
-    ? `It drew ${square} by lot, though its favourite was ${favourite[0]}. `
-    : "";
+  const { square, passedOver, explanation } = decision;
+  const said =
+    passedOver === null ? "" : `It drew ${square} by lot, though its favourite was ${passedOver}. `;
   const named = { role: "note", "aria-label": `Why it played ${square}` };
   return ["p", named, said + explanation.sentence];
 }

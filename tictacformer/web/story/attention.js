@@ -57,8 +57,10 @@ export default {
         "To choose a move, the last token must know about the others. So it makes a *query*: a " +
           "vector that says what it is looking for. Every token offers a *key* to match against " +
           "that, and a *value* to hand over.",
-        "A good match gets a high *score*. *Softmax* turns the scores into *attention weights*, " +
-          "which add up to 100%, and the values are mixed in those amounts.",
+        "A good match gets a high *score*. *Softmax* makes the scores positive, favouring " +
+          "high ones, and divides by their total. The values are mixed by these *attention " +
+          "weights*, which are not stored, but worked out anew for each game.",
+        meaning(head, captionOf(head, moves)),
       ],
       task: "Drag a score, and watch everything after it change.",
       figure: [
@@ -84,9 +86,8 @@ export default {
         ),
         Object.keys(state).length > 0 && button("Put the scores back", "reset"),
       ],
-      finding: finding(head, captionOf(head, moves)),
       picture: { tensors: seen.tensors, head: HEAD, lane: last },
-      hint: "A ribbon is an attention weight. Only here do rows share anything.",
+      hint: "A thicker ribbon is a larger attention weight. Rows meet only here.",
       formula:
         "score = query · key / √(how many numbers each has)\n    where a · b multiplies the matching numbers, and adds them up\n" +
         "weight = exp(score) / the sum of exp(score) over the tokens\n    which is the softmax\n" +
@@ -102,7 +103,7 @@ function when(name, age) {
   return age ? `${age} back` : "latest";
 }
 
-function finding(head, { wanted }) {
+function meaning(head, { wanted }) {
   const query = wanted
     ? `Here the query mostly asks, “What was played ${wanted}?”, and each key tells when its move was played.`
     : "This query follows no simple rule about when a move was played.";

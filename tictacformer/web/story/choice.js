@@ -5,6 +5,7 @@ import { percent } from "../picture/numbers.js";
 import { tokenOf } from "../rules.js";
 import { slider } from "./controls.js";
 import { bar, signed } from "./figures.js";
+import { whyNode } from "./why.js";
 
 const DRAWS = 20;
 const freshDraws = () => Array.from({ length: DRAWS }, Math.random);
@@ -22,7 +23,7 @@ export default {
     },
   },
 
-  tell({ page, model, game, moves, seen, state: { temperature, draws } }) {
+  tell({ page, model, game, moves, tokens, names, seen, state: { temperature, draws } }) {
     const probabilities = moveProbabilities(model, moves, temperature);
     const logit = (square) => seen.last("logits")[tokenOf(square, moves.length)];
     const ranked = [...probabilities.keys()].sort((a, b) => logit(b) - logit(a));
@@ -34,13 +35,13 @@ export default {
     ]);
     const drawn = draws.map((draw) => sample(probabilities, draw));
     const limits = { min: 0, max: page.contents.temperature.most, step: 0.05 };
-    const why = game.decision?.explanation;
     return {
       text: [
         "The last row's vector is multiplied by one more table of weights, which gives the logits. " +
           "Softmax turns those of the free squares into probabilities, and the move is drawn by lot.",
-        "The logits are first divided by the *temperature*. Until now it was 0, where the " +
-          "favourite always wins. Chatbots run warmer, which is why their answers vary.",
+        "The logits are first divided by the *temperature*. So far you have seen " +
+          "probabilities at 1, while the model played as at 0: always its favourite. Chatbots run " +
+          "above 0, which is why their answers vary.",
       ],
       task: "Turn the temperature down, and then up.",
       figure: [
@@ -59,10 +60,7 @@ export default {
           button(`Draw ${DRAWS} more`, "step draw"),
         ),
       ],
-      finding:
-        why &&
-        "And why this move? We ask the model itself: we keep two marks, scatter the others at " +
-          "random, and see whether it still plays there. The answer stands by the board.",
+      after: [whyNode(model, game, tokens, names, seen)],
       picture: { temperature },
       formula:
         "logits = W · stream\nprobability = exp(logit / temperature) / the sum of that over the choices",

@@ -13,7 +13,7 @@ export default {
   holds: ({ config }) => config.heads > 1,
   state: { muted: null },
 
-  tell({ model, moves, tokens, seen: intact, state: { muted }, story }) {
+  tell({ model, moves, tokens, names, seen: intact, state: { muted }, story }) {
     const mute = (z) => tokens.forEach((_, pos) => rowOf(z, muted, pos).fill(0));
     const seen = muted === null ? intact : new Pass(model, tokens, { "blocks.0.z": mute });
 
@@ -60,19 +60,33 @@ export default {
             captioned(`Without head ${muted}`, predictionBoard(moves, seen.last("logits"))),
         ),
       ],
-      finding: muted !== null && finding(muted, intact.last("logits"), seen.last("logits")),
+      finding:
+        muted === null
+          ? resting(story, names, intact)
+          : finding(muted, intact.last("logits"), seen.last("logits")),
       picture: {
         tensors: seen.tensors,
         lane: tokens.length - 1,
         muted: muted === null ? [] : [[0, muted]],
       },
-      hint: "Each head has a colour.",
+      hint: "A colour for each head. A thicker ribbon is a larger attention weight.",
       formula:
         "output = W · [mix of head 0, mix of head 1, …] + b\nA muted head's mix is set to zero.",
       code: "Attention",
     };
   },
 };
+
+/** Early in a game a head has few moves to fetch, which can look like a break with its habit. */
+function resting(story, names, seen) {
+  const onStart = story.fitted.heads.map((_, head) => seen.last("blocks.0.pattern", head)[0]);
+  const head = argmax(onStart);
+  if (names[0] !== "START" || onStart[head] < 0.5) return null;
+  return (
+    `Just now, head ${head} rests ${percent(onStart[head])} of its attention on \`START\`, which is ` +
+    "no move. The weights must add up to 100%, even when a short game offers little to fetch."
+  );
+}
 
 function finding(head, intact, muted) {
   const [was, now] = [argmax(intact), argmax(muted)];

@@ -37,7 +37,7 @@ export default {
     const { depth, heads, vocab_size: vocabulary } = config;
     return {
       text: [
-        "GPT-2, a forerunner of ChatGPT, runs in the same Python code as this model. Little but the " +
+        "GPT-2, a forerunner of ChatGPT, runs in the same Python code as this model. Mainly the " +
           `size differs: its ${counted(vocabulary)} tokens are pieces of words, and it stacks ` +
           `${depth} *blocks* of attention and MLP, with ${heads} heads each. It learned by ` +
           "predicting the next token of web pages.",

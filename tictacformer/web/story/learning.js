@@ -111,8 +111,8 @@ function lossChart(losses, steps) {
       right,
       8,
     ),
-    label("", `step ${counted(steps)}`, left, 129),
-    label("end", counted(lastStep), right, 129),
+    label("", "0", left, 129),
+    label("end", `${counted(lastStep)} steps`, right, 129),
     ...(curve ?? []),
   ];
 }

@@ -1,8 +1,8 @@
 import { markNode } from "../board.js";
 import { box, group, span } from "../page/nodes.js";
-import { Pass } from "../page/pass.js";
 import { chooser } from "./controls.js";
 import { captioned, predictionBoard, signed } from "./figures.js";
+import { withoutMlp } from "./why.js";
 
 export default {
   name: "MLP",
@@ -24,7 +24,7 @@ export default {
     return {
       text: [
         `Next comes the *MLP*, a layer of ${model.config.mlp_width} *neurons* that works on each ` +
-          "row by itself. A neuron adds up numbers from the stream, each times a weight. Then " +
+          "row by itself. A neuron adds up numbers from the stream, each times a weight, plus a constant, its *bias*. Then " +
           "its *ReLU* turns any total below zero into zero, so it stays silent until there is enough.",
         "Here is one neuron from `by-hand`, a transformer whose weights were set without training.",
       ],
@@ -37,6 +37,7 @@ export default {
             span("caption", `Your marks on squares ${neuron.line.join(", ")}`),
             group("The neuron's line", "keypad", ...toggles),
             span("sum", `${terms} − ${-neuron.bias} = ${signed(sum, 0)}`),
+            span("caption", `Its bias is ${signed(neuron.bias, 0)}`),
           ),
           response(neuron, sum, relu),
         ),
@@ -44,7 +45,8 @@ export default {
           "spread",
           span(
             "",
-            `It adds ${signed(output * neuron.worth, 0)} to the logit of each square in the line`,
+            `Its output, ${signed(output, 0)}, times a weight of ${neuron.worth}, adds ` +
+              `${signed(output * neuron.worth, 0)} to the logits of the line's squares`,
           ),
           chooser(["ReLU"], { relu: !relu }, relu),
         ),
@@ -61,8 +63,8 @@ export default {
 };
 
 function withAndWithout(model, moves, tokens, seen) {
-  if (!model.config.residual) return null; // The MLP's output is then all that there is.
-  const without = new Pass(model, tokens, { "blocks.0.mlp_out": ({ values }) => values.fill(0) });
+  const without = withoutMlp(model, tokens);
+  if (!without) return null;
   return box(
     "exhibit",
     box(

@@ -2,7 +2,7 @@ import { box, span } from "../page/nodes.js";
 import { Pass } from "../page/pass.js";
 import { percent } from "../picture/numbers.js";
 import { parseGame, TOKEN_NAMES, verdictOf } from "../rules.js";
-import { argmax } from "../tensor.js";
+import { argmax, softmax } from "../tensor.js";
 import { tabs } from "./controls.js";
 import { barRows, captioned, predictionBoard } from "./figures.js";
 
@@ -36,7 +36,11 @@ export default {
         : legal.includes(square)
           ? "a mistake"
           : "illegal";
-      return captioned(caption, predictionBoard(moves, logits), `${TOKEN_NAMES[top]}: ${verdict}`);
+      return captioned(
+        caption,
+        predictionBoard(moves, logits),
+        `It wants ${TOKEN_NAMES[top]} (${percent(softmax(logits)[top])}): ${verdict}`,
+      );
     };
     const rate = (label, { errors }, css) => ({
       label,
@@ -93,7 +97,7 @@ function finding({ key, main }, seen, tokens) {
     ? ` Here ${percent(ahead.reduce((sum, weight) => sum + weight) / ahead.length)} of their attention goes there.`
     : "";
   return (
-    `This pair learned by imitating imperfect games, and the one without a mask cheats. See the red ribbons: the earlier rows copy the answer from the row below.${cheat} ` +
+    `This pair learned by imitating imperfect games, so both make more mistakes. The one without a mask cheats. See the red ribbons: the earlier rows copy the answer from the row below.${cheat} ` +
     "But in a real game the last row has no row below it."
   );
 }

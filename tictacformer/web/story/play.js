@@ -20,10 +20,15 @@ export default {
   },
 };
 
-function outcome({ kind }) {
-  return {
-    block:
-      "It blocked you. How did it see the threat? The next steps follow that move through the model.",
-    win: "It saw its chance. How? The next steps follow that move through the model.",
-  }[kind];
+function outcome({ kind, marks }) {
+  if (!marks.length) return null;
+  const lead = {
+    block: "It blocked you. How did it see the threat? The next steps follow that move. ",
+    win: "It saw its chance. How? The next steps follow that move. ",
+    other: "",
+  };
+  return (
+    `${lead[kind]}The violet marks are its reason. We find them by scattering the other marks to ` +
+    "random squares, and asking the model again."
+  );
 }

@@ -10,7 +10,7 @@ import { readBoard } from "./readers.js";
 const STAGES = {
   position: { tab: "At the start", adds: "embedding + position" },
   attention: { tab: "After attention", adds: "+ attention" },
-  mlp: { tab: "After the MLP", adds: "+ MLP (next step)" },
+  mlp: { tab: "At the end", adds: "+ the next part (MLP)" },
 };
 
 export default {
@@ -85,6 +85,9 @@ function finding({ part, accuracy, control }, misreadsAnOpening) {
   return (
     `${measured}, against ${percent(control)} in a model with random weights.` +
     (holds ? " The model was never shown a board, yet it has put one together." : "") +
+    (part === "mlp"
+      ? " The MLP, which you meet next, has added its verdict on the moves, and that can cover the board."
+      : "") +
     (misreadsAnOpening ? " It was fitted to fuller boards than this one, so play on." : "")
   );
 }
