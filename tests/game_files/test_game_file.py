@@ -173,6 +173,7 @@ def test_files_that_come_close_to_another_form(content, games):
         ("\n\n", "holds no games"),
         ("game,square\n", "holds no games"),
         ("[]", "holds no games"),
+        ("[{}, {}]", "Item 1, .*not a move"),
         (b"PK\x03\x04\x00\x00", "not a text file"),
         ("5,6,4\n0,,1\n", "Line 2, move 2 .*empty cell"),
         ("5\t\t4\t3\n", "Line 1, move 2 .*empty cell"),

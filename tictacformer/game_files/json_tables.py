@@ -14,28 +14,28 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 _NOT_JSON = "Line {} is not JSON: {}. Mend it, or save the file again."
 
 
-def json_table(text: str, columns: str) -> Table | None:
-    """None if the text is not JSON, as with Python's lists, or lists on lines of their own."""
+def json_tables(text: str, columns: str) -> list[Table]:
+    """Its one table, or none if it is not JSON, as with Python's lists, or a list on each line."""
     start = re.match(r'(?:\s*+(?:#|//).*+)*+\s*+(\{\s*+["}]|\[\s*+[\[{"\d\]])', text)
     if not start:
-        return None
+        return []
     text = "\n" * text.count("\n", 0, start.start(1)) + text[start.start(1) :]  # less its comments
     try:
         items = list(enumerate(_games_of(_DECODER.decode(text)), 1))
-        return _filled(Table("JSON", unit="Item"), items, columns)
+        return [_filled(Table("JSON"), items, columns)]
     except json.JSONDecodeError as error:
         is_broken = text.count("[") > text.count("]") or re.match(r"\s*\[\[[^\]]*\], *\[", text)
         if error.msg != "Extra data" and ("{" in start[1] or is_broken):
             raise InputError(_NOT_JSON.format(error.lineno, error.msg)) from None
     if "{" not in start[1]:
-        return None
+        return []
     table, items = Table("JSON Lines"), []
     for number, line in enumerate(text.splitlines(), 1):
         try:
             items += [(number, _DECODER.decode(line))] if line.strip() else []
         except json.JSONDecodeError as error:
-            table.bad.append((number, _NOT_JSON.format(number, error.msg)))
-    return _filled(table, items, columns)
+            table.bad[number] = _NOT_JSON.format(number, error.msg)
+    return [_filled(table, items, columns)]
 
 
 def _games_of(value: Any) -> list[Any]:
@@ -54,18 +54,16 @@ def _games_of(value: Any) -> list[Any]:
 
 
 def _filled(table: Table, items: list[tuple[int, Any]], columns: str) -> Table:
-    if not all(isinstance(item, dict) for _, item in items):
-        table.rows = [(number, _cells(item)) for number, item in items]
+    if not all(isinstance(item, dict) for _, item in items) or not any(item for _, item in items):
+        table.rows, table.columns = [(number, _cells(item)) for number, item in items], "1-"
         return table
-    keys = list(dict.fromkeys(key for _, item in items for key in item))
-    table.header = keys
+    table.header = keys = list(dict.fromkeys(key for _, item in items for key in item))
     # Keys have no order, so beside one that names the moves, only its name makes another a move.
     if names.names_moves(keys) or any(count_moves(str(i.get("game"))) > 1 for _, i in items[:1]):
-        kept = [
-            k for k in keys if names.plain(k) in _KNOWN or names.Name(k).is_move or k in columns
-        ]
-        table.header, others = kept, sorted(set(keys) - set(kept))
-        table.skipped = [f"the keys {quote(others, 200)}"] if others else []
+        known = {key for key in keys if names.plain(key) in _KNOWN or names.Name(key).is_move}
+        table.header = [key for key in keys if key in known or key in columns]
+    if others := sorted(set(keys) - set(table.header)):
+        table.skipped.append(f"the keys {quote(others, 200)}")
     if len(table.header) > 2 * MAX_MOVES:
         raise InputError(f'Its objects have {len(keys):,} keys. Put each game under "moves".')
     for number, item in items:

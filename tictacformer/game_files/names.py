@@ -11,6 +11,7 @@ PLY = ("ply", "movenumber", "moveno", "movenum", "moveindex", "move", "turn", "s
 SIDE = ("side", "player", "mark", "symbol", "turn")
 ROW, COLUMN = ("row", "r"), ("column", "col", "c")
 
+_MOVE_STEMS = ("", "m", "mv", "ply", "turn", "step", *ONE_MOVE)
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 _OTHER = re.compile(
     r"(\w*(winner|result|outcome|score|reward|note|remark|comment|player|count|length)|[xo]?"
@@ -31,15 +32,7 @@ class Name:
         self.number = numbers[0] if len(numbers) == 1 else None
         self.stem = "".join(w for w in words if not re.fullmatch(r"\d+|[xo]|last|final|winning", w))
         self.is_o = "o" in words
-        self.is_move = bool(words) and self.stem in (
-            "",
-            "m",
-            "mv",
-            "ply",
-            "turn",
-            "step",
-            *ONE_MOVE,
-        )
+        self.is_move = bool(words) and self.stem in _MOVE_STEMS
         # A blank name, or one such as `id`, `result` or `total moves`, but not `X moves`
         self.is_other = not words or any(map(_OTHER.fullmatch, words))
         self.is_other |= "moves" in words and not {"x", "o"} & set(words)
@@ -55,10 +48,15 @@ def find(header: Sequence[str], words: Sequence[str]) -> list[int]:
     return [names.index(word) for word in words if word in names]
 
 
+def find_move(header: Sequence[str]) -> list[int]:
+    """The two columns named for a move's row and column, or else the one named for moves."""
+    pair = find(header, ROW)[:1] + find(header, COLUMN)[:1]
+    return pair if len(pair) == 2 else find(header, ONE_MOVE + WHOLE_GAME)[:1]
+
+
 def numbers_moves(header: Sequence[str]) -> bool:
     return sum(name.is_move and name.number is not None for name in map(Name, header)) > 1
 
 
 def names_moves(header: Sequence[str]) -> bool:
-    by_row_and_column = find(header, ROW) and find(header, COLUMN)
-    return bool(find(header, WHOLE_GAME + ONE_MOVE) or by_row_and_column or numbers_moves(header))
+    return bool(find_move(header)) or numbers_moves(header)

@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import charset_normalizer
@@ -32,6 +31,10 @@ PATIENCE = 1  # seconds before a progress bar shows
 ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 
 _MOVE_NUMBER = re.compile(r"(?<!\S)\d{1,4}\. ?(?=[XO])")
+_SPELLINGS = [  # of X's moves, and of O's
+    {word: token_of(side, n) for n in SQUARES for word in (f"{side}{n}", f"{n}", f"{n}.0")}
+    for side in SIDES
+]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -87,37 +90,33 @@ def read_games(
     )
     text = unicodedata.normalize("NFKC", str(decoded.best()))
     if "\0" in text[:1000]:
-        raise InputError(
-            f"{path} is not a text file. Save it as plain text or CSV, with one game a line."
-        )
+        raise InputError(f"{path} is not a text file. Save it as text or CSV, with a game a line.")
     try:
-        reading = only_reading(text, columns)
-        games, bad = _play(reading, path, progress, is_chosen=columns is not None)
+        games, bad = _play(only_reading(text, columns or ""), path, progress, bool(columns))
+        if not len(games) or (bad and (not skip_bad or why_not_games(text))):
+            raise InputError(_refusal(bad, len(games)))
     except RecursionError:
         raise InputError(f"{path}: its JSON is nested too deeply to be a list of games.") from None
     except InputError as error:
         raise InputError(f"{path}: {why_not_games(text) or error}") from None
-    if (bad or not len(games)) and (reason := why_not_games(text)):
-        raise InputError(f"{path}: {reason}")
-    if bad and not (skip_bad and len(games)):
-        advice = " Mend them, or leave them out with --skip-bad." * bool(len(games))
-        if len(bad) >= len(games):
-            advice += " If some columns are not moves, name the others with --columns."
-        raise InputError(
-            f"{path}: {bad[0]}\nBad rows: {len(bad):,} of {len(bad) + len(games):,}.{advice}"
-        )
-    if not len(games):
-        raise InputError(f"{path} holds no games. Write one game a line, such as X5 O6 X4.")
     return games
 
 
+def _refusal(bad: dict[int, str], good: int) -> str:
+    if not bad:
+        return "It holds no games. Write one game a line, such as X5 O6 X4."
+    advice = " Mend them, or leave them out with --skip-bad." if good else ""
+    if len(bad) >= good:
+        advice += " If some columns are not moves, name the others with --columns."
+    return f"{bad[min(bad)]}\nBad rows: {len(bad):,} of {len(bad) + good:,}.{advice}"
+
+
 def _play(
-    reading: Selection, path: Path, progress: bool, *, is_chosen: bool
-) -> tuple[GameFile, list[str]]:
+    reading: Selection, path: Path, progress: bool, is_chosen: bool
+) -> tuple[GameFile, dict[int, str]]:
     """The legal games, and what is wrong with each of the others."""
-    table, found = reading.table, list(reading.games())
-    bad = table.bad + [(n, str(game)) for n, game in found if isinstance(game, InputError)]
-    rows = [(number, game) for number, game in found if isinstance(game, str) and game]
+    table, (found, bad) = reading.table, reading.games()
+    rows = [(number, game) for number, game in found.items() if game]
     top = [game for _, game in rows[:SAMPLE]]
     is_single = len(top) > 1 and all(notation.count_moves(game) == 1 for game in top)
     if is_single and not is_chosen and not all("X" in game.upper() for game in top):
@@ -127,37 +126,36 @@ def _play(
         )
     form, origin = table.form + " with a move a row" * bool(reading.game), None
     sizes = [len(_pairs_in(game)) for game in top]
-    if in_pairs := 2 * sum(map(bool, sizes)) > len(top) and max(sizes) > 1:
+    if 2 * sum(map(bool, sizes)) > len(top) and max(sizes) > 1:
         origin = coordinates.origin_of(pair for _, game in rows for pair in _pairs_in(game))
+        if origin is None:
+            raise InputError(coordinates.UNCLEAR)
         form += f", in rows and columns counted from {origin}"
+    all_positions()  # The wait for these is no sign of a long file.
     tokens, results = bytearray(), 0
-    _lookups()  # The wait for these is no sign of a long file.
     bar = tqdm(rows, f"checking {path.name}", leave=False, delay=PATIENCE, disable=not progress)
     for number, text in bar:
         try:
-            if in_pairs or not (game := _known_good(text)):
+            if origin is not None or not (game := _known_good(text)):
                 moves = notation.without_result(written := notation.COMMENT.sub("", text))
                 results += moves != written
-                game = _parsed(moves, f"{table.unit} {number}", in_pairs, origin)
+                game = _parsed(moves, table.where(number), origin)
             tokens.extend(game if len(game) > 1 else ())
         except InputError as error:
-            bad.append((number, str(error)))
-    skipped = table.skipped + reading.ignored()
-    empty = sum(game == "" for _, game in found)
-    for what, count in (
-        ("rows without moves", empty),
-        ("results", results),
-        ("bad rows", len(bad)),
-    ):
-        skipped += [f"{what} ({count:,})"] * bool(count)
-    games = GameFile(np.frombuffer(tokens, np.uint8), path, form, tuple(skipped))
-    return games, [reason for _, reason in sorted(bad)]
+            bad[number] = str(error)
+    bad |= table.bad
+    empty = len(found) - len(rows)
+    counts = {"rows without moves": empty, "results": results, "bad rows": len(bad)}
+    tallies = [f"{what} ({count:,})" for what, count in counts.items() if count]
+    skipped = (*table.skipped, *reading.ignored(), *tallies)
+    return GameFile(np.frombuffer(tokens, np.uint8), path, form, skipped), bad
 
 
-def _parsed(moves: str, where: str, in_pairs: bool, origin: int | None) -> list[int]:
+def _parsed(moves: str, where: str, origin: int | None) -> list[int]:
+    """The tokens of a game: in rows and columns counted from `origin`, or else in squares."""
     if len(moves) > MAX_GAME_CHARACTERS:
         raise InputError(f"{where} is too long for a game of at most {MAX_MOVES:,} moves.")
-    if in_pairs and moves.strip():
+    if origin is not None and moves.strip():
         if not (pairs := coordinates.pairs_in(moves)):
             raise InputError(f"{where} is not in rows and columns, as the other games are.")
         return all_tokens(notation.play_pairs(FadingGame(), pairs, origin, where))
@@ -177,19 +175,10 @@ def _known_good(text: str) -> list[int] | None:
     words = text.strip("[]").split()
     if len(words) > MAX_MOVES or re.search(r"\t *\t", text):
         return None
-    children, spellings = _lookups()
-    tokens, position = [START], EMPTY_BOARD
+    tokens, position, children = [START], EMPTY_BOARD, all_positions().children.data
     for ply, word in enumerate(words):
-        token = spellings[ply % 2].get(word)
+        token = _SPELLINGS[ply % 2].get(word)
         if token is None or (position := children[position, token % 9]) < 0:
             return None
         tokens.append(token)
     return tokens
-
-
-@cache
-def _lookups() -> tuple[memoryview, list[dict[str, int]]]:
-    return all_positions().children.data, [
-        {word: token_of(side, n) for n in SQUARES for word in (f"{side}{n}", f"{n}", f"{n}.0")}
-        for side in SIDES
-    ]

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain, groupby, zip_longest
 
@@ -30,21 +30,24 @@ class Selection:
         self.ply, self.side = self._use(names.PLY, r"\d+(\.0)?"), self._use(names.SIDE, "[XOxo]")
         self.used |= {self.game.start} if self.game else set()
 
-    def games(self, limit: int | None = None) -> Iterator[tuple[int, str | InputError]]:
-        """Where each game starts, and its moves as text, or else what is wrong with it."""
-        rows = self.table.rows[:limit]
+    def games(self, limit: int | None = None) -> tuple[dict[int, str], dict[int, str]]:
+        """The moves of each game as text, and what is wrong with the rest, by where they start."""
+        games, bad, rows = {}, {}, self.table.rows[:limit]
         for log in self._grouped(rows, self.game) if self.game else ([row] for row in rows):
+            number, row = log[0]
             try:
-                cells = self._logged(log) if self.game else self._cells(*log[0])
-                yield log[0][0], _joined(cells, f"{self.table.unit} {log[0][0]}")
+                cells = self._logged(log) if self.game else self._cells(number, row)
+                games[number] = _joined(cells, self.table.where(number))
             except InputError as error:
-                yield log[0][0], error
+                bad[number] = str(error)
+        return games, bad
 
     @cached_property
     def sample(self) -> tuple[str, ...]:
         """The first games, with "" for each that is not legal."""
-        games = (game for _, game in self.games(SAMPLE) if game)
-        return tuple(format_game(g) if isinstance(g, str) and is_legal(g) else "" for g in games)
+        games, bad = self.games(SAMPLE)
+        spelled = (format_game(game) if is_legal(game) else "" for game in games.values() if game)
+        return (*spelled, *[""] * len(bad))
 
     @property
     def legal_share(self) -> float:
@@ -78,7 +81,7 @@ class Selection:
     def _cells(self, number: int, row: list[str]) -> list[str]:
         if self.is_closed and any(row[self.width :]):
             raise InputError(
-                f"{self.table.unit} {number} has {len(row)} cells, and the header names "
+                f"{self.table.where(number)} has {len(row)} cells, and the header names "
                 f"{self.width}. Put quotes round any cell that holds the separator."
             )
         if len(row) < self.width:
@@ -88,25 +91,25 @@ class Selection:
             return list(chain.from_iterable(zip_longest(*sides, fillvalue="")))
         return [cell for part in self.slices for cell in row[part]]
 
-    def _grouped(self, rows: list[Row], game: slice) -> Iterable[list[Row]]:
+    def _grouped(self, rows: list[Row], game: slice) -> list[list[Row]]:
         logs = defaultdict(list)
         for number, row in rows:
             if (name := "".join(row[game])) in PADDING:  # Skipping it would drop some game's move.
-                raise InputError(f"{self.table.unit} {number} has no game. Fill it in.")
+                raise InputError(f"{self.table.where(number)} has no game. Fill it in.")
             logs[name].append((number, row))
-        return logs.values()
+        return list(logs.values())
 
     def _logged(self, log: list[Row]) -> list[str]:
         turns = sorted((whole("".join(row[self.ply])), number, row) for number, row in log)
         if self.ply.stop and not counts_up(plies := tuple(turn[0] for turn in turns)):
             raise InputError(
-                f"{self.table.unit} {log[0][0]}: its game has moves numbered {quote(plies, 60)}. "
+                f"{self.table.where(log[0][0])}: its game has moves numbered {quote(plies, 60)}. "
                 "Number them from 1, with none left out or repeated."
             )
         moves = []
         for _, number, row in turns:
             if not (move := "-".join([c.removesuffix(".0") for c in self._cells(number, row)])):
-                raise InputError(f"{self.table.unit} {number} has an empty cell for its move.")
+                raise InputError(f"{self.table.where(number)} has an empty cell for its move.")
             moves.append("".join(row[self.side]) + move if move[0].isdecimal() else move)
         return moves
 
