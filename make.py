@@ -62,7 +62,7 @@ def install(*, dev: bool) -> None:
 def create_venv() -> None:
     if problem := why_unsupported():
         sys.exit(
-            f"error: {problem}\nThe offline page needs only a browser: see docs/offline.md. "
+            f"error: {problem}\nThe story needs only a browser: open docs/index.html. "
             "docs/install.md lists the supported systems."
         )
     say("1 of 3: creating .venv")

@@ -83,7 +83,7 @@ def test_the_shipped_proof_comes_out_again(name):
     assert stored.sha256 == again.sha256
     assert stored.safe and stored.best and again.safe and again.best
     assert stored.windows == again.windows == CONTEXT_COUNT
-    page = (ROOT / "docs" / "proof.md").read_text("utf-8")
+    page = (ROOT / "docs" / "results.md").read_text("utf-8")
     safe, best = (stored.weakest[claim].margin for claim in CLAIMS)
     assert [again.weakest[c].margin for c in CLAIMS] == pytest.approx([safe, best], abs=1e-5)
     assert f"| `{name}` | proved, {safe:.3f} | proved, {best:.3f} |" in page

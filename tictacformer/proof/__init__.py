@@ -1,4 +1,4 @@
-"""A proof that a one-block model plays well after every legal game. docs/proof.md explains it.
+"""A proof that a one-block model plays well after every legal game. docs/results.md explains it.
 
 The method is branch and bound, with linear bounds on each layer over a region of inputs. Read
 regions.py (the inputs), bounds.py and network.py (the bounds), search.py (the branching), and then

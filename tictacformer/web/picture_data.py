@@ -1,4 +1,4 @@
-"""Tensors in the form that the picture takes. docs/picture.md lists its fields."""
+"""Tensors in the form that the picture takes. docs/app.md lists its fields."""
 
 import base64
 from collections.abc import Iterable, Mapping

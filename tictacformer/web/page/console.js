@@ -1,4 +1,4 @@
-// What the browser's console finds under `tictacformer`. docs/offline.md describes it.
+// What the browser's console finds under `tictacformer`. docs/teachers.md describes it.
 
 import { runWithCache } from "../model/transformer.js";
 import { CONTEXT_LENGTH, legalMoves, PAD_TOKEN, parseGame, verdictOf } from "../rules.js";

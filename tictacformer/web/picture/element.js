@@ -1,5 +1,5 @@
 // <transformer-picture>: give `update` a config and named tensors, and it draws the model.
-// docs/picture.md lists the fields. The page round it acts on data-action and data-tip.
+// docs/app.md lists the fields. The page round it acts on data-action and data-tip.
 
 import { showNumber } from "../heatmap.js";
 import { patchChildren, patchElement } from "../patch.js";
