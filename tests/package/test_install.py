@@ -118,7 +118,7 @@ def test_a_command_gets_its_options_and_gives_its_status(make):
 )
 def test_an_unsupported_system_is_told_before_anything_is_made(make, monkeypatch, system, message):
     pretend(monkeypatch, **system)
-    with pytest.raises(SystemExit, match=f"{message}.*\n.*offline page"):
+    with pytest.raises(SystemExit, match=f"{message}.*\n.*docs/index.html"):
         make.call("app")
     assert make.ran == []
     assert not Path(".venv").exists()

@@ -52,10 +52,11 @@ def test_the_default_run_ends_certified(cli):
 
 @pytest.mark.parametrize(("recipe", "forward"), [("solver", True), ("imitation", False)])
 def test_training_learns(recipe, forward, device):
-    train(TrainConfig(recipe=recipe, forward=forward, steps=80, batch=200), device=device)
+    batch = 200 if forward else 1000
+    train(TrainConfig(recipe=recipe, forward=forward, steps=100, batch=batch), device=device)
     first, *_, last = Run(Path("runs"), "2-head").history().rows
-    assert last["loss"] < 0.8 * first["loss"]
-    assert last["safe"] > first["safe"] + 0.25
+    assert last["loss"] < 0.7 * first["loss"]
+    assert last["safe"] > first["safe"] + 0.3
     if recipe == "imitation":
         assert last["validation_loss"] == pytest.approx(last["loss"], rel=0.2)
 
@@ -219,7 +220,7 @@ def test_imitation_validates_on_games_of_the_file_that_it_does_not_train_on():
     assert 11 in batches_of(replace(config, edition=2, batch=2000), 1)[0].targets
     train(config)
     last = Run(Path("runs"), "2-head").history().rows[-1]
-    assert last["validation_loss"] > last["loss"] + 2
+    assert last["validation_loss"] > 2 * last["loss"]
 
 
 def test_the_options_of_a_game_file_reach_its_reader(cli, refused):
