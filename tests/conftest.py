@@ -1,4 +1,5 @@
 import os
+import sys
 from contextlib import nullcontext
 
 import pytest
@@ -18,6 +19,12 @@ def own_folder(tmp_path, monkeypatch):
 def seeded_torch():
     """A layer's initial weights and `torch.randn` are the same in every run of a test."""
     torch.default_generator.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def real_main_module(monkeypatch, main=sys.modules["__main__"]):
+    """Streamlit's `AppTest` leaves app.py as `__main__`, which a spawned worker would then run."""
+    monkeypatch.setitem(sys.modules, "__main__", main)
 
 
 @pytest.fixture(scope="session", autouse=True)

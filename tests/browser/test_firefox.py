@@ -37,5 +37,5 @@ def test_firefox_plays_goes_back_and_exports(address, firefox, tmp_path):
         click(f".menu .button:nth-child({number})")
         return until(lambda: [f for f in tmp_path.glob(f"*.{kind}") if f.stat().st_size])[0]
 
-    assert "O6" in ElementTree.parse(export(1, "svg")).getroot().itertext()
+    assert "X5" in ElementTree.parse(export(1, "svg")).getroot().itertext()
     assert export(2, "png").read_bytes().startswith(b"\x89PNG")
