@@ -43,13 +43,8 @@ class GameBatches:
     def __init__(self, config: TrainConfig, source: GameSource, model: nn.Module) -> None:
         self.config, self.source, self.model = config, source, model
         self.replay = Replay(source.allowed)
-        self.shortcut_is_equal = not config.forward
+        self.shortcut_is_equal, self.use_shortcut = not config.forward, False
         self._check_shortcut(0)
-
-    @property
-    def use_shortcut(self) -> bool:
-        """The shortcut suits a CPU. A GPU gets the same batches, and computes them by `forward`."""
-        return self.shortcut_is_equal and device_of(self.model).type == "cpu"
 
     @property
     def batch_size(self) -> int:
@@ -79,7 +74,9 @@ class GameBatches:
             examples, sizes = self._label_every_position(contexts, pos, targets)
 
         device = device_of(self.model)  # One upload for all the steps, so that a GPU need not wait.
-        tokens = torch.from_numpy(contexts).to(device).long()
+        tokens = torch.from_numpy(contexts).to(
+            device, torch.uint8 if self.use_shortcut else torch.int64
+        )
         columns = (torch.split(torch.from_numpy(array).to(device), sizes) for array in examples)
         return [Batch(*fields) for fields in zip(tokens, *columns, strict=True)]
 
@@ -126,6 +123,8 @@ class GameBatches:
         with seeded(device_of(self.model), 0):
             reason = why_no_shortcut(self.model, np.random.default_rng(step))
         was_equal, self.shortcut_is_equal = self.shortcut_is_equal, reason is None
+        # The shortcut suits a CPU. A GPU gets the same batches, and computes them by `forward`.
+        self.use_shortcut = self.shortcut_is_equal and device_of(self.model).type == "cpu"
         if reason and was_equal:
             tqdm.write(
                 f"{self.config.run_name} trains through its own forward, on {self.batch_size:,} "

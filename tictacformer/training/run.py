@@ -29,8 +29,7 @@ INTERVAL_CONTEXTS = 500_000  # the most that an interval holds in memory
 
 
 class Data(Protocol):
-    @property
-    def use_shortcut(self) -> bool: ...
+    use_shortcut: bool
 
     def batches(self, steps: range, rng: np.random.Generator) -> list[Batch]: ...
 
