@@ -54,18 +54,18 @@ def positions_in(contexts: Tokens) -> Ints:
     return np.where(known, all_positions().numbers_of(marks, x_has_moved), UNKNOWN)
 
 
-def held_out(share: float, seed: int, *, swap_sides: bool = True) -> Flags:
-    """[positions] a random `share` of the positions, each with all its symmetries.
+def held_out(fraction: float, seed: int, *, swap_sides: bool = True) -> Flags:
+    """[positions] a random `fraction` of the positions, each with all its symmetries.
 
     Those are its rotations and reflections, and the same with X and O swapped. Runs begun by 1.0
     did not count that last kind.
     """
-    share, table = check_number("holdout", share, 0, 1), all_positions()
-    if share == 0:
+    fraction, table = check_number("holdout", fraction, 0, 1), all_positions()
+    if fraction == 0:
         return np.zeros(len(table), bool)
     classes = table.symmetry_class
     if swap_sides:
         swapped = table.numbers_of(table.marks, ~table.o_to_move)
         classes = np.where(swapped >= 0, np.minimum(classes, classes[swapped]), classes)
-    chosen = np.random.default_rng(seed).random(len(table)) < share
+    chosen = np.random.default_rng(seed).random(len(table)) < fraction
     return chosen[classes]

@@ -26,11 +26,10 @@ from tictacformer.model.fingerprint import (
     Reference,
     class_name,
     digest,
-    drift,
+    logit_change,
     reference_logits,
 )
 from tictacformer.model.model_files import (
-    KEPT_SUFFIX,
     RECORD_SHAPE,
     ModelFile,
     file_for,
@@ -47,7 +46,7 @@ from tictacformer.model.modules import (
 )
 from tictacformer.model.state import check_fit, put_weights, weights_of, without_wrappers
 from tictacformer.model.transformer import Transformer
-from tictacformer.storage.files import Format, shipped_folder, write_bytes
+from tictacformer.storage.files import Format, shipped_folder
 from tictacformer.storage.tensors import damaged, read_fields, read_tensors, write_tensors
 
 # Version 2 adds the reference. Version 3 adds the model file, and is written only if there is one.
@@ -65,6 +64,12 @@ class CheckpointInfo:
     training: dict[str, Any]  # recipe, seed, steps and so on; whatever `save` was given
     package_version: str
     model_file: dict[str, str] | None = None  # its `name` and `digest`, if it was trained with one
+
+    @property
+    def steps(self) -> int | None:
+        """All the steps behind the weights, those of a repair too. None if it does not say."""
+        steps, repair = self.training.get("steps"), self.training.get("repair_steps", 0)
+        return steps + repair if isinstance(steps, int) and isinstance(repair, int) else None
 
 
 @dataclass(frozen=True)
@@ -101,7 +106,7 @@ class Checkpoint:
             return
         write_tensors(path, FORMAT, self.tensors, {**fields, "model_file": self.model_file.record})
         if keep_source:
-            write_bytes(path.with_suffix(KEPT_SUFFIX), self.model_file.source.encode())
+            self.model_file.keep_beside(path)
 
 
 def save(
@@ -138,7 +143,7 @@ def load(
     elif model_file is not None:
         raise InputError("Give into or model_file, not both: each says which code to use.")
     else:
-        warning = fill(into, locate(model))
+        warning = load_into(into, locate(model))
     if warning:
         warnings.warn(warning, ChangedModelWarning, stacklevel=2)
     return into
@@ -149,11 +154,11 @@ def load_checked(model: ModelName, file: ModelFile | None = None) -> tuple[Trans
     path, info = locate(model), read_info(model)
     file = file_for(info.model_file, path, file) if info.model_file else None
     network = new_model(info.config, file=file)
-    return network, fill(network, path, may_have_grown=True)
+    return network, load_into(network, path, may_have_grown=True)
 
 
 @torch_defaults()
-def fill(network: nn.Module, path: Path, *, may_have_grown: bool = False) -> str | None:
+def load_into(network: nn.Module, path: Path, *, may_have_grown: bool = False) -> str | None:
     """Put the file's weights into `network`. Return a warning if it is not the saved model.
 
     It is an error to leave out a weight that the logits depend on, unless `may_have_grown` allows
@@ -179,7 +184,7 @@ def fill(network: nn.Module, path: Path, *, may_have_grown: bool = False) -> str
         if not within_bounds(trial):
             raise damaged(path, f"it has weights beyond ±{MAX_WEIGHT:g}")
         is_empty = len(unfilled) == len(before)
-        moved = drift(trial, reference.logits) if reference and not is_empty else None
+        moved = logit_change(trial, reference.logits) if reference and not is_empty else None
         if is_empty or (moved and unfilled and (unused or not may_have_grown)):
             remedy = (
                 "Restore model/transformer.py, and keep your edit in a copy, for --model-file."
@@ -204,7 +209,7 @@ def fill(network: nn.Module, path: Path, *, may_have_grown: bool = False) -> str
             f"{path} does not match its SHA-256: its weights or its config were changed after it "
             "was saved. Copy it again."
         )
-    return _warn_of_drift(path, moved, reference, inner, unfilled + unused) if moved else None
+    return _warn_of_logits(path, moved, reference, inner, unfilled + unused) if moved else None
 
 
 def read_info(model: ModelName) -> CheckpointInfo:
@@ -264,7 +269,7 @@ def _all_fit(saved: Mapping[str, Tensor], own: Mapping[str, Tensor]) -> bool:
     return saved.keys() == own.keys() and all(map(fits, own))
 
 
-def _warn_of_drift(
+def _warn_of_logits(
     path: Path, moved: float, reference: Reference, model: nn.Module, unmatched: list[str]
 ) -> str:
     if reference.class_name != class_name(model):

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from tictacformer.model.config import VOCAB_SIZE
-from tictacformer.model.modules import answering, device_of, logits_of
+from tictacformer.model.modules import device_of, evaluating, logits_of
 from tictacformer.storage.tensors import damaged
 
 # An opening, a full board, and a game long enough to have lost its START.
@@ -58,7 +58,7 @@ class Reference:
 
 def reference_logits(model: nn.Module) -> Tensor:
     """[3, 20] for the next move in each of `GAMES`."""
-    with answering(model):
+    with evaluating(model):
         contexts = (torch.tensor([game], device=device_of(model)) for game in GAMES)
         return torch.stack([logits_of(model, tokens)[0, -1] for tokens in contexts]).float().cpu()
 
@@ -76,7 +76,7 @@ def class_name(model: nn.Module) -> str:
     return type(model).__qualname__
 
 
-def drift(model: nn.Module, saved_logits: Tensor) -> float | None:
+def logit_change(model: nn.Module, saved_logits: Tensor) -> float | None:
     """The most that a reference logit has moved, or None if that is only rounding."""
     logits = reference_logits(model)
     if torch.allclose(logits, saved_logits, rtol=1e-4, atol=ROUNDING):

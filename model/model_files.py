@@ -25,7 +25,7 @@ from tictacformer.errors import InputError, check_path, quote
 from tictacformer.model.config import MODEL_FILES_VARIABLE, ModelConfig
 from tictacformer.model.modules import torch_defaults
 from tictacformer.model.transformer import Transformer, untrained
-from tictacformer.storage.files import read_bytes
+from tictacformer.storage.files import read_bytes, write_bytes
 
 KEPT_SUFFIX = ".model.py"  # of the copy that is saved beside a checkpoint
 MAX_BYTES = 1_000_000
@@ -51,6 +51,9 @@ class ModelFile:
     def setting(self) -> str:
         """What a run's settings store. It has no name, so that the run's copy can resume it."""
         return f"sha256 {self.digest[:12]}"
+
+    def keep_beside(self, checkpoint: Path) -> None:
+        write_bytes(checkpoint.with_suffix(KEPT_SUFFIX), self.source.encode())
 
 
 class _AsTransformer(Transformer):
@@ -82,9 +85,10 @@ def model_file_of(model: nn.Module) -> ModelFile | None:
 def import_model_file(path: str | os.PathLike[str]) -> ModelFile:
     """Run a file that the user has named. A command keeps to the text that it first read."""
     path = check_path("model_file", path)
-    return next((file for file in named_files() if file.path == path.absolute()), None) or _read(
-        path
-    )
+    for file in named_files():
+        if file.path == path.absolute():
+            return file
+    return _read(path)
 
 
 @contextmanager
@@ -156,10 +160,8 @@ def _import(path: Path, source: str) -> ModelFile:
     exec(code, vars(module))
 
     own = vars(module).get("Transformer")
-    is_module = isinstance(own, type) and issubclass(own, nn.Module)
-    if not (
-        own and is_module and own.__module__ == module.__name__ and "untrained" in vars(module)
-    ):
+    is_defined_here = isinstance(own, type) and own.__module__ == module.__name__
+    if not (own and is_defined_here and issubclass(own, nn.Module) and "untrained" in vars(module)):
         raise InputError(
             f"{path} must define the class Transformer and the function untrained. "
             "Start from a copy of model/transformer.py."

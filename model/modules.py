@@ -126,7 +126,7 @@ def torch_defaults() -> Iterator[None]:
 
 
 @contextmanager
-def answering(model: nn.Module) -> Iterator[None]:
+def evaluating(model: nn.Module) -> Iterator[None]:
     """Eval mode, no gradients and `torch_defaults`. Afterwards each layer has its old mode."""
     in_training = [module for module in model.modules() if module.training]
     if in_training:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tictacformer.model.checkpoint import SUFFIX, Checkpoint, locate
-from tictacformer.storage.files import patiently
+from tictacformer.storage.files import retry_while_locked
 
 
 def list_snapshots(model: str | os.PathLike[str]) -> dict[int, Path]:
@@ -20,7 +20,7 @@ def keep_snapshot(model: Checkpoint, checkpoint: Path, training: Mapping[str, An
     model.write(_folder(checkpoint) / f"{step}{SUFFIX}", training, keep_source=False)
     for other_step, path in _by_step(checkpoint).items():
         if other_step > step:
-            patiently(path.unlink)
+            retry_while_locked(path.unlink)
 
 
 def _folder(checkpoint: Path) -> Path:

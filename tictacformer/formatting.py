@@ -3,24 +3,24 @@
 from collections.abc import Callable
 
 
-def percent(share: float, decimals: int = 2) -> str:
+def percent(fraction: float, decimals: int = 2) -> str:
     """Never rounded up to 100%: that would claim there is no mistake where there is one."""
-    if share == 1:
+    if fraction == 1:
         return "100%"
-    return f"{min(share, 1 - 10 ** -(decimals + 2)):.{decimals}%}"
+    return f"{min(fraction, 1 - 10 ** -(decimals + 2)):.{decimals}%}"
 
 
-def small_percent(share: float, decimals: int = 2) -> str:
+def small_percent(fraction: float, decimals: int = 2) -> str:
     """As `percent`, and never rounded down to 0% either. It reads well after "in" or "is"."""
     least = 10 ** -(decimals + 2)
-    if share == 0:
+    if fraction == 0:
         return "0%"
-    return f"under {percent(least, decimals)}" if share < least else percent(share, decimals)
+    return f"under {percent(least, decimals)}" if fraction < least else percent(fraction, decimals)
 
 
-def whole_percent(share: float) -> str:
+def whole_percent(fraction: float) -> str:
     """Short enough for a square of the board."""
-    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+    return ">99%" if 0.995 <= fraction < 1 else f"{fraction:.0%}"
 
 
 def signed(number: float, decimals: int = 2) -> str:

@@ -39,7 +39,7 @@ def test_elo_counts_a_draw_as_half_and_adds_one():
 
 def test_the_reference_players_get_stronger_as_they_get_less_random():
     ratings = elo_ratings(reference_players._among_players(), anchor="1.0")
-    elos = [ratings[str(epsilon)].elo for epsilon in reference_players.RANDOM_SHARES]
+    elos = [ratings[str(epsilon)].elo for epsilon in reference_players.EPSILONS]
     assert elos[0] == 0 and all(np.diff(elos) > 50)
 
 

@@ -6,7 +6,7 @@ import torch
 
 from tictacformer import encode, load
 from tictacformer.evaluation.predictions import predictor
-from tictacformer.evaluation.rates import Rates, ask_about
+from tictacformer.evaluation.rates import Rates, position_logits
 from tictacformer.games.base import LINES
 from tictacformer.model import by_hand
 from tictacformer.solvers.positions import all_positions
@@ -30,7 +30,7 @@ def test_the_shipped_copy_is_what_the_file_builds():
 def test_it_plays_legally_wins_at_once_and_blocks(history):
     table = all_positions()
     positions = table.unfinished[:: 1 if history == "short" else 8]
-    tokens = ask_about(predictor(by_hand.build()), history, 0, positions).argmax(1)
+    tokens = position_logits(predictor(by_hand.build()), history, 0, positions).argmax(1)
     marks, legal = table.marks[positions], table.legal[positions]
     wins, blocks = (third_squares(marks[:, ages]) & legal for ages in ([2, 4], [3, 5]))
     needed = np.where(wins.any(1, keepdims=True), wins, blocks)

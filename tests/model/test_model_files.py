@@ -21,6 +21,7 @@ from tictacformer import (
     save,
     train,
 )
+from tictacformer.cli.train import _closing_line
 from tictacformer.interpret import export_gpt2, trace
 from tictacformer.model.checkpoint import load_checked, read_info
 from tictacformer.model.model_files import import_model_file, new_model, using_model_files
@@ -92,6 +93,14 @@ def test_a_text_model_trains_and_completes_with_it(mine, cli, refused):
     complete = ("complete", "to be", "--model", "runs/book.safetensors", "--tokens", 2)
     assert "--model-file mine.py" in refused(*complete)
     assert cli(*complete, "--model-file", MINE).startswith("to be")
+
+
+@pytest.mark.parametrize("options", [(), ("--text", "book.txt")])
+def test_a_run_whose_code_is_gone_by_its_end_still_reports_its_figures(mine, cli, options):
+    Path("book.txt").write_text("to be, or not to be. " * 40)
+    cli("train", *options, "--model-file", MINE, "--name", "it", "--width", 4, "--steps", 1)
+    said = _closing_line(Path("runs/it.safetensors"))
+    assert re.search(r"(safe rate|validation loss) \d", said) and "--model-file mine.py" in said
 
 
 def test_what_relies_on_the_stock_arithmetic_refuses_it(mine):

@@ -173,7 +173,7 @@ def test_a_repair_mends_a_planted_error(cli, refused, small_world, monkeypatch):
     # This pass over every position gives only the replay's first weights, so we spare it.
     monkeypatch.setattr(
         repair,
-        "ask_about",
+        "position_logits",
         lambda *_: 9 * token_labels().best[all_positions().unfinished].astype("f"),
     )
     assert json.loads(cli("prove", "flawed", "--repair", "mended.safetensors", "--json"))["best"]

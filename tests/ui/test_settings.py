@@ -17,6 +17,7 @@ def opened(**query):
     [
         (lambda visit: visit.choice("it", [1, 2, 3]), 3),
         (lambda visit: visit.several("it", ["head 0, itself", "b", "c"]), ("c", "head 0, itself")),
+        (lambda visit: visit.several("it", ["a", "b", "a;b"]), ("a;b", "a")),
         (lambda visit: visit.number("it", 1.0, -5.0, 5.0), -0.003),
         (lambda visit: visit.index("it", 200), 127),
         (lambda visit: visit.flag("it", True), False),

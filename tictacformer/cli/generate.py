@@ -23,7 +23,7 @@ def add_parser(commands: Commands) -> None:
     add("--games", type=int, required=True, metavar="N", help="how many")
     add("--out", type=Path, required=True, metavar="FILE", help="where to write them")
     add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same file (0)")
-    add("--random-moves", type=float, metavar="SHARE", help="from 0, perfect play, to 1 (0.3)")
+    add("--random-moves", type=float, metavar="FRACTION", help="from 0, perfect play, to 1 (0.3)")
     add("--max-moves", type=int, metavar="N", help="where a game without a winner stops (40)")
     add("--overwrite", action="store_true", help="replace an existing file")
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tictacformer.cli.common import Commands, add_command, add_device_option, add_restart_options
+from tictacformer.cli.complete import TEMPERATURE
 from tictacformer.errors import InputError
 from tictacformer.formatting import percent
 from tictacformer.model.config import (
@@ -90,8 +91,8 @@ def add_parser(commands: Commands) -> None:
         type=float,
         nargs="?",
         const=0.2,
-        metavar="SHARE",
-        help="never label this share of the symmetry classes (0.2 if no share is given)",
+        metavar="FRACTION",
+        help="never label this fraction of the symmetry classes (0.2 if no fraction is given)",
     )
 
     add = parser.add_argument
@@ -184,10 +185,14 @@ def _closing_line(path: Path) -> str:
 def _text_summary(path: Path, last: dict[str, float]) -> str:
     from tictacformer.language import load_language_model
 
-    sample = "".join(load_language_model(path).generate("", tokens=400, temperature=0.8, seed=0))
+    try:
+        sample = "".join(load_language_model(path).generate("", 400, TEMPERATURE, seed=0))
+        ending = f"A sample:\n\n{sample}\n"
+    except InputError as error:  # as when a model file was edited while a sweep trained
+        ending = f"There is no sample. {error}"
     return (
         f"training loss {last['loss']:.2f}, validation loss {last['validation_loss']:.2f} "
-        f"(a bigram model's is {last['bigram_loss']:.2f}). A sample:\n\n{sample}\n"
+        f"(a bigram model's is {last['bigram_loss']:.2f}). {ending}"
     )
 
 

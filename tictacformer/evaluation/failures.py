@@ -104,9 +104,8 @@ def _needs_the_future(model: Transformer) -> Failure | None:
     rows = torch.arange(len(safe))
     flips = safe[rows, with_future.argmax(1)] & ~safe[rows, without_future.argmax(1)]
     legal = torch.from_numpy(token_labels().legal[examples.positions])
-    flips &= ~safe[
-        rows, (without_future * legal).argmax(1)
-    ]  # so that it goes wrong on the board too
+    played = (without_future * legal).argmax(1)
+    flips &= ~safe[rows, played]  # so that it goes wrong on the board too
     if not flips.any():
         return None
     row = int((((with_future - without_future) * safe).sum(1) * flips).argmax())

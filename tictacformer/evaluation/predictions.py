@@ -13,7 +13,7 @@ from tictacformer.errors import InputError, check_number, quote
 from tictacformer.games import FadingGame, as_game
 from tictacformer.model.checkpoint import ModelName, as_model
 from tictacformer.model.config import DEFAULT_TEMPERATURE, MAX_TEMPERATURE, VOCAB_SIZE
-from tictacformer.model.modules import answering, check_hook, device_of, logits_of
+from tictacformer.model.modules import check_hook, device_of, evaluating, logits_of
 from tictacformer.model.transformer import Hook, no_hook
 
 TOKENS_AT_ONCE = 4_096  # few enough that a forward pass stays in the processor's cache
@@ -106,8 +106,7 @@ def predictor(
 ) -> Predictor:
     """The model's own `forward`, in eval mode, as a function from contexts to the next logits.
 
-    Every measure asks a model through this. No context is padded, so a model sees just what it
-    would in a game.
+    No context is padded, so a model sees just what it would in a game.
     """
     network = as_model(model)
     check_hook(hook)
@@ -117,7 +116,7 @@ def predictor(
         lengths, device = last_pos(contexts) + 1, device_of(network)
         logits = np.empty((len(contexts), VOCAB_SIZE), np.float32)
         at_once = tokens_at_once * (1 if device.type == "cpu" else 32)
-        with answering(network):
+        with evaluating(network):
             for length in np.unique(lengths).tolist():
                 rows = np.flatnonzero(lengths == length)
                 tokens = torch.from_numpy(contexts[rows, :length]).to(device)

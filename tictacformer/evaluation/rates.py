@@ -39,10 +39,10 @@ def measure_rates(
     """Ask once about each position (by default, every unfinished one), by a random history."""
     if positions is None:
         positions = all_positions().unfinished
-    return Rates.of(positions, ask_about(predict, history, seed, positions).argmax(1))
+    return Rates.of(positions, position_logits(predict, history, seed, positions).argmax(1))
 
 
-def ask_about(
+def position_logits(
     predict: Predictor,
     history: HistoryKind,
     seed: int | np.random.Generator,

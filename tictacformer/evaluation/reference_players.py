@@ -24,7 +24,7 @@ from tictacformer.games.base import SQUARES
 from tictacformer.games.fading import FadingGame
 from tictacformer.solvers.positions import Ints
 
-RANDOM_SHARES = (1.0, 0.5, 0.25, 0.1, 0.0)  # each reference player's ε; the first is rated 0
+EPSILONS = (1.0, 0.5, 0.25, 0.1, 0.0)  # each reference player's ε; the first is rated 0
 OPENINGS = [FadingGame(moves) for moves in permutations(SQUARES, 2)]
 ROUNDS = 5  # from each opening and side; the reference players' random moves make them differ
 
@@ -36,7 +36,7 @@ def rate(model: nn.Module, seed: int = 0) -> Rating:
     """
     policy = top_token_policy(cached_predictor(model))
     scores = {("model", name): _match(policy, other) for name, other in _players(seed).items()}
-    return elo_ratings(scores | _among_players(), anchor=str(RANDOM_SHARES[0]), seed=seed)["model"]
+    return elo_ratings(scores | _among_players(), anchor=str(EPSILONS[0]), seed=seed)["model"]
 
 
 def _epsilon_greedy(epsilon: float, rng: np.random.Generator) -> Policy:
@@ -52,7 +52,7 @@ def _epsilon_greedy(epsilon: float, rng: np.random.Generator) -> Policy:
 
 def _players(seed: int) -> dict[str, Policy]:
     rng = np.random.default_rng(seed)
-    return {str(epsilon): _epsilon_greedy(epsilon, rng) for epsilon in RANDOM_SHARES}
+    return {str(epsilon): _epsilon_greedy(epsilon, rng) for epsilon in EPSILONS}
 
 
 @cache

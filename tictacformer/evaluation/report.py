@@ -19,7 +19,7 @@ from tictacformer.evaluation.certificate import Certificate, certify
 from tictacformer.evaluation.kv_cache import cached_predictor
 from tictacformer.evaluation.matches import Score
 from tictacformer.evaluation.predictions import Predictor, predict
-from tictacformer.evaluation.rates import Rates, ask_about, measure_rates
+from tictacformer.evaluation.rates import Rates, measure_rates, position_logits
 from tictacformer.evaluation.temperature import TemperatureFigures, temperature_figures
 from tictacformer.games.fading import FadingGame
 from tictacformer.model.checkpoint import ModelName, as_model, read_info
@@ -58,7 +58,7 @@ def evaluate(model: nn.Module | ModelName, seed: int = 0) -> Report:
     training = {} if isinstance(model, nn.Module) else read_info(model).training
     next_logits = cached_predictor(network)
     first_move = predict(network, FadingGame(), temperature=1).token_probabilities
-    on_short = ask_about(next_logits, "short", seed)
+    on_short = position_logits(next_logits, "short", seed)
     return Report(
         parameters=count_parameters(network),
         short=Rates.of(all_positions().unfinished, on_short.argmax(1)),

@@ -10,7 +10,7 @@ from tictacformer.data.labels import token_labels
 from tictacformer.errors import check_number
 from tictacformer.evaluation.kv_cache import cached_predictor
 from tictacformer.evaluation.predictions import Floats
-from tictacformer.evaluation.rates import ask_about
+from tictacformer.evaluation.rates import position_logits
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import DEFAULT_TEMPERATURE, MAX_TEMPERATURE
 from tictacformer.solvers.positions import all_positions
@@ -49,7 +49,7 @@ class TemperatureProfile:
 
 def temperature_profile(model: nn.Module | ModelName, seed: int = 0) -> TemperatureProfile:
     """Ask about every position once, by a short history."""
-    return _profile(_legal_logits(ask_about(cached_predictor(model), "short", seed)))
+    return _profile(_legal_logits(position_logits(cached_predictor(model), "short", seed)))
 
 
 def temperature_figures(logits: Floats) -> TemperatureFigures:

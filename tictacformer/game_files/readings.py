@@ -12,7 +12,7 @@ from tictacformer.game_files.selection import Selection, counts_up, spell, whole
 from tictacformer.game_files.tables import PADDING, SAMPLE, Table, text_tables
 from tictacformer.games.notation import count_moves
 
-TYPOS = 0.2  # A reading may have this share of illegal games more than the best, and still stand.
+TYPOS = 0.2  # A reading stands if its rate of legal games is this close to the best one's.
 
 
 def only_reading(text: str, columns: str) -> Selection:
@@ -22,8 +22,8 @@ def only_reading(text: str, columns: str) -> Selection:
     readings = [one for table in tables for one in _readings(table, columns or table.columns)]
     if len(readings) == 1:
         return readings[0]
-    least = max(one.legal_share for one in readings) - TYPOS
-    left = {one.sample: one for one in readings if one.legal_share >= least and any(one.sample)}
+    least = max(one.legal_rate for one in readings) - TYPOS
+    left = {one.sample: one for one in readings if one.legal_rate >= least and any(one.sample)}
     if len(left) < 2:
         return next(iter(left.values()), readings[0])
     choices = "".join(
@@ -85,7 +85,7 @@ def _by_header(table: Table) -> list[Selection]:
     for column in [column for column in held if column not in core and column.cells][:20]:
         if not column.is_move:
             others.append(column)
-        elif 2 * _select(table, [*core, column]).legal_share >= _select(table, core).legal_share:
+        elif 2 * _select(table, [*core, column]).legal_rate >= _select(table, core).legal_rate:
             core.append(column)  # `last move` is one more move, unless it only copies one.
     choices = [core, *([*core, other] for other in others)]
     choices += [core + others] if len(others) > 1 else []

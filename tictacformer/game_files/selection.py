@@ -50,7 +50,7 @@ class Selection:
         return (*spelled, *[""] * len(bad))
 
     @property
-    def legal_share(self) -> float:
+    def legal_rate(self) -> float:
         return sum(map(bool, self.sample)) / max(len(self.sample), 1)
 
     def ignored(self) -> list[str]:

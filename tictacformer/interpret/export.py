@@ -24,7 +24,7 @@ from tictacformer.model import gpt2_names
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import CONTEXT_LENGTH, PAD, START, ModelConfig
 from tictacformer.model.model_files import new_model
-from tictacformer.model.modules import answering, in_float32, torch_defaults
+from tictacformer.model.modules import evaluating, in_float32, torch_defaults
 from tictacformer.model.transformer import Transformer
 from tictacformer.storage.files import explain_write_errors
 
@@ -135,7 +135,7 @@ def _check_config(config: ModelConfig) -> None:
 def _check_logits(model: Transformer, tensors: dict[str, Tensor]) -> None:
     """The folder holds weights and no code, so GPT-2 must make of them what `forward` does."""
     tokens = torch.from_numpy(lab_sample().windows[:CHECKED_GAMES]).long()
-    with answering(model):
+    with evaluating(model):
         ours = model(tokens.to(model.device)).cpu()[tokens != PAD]
     try:
         gap = float((_gpt2(tensors, model.config, tokens)[tokens != PAD] - ours).abs().max())

@@ -28,7 +28,7 @@ from tictacformer.interpret.tracing import is_query_by_key, tensors_of, trace
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import CONTEXT_LENGTH, PAD
 from tictacformer.model.fingerprint import digest, reference_logits
-from tictacformer.model.modules import answering
+from tictacformer.model.modules import evaluating
 from tictacformer.model.transformer import Hook, Transformer, no_hook
 
 # A function that changes a copy of a tensor in place, and with it that tensor's name.
@@ -189,7 +189,7 @@ def intervene(model: Transformer | ModelName, *interventions: Intervention | Hoo
             own_hooks.append(each)
     if not edits and not own_hooks:
         return no_hook
-    with answering(model):
+    with evaluating(model):
         of_pad = model.run_with_cache(torch.tensor([[PAD]], device=model.device))
     if missing := [name for name in ("embed", *dict(edits)) if name not in of_pad]:
         raise InputError(

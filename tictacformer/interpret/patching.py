@@ -23,7 +23,7 @@ from tictacformer.interpret.interventions import paste
 from tictacformer.interpret.sample import Sample
 from tictacformer.interpret.tracing import trace
 from tictacformer.model.checkpoint import ModelName
-from tictacformer.model.modules import answering
+from tictacformer.model.modules import evaluating
 from tictacformer.model.transformer import Transformer
 
 SWEPT = {
@@ -115,7 +115,7 @@ def patching_sweep(
     heads = range(model.config.heads)
 
     metrics, unpatched, of_source, patched = [], [], [], []
-    with answering(model):
+    with evaluating(model):
         for (own, other), given in zip(pairs, _one_for_each(metric, len(pairs)), strict=True):
             tokens = torch.tensor([own], device=model.device)
             cache = model.run_with_cache(torch.tensor([other], device=model.device))

@@ -22,7 +22,7 @@ from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.tracing import NamedTensors, is_query_by_key, tensors_of
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import CONTEXT_LENGTH, PAD
-from tictacformer.model.modules import answering, check_hook
+from tictacformer.model.modules import check_hook, evaluating
 from tictacformer.model.transformer import Hook, Transformer, no_hook
 from tictacformer.solvers.positions import Flags, Ints, all_positions
 from tictacformer.solvers.retrograde import DRAW, LOSS, WIN, solution
@@ -186,7 +186,7 @@ def activations(
 
     # Games of one length go together, so that the model sees no padding, just as in play.
     lengths = np.count_nonzero(contexts != PAD, axis=1)
-    with answering(model):
+    with evaluating(model):
         for length in np.unique(lengths).tolist():
             alike = np.flatnonzero(lengths == length)
             for rows in np.array_split(alike, len(alike) * length // TOKENS_AT_ONCE + 1):

@@ -17,7 +17,7 @@ from tictacformer.interpret.arguments import as_transformer, to_numpy
 from tictacformer.model.alternatives import Sinusoids
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import CONTEXT_LENGTH, PAD, VOCAB_SIZE
-from tictacformer.model.modules import answering, check_hook
+from tictacformer.model.modules import check_hook, evaluating
 from tictacformer.model.transformer import Hook, Transformer, no_hook, padding_mask
 
 
@@ -111,7 +111,7 @@ class Trace:
 def trace(model: Transformer | ModelName, game: Moves, hook: Hook = no_hook) -> Trace:
     model, game = as_transformer(model), as_game(game)
     tokens = encode(game)
-    with answering(model):
+    with evaluating(model):
         cache = model.run_with_cache(torch.tensor([tokens], device=model.device), hook)
     return Trace(model, game, tokens, _unbatched(cache))
 
@@ -139,7 +139,7 @@ def gradients(
         zeros[name] = torch.zeros_like(tensor, requires_grad=True)
         return tensor + zeros[name]
 
-    with answering(model), torch.enable_grad():
+    with evaluating(model), torch.enable_grad():
         logits = model(torch.tensor([encode(game)], device=model.device), add_zero)[0]
         number = of(logits) if callable(of) else logits[-1, of]
         if not isinstance(number, Tensor) or number.numel() != 1 or not number.requires_grad:

@@ -17,14 +17,13 @@ from tictacformer.language.generation import LanguageModel
 from tictacformer.model.config import VOCAB_SIZE, ModelConfig, check_limits, config_from
 from tictacformer.model.fingerprint import digest
 from tictacformer.model.model_files import (
-    KEPT_SUFFIX,
     RECORD_SHAPE,
     file_for,
     model_file_of,
     new_model,
 )
 from tictacformer.model.transformer import Transformer
-from tictacformer.storage.files import Format, write_bytes
+from tictacformer.storage.files import Format
 from tictacformer.storage.tensors import damaged, read_fields, read_tensors, write_tensors
 
 FORMAT = Format(
@@ -87,7 +86,7 @@ def save_character_model(
     notes: dict[str, Any] = {"training": dict(training), "package_version": __version__}
     if file := model_file_of(model):
         notes["model_file"] = file.record
-        write_bytes(path.with_suffix(KEPT_SUFFIX), file.source.encode())
+        file.keep_beside(path)
     write_tensors(path, FORMAT, tensors, described | notes | {"sha256": digest(tensors, described)})
 
 

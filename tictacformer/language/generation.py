@@ -13,7 +13,7 @@ from torch import Tensor
 from tictacformer.errors import MAX_SEED, InputError, check_number, check_whole, quote
 from tictacformer.evaluation.predictions import softmax
 from tictacformer.model.config import DEFAULT_TEMPERATURE, MAX_TEMPERATURE
-from tictacformer.model.modules import answering
+from tictacformer.model.modules import evaluating
 from tictacformer.model.transformer import Hook, Transformer, no_hook
 
 MAX_NEW_TOKENS = 100_000
@@ -58,7 +58,7 @@ class LanguageModel:
             # The unembedding is a third of GPT-2's work, and only its last row is needed.
             return hook(name, tensor[:, -1:] if name == "ln_final" else tensor)
 
-        with answering(self.model):
+        with evaluating(self.model):
             logits: Tensor = self.model(tokens.to(self.model.device), last_only)
         return logits[:, -1].float().cpu()
 

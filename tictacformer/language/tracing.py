@@ -9,7 +9,7 @@ from torch import Tensor
 
 from tictacformer.evaluation.predictions import Floats, softmax
 from tictacformer.language.generation import LanguageModel
-from tictacformer.model.modules import answering
+from tictacformer.model.modules import evaluating
 from tictacformer.model.transformer import Hook
 
 Head = tuple[int, int]  # its block, and its number there
@@ -56,7 +56,7 @@ def trace_text(
             tensors[name] = tensor[0].float().cpu().numpy()
         return mute(name, tensor)
 
-    with answering(model):
+    with evaluating(model):
         model(torch.tensor([tokens], device=model.device), keep)
     return TextTrace(language_model, tuple(tokens), tensors)
 

@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from tictacformer.model.config import PAD, ModelConfig
 from tictacformer.model.fingerprint import GAMES
-from tictacformer.model.modules import answering
+from tictacformer.model.modules import evaluating
 from tictacformer.model.transformer import Transformer
 
 TOLERANCE = 1e-3  # as a fraction of a tensor's largest number
@@ -38,7 +38,7 @@ def why_not_reproduced(model: Transformer) -> str | None:
             expected = page_tensors(model.config, weights, tokens)
         except (KeyError, RuntimeError):
             return "its layers are not those that its config describes"
-        with answering(model):
+        with evaluating(model):
             batch = tokens[None].to(model.device)
             found = model.run_with_cache(batch) | {"logits": model(batch)}
         for name, tensor in expected.items():

@@ -17,7 +17,7 @@ from tictacformer.data.labels import positions_in
 from tictacformer.data.tokenizer import Tokens, last_pos
 from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import predictor
-from tictacformer.evaluation.rates import ask_about, measure_rates
+from tictacformer.evaluation.rates import measure_rates, position_logits
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import CONTEXT_LENGTH, PAD, START
 from tictacformer.model.losses import cross_entropy
@@ -81,7 +81,7 @@ class Repair:
         self.weak = self.unpadded = np.empty((0, CONTEXT_LENGTH), np.uint8)
         self.samples = 0
         # Replay begins where training left it: with the boards that the model finds hard.
-        boards, logits = all_positions().unfinished, ask_about(self.predict, "long", self.rng)
+        boards, logits = all_positions().unfinished, position_logits(self.predict, "long", self.rng)
         _, losses = solver_loss(torch.from_numpy(logits), solver_labels(torch.from_numpy(boards)))
         self.data.replay.error[boards] = (1 - (-losses).exp()).relu().numpy()
 
@@ -97,8 +97,7 @@ class Repair:
                 self.optimiser.param_groups[0]["lr"] = peak_rate * rate_schedule(step + 1, steps)
                 self.optimiser.step()
                 losses.append(example_losses.detach())
-            boards = torch.cat([batch.targets for batch in batches])
-            self.data.replay.update(boards.numpy(), torch.cat(losses).numpy())
+            self.data.update_replay(batches, torch.cat(losses))
             yield
 
     def _batches(self, steps: range) -> list[Batch]:

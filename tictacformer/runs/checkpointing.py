@@ -20,7 +20,7 @@ from tictacformer.runs.folder import (
     Metrics,
     Run,
 )
-from tictacformer.storage.files import patiently, write_json
+from tictacformer.storage.files import retry_while_locked, write_json
 from tictacformer.storage.tensors import damaged, read_tensors, write_tensors
 
 
@@ -127,7 +127,7 @@ def _publish(learner: Resumable, run: Run, history: History) -> None:
     learner.save_checkpoint(run.checkpoint)
     write_json(run.history_file, HISTORY_FORMAT, asdict(history))
     if history.finished:
-        patiently(run.resume_file.unlink)
+        retry_while_locked(run.resume_file.unlink)
 
 
 def _resume(learner: Resumable, run: Run, fresh: History) -> History:

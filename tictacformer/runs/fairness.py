@@ -62,9 +62,7 @@ def check_fairness(checkpoints: Mapping[str, Path]) -> Fairness:
 
 def _settings(info: CheckpointInfo) -> dict[str, Any]:
     notes = info.training
-    settings = {setting: notes.get(setting) for setting in SETTINGS}
-    if isinstance(notes.get("steps"), int) and isinstance(notes.get("repair_steps"), int):
-        settings["steps"] += notes["repair_steps"]
+    settings = {setting: notes.get(setting) for setting in SETTINGS} | {"steps": info.steps}
     if "batch" in notes:  # It came from `train`.
         # Before version 1.2 the path was not recorded, but followed from these.
         could = info.config.depth == 1 and info.config.position_kind != "rotary"

@@ -75,7 +75,7 @@ def explain_write_errors(path: Path) -> Iterator[None]:
         ) from error
 
 
-def patiently(action: Callable[[], object]) -> None:
+def retry_while_locked(action: Callable[[], object]) -> None:
     """Retry on PermissionError. Windows will not replace or remove a file that is open."""
     for pause in RETRY_PAUSES:
         with suppress(PermissionError):
@@ -96,7 +96,7 @@ def open_atomically(path: Path) -> Iterator[BinaryIO]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            patiently(lambda: partial.replace(path))
+            retry_while_locked(lambda: partial.replace(path))
     finally:
         with suppress(OSError):
             partial.unlink()

@@ -13,7 +13,7 @@ from tictacformer.study.questions import QUESTIONS, Pair
 
 # Two models are a fair pair only if their runs agree in these.
 EQUAL_SETTINGS = ("recipe", "steps", "batch", "optimiser", "edition")
-# A model has collapsed if less than this share of its last block's output depends on the game.
+# A model has collapsed if less than this fraction of its last block's output depends on the game.
 COLLAPSED = 0.001
 
 

@@ -42,14 +42,14 @@ class Contrast:
             return f"{without}, the model {made}."
         if self.effect == "hurts":
             return f"{without}, the model does better: it {made}."
-        return f"{without}, there is no clear change: the model {made}, {self._doubt}."
+        return f"{without}, there is no clear change: the model {made}, {self._caveat}."
 
     def beside(self, main: "Contrast", where: str, error: str = "mistake") -> str:
         """A sentence on whether the part matters `where` as it does in the `main` contrast."""
         lacking, whole = self._counts(error)
         counts = f"{lacking} without the part, and {whole} with it"
         if self.effect == "unclear":
-            return f"{where}, the part makes no clear difference: {counts}, {self._doubt}."
+            return f"{where}, the part makes no clear difference: {counts}, {self._caveat}."
         if self.effect == "hurts":
             return f"{where}, the part is no help: {counts}."
         if main.effect != "helps":
@@ -70,23 +70,23 @@ class Contrast:
         return f"{number} {errors} in {total:,} moves", out_of(whole, total)
 
     @property
-    def _doubt(self) -> str:
+    def _caveat(self) -> str:
         if len(self.whole) == 1:
             return "and one seed cannot tell that from chance"
         return "which may be chance" if self.gap else "which is the same"
 
 
-def out_of(share: float, total: int = 1_000) -> str:
+def out_of(fraction: float, total: int = 1_000) -> str:
     """An error rate as a whole number of errors. A rare error is not rounded down to none."""
-    number = round(share * total)
-    return "under 1" if share and not number else f"{number:,}"
+    number = round(fraction * total)
+    return "under 1" if fraction and not number else f"{number:,}"
 
 
-def rate(share: float) -> str:
+def rate(fraction: float) -> str:
     """A percentage with two significant figures."""
-    if share == 0:
+    if fraction == 0:
         return "0%"
-    return percent(share, next((d for d in range(4) if share >= 0.0995 / 10**d), 4))
+    return percent(fraction, next((d for d in range(4) if fraction >= 0.0995 / 10**d), 4))
 
 
 def times(ratio: float) -> str:

@@ -14,7 +14,7 @@ from tictacformer.data.labels import token_labels
 from tictacformer.evaluation.failures import two_orders, typical_failure
 from tictacformer.evaluation.predictions import Floats, predictor
 from tictacformer.games.notation import format_game
-from tictacformer.model.checkpoint import ModelName, load, read_info
+from tictacformer.model.checkpoint import load, read_info
 from tictacformer.model.config import ABLATIONS
 from tictacformer.solvers.positions import Flags, Ints
 from tictacformer.solvers.retrograde import solution
@@ -23,13 +23,6 @@ from tictacformer.training.config import RECIPES, shipped_name
 
 EXAMPLE_PAIRS = (*PAIRS, *(pair.example for pair in PAIRS if pair.example))
 CLEAR_LEAD = 0.001  # in logits: enough that another processor's rounding picks the same move
-
-
-def steps_trained(model: ModelName) -> int | None:
-    """All the steps behind a checkpoint, those of a repair too. None if it does not say."""
-    training = read_info(model).training
-    steps, repair = training.get("steps"), training.get("repair_steps", 0)
-    return steps + repair if isinstance(steps, int) and isinstance(repair, int) else None
 
 
 def shipped_failures() -> dict[str, Any]:
@@ -55,7 +48,7 @@ def shipped_examples(pairs: Sequence[Pair] = EXAMPLE_PAIRS) -> dict[str, Any]:
             chosen = [games[int(_clarity(positions, whole, lacking).argmax())]]
         return {
             "games": [format_game(game) for game in chosen],
-            "steps": steps_trained(pair.lacking),
+            "steps": read_info(pair.lacking).steps,
             "repair_steps": read_info(pair.lacking).training.get("repair_steps", 0),
             "positions": len(positions),
             "errors": {"whole": int((~whole.safe).sum()), "lacking": int((~lacking.safe).sum())},

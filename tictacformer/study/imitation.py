@@ -10,7 +10,7 @@ from torch import nn
 from tictacformer.data.generator import OPENING_PLIES, RANDOM_MOVES
 from tictacformer.data.labels import token_labels
 from tictacformer.evaluation.predictions import predictor
-from tictacformer.evaluation.rates import Rates, ask_about
+from tictacformer.evaluation.rates import Rates, position_logits
 from tictacformer.model.checkpoint import ModelName
 from tictacformer.solvers.retrograde import solution
 from tictacformer.study.contrast import out_of
@@ -45,10 +45,10 @@ class TeacherComparison:
 
 
 def beside_teacher(model: nn.Module | ModelName = IMITATOR) -> TeacherComparison:
-    """Compare a model with the generator, at the generator's default share of random moves."""
+    """Compare a model with the generator, at the generator's default fraction of random moves."""
     positions = solution().positions.unfinished
     critical = solution().critical[positions]
-    logits = ask_about(predictor(model), "short", 0, positions)
+    logits = position_logits(predictor(model), "short", 0, positions)
     on_safe = (torch.from_numpy(logits).softmax(1).numpy() * token_labels().safe[positions]).sum(1)
     return TeacherComparison(
         generator=float(generator_on_safe()[positions][critical].mean()),
@@ -60,7 +60,7 @@ def beside_teacher(model: nn.Module | ModelName = IMITATOR) -> TeacherComparison
 def generator_on_safe(random_moves: float = RANDOM_MOVES) -> NDArray[np.float64]:
     """[positions] The probability that `generate_games` plays a safe move, after a short history.
 
-    Each game draws its share p of random moves uniformly, with a mean of `random_moves`. A move is
+    Each game draws its rate p of random moves uniformly, with a mean of `random_moves`. A move is
     one of the solver's best with probability 1 − p, or (1 − p)² in the opening, and otherwise any
     legal move. This is the mean over p.
     """

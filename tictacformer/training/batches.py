@@ -10,6 +10,7 @@ token position, so without the shortcut a batch has fewer contexts and several e
 
 import math
 import sys
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -79,6 +80,17 @@ class GameBatches:
         )
         columns = (torch.split(torch.from_numpy(array).to(device), sizes) for array in examples)
         return [Batch(*fields) for fields in zip(tokens, *columns, strict=True)]
+
+    def update_replay(self, batches: Sequence[Batch], losses: Tensor) -> None:
+        """Note the loss of each example of these batches. Imitation has no replay."""
+        if self.config.recipe == "solver":
+            boards = torch.cat([batch.targets for batch in batches])
+            self.replay.update(boards.cpu().numpy(), losses.cpu().numpy())
+
+    def state(self) -> dict[str, Tensor]:
+        """What a resume file keeps of the replay. Writing to these tensors restores it."""
+        error = torch.from_numpy(self.replay.error)
+        return {"recipe.miss": error} if self.config.recipe == "solver" else {}
 
     def _draw(self, steps: int, rng: np.random.Generator) -> list[Sample]:
         total = steps * self.batch_size

@@ -150,7 +150,7 @@ class Point:
 
     step: int
     loss: float
-    legal: float  # the share in which its top token is a legal move
+    legal: float  # the fraction in which its top token is a legal move
     best: float  # and a best move
 
 

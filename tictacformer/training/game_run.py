@@ -14,10 +14,10 @@ from tictacformer.data.games import Examples
 from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import predictor
 from tictacformer.evaluation.rates import measure_rates
-from tictacformer.model.checkpoint import Checkpoint, fill
+from tictacformer.model.checkpoint import Checkpoint, load_into
 from tictacformer.model.config import ModelConfig
 from tictacformer.model.fingerprint import class_name
-from tictacformer.model.modules import answering, count_parameters, device_of, unwrap
+from tictacformer.model.modules import count_parameters, device_of, evaluating, unwrap
 from tictacformer.model.snapshots import keep_snapshot
 from tictacformer.runs.folder import Metrics
 from tictacformer.solvers.positions import all_positions
@@ -49,9 +49,7 @@ class GameRun(TrainingRun):
         return self.data
 
     def save(self, batches: Sequence[Batch], losses: Tensor) -> None:
-        if self.config.recipe == "solver":
-            boards = torch.cat([batch.targets for batch in batches])
-            self.data.replay.update(boards.cpu().numpy(), losses.cpu().numpy())
+        self.data.update_replay(batches, losses)
         super().save(batches, losses)
 
     def measure(self) -> Metrics:
@@ -74,15 +72,12 @@ class GameRun(TrainingRun):
         return edition_1.settings(settings, config) if config.edition == 1 else settings
 
     def state(self) -> dict[str, Tensor]:
-        state = super().state()
-        if self.config.recipe == "solver":
-            state["recipe.miss"] = torch.from_numpy(self.data.replay.error)
-        return state
+        return super().state() | self.data.state()
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
         super().restore(state)
-        if self.config.recipe == "solver":
-            torch.from_numpy(self.data.replay.error).copy_(state["recipe.miss"])
+        for name, tensor in self.data.state().items():
+            tensor.copy_(state[name])
 
     def save_checkpoint(self, path: Path) -> None:
         training = {**self.training_notes(), "shortcut": self.data.shortcut_is_equal}
@@ -94,7 +89,7 @@ class GameRun(TrainingRun):
         now.write(path, training)
 
     def load_finished(self, path: Path) -> None:
-        if problem := fill(self.model, path):
+        if problem := load_into(self.model, path):
             raise InputError(f"{problem} Use --overwrite to train it again.")
 
     def _snapshot_steps(self) -> list[int]:
@@ -110,6 +105,6 @@ def next_token_loss(model: nn.Module, examples: Examples) -> float:
     """The loss that imitation trains on, as a mean over `examples`."""
     arrays = (examples.contexts, examples.pos, examples.next_tokens)
     contexts, pos, targets = (torch.from_numpy(a).to(device_of(model)).long() for a in arrays)
-    with answering(model):
+    with evaluating(model):
         logits = torch.cat([model(part) for part in torch.split(contexts, 256)])
         return float(cross_entropy(logits[range(len(pos)), pos], targets))

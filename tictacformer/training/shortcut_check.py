@@ -15,7 +15,7 @@ from tictacformer.data.tokenizer import Tokens, last_pos
 from tictacformer.evaluation.predictions import Floats, Predictor
 from tictacformer.model.config import VOCAB_SIZE
 from tictacformer.model.model_files import model_file_of
-from tictacformer.model.modules import answering, device_of
+from tictacformer.model.modules import device_of, evaluating
 from tictacformer.model.shortcut import logits_at
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.positions import all_positions
@@ -57,7 +57,7 @@ def shortcut_predictor(model: nn.Module) -> Predictor:
     def next_logits(contexts: Tokens) -> Floats:
         arrays = (torch.from_numpy(array) for array in (contexts, last_pos(contexts)))
         batches = zip(*(torch.split(array, SHORTCUT_BATCH) for array in arrays), strict=True)
-        with answering(model):
+        with evaluating(model):
             return torch.cat([logits_at(model, *batch) for batch in batches]).float().numpy()
 
     return next_logits

@@ -20,7 +20,7 @@ from tictacformer.language.characters import (
     save_character_model,
 )
 from tictacformer.model.config import ModelConfig
-from tictacformer.model.modules import answering
+from tictacformer.model.modules import evaluating
 from tictacformer.model.transformer import Transformer
 from tictacformer.runs.folder import Metrics
 from tictacformer.storage.files import read_bytes
@@ -71,7 +71,7 @@ class TextRun(TrainingRun):
 
     def measure(self) -> Metrics:
         rows = self.validation.to(self.device)
-        with answering(self.model):
+        with evaluating(self.model):
             loss = cross_entropy(self.model(rows[:, :-1]).flatten(0, 1), rows[:, 1:].flatten())
         return {"validation_loss": float(loss), "bigram_loss": self._bigram_loss}
 

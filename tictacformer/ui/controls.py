@@ -66,8 +66,8 @@ def how_often(rate: float) -> str:
     return f"about 1 move in {float(f'{1 / rate:.2g}'):,.0f}"
 
 
-def seat_picker(table: Table[Any], seats: tuple[str, ...] = SEATS) -> Node:
-    return field("You play", choices("You play", seats, table.seat, table.take_seat))
+def seat_picker(table: Table[Any]) -> Node:
+    return field("You play", choices("You play", SEATS, table.seat, table.take_seat))
 
 
 def opponent_picker(visit: Visit) -> Node | None:

@@ -10,7 +10,7 @@ from tictacformer.interpret.explanation import Explanation, explain
 from tictacformer.model.transformer import Transformer
 
 # A page is drawn again on every click. The catalogue's models never change, so they can be keys.
-_explain = lru_cache(maxsize=128)(explain)
+cached_explain = lru_cache(maxsize=256)(explain)
 
 
 @dataclass(frozen=True)
@@ -37,4 +37,4 @@ class Decision:
 
     @property
     def explanation(self) -> Explanation:
-        return _explain(self.model, self.game, self.move)
+        return cached_explain(self.model, self.game, self.move)

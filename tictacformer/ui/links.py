@@ -59,7 +59,6 @@ def failure_link(
     *,
     say: str = "",
     page: str = "play",
-    css: str = "button",
     **attributes: Any,
 ) -> Node:
     def go() -> None:
@@ -67,7 +66,7 @@ def failure_link(
         visit.table.say(say)
 
     anchor = _anchor(visit, page, failure_view(model, game), go)
-    return element("a", css, label, **anchor, **attributes)
+    return element("a", "button", label, **anchor, **attributes)
 
 
 def next_step(visit: Visit) -> Node:

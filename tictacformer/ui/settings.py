@@ -65,7 +65,7 @@ class Settings:
     def several(
         self, name: str, options: Iterable[Value], *, scope: object = None
     ) -> tuple[Value, ...]:
-        by_text = {spell(option): option for option in options}
+        by_text = {spell([option]): option for option in options}
 
         def parse(text: str) -> tuple[Value, ...]:
             parts = dict.fromkeys(filter(None, text.split(SEPARATOR)))
@@ -123,7 +123,7 @@ def spell(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
     if isinstance(value, list | tuple):
-        return SEPARATOR.join(map(spell, value))
+        return SEPARATOR.join(spell(item).replace(SEPARATOR, "%3B") for item in value)
     return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 

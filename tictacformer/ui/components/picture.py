@@ -35,7 +35,6 @@ def picture(
     full: bool = False,
     gradients: Mapping[str, Floats] | None = None,
     labels: Mapping[int, str] | None = None,
-    lane: int | None = None,
     part: str | None = None,
     block: int = 0,
     on_open: Callable[[str, int], object] | None = None,
@@ -45,8 +44,7 @@ def picture(
 ) -> Node:
     """`game` on its way through `model`, or with `gradients`, those on their way back.
 
-    `labels` stand, by token position, where the solver's moves would. The row at position `lane`
-    is held lit, and the rows that the mask hides from it are dimmed.
+    `labels` stand, by token position, where the solver's moves would.
     The last row ends in the square that was `played`, if one is given, in place of the top token.
     With `hide_prediction` it ends in a question mark, so that a visitor's move is not given away.
     `part`, one of `PARTS`, is outlined in `block`. A click on a part calls `on_open(part, block)`.
@@ -63,7 +61,6 @@ def picture(
         "gradients": _packed(gradients, _GRADIENTS) if gradients else None,
         "truths": [_truth(game.after(ply)) for ply in plies],
         "labels": labels,
-        "lane": lane,
         "played": None if played is None else token_of(game.to_move, played),
         "hidePrediction": hide_prediction and not game.is_over,
         "full": full,

@@ -2,7 +2,7 @@
 
 import re
 
-from tictacformer.ui.components.nodes import Child, Node, box, element
+from tictacformer.ui.components.nodes import Child, Node, box, element, prose
 
 # A term -> how it may be spelled, and what it means. No definition uses another of these terms.
 TERMS = {
@@ -41,6 +41,15 @@ TERMS = {
 _ANY_TERM = "|".join(f"(?P<{term}>{spelling})" for term, (spelling, _) in TERMS.items())
 # Inside a model's name, such as 2-head, a word is not a term.
 _SPELLINGS = re.compile(rf"(?<![\w/-])(?:{_ANY_TERM})(?![\w/-])", re.IGNORECASE)
+
+
+def paragraph(*parts: Child) -> Node:
+    """Prose that defines a term in its own words. In its text, *that term* stands between stars."""
+    children: list[Child] = []
+    for part in parts:
+        pieces = enumerate(part.split("*") if isinstance(part, str) else [part])
+        children += (element("dfn", "", piece) if index % 2 else piece for index, piece in pieces)
+    return prose(*children)
 
 
 class Glossary:

@@ -4,9 +4,9 @@ from tictacformer.data.tokenizer import token_of
 from tictacformer.evaluation.mistakes import describe_choice
 from tictacformer.evaluation.predictions import predict
 from tictacformer.games import FadingGame, format_game, parse_game
+from tictacformer.model.checkpoint import read_info
 from tictacformer.solvers.perfect import solve
 from tictacformer.study.comparisons import Comparison, Trial
-from tictacformer.study.examples import steps_trained
 from tictacformer.ui.components.boards import small_board
 from tictacformer.ui.components.nodes import (
     Node,
@@ -79,7 +79,7 @@ def _how_it_was_chosen(trial: Trial) -> str:
 
 
 def _which_weights(trial: Trial) -> str:
-    if all(steps_trained(name) == trial.whole.steps for name in trial.shipped):
+    if all(read_info(name).steps == trial.whole.steps for name in trial.shipped):
         return "They show the first of each model's runs that the bars count."
     return "They show the shipped copies of the two models, which trained for longer."
 
@@ -89,7 +89,7 @@ def _model(
 ) -> Node:
     entry, heading = visit.catalogue.models[name], element("h4", "", f"{side.title()} {part.name}")
     title = box(
-        "toolbar", heading, span("chip", name), span("note", f"{steps_trained(name):,} steps")
+        "toolbar", heading, span("chip", name), span("note", f"{read_info(name).steps:,} steps")
     )
     if entry.warning:  # Its figures would be those of other code than it was trained with.
         return box(f"stack compare-model {side}", title, notice(entry.warning, problem=True))

@@ -8,11 +8,11 @@ from tictacformer.errors import InputError
 from tictacformer.evaluation.reference_players import rate
 from tictacformer.evaluation.report import evaluate
 from tictacformer.formatting import count, percent
+from tictacformer.model.checkpoint import read_info
 from tictacformer.model.config import DEFAULT_VARIANT
 from tictacformer.runs.catalogue import Entry
 from tictacformer.runs.fairness import check_fairness
 from tictacformer.runs.folder import History, Run
-from tictacformer.study.examples import steps_trained
 from tictacformer.ui.charts import line_chart
 from tictacformer.ui.components.fields import select
 from tictacformer.ui.components.nodes import (
@@ -125,7 +125,7 @@ def _unopened(refused: dict[str, str]) -> Node | None:
 
 def _row(entry: Entry, withheld: bool) -> list[Child]:
     name = box("", entry.name, note(entry.description))
-    steps = steps_trained(entry.path)
+    steps = read_info(entry.path).steps
     parameters = "" if withheld else f"{entry.load().parameter_count:,}"
     size = [parameters, "" if steps is None else f"{steps:,}"]
 

@@ -3,9 +3,9 @@
 from tictacformer.data.tokenizer import TOKEN_NAMES, square_of
 from tictacformer.evaluation.predictions import Prediction
 from tictacformer.interpret.tracing import trace
+from tictacformer.model.checkpoint import read_info
 from tictacformer.model.config import SHIPPED, VARIANTS
 from tictacformer.solvers.perfect import solve
-from tictacformer.study.examples import steps_trained
 from tictacformer.training.config import RECIPES, shipped_name
 from tictacformer.ui.components.boards import attention_board, small_board, verdict_board
 from tictacformer.ui.components.nodes import (
@@ -45,7 +45,7 @@ def choose_recipe(visit: Visit) -> tuple[list[str], Node]:
 
 def shipped_steps(names: list[str]) -> str:
     """Such as "8,000", or "8,000 to 10,400"."""
-    steps = [steps_trained(name) or 0 for name in names]
+    steps = [read_info(name).steps or 0 for name in names]
     return " to ".join(f"{n:,}" for n in dict.fromkeys((min(steps), max(steps))))
 
 

@@ -26,6 +26,7 @@ from tictacformer.ui.components.nodes import (
     table,
     toggle,
 )
+from tictacformer.ui.components.terms import paragraph
 from tictacformer.ui.controls import block_choices
 from tictacformer.ui.remembered import remembered
 from tictacformer.ui.views.inside.attention_numbers import arithmetic, heatmaps, picked_score
@@ -34,7 +35,6 @@ from tictacformer.ui.views.inside.close_up import (
     Subject,
     number,
     outcome,
-    paragraph,
     source,
     step,
 )

@@ -8,7 +8,8 @@ from tictacformer.interpret.tracing import Trace
 from tictacformer.model.config import CONTEXT_LENGTH
 from tictacformer.ui.components.figures import heatmap
 from tictacformer.ui.components.nodes import Action, Child, formula, note, row, table
-from tictacformer.ui.views.inside.close_up import NO_SUM, Subject, number, paragraph, products
+from tictacformer.ui.components.terms import paragraph
+from tictacformer.ui.views.inside.close_up import NO_SUM, Subject, number, products
 
 Pick = tuple[int, int]  # the positions of a query and a key
 

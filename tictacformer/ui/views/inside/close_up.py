@@ -23,10 +23,10 @@ from tictacformer.ui.components.nodes import (
     figure,
     note,
     notice,
-    prose,
     row,
     span,
 )
+from tictacformer.ui.components.terms import paragraph
 from tictacformer.ui.moment import Moment
 from tictacformer.ui.visit import Visit
 
@@ -102,12 +102,6 @@ class CloseUp:
     source: Child
     arithmetic: list[Child] = field(default_factory=list)  # with the formula
     has_pick: bool = False  # the visitor has picked a number, so its arithmetic is unfolded
-
-
-def paragraph(text: str) -> Node:
-    """*A term* between stars is being defined."""
-    pieces = enumerate(text.split("*"))
-    return prose(*(element("dfn", "", piece) if index % 2 else piece for index, piece in pieces))
 
 
 def step(title: str, text: str) -> Node:

@@ -23,13 +23,13 @@ from tictacformer.ui.components.nodes import (
     span,
     toggle,
 )
+from tictacformer.ui.components.terms import paragraph
 from tictacformer.ui.remembered import remembered
 from tictacformer.ui.views.inside.close_up import (
     CloseUp,
     Subject,
     number,
     outcome,
-    paragraph,
     source,
 )
 

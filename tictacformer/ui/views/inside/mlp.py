@@ -20,9 +20,10 @@ from tictacformer.ui.components.nodes import (
     prose,
     row,
 )
+from tictacformer.ui.components.terms import paragraph
 from tictacformer.ui.controls import block_choices
 from tictacformer.ui.remembered import remembered
-from tictacformer.ui.views.inside.close_up import Axis, CloseUp, Subject, paragraph, source, step
+from tictacformer.ui.views.inside.close_up import Axis, CloseUp, Subject, source, step
 
 _GELU = ("GELU", "keeps a high sum, and takes a low one smoothly to zero")
 ACTIVATIONS = {

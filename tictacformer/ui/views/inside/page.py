@@ -1,13 +1,12 @@
 """Inside: the picture of the move that the model just made, and a close-up of one part."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 
 import streamlit as st
 
 from tictacformer.errors import InputError
 from tictacformer.games import format_game, parse_game
-from tictacformer.interpret.explanation import explain
 from tictacformer.interpret.tracing import UnknownTensorError, trace
 from tictacformer.runs.catalogue import file_stem
 from tictacformer.ui.components.nodes import (
@@ -26,6 +25,7 @@ from tictacformer.ui.components.nodes import (
 from tictacformer.ui.components.picture import picture
 from tictacformer.ui.components.scene import scene
 from tictacformer.ui.controls import fading_panel, players
+from tictacformer.ui.decision import cached_explain
 from tictacformer.ui.moment import Moment, chosen_moment
 from tictacformer.ui.views.inside import entry, stream
 from tictacformer.ui.views.inside.attention import attention
@@ -49,8 +49,6 @@ CLOSE_UPS: dict[str, tuple[str, Callable[[Subject], CloseUp]]] = {
     "scores": ("Prediction", prediction),
 }
 ALL = "all"
-
-_explain = lru_cache(maxsize=256)(explain)  # The page is drawn again after every click.
 
 
 def show() -> None:
@@ -103,7 +101,7 @@ def _reason(subject: Subject) -> Node | None:
     if game.is_over:
         return None
     if decision is None:
-        return prose(_explain(subject.seen.model, game).sentence)
+        return prose(cached_explain(subject.seen.model, game).sentence)
     name = f"Why it played {decision.move_name}"
     return box("", prose(decision.explanation.sentence), role="group", aria_label=name)
 

@@ -21,13 +21,13 @@ from tictacformer.ui.components.nodes import (
     prose,
     row,
 )
+from tictacformer.ui.components.terms import paragraph
 from tictacformer.ui.decision import Decision
 from tictacformer.ui.views.inside.close_up import (
     NO_SUM,
     CloseUp,
     Subject,
     number,
-    paragraph,
     products,
     source,
 )

@@ -19,9 +19,10 @@ from tictacformer.ui.components.nodes import (
     row,
     toggle,
 )
+from tictacformer.ui.components.terms import paragraph
 from tictacformer.ui.controls import block_choices
 from tictacformer.ui.remembered import remembered
-from tictacformer.ui.views.inside.close_up import CloseUp, Subject, outcome, paragraph, source
+from tictacformer.ui.views.inside.close_up import CloseUp, Subject, outcome, source
 
 ENLARGED = 10
 FEW_MARKS = 3  # a probe's sample has almost no position with fewer

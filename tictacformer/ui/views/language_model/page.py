@@ -128,11 +128,12 @@ def _change_a_part(visit: Visit) -> Node:
             formula('pattern = hook("pattern", masked_scores.sigmoid())'),
         ),
         step(
-            "Train it, under a name of its own.",
-            formula("python train.py --name sigmoid --model-file mine.py"),
+            "Train it, and beside it a control: the unchanged model, trained in the same way.",
+            formula("python train.py --name sigmoid --model-file mine.py --forward --batch 256"),
+            formula("python train.py --name control --forward --batch 256"),
         ),
         step(
-            "Start the app again with your file, and find your model beside 2-head.",
+            "Start the app again with your file, and compare the two.",
             formula("tictacformer app --model-file mine.py"),
             box(
                 "toolbar",

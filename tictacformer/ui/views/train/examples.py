@@ -21,9 +21,10 @@ from tictacformer.ui.components.nodes import (
     section,
     span,
 )
+from tictacformer.ui.components.terms import paragraph
 from tictacformer.ui.links import link
 from tictacformer.ui.views.train.session import Session
-from tictacformer.ui.views.train.wording import label_name, model_after, term
+from tictacformer.ui.views.train.wording import label_name, model_after
 from tictacformer.ui.visit import Visit
 
 GAME = parse_game("X5 O6 X4 O3 X0 O8")  # perfect play, so each move is among its own labels
@@ -61,10 +62,9 @@ def many_examples(visit: Visit, session: Session) -> Node:
             f"forward pass over a game of {len(GAME.moves)} moves gives {len(examples)} examples, "
             "one in each row here."
         ),
-        prose(
-            "But the answer is often the very next token, which attention could simply copy. The ",
-            term("causal mask"),
-            " hides all later moves, as they are hidden in a real game.",
+        paragraph(
+            "But the answer is often the very next token, which attention could simply copy. The "
+            "*causal mask* hides all later moves, as they are hidden in a real game."
         ),
         box(
             "toolbar",

@@ -125,7 +125,7 @@ def _loss_curve(session: Session) -> Node:
 
 
 def _choice_curve(session: Session) -> Node:
-    plot = Plot(_steps_axis(session), Axis.of_shares("share of positions"))
+    plot = Plot(_steps_axis(session), Axis.of_shares("fraction of positions"))
     curve, now = session.demo.curve, session.demo.curve[-1]
     legal, best = f"legal {whole_percent(now.legal)}", f"best {whole_percent(now.best)}"
     drawing = plot.draw(

@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from tictacformer.ui.components.nodes import Node, box, element, notice, prose
+from tictacformer.ui.components.nodes import Node, box, element, notice
 from tictacformer.ui.components.scene import scene
+from tictacformer.ui.components.terms import paragraph
 from tictacformer.ui.hosting import REFUSAL, read_only
 from tictacformer.ui.views.train.examples import many_examples
 from tictacformer.ui.views.train.files import downloads, uploads
@@ -12,7 +13,6 @@ from tictacformer.ui.views.train.new_run import new_run
 from tictacformer.ui.views.train.one_step import one_step
 from tictacformer.ui.views.train.run_card import Runs, run_card
 from tictacformer.ui.views.train.session import Session
-from tictacformer.ui.views.train.wording import term
 from tictacformer.ui.visit import current_visit
 
 PARTS = {
@@ -50,12 +50,10 @@ def _heading(session: Session, in_training: int) -> Node:
         box(
             "stack",
             element("h1", "", "How it learns"),
-            prose(
+            paragraph(
                 f"Here is a model of your own: {session.demo.model.parameter_count:,} numbers, "
-                "called ",
-                term("weights"),
-                ", that start out random. Training repeats five things: batch, forward, loss, "
-                "backward, step. The file ",
+                "called *weights*, that start out random. Training repeats five things: batch, "
+                "forward, loss, backward, step. The file ",
                 element("code", "", "train.py"),
                 " does the same five, in the same order. A reload gives you a fresh model.",
             ),
@@ -68,13 +66,12 @@ def _full_runs() -> Node:
     return box(
         "stack full-runs",
         element("h1", "", "Full runs"),
-        prose(
+        paragraph(
             "The shipped models were trained by the loop in ",
             element("code", "", "train.py"),
             ". It adds far larger batches, a few refinements of the loss, a learning rate that "
-            "falls to zero, and a better ",
-            term("optimiser"),
-            ": the rule that turns gradients into changes of the weights. ",
+            "falls to zero, and a better *optimiser*: the rule that turns gradients into changes "
+            "of the weights. ",
             None if read_only() else GOES_ON,
         ),
         data_anchor="full-runs",

@@ -247,7 +247,7 @@ def _curves(name: str, history: History) -> Node:
         chart("Loss", Axis.between("loss", 0, 1.1 * highest), caption, *losses),
         chart(
             "Safe rate",
-            Axis.of_shares("share of positions"),
+            Axis.of_shares("fraction of positions"),
             "Where a wrong move would throw away a win or a draw: how often it avoids one.",
             (safe, percent(safe[-1]), ""),
         ),

@@ -12,8 +12,9 @@ from tictacformer.ui.components.boards import small_board
 from tictacformer.ui.components.figures import heatmap
 from tictacformer.ui.components.nodes import Action, Child, Node, box, choices, figure, prose, span
 from tictacformer.ui.components.picture import picture
+from tictacformer.ui.components.terms import paragraph
 from tictacformer.ui.views.train.plots import Axis, Dot, Line, Plot, TokenRow, token_rows
-from tictacformer.ui.views.train.wording import label_name, model_after, rate_choices, term
+from tictacformer.ui.views.train.wording import label_name, model_after, rate_choices
 from tictacformer.ui.visit import Visit
 
 # The weight matrices on offer: each one's name in the model, and what it does.
@@ -44,19 +45,14 @@ class Stages:
     def batch(self, reason: str) -> Shown:
         game, example = self.paused.game, self.paused.example
         words: list[Child] = [
-            prose(
-                "Each step learns from a ",
-                term("batch"),
-                " of examples. This batch has just one. The model never sees a board: its input "
-                "is START and then the moves so far, and each of these is a ",
-                term("token"),
-                ". X0 is X on square 0, counting from the top left.",
+            paragraph(
+                "Each step learns from a *batch* of examples. This batch has just one. The model "
+                "never sees a board: its input is START and then the moves so far, and each of "
+                "these is a *token*. X0 is X on square 0, counting from the top left."
             ),
-            prose(
-                "The right answer is the ",
-                term("label"),
-                ". It comes from a solver, a program that plays perfectly. Here it is "
-                f"{label_name(example)}: {reason}.",
+            paragraph(
+                "The right answer is the *label*. It comes from a solver, a program that plays "
+                f"perfectly. Here it is {label_name(example)}: {reason}."
             ),
         ]
         tokens = " ".join(TOKEN_NAMES[token] for token in encode(game))
@@ -71,18 +67,14 @@ class Stages:
         prediction = self.paused.example.prediction
         top = prediction.top_token
         words: list[Child] = [
-            prose(
-                "In the ",
-                term("forward pass"),
-                f" the model reads the input, and gives each of the {len(TOKEN_NAMES)} tokens a ",
-                term("logit"),
-                ": a number that is higher if it expects that token next. There are 18 moves, "
-                "and the markers START and PAD.",
+            paragraph(
+                "In the *forward pass* the model reads the input, and gives each of the "
+                f"{len(TOKEN_NAMES)} tokens a *logit*: a number that is higher if it expects that "
+                "token next. There are 18 moves, and the markers START and PAD."
             ),
-            prose(
-                term("Softmax"),
-                " turns the logits into probabilities that add up to 100%. A higher logit gets "
-                "more.",
+            paragraph(
+                "*Softmax* turns the logits into probabilities that add up to 100%. A higher "
+                "logit gets more."
             ),
             prose(
                 f"Its first choice is {TOKEN_NAMES[top]}, at ",
@@ -106,17 +98,14 @@ class Stages:
     def loss(self) -> Shown:
         example = self.paused.example
         words: list[Child] = [
-            prose(
-                "The ",
-                term("loss"),
-                " says in one number how wrong the prediction was. It is 0 with 100% on the "
-                "label, and climbs ever more steeply as that probability shrinks. Training has "
-                "one aim: less loss.",
+            paragraph(
+                "The *loss* says in one number how wrong the prediction was. It is 0 with 100% on "
+                "the label, and climbs ever more steeply as that probability shrinks. Training "
+                "has one aim: less loss."
             ),
-            prose(
-                "This loss is the ",
-                term("negative log-likelihood"),
-                " (nll), also called the cross-entropy. Language models use it too.",
+            paragraph(
+                "This loss is the *negative log-likelihood* (nll), also called the cross-entropy. "
+                "Language models use it too."
             ),
         ]
         return words, [
@@ -138,19 +127,16 @@ class Stages:
         rows = [TokenRow("its probability, less 1 for the label", of_logits)]
         bars = token_rows(rows, example.label, height=110)
         words: list[Child] = [
-            prose(
-                "Which numbers are to blame? A number's ",
-                term("gradient"),
-                " says how fast the loss would change if that number rose. Orange: it would rise. "
-                f"Blue: it would fall. So the logit of {label_name(example)} should go up.",
+            paragraph(
+                "Which numbers are to blame? A number's *gradient* says how fast the loss would "
+                "change if that number rose. Orange: it would rise. Blue: it would fall. So the "
+                f"logit of {label_name(example)} should go up."
             ),
             figure("The gradient of each logit", bars, about=self.about),
-            prose(
-                "The ",
-                term("backward pass"),
-                ", or backpropagation, works back through each part in turn, until every weight "
-                "has a gradient. It starts in the last token's row. Only attention carries it to "
-                "the others.",
+            paragraph(
+                "The *backward pass*, or backpropagation, works back through each part in turn, "
+                "until every weight has a gradient. It starts in the last token's row. Only "
+                "attention carries it to the others."
             ),
         ]
         return words, [self._picture(backwards=True)]
@@ -165,18 +151,14 @@ class Stages:
         cell = visit.number("lesson_weight", usual, 0, slopes.size - 1, scope=(part, paused.game))
         weight = paused.weight(name, divmod(cell, columns))
         words: list[Child] = [
-            prose(
+            paragraph(
                 "Look at one weight. Its gradient is the slope of the loss, so a small change "
-                "against the gradient goes downhill. The ",
-                term("learning rate"),
-                " sets how far to go.",
+                "against the gradient goes downhill. The *learning rate* sets how far to go."
             ),
             self._rate_choices(),
-            prose(
+            paragraph(
                 f"All {paused.model.parameter_count:,} weights move by this rule at once. That is "
-                "one step of ",
-                term("gradient descent"),
-                ".",
+                "one step of *gradient descent*."
             ),
         ]
         arithmetic = _arithmetic(

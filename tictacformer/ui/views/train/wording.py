@@ -5,13 +5,8 @@ from collections.abc import Callable
 from tictacformer.data.tokenizer import TOKEN_NAMES
 from tictacformer.formatting import count
 from tictacformer.training.demo import Example
-from tictacformer.ui.components.nodes import Node, box, choices, element, span
+from tictacformer.ui.components.nodes import Node, box, choices, span
 from tictacformer.ui.views.train.session import LEARNING_RATES, NAME
-
-
-def term(word: str) -> Node:
-    """A word, in the sentence that defines it."""
-    return element("dfn", "train-term", word)
 
 
 def label_name(example: Example) -> str:
