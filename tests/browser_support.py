@@ -18,9 +18,35 @@ CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
+DISABLED_FEATURES = (
+    # The address bar's popups, which would cost each new window over a second of CPU.
+    "WebUIOmniboxAimPopup",
+    "WebUIOmniboxPopup",
+    # Playwright's own list, since Chromium heeds only the last `--disable-features`.
+    "AimEnabled",
+    "AvoidCorsURLLoaderRestartOnRedirect",
+    "AvoidUnnecessaryBeforeUnloadCheckSync",
+    "DestroyProfileOnBrowserClose",
+    "HttpsFirstBalancedModeAutoEnable",
+    "HttpsUpgrades",
+    "LensOverlay",
+    "MediaRouter",
+    "NetworkTimeServiceQuerying",
+    "OptimizationHints",
+    "PaintHolding",
+    "PreconnectToSearch",
+    "SuppressFullscreenFromUnfocusedView",
+    "TcpPortRandomizationWin",
+    "ThirdPartyStoragePartitioning",
+)
 LAUNCH = {
     "executable_path": CHROMIUM,
-    "args": ["--disable-background-networking", "--disable-component-update", "--disable-gpu"],
+    "args": [
+        "--disable-background-networking",
+        "--disable-component-update",
+        f"--disable-features={','.join(DISABLED_FEATURES)}",
+        "--disable-gpu",
+    ],
 }
 IDLE = '[data-test-script-state="notRunning"]'
 # Every piece of text on show, with its size on the screen, which an SVG's scale changes.
