@@ -6,6 +6,7 @@ import time
 from urllib.parse import parse_qsl
 
 import numpy as np
+from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.runtime.state.common import user_key_from_element_id
 from streamlit.testing.v1 import AppTest
 from streamlit.util import calc_hash
@@ -16,6 +17,8 @@ def open_app(page="play", **query):
     app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=120)
     app.query_params.update(query)
     app._page_hash = calc_hash(page)  # `switch_page` knows only pages that are files.
+    # Without one, each `AppTest` searches every installed package for components.
+    app._bidi_component_manager = BidiComponentManager()
     return rerun(app)
 
 

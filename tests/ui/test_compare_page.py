@@ -23,11 +23,11 @@ from tictacformer.ui import remembered
 
 @pytest.fixture(autouse=True)
 def measurements_at_once(monkeypatch):
-    """Wait for each measurement instead of polling, and skip the temperature slider's."""
+    """Wait for each measurement instead of polling."""
     ask = remembered.Measurements.ask
 
     def ask_and_wait(self, visitor, question, measure):
-        return None if "temperature" in question else ask(self, visitor, question, measure, 600)
+        return ask(self, visitor, question, measure, 600)
 
     monkeypatch.setattr(remembered.Measurements, "ask", ask_and_wait)
 

@@ -15,7 +15,6 @@ from tictacformer.model.transformer import untrained
 from tictacformer.runs.catalogue import Entry
 from tictacformer.ui import controls
 from tictacformer.ui.links import PAGES, PATH
-from tictacformer.ui.views.play import certificate
 from tictacformer.ui.visit import failure_view
 from tictacformer.ultimate import load_agent
 
@@ -28,13 +27,6 @@ def own_model(own_folder):
     save(untrained(ModelConfig(depth=2, width=48, heads=4)), f"{OWN}.safetensors")
 
 
-@pytest.fixture
-def unmeasured(monkeypatch):
-    """For tests of many models, which would otherwise be measured in the background."""
-    for module in (controls, certificate):
-        monkeypatch.setattr(module, "when_ready", lambda *_: None)
-
-
 def alerts(app):
     return [node[2] for node in nodes(app) if node[1].get("role") == "alert"]
 
@@ -43,7 +35,6 @@ def links(app):
     return {node[1]["data-action"]: node[1]["href"] for node in nodes(app) if node[0] == "a"}
 
 
-@pytest.mark.usefixtures("unmeasured")
 @pytest.mark.parametrize("page", [page for page in PAGES if page != "ultimate"])
 def test_every_page_opens_with_every_model_and_game(page):
     app = open_app(page)
@@ -77,7 +68,6 @@ def test_the_path_leads_through_five_pages_with_the_game_in_hand():
         ("ultimate", [("Simulations 50",), ("Preferences False",)]),
     ],
 )
-@pytest.mark.usefixtures("unmeasured")
 def test_the_address_brings_back_the_very_same_page(page, actions):
     def drawn(app):  # A reply is animated only when it is made.
         return json.dumps(list(nodes(app))).replace(" arrives", "")
@@ -107,6 +97,7 @@ def test_the_count_of_work_says_how_far_it_looked():
     assert "visits 1 node from" in text_of(finished)
 
 
+@pytest.mark.usefixtures("measuring")
 def test_the_board_and_the_slider_show_the_model_s_figures_at_the_chosen_temperature():
     shown, game, model = {}, MID_GAME.after(2), load("imitation/1-head")
     profile = temperature_profile(model)
@@ -128,7 +119,6 @@ def test_the_list_of_models_is_grouped_and_described():
     assert OWN in (node[1]["value"] for group in picker[2:] for node in group[2:])
 
 
-@pytest.mark.usefixtures("unmeasured")
 def test_an_ablation_says_what_it_lacks_and_links_to_its_question():
     app = open_app()
     assert not any("question=" in href for href in links(app).values())
@@ -146,7 +136,6 @@ def test_changed_code_is_reported_where_the_model_is_in_use(page, monkeypatch):
     assert alerts(open_app(page, opponent="1-head")) == ["The code changed."]
 
 
-@pytest.mark.usefixtures("unmeasured")
 @pytest.mark.parametrize("game", [MID_GAME, MID_GAME.after(3)])
 def test_a_link_to_a_failure_sets_all_that_makes_it_happen(game):
     app = open_app(temperature="2", opponent="perfect solver", seat="Both", later="4")

@@ -6,15 +6,7 @@ from app_support import act, address, board_of, measured, nodes, open_app, text_
 from tictacformer import format_game, load, predict, solve
 from tictacformer.evaluation.temperature import temperature_profile
 from tictacformer.formatting import whole_percent
-from tictacformer.ui import controls
 from tictacformer.ui.controls import how_often
-from tictacformer.ui.views.play import certificate
-
-
-@pytest.fixture
-def unmeasured(monkeypatch):
-    for module in (controls, certificate):
-        monkeypatch.setattr(module, "when_ready", lambda *_: None)
 
 
 def why(app):
@@ -31,7 +23,6 @@ def picture_of(app):
     return next(node[1] for node in nodes(app) if node[0] == "transformer-picture")
 
 
-@pytest.mark.usefixtures("unmeasured")
 def test_the_reply_is_explained_as_it_was_made_whatever_changes_afterwards():
     app = act(open_app(moves="X0 O4", opponent="by-hand", temperature="0"), "move 2 to 1")
     name, said = why(app)
@@ -48,7 +39,6 @@ def test_the_reply_is_explained_as_it_was_made_whatever_changes_afterwards():
     assert (picture_of(app)["name"], picture_of(app)["played"]) == ("no-pos", None)
 
 
-@pytest.mark.usefixtures("unmeasured")
 def test_a_sampled_move_that_was_not_the_favourite_is_said_to_be_one(monkeypatch):
     monkeypatch.setattr("tictacformer.evaluation.predictions.Prediction.sample", lambda *_: 8)
     app = act(open_app(moves="X0 O4", temperature="2"), "move 2 to 1")
@@ -71,14 +61,12 @@ def test_a_sampled_move_that_was_not_the_favourite_is_said_to_be_one(monkeypatch
         ({"moves": "X0 O4 X1 O8 X2"}, None, "X has three in a row"),
     ],
 )
-@pytest.mark.usefixtures("unmeasured")
 def test_a_link_credits_nobody_with_its_moves(query, name, said):
     title, text = why(open_app(**query))
     assert title == name and said in text
     assert ("is not known" in text) == bool(name)
 
 
-@pytest.mark.usefixtures("unmeasured")
 def test_the_solvers_move_is_not_credited_to_a_model():
     app = act(open_app(opponent="perfect solver"), "move 0 to 0")
     assert why(app) == (None, "The solver played 4. It has worked out every game in advance.")
@@ -86,7 +74,6 @@ def test_the_solvers_move_is_not_credited_to_a_model():
     assert "The solver never blunders" in text_of(app) and "Can the solver be" in text_of(app)
 
 
-@pytest.mark.usefixtures("unmeasured")
 def test_the_visitors_move_is_given_away_only_when_asked_for():
     def given_away(app):
         board, bars = board_of(app), "Probabilities for the next token" in text_of(app)
@@ -99,6 +86,7 @@ def test_the_visitors_move_is_given_away_only_when_asked_for():
     assert address(app)["probabilities"] == "on"
 
 
+@pytest.mark.usefixtures("measuring")
 def test_the_blunder_rate_and_the_certificate_are_the_opponents_and_it_can_be_beaten():
     model = load("imitation/2-head")
     app = measured(open_app(opponent="imitation/2-head", temperature="1.5"))
