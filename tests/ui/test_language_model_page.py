@@ -69,7 +69,7 @@ def test_with_no_network_the_page_says_so_and_keeps_the_rest(hub_cache):
     # The change that it proposes is the one that the docs walk through.
     walk_through = (ROOT / "docs" / "experiments.md").read_text("utf-8")
     proposed = [n[2] for n in nodes(app) if n[0] == "p" and n[1].get("class") == "formula"]
-    assert len(proposed) == 3
+    assert len(proposed) == 4
     assert all(line in walk_through for line in proposed)
     assert address(act(app, "go to compare?section=models"))["section"] == "models"
 
