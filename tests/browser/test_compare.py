@@ -30,6 +30,12 @@ def test_on_a_phone_a_question_leads_to_the_next_and_to_its_failure_on_the_board
     assert game_in(page.url) == game.play(predict(trial.lacking.name, game).top_move)
 
 
+def test_on_a_phone_the_figures_of_a_table_are_in_view(open_page):
+    page = open_page("/compare?section=study", viewport={"width": 390, "height": 800})
+    cell = page.locator('[data-column="certified"]').first.bounding_box()
+    assert 0 < cell["x"] < cell["x"] + cell["width"] < 390
+
+
 def test_markup_in_a_run_s_name_stays_text_in_the_legend_and_on_hover(open_page, app_folder):
     runs = [Run(app_folder / "runs", name) for name in ("<b>bold & <i>with a long tail", "plain")]
     names = [f"runs/{run.name}" for run in runs]

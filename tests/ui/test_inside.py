@@ -14,9 +14,11 @@ from support import LONG_GAME, ROOT
 from tictacformer import InputError, encode, format_game, parse_game, predict, save
 from tictacformer.formatting import whole_percent
 from tictacformer.interpret import HeadOff, arithmetic, intervene, trace
+from tictacformer.interpret.captions import caption_heads
 from tictacformer.interpret.source import excerpt
 from tictacformer.model import transformer
 from tictacformer.model.transformer import MLP, Attention
+from tictacformer.ui.components.boards import attention_board
 from tictacformer.ui.components.picture import PARTS, picture
 from tictacformer.ui.views.inside.page import CLOSE_UPS
 
@@ -169,6 +171,24 @@ def test_an_edited_mlp_is_not_called_relu(monkeypatch):
     monkeypatch.setattr(MLP, "forward", gated)
     said = text_of(open_inside("1-head", part="mlp"))
     assert "ReLU" not in said and "none of the usual ones" in said
+
+
+def test_weights_that_are_no_softmax_are_not_said_to_add_up_to_100_percent(monkeypatch):
+    claim = "which add up to 100%"
+    assert claim in text_of(open_inside("1-head", part="attention"))
+    usual = Attention.forward
+
+    def tripled(self, x, mask, hook):
+        return usual(self, x, mask, lambda name, t: hook(name, 3 * t if name == "pattern" else t))
+
+    monkeypatch.setattr(Attention, "forward", tripled)
+    said = text_of(open_inside("1-head", part="attention"))
+    assert claim not in said and "add up to 300%" in said
+
+    (caption,) = caption_heads(MODELS["1-head"])
+    assert caption.profile.by_age.sum() == pytest.approx(1)
+    seen = trace(MODELS["1-head"], "X4")
+    assert f"START {seen.attention()[0]:.0%}" in json.dumps(attention_board(seen))
 
 
 def test_nothing_is_divided_by_a_temperature_of_0():

@@ -157,7 +157,9 @@ def _wanted(ages: tuple[int, ...]) -> str:
 
 def _caption(attention: Floats) -> HeadCaption:
     """From one head's attention [games, age]."""
-    profile = HeadProfile(attention.mean(0, np.float64).astype(np.float32))
+    by_age = attention.mean(0, np.float64)
+    total = by_age.sum() or 1  # 1, unless an edit has replaced the softmax
+    profile = HeadProfile((by_age / total).astype(np.float32))
     ages = tuple(np.flatnonzero(profile.by_age >= NEARLY_AS_HARD * profile.by_age.max()).tolist())
     regularity = float(np.isin(attention.argmax(1), ages).mean())
     if len(ages) <= MOST_FAVOURITES and regularity >= RELIABLY:

@@ -13,7 +13,8 @@ from tictacformer.evaluation.predictions import Prediction
 from tictacformer.formatting import signed, whole_percent
 from tictacformer.games.board import BoardGame
 from tictacformer.games.notation import format_game
-from tictacformer.model.config import CONTEXT_LENGTH
+from tictacformer.interpret.tracing import Trace
+from tictacformer.model.config import START
 from tictacformer.solvers.outcome import Verdict
 from tictacformer.ui.components.nodes import Action, Node, element, figure, svg, svg_text
 
@@ -95,18 +96,19 @@ def prediction_figure(title: str, prediction: Prediction, *, about: str = "") ->
     return figure(title, small_board(game, prediction.move_probabilities), caption, about=about)
 
 
-def attention_board(game: BoardGame, present: dict[int, float], faded: dict[int, float]) -> Node:
-    """Attention on the marks that are there, and in brackets on moves that have faded.
+def attention_board(seen: Trace, head: int | None = None, block: int = 0) -> Node:
+    """The last token's attention on the marks, and in brackets on moves that have faded.
 
-    What is left went to START, which has no square, so it is written under the board.
+    START has no square, so its weight is written under the board.
     """
+    weights = seen.attention(head, block)
+    present, faded = seen.by_square(weights)
     totals = {square: present.get(square, 0) + faded.get(square, 0) for square in present | faded}
     texts = {square: whole_percent(weight) for square, weight in present.items()}
     for square, weight in faded.items():
         texts[square] = f"{texts.get(square, '').rstrip('%')} ({whole_percent(weight)})".strip()
-    on_start = min(max(1 - sum(totals.values()), 0), 1)
-    footnote = f"START {whole_percent(on_start)}" if len(game.moves) < CONTEXT_LENGTH else ""
-    return small_board(game, totals, texts=texts, footnote=footnote)
+    footnote = f"START {whole_percent(float(weights[0]))}" if seen.tokens[0] == START else ""
+    return small_board(seen.game, totals, texts=texts, footnote=footnote)
 
 
 def verdict_board(game: BoardGame, verdict: Verdict) -> Node:

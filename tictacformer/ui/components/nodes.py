@@ -133,6 +133,16 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Child]]) -> Node:
     return box("scrolls", grid, tabindex=0)
 
 
+def results_table(header: Sequence[str], rows: Iterable[Sequence[Child]]) -> Node:
+    """Each cell carries its column's name, so that a narrow screen can show a row as a list."""
+
+    def labelled(name: str, cell: Child) -> Node | None:
+        return span("", cell, data_column=name) if cell else None
+
+    cells = ([row[0], *map(labelled, header[1:], row[1:])] for row in rows)
+    return box("results-table", table(header, cells))
+
+
 def figure(
     title: str, drawing: Node, caption: str | None = None, shape: str = "", *, about: str = ""
 ) -> Node:

@@ -26,9 +26,9 @@ from tictacformer.ui.components.nodes import (
     note,
     notice,
     prose,
+    results_table,
     section,
     span,
-    table,
 )
 from tictacformer.ui.components.scene import scene
 from tictacformer.ui.components.terms import Glossary
@@ -91,6 +91,7 @@ def _chooser(visit: Visit, names: tuple[str, ...]) -> Node:
 
 def _figures(entries: list[Entry], glossary: Glossary) -> Node:
     fairness = check_fairness({entry.name: entry.path for entry in entries})
+    rows = [_row(entry, entry.name in fairness.withheld) for entry in entries]
     return section(
         "Side by side",
         glossary.prose(
@@ -99,7 +100,7 @@ def _figures(entries: list[Entry], glossary: Glossary) -> Node:
             "Parameters and steps say how large it is and how long it trained."
         ),
         *(notice(reason, problem=True) for reason in fairness.withheld.values()),
-        table(["model", *COLUMNS], (_row(e, e.name in fairness.withheld) for e in entries)),
+        results_table(["model", *COLUMNS], rows),
         _differences(list(fairness.differences.values())),
         glossary.prose(
             "The last two columns are its certificate, and its Elo against five players, from "

@@ -92,10 +92,7 @@ def _card(visit: Visit, name: str) -> Node:
         note(entry.description),
         row(
             figure("Move", probabilities),
-            figure(
-                "Attention",
-                attention_board(game, *seen.by_square(seen.attention())),
-            ),
+            figure("Attention", attention_board(seen)),
             css="pair",
         ),
         aria_label=name,

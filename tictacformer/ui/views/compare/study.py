@@ -19,9 +19,9 @@ from tictacformer.ui.components.nodes import (
     element,
     note,
     prose,
+    results_table,
     row,
     section,
-    table,
 )
 from tictacformer.ui.components.scene import scene
 from tictacformer.ui.components.terms import Glossary
@@ -73,7 +73,7 @@ def _results(
 
     def cells(name: str) -> list[Child]:
         described = note(visit.catalogue.models[name].description)
-        return [name, described, *(rows[name][column] for column in COLUMNS)]
+        return [box("", name, described), *(rows[name][column] for column in COLUMNS)]
 
     return section(
         "What each part is worth",
@@ -88,7 +88,7 @@ def _results(
             "the end of training, and how many seeds are certified."
         ),
         switch,
-        table(["model", "", *COLUMNS], map(cells, (*names, *experiments))),
+        results_table(["model", *COLUMNS], map(cells, (*names, *experiments))),
         glossary.prose(f"Training may have seen these positions. {holdout_result(study)}")
         if by_solver
         else None,

@@ -5,6 +5,7 @@ from functools import partial
 from tictacformer.evaluation.predictions import Floats
 from tictacformer.formatting import count, percent, whole_percent
 from tictacformer.games import FadingGame
+from tictacformer.interpret.arithmetic import softmax_steps
 from tictacformer.interpret.boards import HeadReaders, SquareReader, fit_head_readers
 from tictacformer.interpret.captions import HeadCaption, caption_heads, when_played
 from tictacformer.interpret.interventions import HeadOff, intervene
@@ -72,8 +73,8 @@ def attention(subject: Subject) -> CloseUp:
             step(
                 f"Where {last} looks",
                 f"The last token, {last}, is the one that picks the next move. Its query is "
-                "compared with each token's key, and a good match gets a high *score*. A *softmax* "
-                "turns the scores into *attention weights*, which add up to 100%.",
+                "compared with each token's key, and a good match gets a high *score*. "
+                + _weighing(subject, head),
             ),
             heads if config.heads > 1 else None,
             _roles(subject, captions[head], readers[head].value),
@@ -81,7 +82,8 @@ def attention(subject: Subject) -> CloseUp:
             *_moves_looked_at(subject, head, readers[head].value),
             step(
                 "What each head gathered",
-                "A head's output is the mean of the values, each counted by its attention weight.",
+                "To make its output, a head multiplies each value by its attention weight, and "
+                "adds them up.",
             ),
             row(
                 *(_head(subject, h, captions[h], one) for h, one in enumerate(readers)), css="wide"
@@ -113,6 +115,16 @@ def _finding(subject: Subject, captions: list[HeadCaption]) -> str:
     if len(captions) > HEADS_IN_FINDING:
         sentences.append("The other heads are described below.")
     return "In long games: " + " ".join(sentences)
+
+
+def _weighing(subject: Subject, head: int) -> str:
+    if softmax_steps(subject.seen, subject.block, head, len(subject.seen.tokens) - 1):
+        return "A *softmax* turns the scores into *attention weights*, which add up to 100%."
+    total = float(subject.tensor("pattern")[head, -1].sum())
+    return (
+        "This model's code has been edited, and its *attention weights* are not the usual softmax "
+        f"of those scores. Here they add up to {total:.0%}."
+    )
 
 
 def _roles(subject: Subject, caption: HeadCaption, reader: SquareReader) -> Node | None:

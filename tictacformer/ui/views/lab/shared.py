@@ -31,7 +31,7 @@ def about_play(visit: Visit) -> str:
 
 
 def attention_figure(title: str, seen: Trace, head: int, block: int) -> Node:
-    return figure(title, attention_board(seen.game, *seen.by_square(seen.attention(head, block))))
+    return figure(title, attention_board(seen, head, block))
 
 
 def turns(visit: Visit, finding: Finding) -> dict[str, Finding]:

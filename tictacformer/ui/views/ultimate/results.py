@@ -8,7 +8,14 @@ import streamlit as st
 from tictacformer.evaluation.matches import Score
 from tictacformer.formatting import percent
 from tictacformer.ui.charts import elo_chart, line_chart
-from tictacformer.ui.components.nodes import Node, box, choices, note, prose, section, span, table
+from tictacformer.ui.components.nodes import (
+    Node,
+    choices,
+    note,
+    prose,
+    results_table,
+    section,
+)
 from tictacformer.ui.components.scene import scene
 from tictacformer.ui.visit import Visit
 from tictacformer.ultimate.agents import agents_folder
@@ -78,7 +85,7 @@ def _tournament() -> None:
     with matches:
         scene(
             "ultimate_matches",
-            section("Head to head", _table(["agent", *names], rows), note(caption)),
+            section("Head to head", results_table(["agent", *names], rows), note(caption)),
         )
     with ratings:
         elo_chart("Elo, with 95% intervals", {n: asdict(r) for n, r in tournament.ratings.items()})
@@ -99,13 +106,13 @@ def _exploits() -> Node:
             "rollout), and takes one that wins. An agent that always gives the same answer must "
             "then follow that very line."
         ),
-        _table(["target", "learner, before", "learner, after", "look-ahead"], greedy),
+        results_table(["target", "learner, before", "learner, after", "look-ahead"], greedy),
         prose(
             "When the agent samples its moves from its policy, no line can be forced on it. But it "
             "often samples its favourite, and the look-ahead plans afresh when it does not. "
             "The last column is a control: its own top moves against its sampled ones."
         ),
-        _table(["target, sampling", "learner, after", "look-ahead", "itself"], sampled),
+        results_table(["target, sampling", "learner, after", "look-ahead", "itself"], sampled),
         note(
             "The exploiter's share of the points, and its wins/draws/losses, from openings that "
             "the learner never trained on. A copy of the target would take 50%, so a figure below "
@@ -129,21 +136,11 @@ def _population() -> Node:
             f"kind, and {percent(together, 1)} from the second. Each row is one seed: a gap "
             "between the kinds means little unless it is wider than those between the seeds."
         ),
-        _table(
+        results_table(
             ["target", "learner, before", "learner, after"],
             [_row(exploit.target, exploit.before, exploit.after) for exploit in exploits],
         ),
     )
-
-
-def _table(header: list[str], rows: list[list[str]]) -> Node:
-    """Each cell carries its column's name, so that a narrow screen can show a row as a list."""
-
-    def labelled(name: str, cell: str) -> Node | None:
-        return span("", cell, data_column=name) if cell else None
-
-    cells = ([row[0], *map(labelled, header[1:], row[1:])] for row in rows)
-    return box("ultimate-results", table(header, cells))
 
 
 def _row(target: str, *scores: Score | None) -> list[str]:
