@@ -8,7 +8,6 @@ import pytest
 import torch
 from module_support import TO_BASE64, from_base64, module_page, packed_model, write_page
 from picture_support import MODELS, shaken
-from playwright.sync_api import Error
 
 from tictacformer import ModelConfig, labelled_batch, load
 from tictacformer.data.labels import UNKNOWN, positions_in, token_labels
@@ -142,10 +141,10 @@ def test_a_hook_mutes_a_head_overrides_a_score_and_drops_positions_as_in_python(
     model, contexts = MODELS["2-head"], [[18, 0, 13, 1], [18]]
     hooked, batched = run(
         """const [tokens] = given.contexts;
-           const { logits } = web.runWithCache(model, tokens, (name, tensor) => {
-             if (name === "blocks.0.masked_scores") web.rowOf(tensor, 0, 3)[1] = 5;
-             if (name === "blocks.0.z") tokens.forEach((_, at) => web.rowOf(tensor, 1, at).fill(0));
-             if (name === "pos_embed") return { ...tensor, values: tensor.values.map(() => 0) };
+           const { logits } = web.runWithCache(model, tokens, {
+             "blocks.0.masked_scores": (scores) => (web.rowOf(scores, 0, 3)[1] = 5),
+             "blocks.0.z": (z) => tokens.forEach((_, at) => web.rowOf(z, 1, at).fill(0)),
+             pos_embed: ({ values }) => values.fill(0),
            });
            const batched = web.nextLogits(model, given.contexts).map((row) => [...row]);
            return [web.nested(logits), batched];""",
@@ -195,12 +194,9 @@ def test_training_lowers_the_loss_can_be_stopped_and_breaks_at_a_high_learning_r
     assert last["loss"] < 0.9 * first["loss"]
     assert last["rates"]["legal"] > first["rates"]["legal"]
     stopped = train()[-1]
-    assert stopped["ending"] == "stopped" and stopped["step"] < stopped["steps"]
+    assert stopped["ending"] == "stopped" and stopped["step"] < run("return web.STEPS")
     assert train(steps=10, learningRate=30)[-1]["loss"] > 3 * first["loss"]
     assert train(steps=10, learningRate=1e30)[-1]["ending"] == "diverged"
-    for wrong in ({"steps": 0}, {"learningRate": -1}, {"learningRate": "fast"}):
-        with pytest.raises(Error, match="RangeError"):
-            train(**wrong)
 
 
 def test_firefox_trains_in_a_worker_from_a_file(firefox, tmp_path):

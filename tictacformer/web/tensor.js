@@ -43,6 +43,10 @@ export function lengthOf(vector) {
   return Math.sqrt(dot(vector, vector));
 }
 
+export function cosine(a, b) {
+  return dot(a, b) / (lengthOf(a) * lengthOf(b) || 1);
+}
+
 export function largestOf(values) {
   return values.reduce((most, v) => (Number.isFinite(v) ? Math.max(most, Math.abs(v)) : most), 0);
 }

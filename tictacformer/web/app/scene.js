@@ -71,7 +71,6 @@ class Scene {
     this.tooltip = new Tooltip(this.root);
     this.root.onclick = (event) => this.click(event);
     this.root.oninput = this.root.onchange = this.root.onkeydown = (event) => this.edit(event);
-    this.root.addEventListener("action", ({ detail }) => this.send(detail.name, detail.values));
   }
 
   update(data, trigger) {
@@ -107,7 +106,7 @@ class Scene {
     if (this.inputs.sent?.scene === this) this.inputs.finish();
   }
 
-  /** For a heatmap or a custom element, which names its action itself. */
+  /** For a heatmap, which names its action itself. */
   send(name, values = []) {
     this.inputs.add({ find: () => this.root, name, values });
   }

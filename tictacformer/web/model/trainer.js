@@ -6,18 +6,12 @@ export const STEPS = 1400;
 /**
  * Train a copy of `model` on the solver's best moves, which `outcomes` holds.
  *
- * `onProgress` gets { step, steps, loss, model } four times a second. The loss is the mean since
+ * `onProgress` gets { step, loss, model } four times a second. The loss is the mean since
  * the last report. The first and last reports, and one every 100 steps or so, also have `rates`.
  * `done` resolves to the last report, whose `ending` is "finished", "stopped" or "diverged".
  */
 export function train({ model, outcomes, onProgress, ...settings }) {
   const { learningRate = LEARNING_RATE, steps = STEPS, seed = 0 } = settings;
-  if (!Number.isFinite(learningRate) || learningRate < 0) {
-    throw new RangeError(`Give a learning rate of 0 or more, such as ${LEARNING_RATE}.`);
-  }
-  if (!Number.isInteger(steps) || steps < 1) {
-    throw new RangeError(`Give a whole number of steps from 1 up, such as ${STEPS}.`);
-  }
   const worker = new Worker(import.meta.resolve("./worker.js"), { type: "module" });
   const done = new Promise((resolve, reject) => {
     worker.onmessage = ({ data: report }) => {

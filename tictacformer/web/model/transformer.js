@@ -16,14 +16,11 @@ import {
 } from "./autograd.js";
 import { seededRandom } from "./random.js";
 
-const noHook = (name, tensor) => tensor;
-
 /**
  * Contexts of equal length -> at each position, the next token's logits [batch, seq, vocab].
- * Every tensor passes through `hook(name, tensor)`, which may change it or return another.
+ * Every tensor passes through `hook(name, tensor)`, which returns the one to go on with.
  */
-export function forward({ config, weights }, contexts, givenHook = noHook) {
-  const hook = (name, tensor) => givenHook(name, tensor) ?? tensor;
+function forward({ config, weights }, contexts, hook) {
   const [batch, seq] = [contexts.length, contexts[0].length];
   const streamShape = [batch, seq, config.width];
 
@@ -89,12 +86,15 @@ export function forward({ config, weights }, contexts, givenHook = noHook) {
   return hook("logits", matmulTransposed(stream, weights["unembed.weight"]));
 }
 
-/** One context -> every tensor by name, with no batch axis. The hook sees them so too. */
-export function runWithCache(model, tokens, hook = noHook) {
+/**
+ * One context -> every tensor by name, with no batch axis.
+ * `edits` maps a tensor's name to a function that changes it in place, on its way through.
+ */
+export function runWithCache(model, tokens, edits = {}) {
   const cache = {};
   forward(model, [tokens], (name, { shape, values }) => {
-    const copy = { shape: shape.slice(1), values: values.slice() };
-    cache[name] = hook(name, copy) ?? copy;
+    cache[name] = { shape: shape.slice(1), values: values.slice() };
+    edits[name]?.(cache[name]);
     return { shape, values: cache[name].values };
   });
   return cache;
@@ -104,21 +104,21 @@ export function runWithCache(model, tokens, hook = noHook) {
  * The logits [rows, vocab] of some `rows` only, which count the tokens of all contexts in turn.
  * After the last attention no token affects another, so the other rows are dropped there.
  */
-export function logitsAt(model, contexts, rows, hook = noHook) {
+export function logitsAt(model, contexts, rows) {
   const { depth, width } = model.config;
   const dropAt = `blocks.${depth - 1}.resid_mid`;
   return forward(model, contexts, (name, tensor) =>
-    hook(name, name === dropAt ? takeRows(tensor, rows, [rows.length, width]) : tensor),
+    name === dropAt ? takeRows(tensor, rows, [rows.length, width]) : tensor,
   );
 }
 
 /** For each context, of any length, the logits of the token that follows it. */
-export function nextLogits(model, contexts, hook = noHook) {
+export function nextLogits(model, contexts) {
   if (!contexts.length) return [];
   const seq = Math.max(...contexts.map((tokens) => tokens.length));
   const padded = contexts.map((tokens) => range(seq).map((pos) => tokens[pos] ?? PAD_TOKEN));
   const lastRows = contexts.map((tokens, index) => index * seq + tokens.length - 1);
-  const logits = logitsAt(model, padded, lastRows, hook);
+  const logits = logitsAt(model, padded, lastRows);
   return contexts.map((_, index) => rowOf(logits, index));
 }
 

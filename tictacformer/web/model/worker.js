@@ -16,7 +16,7 @@ let stopped = false;
 async function train({ model, outcomes, learningRate, steps, seed }) {
   const optimiser = new AdamW(model.weights);
   const random = seededRandom(seed);
-  const report = reporter(model, outcomes, steps);
+  const report = reporter(model, outcomes);
 
   for (let step = 0; ; step++) {
     const { contexts, rows, best } = labelledBatch(outcomes, BATCH_SIZE, random);
@@ -34,7 +34,7 @@ async function train({ model, outcomes, learningRate, steps, seed }) {
 }
 
 /** Gives a function that takes each step's loss, and now and then tells the page. */
-function reporter(model, outcomes, steps) {
+function reporter(model, outcomes) {
   const measure = rateMeasurer(outcomes);
   let [losses, reportAt, measureAt] = [[], 0, 0];
   return async (step, latest, ending) => {
@@ -43,7 +43,7 @@ function reporter(model, outcomes, steps) {
     if (now < reportAt && !ending) return;
     const loss = losses.reduce((sum, each) => sum + each) / losses.length;
     const rates = step >= measureAt || ending ? measure(model) : undefined;
-    postMessage({ step, steps, loss, model, rates, ending });
+    postMessage({ step, loss, model, rates, ending });
     [losses, reportAt] = [[], now + REPORT_MS];
     if (rates) measureAt = step + MEASURE_STEPS;
     await new Promise((resolve) => setTimeout(resolve)); // A "stop" can only arrive in a pause.

@@ -1,11 +1,12 @@
 // The page's address holds the step, its game, and the settings of free exploration.
 
 import { parseGame, spellGame } from "../rules.js";
+import { range } from "../tensor.js";
 import { CLOSE_UPS } from "./close_ups.js";
 
 export const SEATS = ["X", "O", "Both"];
 
-export function defaultSettings({ first, temperature }) {
+function defaultSettings({ first, temperature }) {
   return {
     model: first,
     temperature: temperature.usual,
@@ -31,7 +32,7 @@ export function parseSetting(page, name, text) {
   if (name === "part") return among(Object.keys(CLOSE_UPS));
   if (name === "block" || name === "head") {
     const { depth, heads } = page.find(page.settings.model).config;
-    return among([...Array(name === "block" ? depth : heads).keys()]);
+    return among(range(name === "block" ? depth : heads));
   }
   if (name !== "temperature") return among(["on", "off"]) === "on";
   const temperature = Number(text.replace(",", ".") || NaN);

@@ -3,9 +3,8 @@
 import { positionTable } from "../model/transformer.js";
 import { explainPart } from "../picture/words.js";
 import { TOKEN_NAMES } from "../rules.js";
-import { largestOf, nested } from "../tensor.js";
+import { cosine, largestOf, nested } from "../tensor.js";
 import { box, element, span } from "./nodes.js";
-import { cosine } from "./pass.js";
 
 export const CLOSE_UPS = {
   tokens: "Tokens",

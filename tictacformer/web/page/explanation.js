@@ -1,6 +1,7 @@
 // Which marks made a model choose its move. These are the steps of interpret/explanation.py, which
 // describes the method, and a test holds the two alike.
 
+import { seededRandom } from "../model/random.js";
 import { nextLogits } from "../model/transformer.js";
 import {
   encodeGame,
@@ -12,7 +13,7 @@ import {
   tokenOf,
   winningLine,
 } from "../rules.js";
-import { softmax } from "../tensor.js";
+import { range, softmax } from "../tensor.js";
 
 const [SEARCH_SCATTERINGS, CHECK_SCATTERINGS] = [16, 64];
 const ENOUGH = 0.4; // the probability that a reason must keep on the move
@@ -91,11 +92,11 @@ function combinations(items, size) {
   );
 }
 
-/** Shuffles of the squares, by a Lehmer generator. */
+/** Shuffles of the squares, the same ones as in Python. */
 function randomOrders(count) {
-  let state = 1;
-  return Array.from({ length: count }, () => {
-    const keys = SQUARES.map(() => (state = (state * 48_271) % 2_147_483_647));
+  const { uniform } = seededRandom(0);
+  return range(count).map(() => {
+    const keys = SQUARES.map(uniform);
     return [...SQUARES].sort((a, b) => keys[a] - keys[b]);
   });
 }

@@ -1,10 +1,11 @@
 // The last step: free play against any model on the page, with every part's numbers on show.
 
 import { encodeGame, tokenOf, verdictOf } from "../rules.js";
+import { range } from "../tensor.js";
+import { SEATS } from "./address.js";
 import { CLOSE_UPS, closeUp } from "./close_ups.js";
 import { box, button, element, group, prose } from "./nodes.js";
 import { moveProbabilities } from "./pass.js";
-import { SEATS } from "./address.js";
 
 export default {
   name: "Explore",
@@ -55,11 +56,11 @@ function fields({ settings, models, contents }, model, game) {
     { "aria-label": "Model", "data-sets": "model", value: model.name },
     ...options,
   ];
-  const range = { type: "range", min: 0, max: contents.temperature.most, step: 0.01 };
+  const limits = { type: "range", min: 0, max: contents.temperature.most, step: 0.01 };
   const { temperature } = settings;
   const handle = [
     "input",
-    { ...range, "aria-label": "Temperature", "data-sets": "temperature", value: temperature },
+    { ...limits, "aria-label": "Temperature", "data-sets": "temperature", value: temperature },
   ];
   const toggle = (label, name) =>
     button(label, `set ${name} ${settings[name] ? "off" : "on"}`, {
@@ -85,7 +86,7 @@ function fields({ settings, models, contents }, model, game) {
 /** For each token, the next tokens that the solver calls legal, safe and best. */
 function truthsOf(outcomes, moves) {
   const { length } = encodeGame(moves);
-  return Array.from({ length }, (_, pos) => {
+  return range(length).map((pos) => {
     const ply = moves.length - length + 1 + pos;
     const verdict = verdictOf(outcomes, moves.slice(0, ply));
     const tokens = (kind) => [kind, verdict[kind].map((square) => tokenOf(square, ply))];
@@ -93,13 +94,12 @@ function truthsOf(outcomes, moves) {
   });
 }
 
+/** The picture's `actions`: a click on any part opens its close-up. */
 function openers({ depth }) {
-  const actions = {};
-  for (const part of Object.keys(CLOSE_UPS)) {
-    for (let block = 0; block < depth; block++)
-      actions[`${part} ${block}`] = `open ${part} ${block}`;
-  }
-  return actions;
+  const keys = Object.keys(CLOSE_UPS).flatMap((part) =>
+    range(depth).map((block) => `${part} ${block}`),
+  );
+  return Object.fromEntries(keys.map((key) => [key, `open ${key}`]));
 }
 
 function closeUps({ page: { settings }, model, tokens, seen }) {
@@ -111,9 +111,9 @@ function closeUps({ page: { settings }, model, tokens, seen }) {
   const about = [model.name, ...asked.map(([name]) => `${name} ${settings[name]}`)].join(", ");
   const pickers = asked.map(([name, count]) => {
     const label = name === "block" ? "Block" : "Head";
-    const indices = [...Array(count).keys()];
     return (
-      count > 1 && choices(label, name, indices, settings[name], (index) => `${label} ${index}`)
+      count > 1 &&
+      choices(label, name, range(count), settings[name], (index) => `${label} ${index}`)
     );
   });
   const [words, figures] = closeUp(settings, model, tokens, seen.tensors);

@@ -2,16 +2,13 @@
 
 import { nextLogits, runWithCache } from "../model/transformer.js";
 import { encodeGame, legalMoves, tokenOf } from "../rules.js";
-import { dot, lengthOf, rowOf, softmax } from "../tensor.js";
+import { rowOf, softmax } from "../tensor.js";
 
 export class Pass {
-  /** `edits` maps a tensor's name to a function that changes it in place, on its way through. */
-  constructor(model, tokens, edits = {}) {
+  /** `edits` change tensors on their way through, as in `runWithCache`. */
+  constructor(model, tokens, edits) {
     this.length = tokens.length;
-    this.tensors = runWithCache(model, tokens, (name, tensor) => {
-      edits[name]?.(tensor);
-      return tensor;
-    });
+    this.tensors = runWithCache(model, tokens, edits);
   }
 
   row(name, ...indices) {
@@ -23,8 +20,6 @@ export class Pass {
     return this.row(name, ...indices, this.length - 1);
   }
 }
-
-export const cosine = (a, b) => dot(a, b) / (lengthOf(a) * lengthOf(b) || 1);
 
 /** A Map from each legal square to the probability that the model plays there. */
 export function moveProbabilities(model, moves, temperature) {

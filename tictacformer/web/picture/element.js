@@ -7,7 +7,7 @@ import { TOKEN_NAMES } from "../rules.js";
 import { largestOf, lengthOf, rowOf, unpackTensors } from "../tensor.js";
 import { drawFooter, drawHeadings, drawPanels } from "./frame.js";
 import { layOutPicture } from "./layout.js";
-import { blocksOf, readRows } from "./numbers.js";
+import { blocksOf, isInBlock, readRows } from "./numbers.js";
 import { drawRibbons } from "./ribbons.js";
 import { drawBoxes, drawEnds, drawFittings, drawRoutes, px } from "./rows.js";
 import { cellAt, drawStrips } from "./strips.js";
@@ -119,7 +119,7 @@ class TransformerPicture extends HTMLElement {
     return [...headings, ...legend].flatMap((area) => {
       const action = actions[`${area.part} ${area.block}`];
       if (!action) return [];
-      const inBlocks = config.depth > 1 && ["attention", "mlp"].includes(area.part);
+      const inBlocks = config.depth > 1 && isInBlock(area.part);
       const size = `width:${px(area.right - area.left)}px;height:${px(area.height)}px`;
       const button = {
         class: "opener",

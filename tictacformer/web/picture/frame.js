@@ -2,7 +2,7 @@
 
 import { showNumber } from "../heatmap.js";
 import { lengthOf } from "../tensor.js";
-import { blocksOf, headsOf, isShown } from "./numbers.js";
+import { blocksOf, headsOf, isInBlock, isShown } from "./numbers.js";
 import { headColour } from "./ribbons.js";
 import { px, svgLabel } from "./rows.js";
 import { headingOf, PART_NOTES, stripsNote } from "./words.js";
@@ -19,9 +19,9 @@ export function drawPanels({ part, block }, layout) {
   const top = layout.top - 38;
   const panels = layout.zones.map((zone) => {
     const missing = zone.slots[0].kind === "missing";
-    const inBlocks = ["attention", "mlp"].includes(zone.part);
     // The stream is no step of its own, so it gets no frame: its whole band is tinted instead.
-    const chosen = zone.part === part && part !== "residual" && (!inBlocks || zone.block === block);
+    const chosen =
+      zone.part === part && part !== "residual" && (!isInBlock(part) || zone.block === block);
     const css = `panel ${zone.part}${missing ? " missing" : ""}${chosen ? " chosen" : ""}`;
     const area = { x: px(zone.left + 1), y: top, width: px(zone.right - zone.left - 2) };
     return ["rect", { class: css, ...area, height: px(layout.bottom - top), rx: 9 }];
@@ -64,9 +64,7 @@ export function drawHeadings(spec, layout) {
     headings.push(svgLabel("detail middle", columns[kind] ?? "", x, detailY));
   }
   for (const block of config.depth > 1 && isShown(spec, "attention") ? blocksOf(spec) : []) {
-    const own = layout.zones.filter(
-      (z) => z.block === block && ["attention", "mlp"].includes(z.part),
-    );
+    const own = layout.zones.filter((z) => z.block === block && isInBlock(z.part));
     const [left, right] = [own[0].left + 3, own.at(-1).right - 3];
     headings.push(["path", { class: "bracket", d: `M${px(left)} 18v-3H${px(right)}v3` }]);
     headings.push(svgLabel("detail middle", `Block ${block}`, (left + right) / 2, 7));

@@ -89,6 +89,11 @@ export function isMuted({ muted }, block, head) {
   return muted?.some((pair) => pair[0] === block && pair[1] === head);
 }
 
+/** Whether each block has its own such part. */
+export function isInBlock(part) {
+  return part === "attention" || part === "mlp";
+}
+
 export function isShown({ parts }, part) {
   return !parts || parts.includes(part);
 }

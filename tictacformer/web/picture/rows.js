@@ -114,7 +114,7 @@ export function drawFittings({ config }, layout) {
       // The first pair of numbers in a query or a key is turned by one radian for each position.
       const [cx, cy] = [px(slot.left), px(row.sideY)];
       const hand = `M${cx} ${cy}l${px(5 * Math.sin(row.pos))} ${px(-5 * Math.cos(row.pos))}`;
-      return [["g", { class: "sum dial" }, ["circle", { cx, cy, r: 5.5 }], ["path", { d: hand }]]];
+      return [["g", { class: "sum" }, ["circle", { cx, cy, r: 5.5 }], ["path", { d: hand }]]];
     }
     return [];
   };

@@ -5,7 +5,7 @@ import { MARKS_KEPT } from "../rules.js";
 import { rowOf } from "../tensor.js";
 import { range } from "./controls.js";
 import { amountsBoard, bar, captioned, predictionBoard, signed, strip } from "./figures.js";
-import { captionOf, readSquares } from "./readers.js";
+import { captionOf, linear } from "./readers.js";
 
 const HEAD = 0;
 const REACH = 4; // how far a score can be dragged beyond the row's lowest and highest
@@ -25,7 +25,7 @@ export default {
     const weights = seen.last("blocks.0.pattern", HEAD);
     const head = story.fitted.heads[HEAD];
     const drawn = (name, reader, vector) =>
-      reader ? amountsBoard(name, readSquares(reader, vector)) : strip(name, vector);
+      reader ? amountsBoard(name, linear(reader, vector)) : strip(name, vector);
 
     // In a long game, all that has faded shares one row.
     const first = tokens.length > MARKS_KEPT + 1 ? tokens.length - MARKS_KEPT : 0;

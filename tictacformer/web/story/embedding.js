@@ -1,12 +1,10 @@
 import { box, group, span } from "../page/nodes.js";
-import { cosine, Pass } from "../page/pass.js";
-import { SQUARES, TOKEN_NAMES } from "../rules.js";
-import { argmax } from "../tensor.js";
+import { SQUARES, START_TOKEN, TOKEN_NAMES } from "../rules.js";
+import { argmax, cosine, nested } from "../tensor.js";
 import { chooser } from "./controls.js";
 import { clamp, signed, strip } from "./figures.js";
 
 const SUBJECT = TOKEN_NAMES.indexOf("X4");
-const MOVES = 2 * SQUARES.length; // the tokens before START and PAD
 
 export default {
   name: "Embedding",
@@ -15,9 +13,7 @@ export default {
   state: { guess: null },
 
   tell({ model, state: { guess }, story }) {
-    const vectors = Array.from({ length: MOVES }, (_, token) =>
-      new Pass(model, [token]).last("embed"),
-    );
+    const vectors = nested(model.weights["embed.weight"]).slice(0, START_TOKEN);
     const similarity = vectors.map((vector) => cosine(vector, vectors[SUBJECT]));
     const nearest = argmax(similarity.map((value, token) => (token === SUBJECT ? -1 : value)));
     const guessed = guess !== null;

@@ -5,7 +5,7 @@ import { TOKEN_NAMES } from "../rules.js";
 import { argmax, rowOf, softmax } from "../tensor.js";
 import { chooser } from "./controls.js";
 import { amountsBoard, captioned, columns, predictionBoard } from "./figures.js";
-import { captionOf, readSquares } from "./readers.js";
+import { captionOf, linear } from "./readers.js";
 
 export default {
   name: "Heads",
@@ -25,7 +25,7 @@ export default {
         css: age % 2 ? "" : "hollow",
       }));
       const spoken = byAge.map((share, age) => `${age} back ${percent(share)}`).join(", ");
-      const mix = head.output && readSquares(head.output, intact.last("blocks.0.z", index));
+      const mix = head.output && linear(head.output, intact.last("blocks.0.z", index));
       const isMuted = index === muted;
       return box(
         `head-card head-${index % 4}${isMuted ? " muted" : ""}`,

@@ -1,6 +1,7 @@
 import { LEARNING_RATE, STEPS } from "../model/trainer.js";
 import { box, button } from "../page/nodes.js";
 import { percent } from "../picture/numbers.js";
+import { svgLabel } from "../picture/rows.js";
 import { slider } from "./controls.js";
 import { EXAMPLE } from "./example.js";
 import { barRows, counted } from "./figures.js";
@@ -87,7 +88,6 @@ function lossChart(losses, steps) {
   );
   const x = (step) => (left + ((right - left) * step) / lastStep).toFixed(1);
   const y = (loss) => (bottom - ((bottom - top) * Math.min(loss, highest)) / highest).toFixed(1);
-  const label = (css, text, x, y) => ["text", { class: css, x, y }, text];
   const [first, last] = [losses[0], losses.at(-1)];
   const spoken = last
     ? `The loss began at ${first.loss.toFixed(2)}, and is ${last.loss.toFixed(2)} after ${steps} steps`
@@ -103,16 +103,16 @@ function lossChart(losses, steps) {
     "svg",
     { class: "plot", viewBox: "0 0 400 136", role: "img", "aria-label": spoken },
     ["path", { class: "axis", d: `M${left} ${top}V${bottom}H${right}` }],
-    label("end", String(highest), left - 6, top),
-    label("end", "0", left - 6, bottom),
-    label(
+    svgLabel("end", String(highest), left - 6, top),
+    svgLabel("end", "0", left - 6, bottom),
+    svgLabel(
       "end reading",
       last ? `loss ${counted(Number(last.loss.toPrecision(3)))}` : "loss",
       right,
       8,
     ),
-    label("", "0", left, 129),
-    label("end", `${counted(lastStep)} steps`, right, 129),
+    svgLabel("", "0", left, 129),
+    svgLabel("end", `${counted(lastStep)} steps`, right, 129),
     ...(curve ?? []),
   ];
 }

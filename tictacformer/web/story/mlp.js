@@ -1,5 +1,6 @@
 import { markNode } from "../board.js";
 import { box, group, span } from "../page/nodes.js";
+import { svgLabel } from "../picture/rows.js";
 import { chooser } from "./controls.js";
 import { captioned, predictionBoard, signed } from "./figures.js";
 import { withoutMlp } from "./why.js";
@@ -83,7 +84,6 @@ function response({ bias }, sum, relu) {
   const output = (total) => (relu ? Math.max(total, 0) : total);
   const at = (total) => [34 + 44 * (total - bias), 76 - 30 * output(total)];
   const counts = [0, 1, 2, 3];
-  const label = (css, text, x, y) => ["text", { class: css, x, y }, text];
   const [x, y] = at(sum);
   return [
     "svg",
@@ -94,10 +94,10 @@ function response({ bias }, sum, relu) {
       "aria-label": `Output ${output(sum)}`,
     },
     ["path", { class: "axis", d: "M26 76H174" }],
-    ...[-1, 0, 1, 2].map((value) => label("end", signed(value, 0), 18, 76 - 30 * value)),
-    ...counts.map((count) => label("middle", String(count), 34 + 44 * count, 122)),
-    label("middle", "marks in the line", 100, 138),
-    label("", "output", 28, 14),
+    ...[-1, 0, 1, 2].map((value) => svgLabel("end", signed(value, 0), 18, 76 - 30 * value)),
+    ...counts.map((count) => svgLabel("middle", String(count), 34 + 44 * count, 122)),
+    svgLabel("middle", "marks in the line", 100, 138),
+    svgLabel("", "output", 28, 14),
     ["path", { class: "curve", d: `M${counts.map((count) => at(count + bias)).join("L")}` }],
     ["circle", { class: "now", cx: x, cy: y, r: 7 }],
   ];

@@ -4,7 +4,7 @@ export default {
   name: "Play",
   title: "Try to beat it",
   showsWhy: true,
-  meets: ["tokens", "scores"],
+  meets: ["scores"],
 
   tell({ game, story }) {
     return {

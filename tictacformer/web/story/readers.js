@@ -3,12 +3,10 @@
 import { sideOf } from "../rules.js";
 import { argmax, dot } from "../tensor.js";
 
-function linear({ weight, bias }, vector) {
+/** With a head's reader, this turns its value or its output into an amount of each square. */
+export function linear({ weight, bias }, vector) {
   return weight.map((row, i) => dot(row, vector) + bias[i]);
 }
-
-/** From a value or a head's output: an amount of each square. */
-export const readSquares = linear;
 
 /** From the last token's stream: "X", "O" or null for each square. Classes are empty, then ages. */
 export function readBoard(probe, stream, moves) {
