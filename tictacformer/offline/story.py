@@ -92,11 +92,12 @@ def _neuron() -> dict[str, Any]:
     assert mlp is not None
     board, line, _ = by_hand.NEURONS[NEURON]
     inputs = [by_hand.DIMENSION[f"{board} {square}"] for square in line]
+    output = by_hand.DIMENSION[f"play {line[0]}"]
     return {
         "line": line,
         "inputs": mlp.expand.weight[index, inputs].tolist(),
         "bias": mlp.expand.bias[index].item(),
-        "worth": mlp.contract.weight[by_hand.DIMENSION[f"play {line[0]}"], index].item(),
+        "outputWeight": mlp.contract.weight[output, index].item(),
     }
 
 
@@ -120,7 +121,7 @@ def _ablations(shipped: Collection[str]) -> list[dict[str, Any]]:
                             "name": trial.lacking.name,
                             "errors": fmean(trial.lacking.errors),
                         },
-                        "main": [fmean(main.whole.errors), fmean(main.lacking.errors)],
+                        "mainTrial": [fmean(main.whole.errors), fmean(main.lacking.errors)],
                     }
                 )
                 break

@@ -1,8 +1,8 @@
 """The browser's code: plain ES modules and stylesheets, with no build step.
 
 This folder holds what the app and the offline page share, such as the board and `picture/`.
-`app/` connects those to Streamlit, `page/` is the offline page, and `model/` is the transformer
-that the page runs and trains.
+`app/` connects those to Streamlit, `page/` is the offline page, `story/` holds its steps, and
+`model/` is the transformer that the page runs and trains.
 
 The app serves these files as they are. The page is a single file, so it carries each module as a
 `data:` URL in an import map.

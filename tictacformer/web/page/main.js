@@ -59,7 +59,7 @@ export class OfflinePage {
     return this.learner.hasTrained ? [...this.included, this.learner.model] : this.included;
   }
 
-  /** At first the picture gives way to the opening words. */
+  /** Whether a phone hides the picture. Unless asked, it does so only on the first step. */
   get folded() {
     return this.wantsFolded ?? this.step.number === 1;
   }
@@ -82,12 +82,12 @@ export class OfflinePage {
     throw new RangeError(`There is no such model here. Choose from ${names}.`);
   }
 
-  /** What a step can know before its game has been run through its model. */
+  /** The part of a step's scene that needs no forward pass. */
   settingOf({ state, game }) {
     return { page: this, story: this.contents.story, state, game, played: this.storyGame.context };
   }
 
-  /** All that a step tells from: its model, its game, and the forward pass of that game. */
+  /** What a step's `tell` is given: its model, its game, and the forward pass (`seen`). */
   sceneOf(step) {
     const { game, isFree } = step;
     const model = step.opponent?.(this.settingOf(step)) ?? this.narrator;
@@ -133,7 +133,7 @@ export class OfflinePage {
     game.isExample = true;
   }
 
-  /** Gives the reason if the text will not do, and then changes nothing. */
+  /** Sets a setting from its text. If that is invalid, gives the reason and changes nothing. */
   set(name, text) {
     try {
       const value = parseSetting(this, name, text);

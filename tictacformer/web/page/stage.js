@@ -22,7 +22,7 @@ function whyNode({ decision }) {
   if (!decision?.explanation) return ["p", {}];
   const { square, passedOver, explanation } = decision;
   const said =
-    passedOver === null ? "" : `It drew ${square} by lot, though its favourite was ${passedOver}. `;
+    passedOver === null ? "" : `It sampled ${square}, though its favourite was ${passedOver}. `;
   const named = { role: "note", "aria-label": `Why it played ${square}` };
   return ["p", named, said + explanation.sentence];
 }

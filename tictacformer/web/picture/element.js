@@ -11,7 +11,7 @@ import { blocksOf, isInBlock, readRows } from "./numbers.js";
 import { drawRibbons } from "./ribbons.js";
 import { drawBoxes, drawEnds, drawFittings, drawRoutes, px } from "./rows.js";
 import { cellAt, drawStrips } from "./strips.js";
-import { describeRow, describeLooks, describeModel, explainPart, headingOf } from "./words.js";
+import { describeAttention, describeModel, describeRow, explainPart, headingOf } from "./words.js";
 
 const PULSE_MS = 1300;
 
@@ -166,15 +166,15 @@ class TransformerPicture extends HTMLElement {
     const { spec, rows } = this;
     const blocks = blocksOf(spec);
     const items = rows.map((row) => {
-      const looks = blocks.map((block) => {
+      const attention = blocks.map((block) => {
         const where = blocks.length > 1 ? `In block ${block}, ` : "";
-        return where + describeLooks(row, rows, spec, block);
+        return where + describeAttention(row, rows, spec, block);
       });
       const reaching = spec.gradients?.embed && lengthOf(rowOf(spec.gradients.embed, row.pos));
       const gradient = spec.gradients
         ? `Its embedding gets a gradient of ${showNumber(reaching ?? 0, 2)}.`
         : "";
-      return ["li", {}, [...looks, describeRow(row), gradient].join(" ")];
+      return ["li", {}, [...attention, describeRow(row), gradient].join(" ")];
     });
     const list = ["ol", { start: 0 }, ...items];
     return [
@@ -188,11 +188,11 @@ class TransformerPicture extends HTMLElement {
 
   /** Light a row and move the pulse. This happens often, so nothing is drawn again. */
   showState() {
-    const row = this.rows[this.pointedAt ?? this.spec.lane] ?? this.rows.at(-1);
+    const row = this.rows[this.pointedAt ?? this.spec.litRow] ?? this.rows.at(-1);
     for (const part of this.querySelectorAll("[data-pos]")) {
       part.toggleAttribute("data-lit", Number(part.dataset.pos) === row.pos);
     }
-    this.toggleAttribute("data-pointing", (this.pointedAt ?? this.spec.lane ?? null) !== null);
+    this.toggleAttribute("data-pointing", (this.pointedAt ?? this.spec.litRow ?? null) !== null);
     const onBoard = this.pointedAt !== null && !row.faded ? String(row.square) : null;
     for (const square of this.scene?.querySelectorAll(".square[data-digit]") ?? []) {
       square.toggleAttribute("data-lit", square.dataset.digit === onBoard);
@@ -276,7 +276,7 @@ class TransformerPicture extends HTMLElement {
       const what = `${spec.gradients ? "gradient of " : ""}${cell.tensor}`;
       this.dataset.tip = `${row.name}, ${what}[${index}]: ${showNumber(cell.value)}`;
     } else if (row && zone?.part === "attention") {
-      this.dataset.tip = describeLooks(row, this.rows, spec, zone.block);
+      this.dataset.tip = describeAttention(row, this.rows, spec, zone.block);
     } else if (row && spec.words && ["tokens", "scores"].includes(zone?.part)) {
       this.dataset.tip = describeRow(row); // A long word is cut short in the drawing.
     } else {

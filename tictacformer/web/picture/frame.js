@@ -1,4 +1,4 @@
-// What stands round the rows: a panel and a heading for each part, and the legend.
+// A panel and a heading for each part of the picture, and its legend.
 
 import { showNumber } from "../heatmap.js";
 import { lengthOf } from "../tensor.js";

@@ -150,7 +150,7 @@ export function describeModel({ name, config, gradients }, rows) {
 }
 
 /** Which tokens a row attends to most in one block, head by head. */
-export function describeLooks(row, rows, spec, block) {
+export function describeAttention(row, rows, spec, block) {
   if (!spec.tensors[`blocks.${block}.pattern`]) return "";
   const heads = headsOf(spec).map((head) => {
     const most = Array.from(weightsOf(spec, block, head, row.pos), (weight, key) => ({

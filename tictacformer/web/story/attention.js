@@ -3,7 +3,7 @@ import { Pass } from "../page/pass.js";
 import { percent } from "../picture/numbers.js";
 import { MARKS_KEPT } from "../rules.js";
 import { rowOf } from "../tensor.js";
-import { range } from "./controls.js";
+import { rangeInput } from "./controls.js";
 import { amountsBoard, bar, captioned, predictionBoard, signed, strip } from "./figures.js";
 import { captionOf, linear } from "./readers.js";
 
@@ -43,7 +43,7 @@ export default {
         span("who", span("name", name), span("caption", when(name, last - pos))),
         span(
           "score",
-          range(`Score of ${name}`, pos, scores[pos], limits, signed(scores[pos])),
+          rangeInput(`Score of ${name}`, pos, scores[pos], limits, signed(scores[pos])),
           span("amount", signed(scores[pos])),
         ),
         weightCell(weights[pos]),
@@ -86,7 +86,7 @@ export default {
         ),
         Object.keys(state).length > 0 && button("Put the scores back", "reset"),
       ],
-      picture: { tensors: seen.tensors, head: HEAD, lane: last },
+      picture: { tensors: seen.tensors, head: HEAD, litRow: last },
       hint: "A thicker ribbon is a larger attention weight. Rows meet only here.",
       formula:
         "score = query · key / √(how many numbers each has)\n    where a · b multiplies the matching numbers, and adds them up\n" +

@@ -17,7 +17,7 @@ export function tabs(name, field, labels, chosen) {
   return group(name, "segments", ...buttons);
 }
 
-export function range(name, field, value, limits, spoken = String(value)) {
+export function rangeInput(name, field, value, limits, spoken = String(value)) {
   const attributes = { type: "range", ...limits, value, "data-slides": field };
   return ["input", { ...attributes, "aria-label": name, "aria-valuetext": spoken }];
 }
@@ -27,7 +27,7 @@ export function slider(name, field, value, limits, shown = String(value)) {
   return box(
     "dial",
     span("", name),
-    range(name, field, value, limits, shown),
+    rangeInput(name, field, value, limits, shown),
     span("amount", shown),
   );
 }

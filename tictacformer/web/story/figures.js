@@ -69,28 +69,28 @@ export function strip(name, vector, limit = largestOf(vector)) {
   return ["span", { class: "cells", role: "img", "aria-label": spoken }, ...cells];
 }
 
-/** A horizontal bar that is `share` of the way full. */
-export function bar(share, css = "") {
-  return span(`meter ${css}`, ["i", { style: `width:${(100 * clamp(share)).toFixed(1)}%` }]);
+/** A horizontal bar that is `fraction` of the way full. */
+export function bar(fraction, css = "") {
+  return span(`meter ${css}`, ["i", { style: `width:${(100 * clamp(fraction)).toFixed(1)}%` }]);
 }
 
-/** Rows of { label, share, text, css }. */
+/** Rows of { label, fraction, text, css }. */
 export function barRows(rows) {
-  const cells = rows.flatMap(({ label, share, text, css }) => [
+  const cells = rows.flatMap(({ label, fraction, text, css }) => [
     span("", label),
-    bar(share, css),
+    bar(fraction, css),
     span("amount", text),
   ]);
   return box("bar-rows", ...cells);
 }
 
-/** Upright bars of { label, share, text, css }. */
+/** Upright bars of { label, fraction, text, css }. */
 export function columns(spoken, items) {
-  const drawn = items.map(({ label, share, text, css = "" }) =>
+  const drawn = items.map(({ label, fraction, text, css = "" }) =>
     span(
       css,
       span("top", text),
-      ["i", { style: `height:calc(${clamp(share).toFixed(3)} * var(--tallest))` }],
+      ["i", { style: `height:calc(${clamp(fraction).toFixed(3)} * var(--tallest))` }],
       element("span", "foot", label),
     ),
   );

@@ -19,22 +19,18 @@ export default {
 
     const cards = story.fitted.heads.map((head, index) => {
       const { gathers, byAge } = captionOf(head, moves);
-      const habit = byAge.map((share, age) => ({
+      const bars = byAge.map((weight, age) => ({
         label: String(age),
-        share: share / Math.max(0.5, ...byAge),
+        fraction: weight / Math.max(0.5, ...byAge),
         css: age % 2 ? "" : "hollow",
       }));
-      const spoken = byAge.map((share, age) => `${age} back ${percent(share)}`).join(", ");
+      const spoken = byAge.map((weight, age) => `${age} back ${percent(weight)}`).join(", ");
       const mix = head.output && linear(head.output, intact.last("blocks.0.z", index));
       const isMuted = index === muted;
       return box(
         `head-card head-${index % 4}${isMuted ? " muted" : ""}`,
         box("job", element("h3", "", `Head ${index}`), span("", ` gathers ${gathers}`)),
-        captioned(
-          "Its usual weights",
-          columns(`Its usual weights: ${spoken}`, habit),
-          "moves back",
-        ),
+        captioned("Its usual weights", columns(`Its usual weights: ${spoken}`, bars), "moves back"),
         mix && captioned("Its mix now", amountsBoard("Its mix now", mix, Math.max(0.3, ...mix))),
         chooser(["Mute"], { muted: isMuted ? null : index }, isMuted, {
           "aria-label": `Mute head ${index}`,
@@ -66,7 +62,7 @@ export default {
           : finding(muted, intact.last("logits"), seen.last("logits")),
       picture: {
         tensors: seen.tensors,
-        lane: tokens.length - 1,
+        litRow: tokens.length - 1,
         muted: muted === null ? [] : [[0, muted]],
       },
       hint: "A colour for each head. A thicker ribbon is a larger attention weight.",

@@ -31,7 +31,7 @@ export default {
     });
     const next = likeliest[row].map(({ word, probability }) => ({
       label: span("name", word),
-      share: probability,
+      fraction: probability,
       text: percent(probability),
     }));
     const { depth, heads, vocab_size: vocabulary } = config;
@@ -71,7 +71,7 @@ export default {
       formulaName: "Does GPT-2 need this head?",
       hidesBoard: true,
       hint: `Inside GPT-2: block ${block}, from a recording`,
-      picture: { ...picture, parts: undefined, lane: row },
+      picture: { ...picture, parts: undefined, litRow: row },
     };
   },
 };

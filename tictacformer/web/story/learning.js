@@ -39,7 +39,7 @@ export default {
     const { run, steps, rates } = learner;
     const skills = Object.entries(SKILLS).map(([key, label]) => ({
       label,
-      share: rates?.[key],
+      fraction: rates?.[key],
       text: rates ? percent(rates[key]) : "–",
     }));
     const limits = { min: 0, max: RATES.length - 1, step: 1 };

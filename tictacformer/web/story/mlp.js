@@ -46,8 +46,8 @@ export default {
           "spread",
           span(
             "",
-            `Its output, ${signed(output, 0)}, times a weight of ${neuron.worth}, adds ` +
-              `${signed(output * neuron.worth, 0)} to the logits of the line's squares`,
+            `Its output, ${signed(output, 0)}, times a weight of ${neuron.outputWeight}, adds ` +
+              `${signed(output * neuron.outputWeight, 0)} to the logits of the line's squares`,
           ),
           chooser(["ReLU"], { relu: !relu }, relu),
         ),

@@ -44,7 +44,7 @@ export default {
     };
     const rate = (label, { errors }, css) => ({
       label,
-      share: errors,
+      fraction: errors,
       text: String(mistakes(errors)),
       css,
     });
@@ -80,7 +80,7 @@ export default {
   },
 };
 
-function finding({ key, main }, seen, tokens) {
+function finding({ key, mainTrial: [deepWith, deepWithout] }, seen, tokens) {
   if (key === "positions")
     return "It cannot tell which marks will fade next, or which already have.";
   if (key === "mlp") {
@@ -89,7 +89,7 @@ function finding({ key, main }, seen, tokens) {
   if (key === "residual") {
     return (
       "This model has one *block* of attention and MLP, and barely misses it. Stack four blocks, and " +
-      `the signal gets lost on the way: ${mistakes(main[1])} mistakes without the stream, against ${mistakes(main[0])}.`
+      `the signal gets lost on the way: ${mistakes(deepWithout)} mistakes without the stream, against ${mistakes(deepWith)}.`
     );
   }
   const ahead = tokens.slice(1).map((_, row) => seen.row("blocks.0.pattern", 0, row)[row + 1]);

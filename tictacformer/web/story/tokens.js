@@ -22,7 +22,7 @@ export default {
     );
     const bars = logits.map((logit, token) => ({
       label: TOKEN_NAMES[token],
-      share: (logit - lowest) / (logits[top] - lowest),
+      fraction: (logit - lowest) / (logits[top] - lowest),
       text: token === top && signed(logit, 0),
       css: token === top ? "chosen" : "",
     }));
@@ -47,7 +47,7 @@ export default {
       finding:
         `After \`${names[row]}\`, its favourite is \`${TOKEN_NAMES[top]}\`. In the picture, each ` +
         "token has a row. It runs from left to right, and ends in the favourite and its probability.",
-      picture: { lane: row },
+      picture: { litRow: row },
       formula: "logits = model(tokens)",
       code: "Transformer",
     };

@@ -18,7 +18,7 @@ export function whyNode(model, { decision }, tokens, names, seen) {
     (mark) => tokens.length - before.length + before.lastIndexOf(mark),
   );
   const said = [
-    passedOver !== null && "This was not its favourite, but a draw by lot.",
+    passedOver !== null && "It sampled this move, which was not its favourite.",
     rows.length
       ? `It ${passedOver === null ? "played" : "considered"} \`${TOKEN_NAMES[move]}\` because of ${rows.map((row) => `\`${names[row]}\``).join(" and ")}.`
       : `No one or two marks account for \`${TOKEN_NAMES[move]}\`.`,
