@@ -153,6 +153,9 @@ def test_only_the_model_with_positions_notices_a_swap(at):
         said.append([board.get_attribute("aria-label") for board in predictions(step).all()])
         step.get_by_role("button", name="Swap").click()
     assert said[0][0] != said[1][0] and said[0][1] == said[1][1]
+    expect(step.locator(".finding")).to_contain_text("every number stays the same")
+    press(step.page, "New game")
+    expect(step.locator(".finding")).to_be_empty()
 
 
 def test_a_dragged_score_and_a_muted_head_change_the_real_pass(page, at):
@@ -305,6 +308,22 @@ def test_every_step_suits_a_dark_phone_a_thumb_and_a_screen_reader(browser, file
         assert not re.findall(unnamed, page.locator("body").aria_snapshot())
 
 
+def test_on_a_phone_a_link_keeps_its_step_in_view_and_the_last_tap_lights_a_row(browser, file):
+    with watched(browser, file, viewport=PHONE, has_touch=True) as page:
+        page.goto(f"{file.as_uri()}?step=2")
+        expect(page.get_by_role("button", name="part of the reason")).to_have_count(2)
+        expect(page.locator(".finding").first).to_be_empty()  # The reader has not been blocked.
+        assert page.locator("#title-2").bounding_box()["y"] < 40
+
+        lit = page.locator("[data-guess][data-lit]")
+        page.locator("[data-guess] > .token").nth(1).tap(force=True)
+        expect(lit).to_have_attribute("data-pos", "1")
+        page.get_by_role("button", name="O4", exact=True).tap()
+        expect(lit).to_have_attribute("data-pos", "2")
+        page.get_by_role("img", name="Transformer diagram").press("ArrowUp")
+        expect(lit).to_have_attribute("data-pos", "1")
+
+
 def test_a_page_for_your_own_model_tells_only_what_is_true_of_it(browser, tmp_path):
     file = tmp_path / "own.html"
     file.write_text(page_html({"mine": MODELS["bare"]}), "utf-8")
@@ -314,6 +333,10 @@ def test_a_page_for_your_own_model_tells_only_what_is_true_of_it(browser, tmp_pa
         assert steps_of(page) == [*kept, "Explore"]
         expect(page.get_by_text("follows no simple rule")).to_be_visible()
         expect(page.get_by_text("training changed it")).to_have_count(0)
+
+        file.write_text(page_html({"no-pos": MODELS["no-pos"]}), "utf-8")
+        page.reload()
+        expect(page.locator(".ledger > :first-child")).to_have_text("embedding")
 
 
 def test_firefox_plays_and_trains_from_a_file(file, firefox):

@@ -44,6 +44,9 @@ class TransformerPicture extends HTMLElement {
   }
 
   update(given) {
+    // A touch has no end of hovering, so a row that is chosen elsewhere must replace the tapped one.
+    if (given.litRow !== this.spec?.litRow && given.litRow !== this.pointedAt)
+      this.pointedAt = null;
     const gradients = given.gradients && unpackTensors(given.gradients);
     this.spec = { ...given, tensors: unpackTensors(given.tensors), gradients };
     if (gradients) Object.assign(this.spec, gradientScales(gradients));
@@ -243,12 +246,13 @@ class TransformerPicture extends HTMLElement {
   key(event) {
     if (!event.target.matches("svg")) return;
     const last = this.rows.length - 1;
+    const lit = this.pointedAt ?? this.spec.litRow ?? last;
     const [on, back] = this.spec.gradients
       ? ["ArrowLeft", "ArrowRight"]
       : ["ArrowRight", "ArrowLeft"];
     const act = {
-      ArrowUp: () => this.light(Math.max((this.pointedAt ?? last) - 1, 0)),
-      ArrowDown: () => this.light(Math.min((this.pointedAt ?? last) + 1, last)),
+      ArrowUp: () => this.light(Math.max(lit - 1, 0)),
+      ArrowDown: () => this.light(Math.min(lit + 1, last)),
       [on]: () => this.command("on"),
       [back]: () => this.command("back"),
       Escape: () => {

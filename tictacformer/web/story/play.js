@@ -15,7 +15,7 @@ export default {
           `lies in ${counted(story.parameters)} numbers, called its *weights*.`,
       ],
       task: "Put two marks in a line, and see what it does. Click a square, or press its number.",
-      finding: game.decision?.explanation && outcome(game.decision.explanation),
+      finding: !game.isExample && game.decision?.explanation && outcome(game.decision.explanation),
     };
   },
 };

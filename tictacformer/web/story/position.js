@@ -12,7 +12,7 @@ export default {
   meets: ["position"],
   // With more blocks, the causal mask gives some of the order away even without positions.
   holds: ({ config }) => ["learned", "sinusoidal"].includes(config.positions) && config.depth === 1,
-  state: { swapped: false },
+  state: { swappedTo: null }, // the game that the latest swap made
   resetsWithGame: true,
   example: () => EXAMPLE,
   ownGame: ({ played }) => (findSwap(played) ? played : EXAMPLE),
@@ -20,7 +20,7 @@ export default {
   actions: {
     swap({ game, moves, state }) {
       game.setUp(swapped(moves, findSwap(moves)));
-      state.swapped = true;
+      state.swappedTo = String(game.moves);
     },
   },
 
@@ -58,7 +58,7 @@ export default {
         ),
       ],
       finding:
-        state.swapped &&
+        state.swappedTo === String(moves) &&
         "The board has changed, yet without positions every number stays the same. The earlier " +
           "moves are then just a heap, and both games make the same heap.",
       hint: "At each ⊕, the vector of that position is added.",

@@ -1,4 +1,5 @@
 import { smallBoardNode } from "../board.js";
+import { positionTable } from "../model/transformer.js";
 import { box, span } from "../page/nodes.js";
 import { percent } from "../picture/numbers.js";
 import { SQUARES } from "../rules.js";
@@ -8,7 +9,7 @@ import { captioned, sidesOf, strip } from "./figures.js";
 import { readBoard } from "./readers.js";
 
 const STAGES = {
-  position: { tab: "At the start", adds: "embedding + position" },
+  position: { tab: "At the start", adds: "embedding" },
   attention: { tab: "After attention", adds: "+ attention" },
   mlp: { tab: "At the end", adds: "+ the next part (MLP)" },
 };
@@ -20,7 +21,7 @@ export default {
   holds: ({ config }) => config.residual && config.norm !== "after",
   state: { stop: 0 },
 
-  tell({ moves, tokens, seen, state: { stop }, story }) {
+  tell({ model, moves, tokens, seen, state: { stop }, story }) {
     const stages = story.fitted.stream;
     const { tensor, part, probe } = stages[stop];
     const totals = stages.map((stage) => seen.last(stage.tensor));
@@ -28,7 +29,7 @@ export default {
     const ledger = stages.flatMap((stage, index) => {
       const added = totals[index].map((value, i) => value - (totals[index - 1]?.[i] ?? 0));
       const css = index > stop ? "caption" : "";
-      const label = STAGES[stage.part].adds;
+      const label = STAGES[stage.part].adds + (!index && positionTable(model) ? " + position" : "");
       return [span(css, label), index > stop ? span("cells to-come") : strip(label, added, limit)];
     });
 
