@@ -172,6 +172,7 @@ def test_a_dragged_score_and_a_muted_head_change_the_real_pass(page, at):
     step.get_by_role("slider", name="Score of O4").fill("3")
     assert_predicts(predictions(step), EXAMPLE, dragged)
     assert ribbon(page, 0, 3, 2) > 0.7
+    expect(step.locator(".finding")).to_contain_text("the others fall")
     press(step, "Put the scores back")
     assert_predicts(predictions(step), EXAMPLE)
 

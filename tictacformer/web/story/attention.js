@@ -50,17 +50,14 @@ export default {
         drawn(`The value of ${name}`, head.value, seen.row("blocks.0.v", HEAD, pos)),
       );
     });
+    const isDragged = Object.keys(state).length > 0;
     const earlier = weights.slice(0, first).reduce((sum, weight) => sum + weight, 0);
 
     return {
       text: [
-        "To choose a move, the last token must know about the others. So it makes a *query*: a " +
-          "vector that says what it is looking for. Every token offers a *key* to match against " +
-          "that, and a *value* to hand over.",
-        "A good match gets a high *score*. *Softmax* makes the scores positive, favouring " +
-          "high ones, and divides by their total. The values are mixed by these *attention " +
-          "weights*, which are not stored, but worked out anew for each game.",
-        meaning(head, captionOf(head, moves)),
+        `The last token needs to know about the others. ${meaning(head, captionOf(head, moves))}`,
+        "The better a key matches the query, the higher its *score*. *Softmax* turns the scores " +
+          "into *attention weights*, which add up to 100% and mix the values.",
       ],
       task: "Drag a score, and watch everything after it change.",
       figure: [
@@ -84,8 +81,13 @@ export default {
           ),
           captioned("The model's prediction", predictionBoard(moves, seen.last("logits"))),
         ),
-        Object.keys(state).length > 0 && button("Put the scores back", "reset"),
+        isDragged && button("Put the scores back", "reset"),
       ],
+      finding:
+        isDragged &&
+        "When one weight rises, the others fall: softmax makes each score a positive number, and " +
+          "divides by their total. Unlike the model's own weights, attention weights are not " +
+          "stored, but worked out anew for each game.",
       picture: { tensors: seen.tensors, head: HEAD, litRow: last },
       hint: "A thicker ribbon is a larger attention weight. Rows meet only here.",
       formula:
@@ -103,12 +105,15 @@ function when(name, age) {
   return age ? `${age} back` : "latest";
 }
 
+/** Defines query, key and value, by what they were measured to hold in this head. */
 function meaning(head, { wanted }) {
   const query = wanted
-    ? `Here the query mostly asks, “What was played ${wanted}?”, and each key tells when its move was played.`
-    : "This query follows no simple rule about when a move was played.";
-  const value = head.value
-    ? "Each value says which square, so we can draw it as a board."
-    : "These values cannot be read as squares, so they are drawn as plain vectors.";
-  return `${query} ${value}`;
+    ? `here mostly asks, “What was played ${wanted}?”`
+    : "says what it is looking for. This one follows no simple rule.";
+  const key = wanted ? ", saying when it was played," : " to match against that,";
+  const value = head.value ? ", saying which square" : " to hand over";
+  return (
+    `So it makes a *query*, a vector that ${query} ` +
+    `Every token offers a *key*${key} and a *value*${value}.`
+  );
 }

@@ -37,11 +37,11 @@ export default {
     const limits = { min: 0, max: page.contents.temperature.most, step: 0.05 };
     return {
       text: [
-        "The last row's vector is multiplied by one more table of weights, which gives the logits. " +
-          "Softmax turns those of the free squares into probabilities, and the move is drawn by lot.",
-        "The logits are first divided by the *temperature*. So far you have seen " +
-          "probabilities at 1, while the model played as at 0: always its favourite. Chatbots run " +
-          "above 0, which is why their answers vary.",
+        "One more table of weights turns the last row's stream into the logits. Softmax makes " +
+          "probabilities of those for the free squares, and a move is *sampled*: drawn at random " +
+          "by those probabilities.",
+        "First, the logits are divided by the *temperature*. At 0 the favourite always wins, as " +
+          "in your games so far. Chatbots run above 0, so their answers vary.",
       ],
       task: "Turn the temperature down, and then up.",
       figure: [
@@ -51,13 +51,14 @@ export default {
           ...["", "logit", "probability", ""].map((heading) => span("caption", heading)),
           ...rows,
         ),
+        span("caption", `${DRAWS} moves, sampled by these probabilities`),
         box(
           "spread",
           box(
             "draws",
             ...drawn.map((square) => span(square === ranked[0] ? "top" : "", String(square))),
           ),
-          button(`Draw ${DRAWS} more`, "step draw"),
+          button("Sample again", "step draw"),
         ),
       ],
       after: [whyNode(model, game, tokens, names, seen)],

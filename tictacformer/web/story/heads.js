@@ -30,7 +30,11 @@ export default {
       return box(
         `head-card head-${index % 4}${isMuted ? " muted" : ""}`,
         box("job", element("h3", "", `Head ${index}`), span("", ` gathers ${gathers}`)),
-        captioned("Its usual weights", columns(`Its usual weights: ${spoken}`, bars), "moves back"),
+        captioned(
+          "Its usual attention",
+          columns(`Its usual attention: ${spoken}`, bars),
+          "moves back",
+        ),
         mix && captioned("Its mix now", amountsBoard("Its mix now", mix, Math.max(0.3, ...mix))),
         chooser(["Mute"], { muted: isMuted ? null : index }, isMuted, {
           "aria-label": `Mute head ${index}`,

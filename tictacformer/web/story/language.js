@@ -41,8 +41,7 @@ export default {
           `size differs: its ${counted(vocabulary)} tokens are pieces of words, and it stacks ` +
           `${depth} *blocks* of attention and MLP, with ${heads} heads each. It learned by ` +
           "predicting the next token of web pages.",
-        "Its heads also do something that the game hardly needs: they find a token by what it says, " +
-          "and not by where it stands.",
+        "Unlike ours, some of its heads find a token by what it says, not by where it stands.",
       ],
       task: "Pick a word, to see what one head fetches for it.",
       figure: [
@@ -57,7 +56,7 @@ export default {
           `The attention weights of head ${head} in block ${block}. A dot is a space.`,
         ),
         group("Tokens of the sentence", "token-row words", ...chips),
-        span("caption", `What GPT-2 predicts after ${words[row]}`),
+        span("caption", `What GPT-2 predicts after “${words[row]}”`),
         barRows(next),
         span(
           "caption",

@@ -124,7 +124,7 @@ function finding({ losses, ending, rates, trainedAt }) {
     return `You broke it: each step overshoots, and the loss is higher than when it began. ${remedy}`;
   }
   if (ending !== "finished") return null;
-  const mistakes = `It goes wrong in ${percent(1 - rates.safe)} of the positions where it can.`;
+  const mistakes = `It goes wrong in ${percent(1 - rates.safe)} of the boards where it can.`;
   if (rates.safe < 0.7 && trainedAt !== LEARNING_RATE) {
     const cause = trainedAt > LEARNING_RATE ? "its steps overshoot" : "it learns very slowly";
     return `${mistakes} At this learning rate, ${cause}.`;

@@ -51,7 +51,7 @@ export default {
     return {
       text: [
         "The surest way to learn what a part is for is to train a model without it, and see what breaks.",
-        "One part is new. In training, every row predicts its next token at once, so the answer " +
+        "You have yet to meet one part. In training, every row predicts its next token at once, so the answer " +
           "stands just one row below. The *causal mask* stops attention from looking there.",
       ],
       task: "Guess which part it will miss most. Then take each one away.",
@@ -67,7 +67,7 @@ export default {
           board("With it", new Pass(page.find(whole.name), tokens).last("logits")),
           board("Without it", seen.last("logits")),
         ),
-        span("caption", "Mistakes in 1,000 positions where one is possible"),
+        span("caption", "Mistakes on 1,000 boards where one is possible"),
         barRows([rate("With it", whole), rate("Without it", lacking, "mistake")]),
       ],
       finding: finding(ablation, seen, tokens),

@@ -22,13 +22,10 @@ export default {
 
 function outcome({ kind, marks }) {
   if (!marks.length) return null;
-  const lead = {
-    block: "It blocked you. How did it see the threat? The next steps follow that move. ",
-    win: "It saw its chance. How? The next steps follow that move. ",
-    other: "",
-  };
-  return (
-    `${lead[kind]}The violet marks are its reason. We find them by scattering the other marks to ` +
-    "random squares, and asking the model again."
-  );
+  const reason =
+    "The violet marks are its reason: we find them by scattering the other marks to random " +
+    "squares, and asking the model again.";
+  if (kind === "other") return reason;
+  const [did, seen] = kind === "block" ? ["blocked you", "threat"] : ["won", "line"];
+  return `It ${did}. ${reason} But how did it see the ${seen}? The next steps follow that move.`;
 }

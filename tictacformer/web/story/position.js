@@ -56,6 +56,7 @@ export default {
           captioned("With positions", predictionBoard(moves, seen.last("logits"))),
           captioned("With positions switched off", predictionBoard(moves, without.last("logits"))),
         ),
+        span("caption", "The model's probability for each square, as its next move"),
       ],
       finding:
         state.swappedTo === String(moves) &&
