@@ -319,7 +319,7 @@ def test_on_a_phone_a_link_keeps_its_step_in_view_and_the_last_tap_lights_a_row(
         lit = page.locator("[data-guess][data-lit]")
         page.locator("[data-guess] > .token").nth(1).tap(force=True)
         expect(lit).to_have_attribute("data-pos", "1")
-        page.get_by_role("button", name="O4", exact=True).tap()
+        page.get_by_role("group", name="Tokens", exact=True).get_by_text("O4").tap()
         expect(lit).to_have_attribute("data-pos", "2")
         page.get_by_role("img", name="Transformer diagram").press("ArrowUp")
         expect(lit).to_have_attribute("data-pos", "1")

@@ -41,7 +41,8 @@ export default {
           `size differs: its ${counted(vocabulary)} tokens are pieces of words, and it stacks ` +
           `${depth} *blocks* of attention and MLP, with ${heads} heads each. It learned by ` +
           "predicting the next token of web pages.",
-        "Unlike ours, some of its heads find a token by what it says, not by where it stands.",
+        "Some heads do what the game hardly needs: they find a token by what it says, not by " +
+          "where it stands.",
       ],
       task: "Pick a word, to see what one head fetches for it.",
       figure: [
