@@ -37,8 +37,8 @@ export default {
     const limits = { min: 0, max: page.contents.temperature.most, step: 0.05 };
     return {
       text: [
-        "One more table of weights turns the last row's stream into the logits. Softmax makes " +
-          "probabilities of those for the free squares, and a move is *sampled*: drawn at random " +
+        "One more table of weights turns the last row's vector into the logits. Softmax gives each " +
+          "free square a probability from its logit, and the move is *sampled*: drawn at random " +
           "by those probabilities.",
         "First, the logits are divided by the *temperature*. At 0 the favourite always wins, as " +
           "in your games so far. Chatbots run above 0, so their answers vary.",
