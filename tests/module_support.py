@@ -3,12 +3,11 @@
 import base64
 import json
 from contextlib import contextmanager
-from dataclasses import asdict
 
 import numpy as np
 
 from tictacformer import web
-from tictacformer.web.picture_data import pack_tensors
+from tictacformer.web.picture_data import pack_config, pack_tensors
 
 THEME = "--st-background-color: #fff; --st-text-color: #000; --st-font: sans-serif"
 
@@ -48,7 +47,7 @@ def module_page(browser, folder, *modules):
 def packed_model(model):
     """JSON for the browser, where `unpackTensors` makes its weights usable."""
     weights = {name: weight.numpy() for name, weight in model.state_dict().items()}
-    config = {**asdict(model.config), "positions": model.config.position_kind}
+    config = pack_config(model.config)
     return json.dumps({"config": config, "weights": pack_tensors(weights)})
 
 

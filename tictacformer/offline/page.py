@@ -3,7 +3,6 @@
 import base64
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
 from functools import cache
 from itertools import permutations
 from pathlib import Path
@@ -22,7 +21,6 @@ from tictacformer.model.config import (
     SHIPPED,
     SHIPPED_GROUPS,
     VARIANTS,
-    ModelConfig,
 )
 from tictacformer.model.model_files import model_file_of
 from tictacformer.model.transformer import Transformer
@@ -30,7 +28,7 @@ from tictacformer.offline.reproduction import why_not_reproduced
 from tictacformer.offline.story import story_of
 from tictacformer.runs.catalogue import describe_shape
 from tictacformer.solvers.retrograde import DRAW, solution
-from tictacformer.web.picture_data import pack_tensors
+from tictacformer.web.picture_data import pack_config, pack_tensors
 
 _PAGE, _STORY = web.FOLDER / "page", web.FOLDER / "story"
 # Beside the six variants: the model whose weights were set by hand, and the pair that shows the
@@ -70,7 +68,7 @@ def page_html(models: Mapping[str, Transformer], first: str = DEFAULT_VARIANT) -
         "models": [_model(name, model) for name, model in models.items()],
         "first": first,
         "story": story_of(models[first], [name for name in models if name in SHIPPED]),
-        "learner": _config(VARIANTS[DEFAULT_VARIANT]),
+        "learner": pack_config(VARIANTS[DEFAULT_VARIANT]),
         "temperature": {"usual": DEFAULT_TEMPERATURE, "most": MAX_TEMPERATURE},
         "outcomes": _outcomes(),
     }
@@ -99,13 +97,9 @@ def _model(name: str, model: Transformer) -> dict[str, Any]:
         "name": name,
         "shipped": name in SHIPPED,
         "description": next(described, describe_shape(model.config)),
-        "config": _config(model.config),
+        "config": pack_config(model.config),
         "weights": pack_tensors(weights),
     }
-
-
-def _config(config: ModelConfig) -> dict[str, Any]:
-    return {**asdict(config), "positions": config.position_kind}
 
 
 def _base64(file: Path) -> str:

@@ -3,7 +3,6 @@
 python -m tictacformer.offline.record_gpt2
 """
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from tictacformer.language.generation import LanguageModel
 from tictacformer.language.tracing import token_label, trace_text
 from tictacformer.offline.recording import FILE_NAME, FORMAT
 from tictacformer.storage.files import shipped_folder, write_json
-from tictacformer.web.picture_data import text_picture
+from tictacformer.web.picture_data import pack_config, text_picture
 
 LIKELIEST = 4  # next tokens kept after each token
 # Each prompt's title, its example, and a name in place of the example's own.
@@ -46,7 +45,7 @@ def _prompt(gpt2: LanguageModel, example: Example, name: str | None) -> dict[str
         "does": example.does,
         "picture": text_picture(
             "GPT-2",
-            {**asdict(config), "positions": config.position_kind},
+            pack_config(config),
             seen.tensors,
             words=seen.words,
             guesses=[top[0] for top in likeliest],

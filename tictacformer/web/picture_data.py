@@ -1,13 +1,22 @@
-"""Tensors in the form that the picture takes. docs/app.md lists its fields."""
+"""A config and tensors in the form that the picture takes. docs/app.md lists its fields."""
 
 import base64
 from collections.abc import Iterable, Mapping
-from typing import Any
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:
+    from tictacformer.model.config import ModelConfig
+
 STRIP_LENGTH = 64  # how many numbers of each of a language model's vectors are drawn
+
+
+def pack_config(config: "ModelConfig") -> dict[str, Any]:
+    """Its fields, with `positions` spelled out."""
+    return {**asdict(config), "positions": config.position_kind}
 
 
 def pack_tensors(tensors: Mapping[str, NDArray[Any]]) -> dict[str, Any]:

@@ -4,7 +4,6 @@ This file gathers the numbers. The drawing is done in the browser, by web/pictur
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -16,7 +15,7 @@ from tictacformer.interpret.tracing import Trace, trace
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.perfect import solve
 from tictacformer.ui.components.nodes import Action, Node, about, figure
-from tictacformer.web.picture_data import pack_tensors
+from tictacformer.web.picture_data import pack_config, pack_tensors
 
 PARTS = ("tokens", "embedding", "position", "attention", "mlp", "residual", "norm", "scores")
 
@@ -85,8 +84,7 @@ def _config_as_run(seen: Trace, block: int) -> dict[str, Any]:
     """The model's code may have been edited, so the MLP is described by its tensors."""
     config, neurons = seen.model.config, seen.tensors.get(f"blocks.{block}.mlp_post")
     return {
-        **asdict(config),
-        "positions": config.position_kind,
+        **pack_config(config),
         "activation": activation_in(seen, block),
         "mlp_width": config.mlp_width if neurons is None else neurons.shape[-1],
     }

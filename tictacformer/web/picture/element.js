@@ -45,8 +45,7 @@ class TransformerPicture extends HTMLElement {
 
   update(given) {
     // A touch has no end of hovering, so a row that is chosen elsewhere must replace the tapped one.
-    if (given.litRow !== this.spec?.litRow && given.litRow !== this.pointedAt)
-      this.pointedAt = null;
+    if (given.lane !== this.spec?.lane && given.lane !== this.pointedAt) this.pointedAt = null;
     const gradients = given.gradients && unpackTensors(given.gradients);
     this.spec = { ...given, tensors: unpackTensors(given.tensors), gradients };
     if (gradients) Object.assign(this.spec, gradientScales(gradients));
@@ -191,11 +190,11 @@ class TransformerPicture extends HTMLElement {
 
   /** Light a row and move the pulse. This happens often, so nothing is drawn again. */
   showState() {
-    const row = this.rows[this.pointedAt ?? this.spec.litRow] ?? this.rows.at(-1);
+    const row = this.rows[this.pointedAt ?? this.spec.lane] ?? this.rows.at(-1);
     for (const part of this.querySelectorAll("[data-pos]")) {
       part.toggleAttribute("data-lit", Number(part.dataset.pos) === row.pos);
     }
-    this.toggleAttribute("data-pointing", (this.pointedAt ?? this.spec.litRow ?? null) !== null);
+    this.toggleAttribute("data-pointing", (this.pointedAt ?? this.spec.lane ?? null) !== null);
     const onBoard = this.pointedAt !== null && !row.faded ? String(row.square) : null;
     for (const square of this.scene?.querySelectorAll(".square[data-digit]") ?? []) {
       square.toggleAttribute("data-lit", square.dataset.digit === onBoard);
@@ -246,7 +245,7 @@ class TransformerPicture extends HTMLElement {
   key(event) {
     if (!event.target.matches("svg")) return;
     const last = this.rows.length - 1;
-    const lit = this.pointedAt ?? this.spec.litRow ?? last;
+    const lit = this.pointedAt ?? this.spec.lane ?? last;
     const [on, back] = this.spec.gradients
       ? ["ArrowLeft", "ArrowRight"]
       : ["ArrowRight", "ArrowLeft"];

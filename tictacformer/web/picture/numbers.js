@@ -11,7 +11,7 @@ export function percent(fraction) {
 
 /** For each token: its name, what it predicts, and in a game, what the solver makes of that. */
 export function readRows(spec) {
-  const { config, words, guesses, litRow } = spec;
+  const { config, words, guesses, lane } = spec;
   const rows = words
     ? words.map((name, pos) => {
         const probability = belowOne(guesses[pos].probability, spec);
@@ -21,7 +21,7 @@ export function readRows(spec) {
   return rows.map((row, pos) => ({
     ...row,
     pos,
-    masked: config.causal && pos > (litRow ?? Infinity),
+    masked: config.causal && pos > (lane ?? Infinity),
   }));
 }
 

@@ -88,7 +88,7 @@ export default {
         "When one weight rises, the others fall: softmax makes each score a positive number, and " +
           "divides by their total. Unlike the model's own weights, attention weights are not " +
           "stored, but worked out anew for each game.",
-      picture: { tensors: seen.tensors, head: HEAD, litRow: last },
+      picture: { tensors: seen.tensors, head: HEAD, lane: last },
       hint: "A thicker ribbon is a larger attention weight. Rows meet only here.",
       formula:
         "score = query · key / √(how many numbers each has)\n    where a · b multiplies the matching numbers, and adds them up\n" +

@@ -66,7 +66,7 @@ export default {
           : finding(muted, intact.last("logits"), seen.last("logits")),
       picture: {
         tensors: seen.tensors,
-        litRow: tokens.length - 1,
+        lane: tokens.length - 1,
         muted: muted === null ? [] : [[0, muted]],
       },
       hint: "A colour for each head. A thicker ribbon is a larger attention weight.",

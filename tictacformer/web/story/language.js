@@ -71,7 +71,7 @@ export default {
       formulaName: "Does GPT-2 need this head?",
       hidesBoard: true,
       hint: `Inside GPT-2: block ${block}, from a recording`,
-      picture: { ...picture, parts: undefined, litRow: row },
+      picture: { ...picture, parts: undefined, lane: row },
     };
   },
 };

@@ -69,7 +69,7 @@ export default {
       ],
       finding: finding(stages[stop], moves.length < 3 && String(read) !== String(real)),
       hint: "The band along each row is its stream, and each ⊕ adds to it.",
-      picture: { litRow: tokens.length - 1, part },
+      picture: { lane: tokens.length - 1, part },
       alsoMet: part,
       formula:
         "stream = stream + attention(stream)\nstream = stream + mlp(stream)\n\n" +

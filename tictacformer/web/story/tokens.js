@@ -47,7 +47,7 @@ export default {
       finding:
         `After \`${names[row]}\`, its favourite is \`${TOKEN_NAMES[top]}\`. In the picture, each ` +
         "token has a row. It runs from left to right, and ends in the favourite and its probability.",
-      picture: { litRow: row },
+      picture: { lane: row },
       formula: "logits = model(tokens)\n\nPAD is no move. It fills up short games in training.",
       code: "Transformer",
     };

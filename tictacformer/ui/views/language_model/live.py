@@ -1,6 +1,6 @@
 """GPT-2, live: a prompt, its tokens, one head's attention, and the next token."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from statistics import mean
 
@@ -36,7 +36,7 @@ from tictacformer.ui.components.nodes import (
 from tictacformer.ui.hosting import read_only
 from tictacformer.ui.views.language_model import shared_model
 from tictacformer.ui.visit import Visit
-from tictacformer.web.picture_data import text_picture
+from tictacformer.web.picture_data import pack_config, text_picture
 
 NAME = "GPT-2"
 OWN = "own"
@@ -221,7 +221,7 @@ def _picture(trace: TextTrace, head: Head, muted: tuple[Head, ...], temperature:
     config = trace.language_model.model.config
     spec = text_picture(
         NAME,
-        {**asdict(config), "positions": config.position_kind},
+        pack_config(config),
         trace.tensors,
         words=trace.words,
         guesses=[trace.likeliest(temperature, 1, pos)[0] for pos in range(len(trace.tokens))],
