@@ -96,6 +96,11 @@ def board_of(app):
     return fields
 
 
+def picture_of(app):
+    """The fields of the page's first picture of the transformer."""
+    return next(node[1] for node in nodes(app) if node[0] == "transformer-picture")
+
+
 def squares(app):
     """The names of the squares in Ultimate."""
     labels = (node[1].get("aria-label", "") for node in nodes(app) if node[0] == "button")

@@ -14,39 +14,13 @@ from support import COMMAND
 from tictacformer import parse_game
 
 APP = (*COMMAND, "app", "--no-browser")
-CHROMIUM = next(
-    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-)
+# The first has no tabs or address bar, which cost more CPU than our pages do.
+CHROMIUM_NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+CHROMIUM = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
-DISABLED_FEATURES = (
-    # The address bar's popups, which would cost each new window over a second of CPU.
-    "WebUIOmniboxAimPopup",
-    "WebUIOmniboxPopup",
-    # Playwright's own list, since Chromium heeds only the last `--disable-features`.
-    "AimEnabled",
-    "AvoidCorsURLLoaderRestartOnRedirect",
-    "AvoidUnnecessaryBeforeUnloadCheckSync",
-    "DestroyProfileOnBrowserClose",
-    "HttpsFirstBalancedModeAutoEnable",
-    "HttpsUpgrades",
-    "LensOverlay",
-    "MediaRouter",
-    "NetworkTimeServiceQuerying",
-    "OptimizationHints",
-    "PaintHolding",
-    "PreconnectToSearch",
-    "SuppressFullscreenFromUnfocusedView",
-    "TcpPortRandomizationWin",
-    "ThirdPartyStoragePartitioning",
-)
 LAUNCH = {
     "executable_path": CHROMIUM,
-    "args": [
-        "--disable-background-networking",
-        "--disable-component-update",
-        f"--disable-features={','.join(DISABLED_FEATURES)}",
-        "--disable-gpu",
-    ],
+    "args": ["--disable-background-networking", "--disable-component-update", "--disable-gpu"],
 }
 IDLE = '[data-test-script-state="notRunning"]'
 # Every piece of text on show, with its size on the screen, which an SVG's scale changes.

@@ -1,12 +1,20 @@
+import gc
 import os
 import sys
 from contextlib import nullcontext
+
+# One thread in each worker, and in each program that it starts. NumPy reads this on import.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 import pytest
 import torch
 from huggingface_hub import constants as hub_settings
 
 torch.set_num_threads(1)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Every full collection would otherwise go through all that has been imported.
 
 
 @pytest.fixture(autouse=True)
@@ -62,6 +70,19 @@ def hub_cache(tmp_path, monkeypatch):
     (repository / "refs" / "main").write_text("0" * 40)
     (repository / "snapshots" / ("0" * 40)).mkdir(parents=True)
     return repository / "snapshots" / ("0" * 40)
+
+
+@pytest.fixture
+def one_core(monkeypatch):
+    """Sweeps and comparisons stay in this process, which has its patches, and torch imported."""
+    for module in ("runs.workers", "training.launch"):
+        monkeypatch.setattr(f"tictacformer.{module}.cores", lambda: 1)
+
+
+@pytest.fixture
+def rough_history(monkeypatch):
+    """A run takes its history's rates on few positions, for tests that do not read them."""
+    monkeypatch.setattr("tictacformer.training.game_run.MEASURED", 50)
 
 
 @pytest.fixture

@@ -6,8 +6,9 @@ import json
 import numpy as np
 import pytest
 import torch
+from model_support import scrambled
 from module_support import TO_BASE64, from_base64, module_page, packed_model, write_page
-from picture_support import MODELS, shaken
+from picture_support import MODELS
 
 from tictacformer import ModelConfig, labelled_batch, load
 from tictacformer.data.labels import UNKNOWN, positions_in, token_labels
@@ -19,7 +20,7 @@ from tictacformer.offline.page import _outcomes
 
 FILES = ("autograd", "data", "optimiser", "random", "trainer", "transformer")
 MODULES = ("tensor.js", *(f"model/{name}.js" for name in FILES))
-ALL_MODELS = MODELS | {"gelu-tanh": shaken(ModelConfig(width=6, activation="gelu-tanh"))}
+ALL_MODELS = MODELS | {"gelu-tanh": scrambled(ModelConfig(width=6, activation="gelu-tanh"))}
 FRESH = untrained(ModelConfig(heads=2))
 WARMUP_STEPS = 20
 ADAMW = {"betas": (0.8, 0.99), "weight_decay": 0.01}

@@ -13,8 +13,9 @@ import numpy as np
 import pytest
 import torch
 from browser_support import settle, square
+from model_support import scrambled
 from module_support import module_page
-from picture_support import MODELS, shaken
+from picture_support import MODELS
 from playwright.sync_api import expect
 from support import FINISHED, LONG_GAME, MID_GAME, PERFECT
 
@@ -297,7 +298,7 @@ def test_it_shows_only_the_parts_and_the_head_asked_for_within_a_height(page):
 
 def test_text_shows_one_block_and_head_of_a_deep_model_and_stays_text(page):
     sizes = {"depth": 4, "heads": 3, "width": 96, "vocab_size": 50, "context_length": 32}
-    model = shaken(ModelConfig(**sizes, activation="gelu-tanh"))
+    model = scrambled(ModelConfig(**sizes, activation="gelu-tanh"))
     cache = model.run_with_cache(torch.arange(32)[None])
     tensors = {name: tensor[0].numpy() for name, tensor in cache.items()}
     spec = text_picture(
@@ -337,7 +338,7 @@ def test_the_mlp_s_label_follows_the_code_that_ran(page):
     for layer, label in [(torch.nn.Tanh(), "128 tanh neurons"), (torch.nn.SiLU(), "128 neurons")]:
         model.block(0).mlp.activation = layer
         assert label in draw(page, model, MID_GAME).itertext()
-    model.block(0).mlp = shaken(ModelConfig(mlp_width=85)).block(0).mlp
+    model.block(0).mlp = scrambled(ModelConfig(mlp_width=85)).block(0).mlp
     assert "85 ReLU neurons" in draw(page, model, MID_GAME).itertext()
 
 

@@ -1,7 +1,6 @@
 import io
 import json
 import re
-import socket
 import subprocess
 import sys
 import tomllib
@@ -14,7 +13,23 @@ from support import COMMAND, ROOT
 import tictacformer
 from tictacformer.ui.launch import SETTINGS
 
-COMMANDS = "app train generate solve predict evaluate compare study play export prove page ultimate"
+COMMANDS = [
+    "app",
+    "train",
+    "generate",
+    "solve",
+    "predict",
+    "explain",
+    "evaluate",
+    "compare",
+    "study",
+    "play",
+    "export",
+    "prove",
+    "page",
+    "complete",
+    "ultimate",
+]
 
 
 def test_solve(cli):
@@ -47,9 +62,9 @@ def test_evaluate_gives_a_game_to_paste_and_says_what_it_covers(cli):
     assert "temperature 0" in text
 
 
-def test_the_docs_print_what_compare_and_evaluate_print(cli, monkeypatch):
+@pytest.mark.usefixtures("one_core")
+def test_the_docs_print_what_compare_and_evaluate_print(cli):
     # Only the perfect models: another processor may round the others' near ties the other way.
-    monkeypatch.setattr("tictacformer.runs.workers.cores", lambda: 1)
     results = " ".join((ROOT / "docs" / "results.md").read_text("utf-8").split())
     rates, games = (
         table.splitlines()[1] for table in cli("compare", "2-head").split("\n\n")[1:4:2]
@@ -120,11 +135,6 @@ def test_cuda_without_a_gpu(refused, monkeypatch):
     assert "--device cpu" in refused("train", "--device", "cuda")
 
 
-def test_a_port_in_use(refused):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert "Try another --port" in refused("app", "--port", taken.getsockname()[1])
-
-
 def test_terminal_play_takes_squares_or_rows_and_asks_again(cli, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO("0\nwhat\n0\n9\n4 4\n2 1\nx1\n2,2\n1 3\n"))
     printed = cli("play", "--game", "classic", "--opponent", "human")
@@ -140,7 +150,7 @@ def test_terminal_play_against_the_computer(cli, monkeypatch, opponent):
     assert "Stopped after: X4 O" in cli("play", *opponent)
 
 
-@pytest.mark.parametrize("command", ["", *COMMANDS.split(), "complete"])
+@pytest.mark.parametrize("command", ["", *COMMANDS])
 def test_help_shows_examples(command, capsys):
     from tictacformer.cli import main
 

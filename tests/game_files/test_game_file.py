@@ -329,17 +329,26 @@ def test_a_file_over_the_limit_is_refused(monkeypatch):
         read("X5 O6\n" * 3)
 
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
+def random_line(rng):
+    """Up to five moves, legal or not, in spellings that the fast path may know."""
+    words = [
+        rng.choice(["", "", "X", "O"]) + str(rng.randrange(9)) + rng.choice(["", "", ".0"])
+        for _ in range(rng.randint(1, 5))
+    ]
+    text = "".join(word + "".join(rng.choices("  \t", k=rng.randint(1, 3))) for word in words)
+    return rng.choice(["", "["]) + text + rng.choice(["", "]"])
 
 
-@seeded
-@given(st.from_regex(r"\[?([XO]?[0-8](\.0)?[ \t]{1,3}){1,5}\]?", fullmatch=True))
-def test_the_fast_path_agrees_with_the_parser(text):
-    if (tokens := game_file._known_good(text)) is not None:
-        assert tokens == all_tokens(play_line(FadingGame(), text, None))
+def test_the_fast_path_agrees_with_the_parser():
+    rng, taken = random.Random(0), 0
+    for text in (random_line(rng) for _ in range(2_000)):
+        if (tokens := game_file._known_good(text)) is not None:
+            assert tokens == all_tokens(play_line(FadingGame(), text, None)), text
+            taken += 1
+    assert taken > 200
 
 
-@seeded
+@settings(derandomize=True, database=None, deadline=None, max_examples=150)
 @given(st.sampled_from([c for c in LINES + TABLES + JSON if isinstance(c, str)]), st.data())
 def test_a_damaged_file_gives_games_or_a_clear_error(content, data):
     start = data.draw(st.integers(0, len(content)))

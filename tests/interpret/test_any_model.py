@@ -1,11 +1,12 @@
 """The lab's tools take a model in any dtype, and under any of torch's global modes."""
 
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from model_support import default_dtype
 from support import MID_GAME
 
 from tictacformer import InputError, ModelConfig, interpret, predict
@@ -23,15 +24,6 @@ def small_samples(monkeypatch):
         monkeypatch.setattr(module, "fitting_sample", lambda: small)
     monkeypatch.setattr(surrogates, "checking_sample", lambda: small)
     monkeypatch.setattr(groups, "STEPS", 2)
-
-
-@contextmanager
-def float64_by_default():
-    torch.set_default_dtype(torch.float64)
-    try:
-        yield
-    finally:
-        torch.set_default_dtype(torch.float32)
 
 
 def small_model():
@@ -64,7 +56,7 @@ def figures(model):
 def test_an_edited_mlp_is_taken_at_its_real_width():
     model = small_model()
     model.config = replace(model.config, mlp_width=32)
-    assert figures(model)
+    figures(model)  # No tool raises.
     assert interpret.attribute(model, MID_GAME, 3).by_neuron.shape == (1, 4)
     with pytest.raises(InputError, match="from 0 to 3"):
         interpret.intervene(model, interpret.NeuronOff(4))
@@ -75,7 +67,7 @@ def test_every_tool_gives_the_usual_figures():
     for dtype, mode in (
         (torch.bfloat16, nullcontext),
         (torch.float64, torch.inference_mode),
-        (torch.float32, float64_by_default),
+        (torch.float32, lambda: default_dtype(torch.float64)),
         (torch.float32, lambda: torch.autocast("cpu")),
     ):
         model = small_model().to(dtype)

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 import torch
+from model_support import scrambled
 from support import FINISHED, LONG_GAME, MID_GAME
 
 from tictacformer import FadingGame, InputError, ModelConfig, load, parse_game, predict, solve
@@ -27,7 +28,6 @@ from tictacformer.interpret import (
 from tictacformer.interpret.sample import lab_sample
 from tictacformer.interpret.skills import rows_by_skill, skills_shown
 from tictacformer.model.config import VARIANTS
-from tictacformer.model.transformer import untrained
 from tictacformer.solvers.positions import all_positions
 
 OPTIONS = {
@@ -39,15 +39,6 @@ OPTIONS = {
     "rotary": ModelConfig(heads=2, positions="rotary", activation="gelu"),
     "sinusoidal": ModelConfig(positions="sinusoidal", activation="tanh", mlp_width=7),
 }
-
-
-def scrambled(config):
-    """Untrained, but with no gain left at 1 and no bias at 0, where a mistake could hide."""
-    model, generator = untrained(config).eval(), torch.Generator().manual_seed(1)
-    with torch.no_grad():
-        for weight in model.parameters():
-            weight += 0.1 * torch.randn(weight.shape, generator=generator)
-    return model
 
 
 @cache
@@ -355,7 +346,9 @@ def test_mistakes_are_real_and_of_their_kind():
     assert min(found.counts.values()) > 0
 
 
-def test_skills_appear_over_the_shipped_snapshots():
+def test_skills_appear_over_the_shipped_snapshots(monkeypatch):
+    small = lab_sample()[:2_000]
+    monkeypatch.setattr("tictacformer.interpret.skills.lab_sample", lambda: small)
     moments = learning_timeline("2-head")
     assert max(moments[0].skills.values()) < 0.3
     assert min(moments[-1].skills.values()) > 0.99

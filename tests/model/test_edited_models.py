@@ -36,6 +36,8 @@ from tictacformer.model.transformer import Attention, untrained
 from tictacformer.runs.checkpointing import Checkpointer
 from tictacformer.training.shortcut_check import why_no_shortcut
 
+pytestmark = pytest.mark.usefixtures("rough_history")
+
 SMALL = ModelConfig(width=8, heads=2)
 BRIEF = TrainConfig(width=8, steps=7, batch=64)
 

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 import torch
+from model_support import scrambled
 from support import LONG_GAME, MID_GAME
 
 from tictacformer import InputError, ModelConfig, encode, parse_game
@@ -12,15 +13,6 @@ from tictacformer.model.transformer import untrained
 
 TOKENS = torch.tensor([encode(MID_GAME)])
 SHAPES = {**VARIANTS, "deep": ModelConfig(depth=2, width=48, heads=4)}
-
-
-def scrambled(config):
-    """Random in every parameter, so that no bias or gain can be dropped unnoticed."""
-    model, generator = untrained(config), torch.Generator().manual_seed(1)
-    with torch.no_grad():
-        for parameter in model.parameters():
-            parameter += 0.2 * torch.randn(parameter.shape, generator=generator)
-    return model
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

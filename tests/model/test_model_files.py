@@ -55,10 +55,9 @@ def test_each_checkpoint_gets_the_code_that_it_was_trained_with(mine):
     assert trace(shipped, MID_GAME).attention().sum() == pytest.approx(1)
 
 
-def test_the_documented_commands_give_equal_runs_in_worker_processes(mine, cli, monkeypatch):
+@pytest.mark.usefixtures("one_core")
+def test_the_documented_commands_give_equal_runs_in_worker_processes(mine, cli):
     edit, control = re.findall(r"python train.py (.*) --seed 0 1 2 --out runs/trial", DOC)
-    for module in ("training.launch", "runs.workers"):
-        monkeypatch.setattr(f"tictacformer.{module}.cores", lambda: 1)
     for options in (edit, control):
         printed = cli("train", *options.split(), "--width", 4, "--steps", 2, "--out", "trial")
         assert "certified" in printed and "--model-file" not in printed

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import safetensors.torch
 import torch
+from model_support import default_dtype
 from support import FIXTURES, MID_GAME
 from torch import nn
 from torch.optim.swa_utils import AveragedModel
@@ -132,16 +133,6 @@ def test_edited_code_is_noticed_for_a_file_without_reference_logits(monkeypatch)
     assert load_checked(old)[1] is None
     monkeypatch.setattr(Attention, "forward", lambda *arguments: usual(*arguments) / 2)
     assert "transformer.py has been edited" in load_checked(old)[1]
-
-
-@contextmanager
-def default_dtype(dtype):
-    torch.set_default_dtype(dtype)
-    try:
-        yield
-        assert torch.get_default_dtype() == dtype
-    finally:
-        torch.set_default_dtype(torch.float32)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from model_support import default_dtype
 from support import FIXTURES, ROOT
 from test_proof_bounds import every_context
 
@@ -130,11 +131,8 @@ def test_a_margin_within_rounding_proves_nothing_and_safe_can_hold_alone(small_w
 
 def test_a_wrapper_or_another_default_dtype_changes_no_proof(small_world):
     model, expected = load("2-head"), prove("2-head")
-    torch.set_default_dtype(torch.float64)
-    try:
+    with default_dtype(torch.float64):
         assert prove(torch.nn.DataParallel(model)) == expected
-    finally:
-        torch.set_default_dtype(torch.float32)
 
 
 def test_a_stopped_proof_goes_on_from_where_it_was(small_world, monkeypatch):

@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 import pytest
 import torch
+from model_support import scrambled
 
 from tictacformer import FadingGame, ModelConfig, encode, load
 from tictacformer.evaluation.predictions import predictor
-from tictacformer.model.transformer import untrained
 from tictacformer.proof import bounds
 from tictacformer.proof.network import Network
 from tictacformer.proof.regions import CONTEXT_COUNT, GROUPS, Group
@@ -33,14 +33,6 @@ def every_context(regions):
         regions, source = regions.split()
         owners = owners[source]
     return regions, owners
-
-
-def perturbed(shape):
-    """Random weights, with biases and gains that matter."""
-    model, generator = untrained(ModelConfig(**shape)), torch.Generator().manual_seed(1)
-    for weight in model.parameters():
-        weight.data += 0.1 * torch.randn(weight.shape, generator=generator)
-    return model
 
 
 def test_the_groups_hold_the_known_number_of_contexts():
@@ -79,7 +71,7 @@ def test_a_region_knows_its_contexts_and_each_has_a_legal_game(group):
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_restated_network_gives_the_logits_of_forward(shape):
-    model = perturbed(shape)
+    model = scrambled(ModelConfig(**shape))
     network = Network(model)
     for group in GROUPS[::17]:
         contexts = group.regions()[::200].one_of_each(np.random.default_rng(0))
@@ -97,7 +89,7 @@ def layers_of(layer):
 @pytest.mark.parametrize("shape", ["2-head", *SHAPES])
 @pytest.mark.parametrize("group", [Group(7, 2), Group(10, 13)])
 def test_no_context_escapes_any_layer_s_bounds(shape, group):
-    network = Network(load(shape) if isinstance(shape, str) else perturbed(shape))
+    network = Network(load(shape) if isinstance(shape, str) else scrambled(ModelConfig(**shape)))
     regions = group.regions()[:: 200 if group.moves == 7 else 900]
     contexts, owners = every_context(regions)
     rows, generator = torch.from_numpy(owners), torch.Generator().manual_seed(0)

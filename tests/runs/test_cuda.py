@@ -32,13 +32,10 @@ from tictacformer.runs.folder import Run
 from tictacformer.study import conduct
 from tictacformer.training.optimiser import Soap
 
+pytestmark = pytest.mark.usefixtures("rough_history")
+
 TINY = TrainConfig(width=8, steps=7, batch=30)
 CPU = torch.device("cpu")
-
-
-@pytest.fixture(autouse=True)
-def small_overheads(monkeypatch):
-    monkeypatch.setattr("tictacformer.training.game_run.MEASURED", 50)
 
 
 def layer_on(device):
@@ -185,11 +182,10 @@ def test_spawned_workers_train_on_the_gpu(gpu, cli, monkeypatch):
     assert alone.read_bytes() == Path("runs/seed-1/2-head.safetensors").read_bytes()
 
 
+@pytest.mark.usefixtures("one_core")
 def test_the_study_trains_on_the_gpu_and_measures_what_it_saved(gpu, monkeypatch):
     """With one model, and without the parts that only read the shipped weights."""
     entries = {"holdout": ("holdout", {}), "no-causal": ("solver", {"variant": "no-causal"})}
-    for module in ("runs.workers", "training.launch"):
-        monkeypatch.setattr(f"tictacformer.{module}.cores", lambda: 1)
     monkeypatch.setattr(conduct, "_entries", lambda: entries)
     monkeypatch.setattr(conduct, "TrainConfig", partial(TrainConfig, width=2, batch=20))
     monkeypatch.setattr(conduct, "measure_run", lambda run: run.history().device)

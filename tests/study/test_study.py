@@ -14,6 +14,7 @@ import torch
 from support import FIXTURES
 
 from tictacformer import InputError, ModelConfig, evaluate, load, parse_game, predict, save, solve
+from tictacformer.data.generator import generate_games
 from tictacformer.evaluation.failures import loss_with_and_without_future
 from tictacformer.evaluation.reference_players import rate as rate_model
 from tictacformer.model.fingerprint import ChangedModelWarning
@@ -67,12 +68,15 @@ def evaluated(monkeypatch, one_report):
     return asked
 
 
+@pytest.mark.usefixtures("one_core", "rough_history")
 def test_a_small_study_runs_from_one_command_and_a_rerun_measures_nothing(
     cli, monkeypatch, evaluated
 ):
     stored = read_study(FIXTURES / "study-v2.json")
-    for module in ("runs.workers", "training.launch"):
-        monkeypatch.setattr(f"tictacformer.{module}.cores", lambda: 1)
+    # These two measures have their own tests, at full size.
+    few = generate_games(20)
+    monkeypatch.setattr("tictacformer.evaluation.failures.generate_games", lambda *_, **__: few)
+    monkeypatch.setattr("tictacformer.study.depth.SAMPLE", 32)
     monkeypatch.setattr("tictacformer.study.conduct.shipped_failures", lambda: stored["failures"])
     monkeypatch.setattr("tictacformer.study.conduct.shipped_examples", lambda: stored["examples"])
     teacher = partial(TeacherComparison, 0.8, 0.9, 0.7)

@@ -6,6 +6,7 @@ import math
 import runpy
 import sys
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ from tictacformer import (
     solve,
     train,
 )
-from tictacformer.cli import build_parser
+from tictacformer.cli import build_parser, compare
 from tictacformer.cli.train import _values
 from tictacformer.data.tokenizer import token_of
 from tictacformer.formatting import percent
@@ -35,6 +36,8 @@ from tictacformer.runs.catalogue import read_catalogue
 from tictacformer.runs.folder import Run
 from tictacformer.script.train import train_model
 from tictacformer.training.sweep import plan_sweep
+
+pytestmark = pytest.mark.usefixtures("rough_history")
 
 TOKENS = torch.tensor([encode(LONG_GAME)])
 BRIEF = {"steps": 2, "batch": 32}
@@ -142,9 +145,10 @@ def test_a_run_that_blows_up_says_so():
         train(ModelConfig(norm="none", width=8), optimiser="sgd", learning_rate=10, steps=40)
 
 
+@pytest.mark.usefixtures("one_core")
 def test_a_sweep_trains_resumes_and_is_summed_up(cli, monkeypatch):
-    for module in ("training.launch", "runs.workers"):
-        monkeypatch.setattr(f"tictacformer.{module}.cores", lambda: 1)
+    # Both of the comparisons below are of the same files.
+    monkeypatch.setattr(compare, "_measure", cache(compare._measure))
     sweep = [
         "train",
         "--without",

@@ -34,7 +34,6 @@ from tictacformer.training.labels import SAFE, solver_labels
 from tictacformer.training.optimiser import Soap
 from tictacformer.training.replay import Replay
 
-CPU = torch.device("cpu")
 TINY = TrainConfig(width=8, steps=12, batch=300)
 
 
@@ -62,6 +61,7 @@ def test_training_learns(recipe, forward, device):
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
+@pytest.mark.usefixtures("rough_history")
 def test_a_seed_gives_one_file_whether_or_not_the_run_was_stopped(recipe, device):
     config = replace(TINY, recipe=recipe)
     whole = train(config, "whole", device=device).read_bytes()

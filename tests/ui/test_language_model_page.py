@@ -5,7 +5,7 @@ import threading
 
 import pytest
 import torch
-from app_support import act, address, measured, nodes, open_app, rerun, text_of
+from app_support import act, address, measured, nodes, open_app, picture_of, rerun, text_of
 from language_support import tiny_gpt2
 from support import ROOT
 
@@ -38,11 +38,6 @@ def gpt2(tiny, hub_cache):
 
 def open_page(**query):
     return measured(open_app("language-model", **query))
-
-
-def picture(app):
-    (spec,) = (node[1] for node in nodes(app) if node[0] == "transformer-picture")
-    return spec
 
 
 def parameters_of(scale, tables):
@@ -95,7 +90,7 @@ def test_one_press_downloads_one_copy_for_every_visitor(tiny, hub_cache, monkeyp
     assert "200 of 550 MB" in text_of(act(second, "download"))
     assert [n[1]["value"] for n in nodes(second) if n[0] == "progress"] == [200]
     go_on.set()
-    assert picture(measured(second)) == picture(measured(first))
+    assert picture_of(measured(second)) == picture_of(measured(first))
     assert asked.count("model.safetensors") == 1
 
 
@@ -107,36 +102,36 @@ def test_a_read_only_app_uses_only_what_its_host_has_fetched(tiny, hub_cache, mo
     with pytest.raises(InputError, match="read-only"):
         shared_model.gpt2.download()
     shutil.copytree(tiny, hub_cache, dirs_exist_ok=True)
-    assert picture(measured(rerun(app)))["name"] == "GPT-2"
+    assert picture_of(measured(rerun(app)))["name"] == "GPT-2"
 
 
 def test_the_head_follows_the_name_and_muting_is_measured(gpt2):
     example, app = EXAMPLES["name-mover"], act(open_page(), "Prompt name-mover")
-    assert (picture(app)["block"], picture(app)["head"]) == example.heads[0]
+    assert (picture_of(app)["block"], picture_of(app)["head"]) == example.heads[0]
     act(app, "Change the name", "Zoe")
     prompt = example.prompt(gpt2, "Zoe")
     pattern = gpt2.model.run_with_cache(torch.tensor([prompt.tokens]))["blocks.9.pattern"]
     assert f"{whole_percent(pattern[0, 9, -1, prompt.source].item())} of its" in text_of(app)
 
-    intact = picture(app)["guesses"]
+    intact = picture_of(app)["guesses"]
     act(app, "Mute 3 name mover heads True")
     cost = muting_cost(gpt2, prompt, example.heads)
     assert f"none {percent(cost.intact, 1)} 9.6, 9.9, 10.0 {percent(cost.muted, 1)}" in text_of(app)
-    assert cost.verdict in text_of(app) and picture(app)["guesses"] != intact
+    assert cost.verdict in text_of(app) and picture_of(app)["guesses"] != intact
     assert text_of(open_page(**address(act(app, "Head", "3")))) == text_of(app)
     assert "Give a name" in text_of(act(app, "Change the name", " "))
-    assert picture(act(app, "Prompt induction"))["muted"] == []
+    assert picture_of(act(app, "Prompt induction"))["muted"] == []
 
 
 def test_any_text_gets_a_sensible_result(gpt2):
     app = open_page(text="<b>🐈")
-    assert picture(app)["words"][:3] == ["<", "b", ">"] and "part of a character" in text_of(app)
-    assert picture(act(app, "Text", ""))["words"] == ["<|endoftext|>"]
+    assert picture_of(app)["words"][:3] == ["<", "b", ">"] and "part of a character" in text_of(app)
+    assert picture_of(act(app, "Text", ""))["words"] == ["<|endoftext|>"]
     assert "With no text" in text_of(open_page(**address(app)))
-    assert picture(act(app, "Text", "The" + " cat" * 99))["words"] == ["·cat"] * 32
+    assert picture_of(act(app, "Text", "The" + " cat" * 99))["words"] == ["·cat"] * 32
     assert "last 32 of these 100 tokens" in text_of(app)
-    assert picture(act(app, "Text", "\ud83d"))["words"] == ["?"]
-    assert picture(act(app, "Text", "The cat"))["words"] == ["The", "·cat"]
+    assert picture_of(act(app, "Text", "\ud83d"))["words"] == ["?"]
+    assert picture_of(act(app, "Text", "The cat"))["words"] == ["The", "·cat"]
 
 
 def test_generate_adds_the_models_own_tokens_at_the_shared_temperature(gpt2):
@@ -145,10 +140,10 @@ def test_generate_adds_the_models_own_tokens_at_the_shared_temperature(gpt2):
         act(app, f"token {added}")
     (shown,) = (n[1]["data-value"] for n in nodes(app) if n[1].get("aria-label") == "Text")
     assert shown.rstrip("\ufffd") == "The cat" + "".join(gpt2.generate("The cat", 8, 0))
-    assert len(picture(app)["words"]) == 10
+    assert len(picture_of(app)["words"]) == 10
     assert not any("data-after-ms" in node[1] for node in nodes(app))
 
-    guess = picture(act(act(app, "clear"), "Temperature", "2"))["guesses"][-1]
+    guess = picture_of(act(act(app, "clear"), "Temperature", "2"))["guesses"][-1]
     top = (gpt2.model(torch.tensor([gpt2.encode("The cat")]))[0, -1] / 2).softmax(0).max()
     assert guess["probability"] == pytest.approx(top.item(), rel=1e-4)
     assert address(app)["temperature"] == "2"

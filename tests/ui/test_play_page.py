@@ -1,7 +1,7 @@
 """Play says why the model moved, gives nothing away, and says nothing untrue."""
 
 import pytest
-from app_support import act, address, board_of, measured, nodes, open_app, text_of
+from app_support import act, address, board_of, measured, nodes, open_app, picture_of, text_of
 
 from tictacformer import format_game, load, predict, solve
 from tictacformer.evaluation.temperature import temperature_profile
@@ -17,10 +17,6 @@ def why(app):
 
     (card,) = (node for node in nodes(app) if node[1].get("key") == "why")
     return card[1].get("aria-label"), text(card)
-
-
-def picture_of(app):
-    return next(node[1] for node in nodes(app) if node[0] == "transformer-picture")
 
 
 def test_the_reply_is_explained_as_it_was_made_whatever_changes_afterwards():

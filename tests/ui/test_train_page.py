@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from app_support import act, address, heatmaps, nodes, open_app, rerun, text_of
+from app_support import act, address, heatmaps, nodes, open_app, picture_of, rerun, text_of
 from support import FIXTURES, ROOT
 
 from tictacformer import InputError, ModelConfig, encode, load, save, solve
@@ -92,7 +92,7 @@ def test_the_single_step_shows_the_real_numbers_and_is_only_a_trial():
     assert f"{step.example.loss:.2f}" in text_of(act(act(app, "on to guess"), "on to loss"))
 
     act(app, "on to gradient")
-    spec = next(node[1] for node in nodes(app) if node[0] == "transformer-picture")
+    spec = picture_of(app)
     assert spec["tokens"] == encode(WIN)
     assert {"embed", "blocks.0.z", "logits"} < spec["gradients"].keys()
     for name, packed in spec["gradients"].items():

@@ -2,10 +2,10 @@
 
 import json
 from dataclasses import asdict, replace
-from pathlib import Path
 
 import numpy as np
 import pytest
+from support import FIXTURES
 
 from tictacformer.errors import InputError
 from tictacformer.evaluation.elo import elo_ratings
@@ -30,7 +30,6 @@ from tictacformer.ultimate.measures.tournament import OPENING_PLIES
 from tictacformer.ultimate.network.layers import greedy_policy
 from tictacformer.ultimate.roster import read_roster
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 AGENT_V1 = FIXTURES / "ultimate-agent-v1.safetensors"
 
 

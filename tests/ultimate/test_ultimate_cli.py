@@ -1,10 +1,10 @@
 import json
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 import torch
+from support import FIXTURES
 
 from tictacformer.cli.ultimate import AGENTS
 from tictacformer.runs.checkpointing import run_learner
@@ -16,7 +16,6 @@ from tictacformer.ultimate.measures import best_response
 from tictacformer.ultimate.measures.results import read_exploits, read_tournament
 from tictacformer.ultimate.network.layers import NetworkConfig
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 QUICK = "--steps 1 --width 8 --blocks 1 --device cpu --precision float32"
 
 
