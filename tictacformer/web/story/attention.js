@@ -89,7 +89,7 @@ export default {
           "divides by their total. Unlike the model's own weights, attention weights are not " +
           "stored, but worked out anew for each game.",
       picture: { tensors: seen.tensors, head: HEAD, lane: last },
-      hint: "A thicker ribbon is a larger attention weight. Rows meet only here.",
+      hint: "A thicker ribbon is a larger attention weight. Only here do tokens share information.",
       formula:
         "score = query · key / √(how many numbers each has)\n    where a · b multiplies the matching numbers, and adds them up\n" +
         "weight = exp(score) / the sum of exp(score) over the tokens\n    which is the softmax\n" +
