@@ -2,10 +2,12 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 from support import ROOT
 
 LINKED = ("model", "data", "checkpoints")
@@ -89,3 +91,15 @@ def test_a_wheel_built_from_the_sdist_is_whole_and_works_beside_a_user_s_own_fil
         text=True,
     )
     assert result.stdout.strip().isdigit(), result.stderr
+
+
+def test_each_dependency_admits_its_pinned_version_and_not_the_next_major_one():
+    """An install from a wheel or from Git ignores constraints.txt, and takes the newest."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    lines = (ROOT / "constraints.txt").read_text("utf-8").splitlines()
+    pinned = dict(line.split("==") for line in lines if "==" in line)
+    needed = project["dependencies"] + project["optional-dependencies"]["pettingzoo"]
+    for requirement in map(Requirement, needed):
+        version = pinned[requirement.name]
+        next_major = str(int(version.split(".")[0]) + 1)
+        assert list(requirement.specifier.filter([version, next_major])) == [version], requirement
