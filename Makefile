@@ -20,8 +20,8 @@ lint: install-dev node_modules/.package-lock.json
 node_modules/.package-lock.json: package-lock.json
 	npm ci --no-audit --no-fund
 
-# Replaces everything in checkpoints/ but the exploiters' start. It goes on with any runs that it
-# made before.
+# Replaces everything in checkpoints/ but the earlier weights of ddqn-refined. It goes on with any
+# runs that it made before.
 retrain: retrain-fading retrain-ultimate
 
 retrain-fading: install
@@ -44,7 +44,10 @@ retrain-fading: install
 	cp runs/shipped/study/study.json checkpoints/
 
 retrain-ultimate: install
-	$(RUN) ultimate train --agent all --resume --out runs/shipped-ultimate
+	$(RUN) ultimate train --agent ddqn-refined --steps 60000000 --resume --out runs/shipped-ultimate
+	for agent in $(filter-out ddqn-refined,$(AGENTS)); do \
+		$(RUN) ultimate train --agent $$agent --resume --out runs/shipped-ultimate || exit 1; \
+	done
 	for agent in $(AGENTS); do cp runs/shipped-ultimate/$$agent.* checkpoints/ultimate/; done
 	$(RUN) ultimate tournament --save checkpoints/ultimate/tournament.json
 	$(RUN) ultimate exploit $(AGENTS) --resume --out runs/shipped-ultimate/exploiters \

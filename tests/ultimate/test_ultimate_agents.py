@@ -41,12 +41,14 @@ def test_each_shipped_agent_meets_its_floor_against_random_play(name):
 
 
 @pytest.mark.parametrize("name", AGENT_NAMES)
-def test_each_shipped_agent_came_from_its_config_within_an_hour(name):
+def test_each_shipped_agent_came_from_its_config_within_its_time(name):
     training, history = load_agent(name).training, Run(agents_folder(), name).history()
-    config = asdict(replace(AGENT_CONFIGS[name], bfloat16=history.settings["bfloat16"]))
-    assert training["recipe"] == history.settings == config
+    config, hours = replace(AGENT_CONFIGS[name], bfloat16=history.settings["bfloat16"]), 1
+    if name == "ddqn-refined":  # the Makefile trains it for longer than its default
+        config, hours = replace(config, steps=60_000_000), 2
+    assert training["recipe"] == history.settings == asdict(config)
     assert history.finished and training["steps"] == history.step
-    assert history.rows[-1]["cpu_seconds"] < 3600
+    assert history.rows[-1]["cpu_seconds"] < 3600 * hours
 
 
 def test_the_exploiters_start_came_from_its_config():

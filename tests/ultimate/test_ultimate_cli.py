@@ -10,6 +10,7 @@ from tictacformer.cli.ultimate import AGENTS
 from tictacformer.runs.checkpointing import run_learner
 from tictacformer.runs.folder import Run
 from tictacformer.ultimate import AGENT_NAMES, load_agent
+from tictacformer.ultimate.agents import agents_folder
 from tictacformer.ultimate.learners import trainer
 from tictacformer.ultimate.learners.configs import REFINED_1_0
 from tictacformer.ultimate.measures import best_response
@@ -86,19 +87,27 @@ def test_a_ddqn_refined_begun_as_in_1_0_finishes_as_it_began(ultimate, tmp_path)
     assert run.history().finished and load_agent(run.checkpoint).algorithm == "ddqn"
 
 
-@pytest.mark.parametrize("start", ["", "--start ddqn-refined"])
-def test_an_exploiter_of_1_0s_ddqn_refined_finishes_against_those_weights(
-    start, ultimate, tmp_path, monkeypatch
+@pytest.mark.parametrize(
+    ("name", "fingerprint", "start"),  # each fingerprint is as in that release's files
+    [
+        ("ddqn-refined-1.0", "0d481018ea32", ""),
+        ("ddqn-refined-1.0", "0d481018ea32", "--start ddqn-refined"),
+        ("ddqn-refined-1.1", "0ed947bf0970", "--start ddqn-refined"),
+    ],
+)
+def test_an_exploiter_of_an_earlier_ddqn_refined_finishes_against_those_weights(
+    name, fingerprint, start, ultimate, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(best_response, "START_COUNT", 200)
     monkeypatch.setattr(best_response, "HELD_OUT_OPENINGS", 2)
-    old, config = best_response.load_start(), replace(REFINED_1_0, steps=24, games=2, batch_size=8)
+    old = load_agent(agents_folder() / f"{name}.safetensors")
+    config = replace(REFINED_1_0, steps=24, games=2, batch_size=8)
     learner = best_response.ExploitTrainer(old, old, config, torch.device("cpu"))
-    assert learner.settings()["start"] == "0d481018ea32"  # as in the files of 1.0
+    assert learner.settings()["start"] == fingerprint
     stop_early(learner, Run(tmp_path, "exploiter-of-ddqn-refined"))
     printed = ultimate(f"exploit ddqn-refined {start} --out . --resume --json")
     (exploit,) = json.loads(printed)["exploits"]
-    assert exploit["target"] == exploit["start"] == "ddqn-refined-1.0"
+    assert exploit["target"] == exploit["start"] == name
 
 
 def test_an_agent_enters_a_tournament_once_for_each_amount_of_search(ultimate):

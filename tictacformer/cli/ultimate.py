@@ -223,7 +223,7 @@ def run_exploit(args: argparse.Namespace) -> None:
     device = choose_device(args.device)
     targets = _load(args.agents)
     starts = {START: load_start()} if args.start is None else _load([args.start])
-    ((start_name, start),) = starts.items()
+    (given_start,) = starts.items()
     runs = {name: Run(args.out, f"exploiter-of-{name}") for name in targets}
     if args.save:
         check_can_save(args.save, EXPLOITS_FORMAT)
@@ -233,21 +233,16 @@ def run_exploit(args: argparse.Namespace) -> None:
     args.checkpoints = [run.checkpoint for run in runs.values()]
 
     exploits = []
-    for name, target in targets.items():
+    for name, given in targets.items():
         run = runs[name]
         saved = (run.settings() if args.resume else None) or {}  # defaults differ between releases
         config = AgentConfig.from_settings(saved) if saved else EXPLOITER
-        agents = (
-            agent_of_saved_run(target, saved.get("target")),
-            agent_of_saved_run(start, saved.get("start")),
-        )
-        trainer = ExploitTrainer(*agents, _adjusted(config, args, device, run), device)
+        target_name, target = agent_of_saved_run(name, given, saved.get("target"))
+        start_name, start = agent_of_saved_run(*given_start, saved.get("start"))
+        trainer = ExploitTrainer(target, start, _adjusted(config, args, device, run), device)
         run_learner(trainer, run, resume=args.resume, overwrite=args.overwrite)
-        names = (
-            name if trainer.target is target else START,
-            start_name if trainer.start is start else START,
-        )
-        exploits.append(measure_exploit(trainer, load_agent(run.checkpoint), *names))
+        learned = load_agent(run.checkpoint)
+        exploits.append(measure_exploit(trainer, learned, target_name, start_name))
         if not args.json:
             _print_exploit(exploits[-1])
     if args.json:

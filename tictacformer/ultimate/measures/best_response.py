@@ -41,8 +41,9 @@ VALIDATIONS = 10
 DECIDED, UNDECIDED = 0.85, 0.6  # the absolute value of a game is above the one, or below the other
 DECIDED_KEPT = 0.25  # each round, or a mistaken value would never be corrected
 # Every learner starts from these weights, so that its results can be compared. Today's
-# `ddqn-refined` would leave it little to learn: that takes 87% from the plain agents untrained.
+# `ddqn-refined` would leave it little to learn against the plain agents.
 START = "ddqn-refined-1.0"
+EARLIER_REFINED = (START, "ddqn-refined-1.1")  # the weights that had that name in past releases
 
 
 class Openings(NamedTuple):
@@ -132,12 +133,14 @@ def load_start() -> Agent:
     return load_agent(agents_folder() / f"{START}.safetensors")
 
 
-def agent_of_saved_run(agent: Agent, saved_fingerprint: object) -> Agent:
-    """The agent that a saved run used. In a run of release 1.0, `ddqn-refined` meant `START`."""
-    start = load_start()
-    if saved_fingerprint != _fingerprint(start):
-        return agent
-    return start if _fingerprint(agent) == _fingerprint(load_agent("ddqn-refined")) else agent
+def agent_of_saved_run(name: str, agent: Agent, saved_fingerprint: object) -> tuple[str, Agent]:
+    """The agent that a saved run used, with its name. `ddqn-refined` may have had other weights."""
+    if _fingerprint(agent) == _fingerprint(load_agent("ddqn-refined")):
+        for earlier_name in EARLIER_REFINED:
+            earlier = load_agent(agents_folder() / f"{earlier_name}.safetensors")
+            if _fingerprint(earlier) == saved_fingerprint:
+                return earlier_name, earlier
+    return name, agent
 
 
 def _rescaled(agent: Agent, *, as_q_values: bool) -> Network:
