@@ -15,9 +15,9 @@ from torch.optim.lr_scheduler import LambdaLR
 
 from tictacformer.cli import main
 from tictacformer.model.losses import LOSS_TEMPERATURE, cross_entropy, nll, one_hot
-from tictacformer.model.model_files import new_model
 from tictacformer.model.shortcut import logits_at
 from tictacformer.runs.devices import fast_arithmetic
+from tictacformer.storage.model_files import new_model
 from tictacformer.training import edition_1
 from tictacformer.training.config import TrainConfig
 from tictacformer.training.labels import Labels, solver_labels

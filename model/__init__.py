@@ -1,1 +1,1 @@
-"""The transformer: its config, its forward pass and its checkpoint file."""
+"""The transformer: its config, its forward pass, and weights set by hand."""

@@ -15,9 +15,9 @@ from dataclasses import dataclass
 import torch
 from torch import nn
 
-from tictacformer.model.checkpoint import SUFFIX, save
 from tictacformer.model.config import CONTEXT_LENGTH, START, ModelConfig
 from tictacformer.model.transformer import MLP, Attention, Transformer
+from tictacformer.storage.checkpoint import SUFFIX, save
 from tictacformer.storage.files import shipped_folder
 
 NAME = "by-hand"

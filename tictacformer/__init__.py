@@ -23,11 +23,11 @@ if TYPE_CHECKING:
     from tictacformer.evaluation.report import evaluate
     from tictacformer.game_files.reader import read_games
     from tictacformer.games import ClassicGame, FadingGame, format_game, parse_game
-    from tictacformer.model.checkpoint import load, save
     from tictacformer.model.config import ModelConfig
     from tictacformer.model.transformer import Transformer
     from tictacformer.proof.prover import prove
     from tictacformer.solvers.perfect import solve
+    from tictacformer.storage.checkpoint import load, save
     from tictacformer.training.config import TrainConfig
     from tictacformer.training.launch import train
 
@@ -65,7 +65,7 @@ _HOMES = {
     "evaluation.predictions": ("predict",),
     "evaluation.report": ("evaluate",),
     "games": ("ClassicGame", "FadingGame", "format_game", "parse_game"),
-    "model.checkpoint": ("load", "save"),
+    "storage.checkpoint": ("load", "save"),
     "model.config": ("ModelConfig",),
     "model.transformer": ("Transformer",),
     "proof.prover": ("prove",),

@@ -10,10 +10,10 @@ from support import FIXTURES
 
 from tictacformer import ModelConfig, save, train
 from tictacformer.cli.compare_files import as_markdown, figure
-from tictacformer.model.checkpoint import locate
 from tictacformer.model.transformer import Attention, untrained
 from tictacformer.runs.fairness import check_fairness
 from tictacformer.runs.folder import Run
+from tictacformer.storage.checkpoint import locate
 
 TINY = ModelConfig(width=4, mlp=False)
 

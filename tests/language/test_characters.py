@@ -16,10 +16,10 @@ from tictacformer.language.characters import (
     encode_text,
     save_character_model,
 )
-from tictacformer.model.checkpoint import locate
-from tictacformer.model.model_files import import_model_file, new_model
 from tictacformer.model.transformer import untrained
 from tictacformer.runs.catalogue import add_upload, read_catalogue
+from tictacformer.storage.checkpoint import locate
+from tictacformer.storage.model_files import import_model_file, new_model
 from tictacformer.storage.tensors import read_fields, read_tensors, write_tensors
 
 FIXTURE = FIXTURES / "character-model-v1.safetensors"  # It has learned to repeat "héllo 🌍\n".

@@ -13,8 +13,8 @@ from support import FIXTURES, MID_GAME
 
 import tictacformer
 from tictacformer import InputError, ModelConfig, load, predict, save
-from tictacformer.model.checkpoint import load_checked, read_info
 from tictacformer.model.transformer import untrained
+from tictacformer.storage.checkpoint import load_checked, read_info
 
 PATH = Path("model.safetensors")
 GOOD = FIXTURES / "run-v1" / "2-head.safetensors"

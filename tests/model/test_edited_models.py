@@ -30,10 +30,10 @@ from tictacformer import (
 )
 from tictacformer.data.tokenizer import encode_batch
 from tictacformer.evaluation.predictions import predictor
-from tictacformer.model.checkpoint import load_checked, read_info
-from tictacformer.model.fingerprint import ChangedModelWarning
 from tictacformer.model.transformer import Attention, untrained
 from tictacformer.runs.checkpointing import Checkpointer
+from tictacformer.storage.checkpoint import load_checked, read_info
+from tictacformer.storage.fingerprint import ChangedModelWarning
 from tictacformer.training.shortcut_check import why_no_shortcut
 
 pytestmark = pytest.mark.usefixtures("rough_history")
@@ -257,7 +257,7 @@ from app_support import open_app, text_of
 from tictacformer.data.histories import games_reaching
 from tictacformer.data.tokenizer import last_pos
 from tictacformer.evaluation.rates import Rates
-from tictacformer.model.checkpoint import load_checked
+from tictacformer.storage.checkpoint import load_checked
 from tictacformer.solvers.positions import all_positions
 from tictacformer.training.sweep import group_by_setting
 

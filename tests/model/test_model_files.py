@@ -23,12 +23,12 @@ from tictacformer import (
 )
 from tictacformer.cli.train import _closing_line
 from tictacformer.interpret import export_gpt2, trace
-from tictacformer.model.checkpoint import load_checked, read_info
-from tictacformer.model.model_files import import_model_file, new_model, using_model_files
 from tictacformer.runs.catalogue import add_upload, read_catalogue
 from tictacformer.runs.fairness import check_fairness
 from tictacformer.runs.folder import Run
 from tictacformer.runs.workers import on_all_cores
+from tictacformer.storage.checkpoint import load_checked, read_info
+from tictacformer.storage.model_files import import_model_file, new_model, using_model_files
 
 SMALL = ModelConfig(width=8, heads=2)
 MINE, SAVED = Path("mine.py"), Path("runs/mine.safetensors")

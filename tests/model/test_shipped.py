@@ -4,8 +4,9 @@ import pytest
 
 from tictacformer import certify, evaluate, load
 from tictacformer.evaluation.failures import loss_with_and_without_future
-from tictacformer.model.checkpoint import load_checked, read_info
-from tictacformer.model.config import SHIPPED, variant_config
+from tictacformer.model.config import variant_config
+from tictacformer.storage.checkpoint import load_checked, read_info
+from tictacformer.storage.shipped import SHIPPED
 from tictacformer.training.config import PRESET_STEPS
 
 

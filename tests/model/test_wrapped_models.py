@@ -15,12 +15,14 @@ from torch.optim.swa_utils import AveragedModel
 
 from tictacformer import InputError, ModelConfig, TrainConfig, certify, load, predict, save, train
 from tictacformer.interpret import export_gpt2, trace
-from tictacformer.model import checkpoint
-from tictacformer.model.checkpoint import load_checked, locate
-from tictacformer.model.fingerprint import ChangedModelWarning
 from tictacformer.model.transformer import Attention, untrained
+from tictacformer.storage import checkpoint
+from tictacformer.storage.checkpoint import load_checked, locate
+from tictacformer.storage.fingerprint import ChangedModelWarning
 
-pytestmark = pytest.mark.filterwarnings("error::tictacformer.model.fingerprint.ChangedModelWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::tictacformer.storage.fingerprint.ChangedModelWarning"
+)
 
 TWO_HEADS = ModelConfig(heads=2)
 BRIEF = TrainConfig(width=4, steps=2, batch=8)

@@ -23,7 +23,6 @@ from tictacformer import (
 )
 from tictacformer.data.labels import token_labels
 from tictacformer.model import transformer
-from tictacformer.model.checkpoint import locate, read_info
 from tictacformer.model.config import PAD
 from tictacformer.model.transformer import untrained
 from tictacformer.proof import prover, record, repair, search, standard
@@ -33,6 +32,7 @@ from tictacformer.proof.record import Proof
 from tictacformer.proof.regions import CONTEXT_COUNT, GROUPS, Group
 from tictacformer.proof.search import BEST, CLAIMS, margins_of, right_tokens
 from tictacformer.solvers.positions import all_positions
+from tictacformer.storage.checkpoint import locate, read_info
 
 NOTHING_YET = Proof("", rounding=0.001, families=0, windows=0, weakest={})
 

@@ -8,11 +8,12 @@ import torch
 from support import FIXTURES
 
 from tictacformer import InputError, ModelConfig, load, save
-from tictacformer.model.config import SHIPPED, SHIPPED_GROUPS, VARIANTS
-from tictacformer.model.snapshots import list_snapshots
+from tictacformer.model.config import VARIANTS
 from tictacformer.model.transformer import MLP, untrained
 from tictacformer.runs import catalogue
 from tictacformer.runs.catalogue import add_upload, read_catalogue, stored_runs
+from tictacformer.storage.shipped import SHIPPED, SHIPPED_GROUPS
+from tictacformer.storage.snapshots import list_snapshots
 
 
 def save_own(name, config=None, seed=0, steps=40):

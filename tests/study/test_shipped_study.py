@@ -7,8 +7,8 @@ from support import ROOT
 
 from tictacformer import load, parse_game, predict, solve
 from tictacformer.evaluation.mistakes import describe_choice
-from tictacformer.model.config import SHIPPED
 from tictacformer.runs.folder import Run
+from tictacformer.storage.shipped import SHIPPED
 from tictacformer.study import read_study, why_heads
 from tictacformer.study.comparisons import COMPARISONS
 from tictacformer.training.config import PRESET_STEPS

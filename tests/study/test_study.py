@@ -17,9 +17,9 @@ from tictacformer import InputError, ModelConfig, evaluate, load, parse_game, pr
 from tictacformer.data.generator import generate_games
 from tictacformer.evaluation.failures import loss_with_and_without_future
 from tictacformer.evaluation.reference_players import rate as rate_model
-from tictacformer.model.fingerprint import ChangedModelWarning
 from tictacformer.model.transformer import untrained
 from tictacformer.runs.folder import Run
+from tictacformer.storage.fingerprint import ChangedModelWarning
 from tictacformer.study import (
     measures,
     read_study,

@@ -29,12 +29,12 @@ from tictacformer.cli import build_parser, compare
 from tictacformer.cli.train import _values
 from tictacformer.data.tokenizer import token_of
 from tictacformer.formatting import percent
-from tictacformer.model.checkpoint import read_info
 from tictacformer.model.config import PAD, START, VARIANTS
 from tictacformer.model.transformer import untrained
 from tictacformer.runs.catalogue import read_catalogue
 from tictacformer.runs.folder import Run
 from tictacformer.script.train import train_model
+from tictacformer.storage.checkpoint import read_info
 from tictacformer.training.sweep import plan_sweep
 
 pytestmark = pytest.mark.usefixtures("rough_history")

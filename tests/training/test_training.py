@@ -21,13 +21,13 @@ from tictacformer.data.labels import held_out, positions_in, token_labels
 from tictacformer.data.tokenizer import encode_batch, last_pos
 from tictacformer.evaluation.predictions import predictor
 from tictacformer.evaluation.rates import measure_rates
-from tictacformer.model.checkpoint import read_info
 from tictacformer.model.config import VARIANTS
 from tictacformer.model.losses import cross_entropy, nll, one_hot
-from tictacformer.model.snapshots import list_snapshots
 from tictacformer.runs.folder import Run
 from tictacformer.script.train import solver_loss
 from tictacformer.solvers.positions import all_positions
+from tictacformer.storage.checkpoint import read_info
+from tictacformer.storage.snapshots import list_snapshots
 from tictacformer.training import edition_1
 from tictacformer.training.config import RECIPES
 from tictacformer.training.labels import SAFE, solver_labels

@@ -10,9 +10,10 @@ from support import FINISHED, LONG_GAME, MID_GAME
 from tictacformer import FadingGame, ModelConfig, format_game, load, predict, save
 from tictacformer.evaluation.temperature import temperature_profile
 from tictacformer.formatting import whole_percent
-from tictacformer.model.config import SHIPPED_GROUPS, VARIANTS
+from tictacformer.model.config import VARIANTS
 from tictacformer.model.transformer import untrained
 from tictacformer.runs.catalogue import Entry
+from tictacformer.storage.shipped import SHIPPED_GROUPS
 from tictacformer.ui import controls
 from tictacformer.ui.links import PAGES, PATH
 from tictacformer.ui.visit import failure_view

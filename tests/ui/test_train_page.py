@@ -19,9 +19,9 @@ from support import FIXTURES, ROOT
 from tictacformer import InputError, ModelConfig, encode, load, save, solve
 from tictacformer.cli import build_parser
 from tictacformer.interpret import trace
-from tictacformer.model.checkpoint import read_info
 from tictacformer.model.transformer import Attention, untrained
 from tictacformer.runs.folder import Run
+from tictacformer.storage.checkpoint import read_info
 from tictacformer.training.config import TrainConfig
 from tictacformer.training.demo import Demo
 from tictacformer.ui import background, hosting

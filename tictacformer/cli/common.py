@@ -65,7 +65,7 @@ def with_model_files(options: argparse.Namespace) -> AbstractContextManager[None
     os.environ.pop(MODEL_FILES_VARIABLE, None)
     if not getattr(options, "model_file", None):
         return nullcontext()
-    from tictacformer.model.model_files import using_model_files
+    from tictacformer.storage.model_files import using_model_files
 
     return using_model_files(options.model_file)
 

@@ -12,7 +12,8 @@ from tictacformer.cli.measure import MATCHES, SCOPE, add_measuring_options, chec
 from tictacformer.cli.sweep import Measured, group_of, summarise, summary_table
 from tictacformer.errors import InputError, OtherFormatError
 from tictacformer.formatting import percent
-from tictacformer.model.config import SHIPPED, VARIANTS
+from tictacformer.model.config import VARIANTS
+from tictacformer.storage.shipped import SHIPPED
 
 if TYPE_CHECKING:
     from tictacformer.runs.fairness import Fairness
@@ -50,8 +51,8 @@ def add_parser(commands: Commands) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from tictacformer.cli.compare_files import check_free, write_files
-    from tictacformer.model.checkpoint import locate
     from tictacformer.runs.fairness import check_fairness
+    from tictacformer.storage.checkpoint import locate
 
     names = list(dict.fromkeys(name for given in options.models for name in _models_in(given)))
     files = {kind: path for kind in FILES if (path := getattr(options, kind))}
@@ -85,8 +86,8 @@ def run(options: argparse.Namespace) -> None:
 
 def _models_in(name: str) -> list[str]:
     """The name itself, or the checkpoints in a folder of that name."""
-    from tictacformer.model.checkpoint import locate
     from tictacformer.runs.folder import run_files_under
+    from tictacformer.storage.checkpoint import locate
 
     try:
         locate(name)
@@ -99,7 +100,7 @@ def _models_in(name: str) -> list[str]:
 
 def _is_a_checkpoint(path: Path) -> bool:
     """A folder of runs may also hold Ultimate's agents and models of text."""
-    from tictacformer.model.checkpoint import read_info
+    from tictacformer.storage.checkpoint import read_info
 
     try:
         read_info(path)
@@ -124,7 +125,7 @@ def _measure_all(fairness: "Fairness", seed: int) -> dict[str, Measured]:
 def _measure(name: str, seed: int) -> Measured:
     from tictacformer.evaluation.reference_players import rate
     from tictacformer.evaluation.report import evaluate
-    from tictacformer.model.checkpoint import load
+    from tictacformer.storage.checkpoint import load
 
     report = evaluate(name, seed)
     rating = asdict(rate(load(name), seed))

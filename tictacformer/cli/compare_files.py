@@ -15,8 +15,8 @@ import numpy as np
 
 from tictacformer.cli.sweep import FIGURES, Group, labels, summary_table
 from tictacformer.errors import InputError
-from tictacformer.model.checkpoint import locate
 from tictacformer.runs.folder import Run
+from tictacformer.storage.checkpoint import locate
 from tictacformer.storage.files import explain_write_errors, write_bytes
 
 CURVES = {"safe": "Safe rate in training, on a sample", "loss": "Training loss"}

@@ -47,7 +47,7 @@ def add_measuring_options(parser: argparse.ArgumentParser) -> None:
 
 def check_models(names: list[str], seed: int) -> dict[str, str | None]:
     """Open every model before measuring any, so that a bad name fails at once. Return warnings."""
-    from tictacformer.model.checkpoint import load_checked
+    from tictacformer.storage.checkpoint import load_checked
 
     check_whole("seed", seed, 0, MAX_SEED)
     return {name: load_checked(name)[1] for name in names}

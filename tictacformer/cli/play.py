@@ -77,8 +77,8 @@ def _opponent(options: argparse.Namespace) -> Callable[[Any], int] | None:
     import numpy as np
 
     from tictacformer.evaluation.predictions import predict
-    from tictacformer.model.checkpoint import load
     from tictacformer.model.config import DEFAULT_VARIANT
+    from tictacformer.storage.checkpoint import load
 
     model, rng = load(options.model or DEFAULT_VARIANT), np.random.default_rng(options.seed)
     predict(model, FadingGame(), options.temperature)  # A bad temperature fails before the game.

@@ -101,8 +101,8 @@ def run_predict(options: argparse.Namespace) -> None:
 
     from tictacformer.data.tokenizer import TOKEN_NAMES
     from tictacformer.evaluation.predictions import predict
-    from tictacformer.model.checkpoint import load
     from tictacformer.solvers.perfect import solve
+    from tictacformer.storage.checkpoint import load
 
     name = options.model or DEFAULT_VARIANT
     prediction, verdict = predict(load(name), game, options.temperature), solve(game)

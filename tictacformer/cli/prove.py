@@ -65,8 +65,8 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _repair(name: str, new: Path) -> str:
-    from tictacformer.model.checkpoint import read_info, save
     from tictacformer.proof.repair import repair
+    from tictacformer.storage.checkpoint import read_info, save
 
     training = read_info(name).training
     if new.exists():

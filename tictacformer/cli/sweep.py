@@ -21,7 +21,7 @@ FIGURES: dict[str, Callable[[Measured], float]] = {
 
 def summarise(measured: Mapping[str, Measured]) -> list[Group]:
     """One entry for each group of runs that differ only in their seed."""
-    from tictacformer.model.checkpoint import locate
+    from tictacformer.storage.checkpoint import locate
     from tictacformer.training.sweep import group_by_setting
 
     by_path: dict[Path, Measured] = {locate(name): run for name, run in measured.items()}

@@ -200,7 +200,7 @@ def _game_summary(path: Path, last: dict[str, float]) -> str:
     """A short check, sized to the model. `evaluate` makes the full one."""
     from tictacformer.evaluation.certificate import certify_predictor, context_limit
     from tictacformer.evaluation.predictions import predictor
-    from tictacformer.model.checkpoint import load
+    from tictacformer.storage.checkpoint import load
 
     try:
         model = load(path)  # This fails if a model file was edited while a sweep trained.

@@ -21,11 +21,11 @@ from tictacformer.evaluation.walk import TIE, Walk, walk
 from tictacformer.games.base import SIDES, Side
 from tictacformer.games.fading import FadingGame
 from tictacformer.games.notation import format_game, move_name
-from tictacformer.model.checkpoint import ModelName, as_model
 from tictacformer.model.config import CONTEXT_LENGTH
-from tictacformer.model.modules import count_parameters
 from tictacformer.model.transformer import Hook, no_hook
 from tictacformer.solvers.positions import Flags, all_positions
+from tictacformer.storage.checkpoint import ModelName, as_model
+from tictacformer.torch_helpers import count_parameters
 
 # The walk on each side stops at this many contexts, or fewer where each costs more.
 MAX_CONTEXTS = 1_500_000

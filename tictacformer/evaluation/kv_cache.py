@@ -15,10 +15,10 @@ from tictacformer.data.histories import games_reaching
 from tictacformer.data.tokenizer import Tokens
 from tictacformer.evaluation.predictions import TOKENS_AT_ONCE, Floats, Predictor, predictor
 from tictacformer.evaluation.walk import TIE
-from tictacformer.model.checkpoint import ModelName, as_model
 from tictacformer.model.config import CONTEXT_LENGTH, PAD
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.positions import all_positions
+from tictacformer.storage.checkpoint import ModelName, as_model
 
 
 def cached_predictor(model: nn.Module | ModelName) -> Predictor:

@@ -12,9 +12,9 @@ from tictacformer.data.tokenizer import TOKEN_NAMES, square_of
 from tictacformer.errors import MAX_SEED, check_choice, check_whole
 from tictacformer.evaluation.kv_cache import cached_predictor
 from tictacformer.games.fading import FadingGame
-from tictacformer.model.checkpoint import ModelName
 from tictacformer.solvers.perfect import solve
 from tictacformer.solvers.retrograde import WIN, solution
+from tictacformer.storage.checkpoint import ModelName
 
 # A mistake is of the first kind that fits it.
 MISTAKE_KINDS = {

@@ -11,10 +11,11 @@ from torch import nn
 from tictacformer.data.tokenizer import Tokens, encode_batch, last_pos, token_of
 from tictacformer.errors import InputError, check_number, quote
 from tictacformer.games import FadingGame, as_game
-from tictacformer.model.checkpoint import ModelName, as_model
 from tictacformer.model.config import DEFAULT_TEMPERATURE, MAX_TEMPERATURE, VOCAB_SIZE
-from tictacformer.model.modules import check_hook, device_of, evaluating, logits_of
+from tictacformer.model.modules import check_hook
 from tictacformer.model.transformer import Hook, no_hook
+from tictacformer.storage.checkpoint import ModelName, as_model
+from tictacformer.torch_helpers import device_of, evaluating, logits_of
 
 TOKENS_AT_ONCE = 4_096  # few enough that a forward pass stays in the processor's cache
 

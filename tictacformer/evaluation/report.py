@@ -22,10 +22,10 @@ from tictacformer.evaluation.predictions import Predictor, predict
 from tictacformer.evaluation.rates import Rates, measure_rates, position_logits
 from tictacformer.evaluation.temperature import TemperatureFigures, temperature_figures
 from tictacformer.games.fading import FadingGame
-from tictacformer.model.checkpoint import ModelName, as_model, read_info
-from tictacformer.model.modules import count_parameters
 from tictacformer.solvers.perfect import solve
 from tictacformer.solvers.positions import Flags, all_positions
+from tictacformer.storage.checkpoint import ModelName, as_model, read_info
+from tictacformer.torch_helpers import count_parameters
 
 MATCH_GAMES = 500  # against each opponent, from each side
 

@@ -11,10 +11,10 @@ from tictacformer.errors import check_number
 from tictacformer.evaluation.kv_cache import cached_predictor
 from tictacformer.evaluation.predictions import Floats
 from tictacformer.evaluation.rates import position_logits
-from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import DEFAULT_TEMPERATURE, MAX_TEMPERATURE
 from tictacformer.solvers.positions import all_positions
 from tictacformer.solvers.retrograde import solution
+from tictacformer.storage.checkpoint import ModelName
 
 NOTICEABLE = 0.1  # of probability
 

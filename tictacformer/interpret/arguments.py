@@ -5,9 +5,9 @@ from torch import Tensor, nn
 
 from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import Floats
-from tictacformer.model.checkpoint import ModelName, as_model
-from tictacformer.model.model_files import model_file_of, new_model
 from tictacformer.model.transformer import Transformer
+from tictacformer.storage.checkpoint import ModelName, as_model
+from tictacformer.storage.model_files import model_file_of, new_model
 
 
 def as_transformer(model: nn.Module | ModelName) -> Transformer:

@@ -14,10 +14,10 @@ from tictacformer.evaluation.predictions import Floats, Prediction, predict
 from tictacformer.games.notation import Moves, as_game
 from tictacformer.interpret.arguments import as_transformer, to_numpy
 from tictacformer.interpret.tracing import in_block, neuron_counts, stream_stages, trace
-from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import VOCAB_SIZE
-from tictacformer.model.modules import torch_defaults
 from tictacformer.model.transformer import Transformer
+from tictacformer.storage.checkpoint import ModelName
+from tictacformer.torch_helpers import torch_defaults
 
 # The tensors that write into the stream, with nothing but a linear layer in between.
 WRITERS = ("embed", "pos_embed", "z", "mlp_post")

@@ -19,10 +19,10 @@ from tictacformer.interpret.probes import CLASSES, board_classes
 from tictacformer.interpret.sample import Sample, activations, labelled_positions
 from tictacformer.interpret.skills import rows_by_side
 from tictacformer.interpret.tracing import stream_stages
-from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import PAD, START
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.positions import Ints
+from tictacformer.storage.checkpoint import ModelName
 
 Doubles = NDArray[np.float64]
 

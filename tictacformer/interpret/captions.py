@@ -18,10 +18,10 @@ from tictacformer.interpret.heads import HeadProfile, attention_by_age
 from tictacformer.interpret.sample import lab_sample
 from tictacformer.interpret.skills import rows_by_side
 from tictacformer.interpret.tracing import similarity, weights
-from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import CONTEXT_LENGTH, START
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.positions import Flags
+from tictacformer.storage.checkpoint import ModelName
 
 MOST_TOKENS = 15  # of the 18 moves. Random embeddings give about 1 by square, and 8 by side.
 MEAN_GAP, TIE = 0.1, 1e-4  # between cosines

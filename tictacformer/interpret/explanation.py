@@ -24,9 +24,9 @@ from tictacformer.evaluation.predictions import Prediction, Predictor, predictor
 from tictacformer.games import FadingGame, as_game
 from tictacformer.games.base import LINES, SQUARES
 from tictacformer.games.notation import Moves
-from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import START
 from tictacformer.solvers.positions import Flags, Ints
+from tictacformer.storage.checkpoint import ModelName
 
 SEARCH_SCATTERINGS, CHECK_SCATTERINGS = 16, 64
 # The probability that a reason must keep on the move. It is low because many scatterings hand the

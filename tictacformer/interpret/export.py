@@ -20,13 +20,13 @@ from tictacformer.data.tokenizer import TOKEN_NAMES
 from tictacformer.errors import InputError, check_choice, check_path
 from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.sample import lab_sample
-from tictacformer.model import gpt2_names
-from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import CONTEXT_LENGTH, PAD, START, ModelConfig
-from tictacformer.model.model_files import new_model
-from tictacformer.model.modules import evaluating, in_float32, torch_defaults
 from tictacformer.model.transformer import Transformer
+from tictacformer.storage import gpt2_names
+from tictacformer.storage.checkpoint import ModelName
 from tictacformer.storage.files import explain_write_errors
+from tictacformer.storage.model_files import new_model
+from tictacformer.torch_helpers import evaluating, in_float32, torch_defaults
 
 ACTIVATIONS = {
     "relu": nn.ReLU(),

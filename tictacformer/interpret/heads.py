@@ -11,10 +11,10 @@ from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.interventions import block_tensor
 from tictacformer.interpret.sample import Sample, activations, lab_sample
 from tictacformer.interpret.skills import rows_by_side
-from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import CONTEXT_LENGTH
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.positions import Flags
+from tictacformer.storage.checkpoint import ModelName
 
 
 @dataclass(frozen=True, repr=False)

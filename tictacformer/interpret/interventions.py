@@ -25,11 +25,11 @@ from tictacformer.games.notation import Moves
 from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.sample import last_activations
 from tictacformer.interpret.tracing import is_query_by_key, tensors_of, trace
-from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import CONTEXT_LENGTH, PAD
-from tictacformer.model.fingerprint import digest, reference_logits
-from tictacformer.model.modules import evaluating
 from tictacformer.model.transformer import Hook, Transformer, no_hook
+from tictacformer.storage.checkpoint import ModelName
+from tictacformer.storage.fingerprint import digest, reference_logits
+from tictacformer.torch_helpers import evaluating
 
 # A function that changes a copy of a tensor in place, and with it that tensor's name.
 Change = Callable[[Tensor], object]

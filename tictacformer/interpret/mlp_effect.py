@@ -10,8 +10,8 @@ from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.attribution import logit_lens
 from tictacformer.interpret.interventions import check_has_neurons
 from tictacformer.interpret.tracing import in_block
-from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.transformer import Transformer
+from tictacformer.storage.checkpoint import ModelName
 
 NEGLIGIBLE = 0.05  # a change in a logit
 

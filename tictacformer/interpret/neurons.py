@@ -12,10 +12,10 @@ from tictacformer.interpret.attribution import direct_effects
 from tictacformer.interpret.interventions import block_tensor, check_has_neurons
 from tictacformer.interpret.sample import lab_sample, last_activations
 from tictacformer.interpret.skills import rows_by_side
-from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import START, VOCAB_SIZE
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.positions import Flags, Ints
+from tictacformer.storage.checkpoint import ModelName
 
 EXAMPLES = 6
 

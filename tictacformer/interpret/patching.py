@@ -22,9 +22,9 @@ from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.interventions import paste
 from tictacformer.interpret.sample import Sample
 from tictacformer.interpret.tracing import trace
-from tictacformer.model.checkpoint import ModelName
-from tictacformer.model.modules import evaluating
 from tictacformer.model.transformer import Transformer
+from tictacformer.storage.checkpoint import ModelName
+from tictacformer.torch_helpers import evaluating
 
 SWEPT = {
     "place": ("resid_pre", "q", "k", "v", "pattern", "attn_out", "mlp_out", "resid_post"),

@@ -28,11 +28,11 @@ from tictacformer.interpret.interventions import Push, intervene
 from tictacformer.interpret.sample import lab_sample, last_activations
 from tictacformer.interpret.skills import rows_by_side
 from tictacformer.interpret.tracing import stream_stages, trace
-from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import START
-from tictacformer.model.modules import torch_defaults
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.positions import Flags, Ints
+from tictacformer.storage.checkpoint import ModelName
+from tictacformer.torch_helpers import torch_defaults
 
 # What a probe can say of a square. "Mine" belongs to the side to move; age 0 is the last move.
 CLASSES = {

@@ -20,12 +20,13 @@ from tictacformer.games.base import SQUARES
 from tictacformer.games.notation import Moves
 from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.tracing import NamedTensors, is_query_by_key, tensors_of
-from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import CONTEXT_LENGTH, PAD
-from tictacformer.model.modules import check_hook, evaluating
+from tictacformer.model.modules import check_hook
 from tictacformer.model.transformer import Hook, Transformer, no_hook
 from tictacformer.solvers.positions import Flags, Ints, all_positions
 from tictacformer.solvers.retrograde import DRAW, LOSS, WIN, solution
+from tictacformer.storage.checkpoint import ModelName
+from tictacformer.torch_helpers import evaluating
 
 SAMPLE_SIZE = 12_000
 

@@ -9,10 +9,10 @@ from tictacformer.games.fading import FadingGame
 from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.interventions import Intervention, intervene
 from tictacformer.interpret.sample import Sample, lab_sample
-from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.positions import Flags, Ints
 from tictacformer.solvers.retrograde import WIN
+from tictacformer.storage.checkpoint import ModelName
 
 LEGAL, WINS, BLOCKS = "plays legally", "takes a win", "blocks a threat"
 DEEP_WINS = ("wins in 3", "wins in 5", "wins in 7 or more")

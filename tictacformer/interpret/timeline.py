@@ -5,8 +5,8 @@ from pathlib import Path
 
 from tictacformer.errors import InputError
 from tictacformer.interpret.skills import Skills, measure_skills
-from tictacformer.model.checkpoint import ModelName, load
-from tictacformer.model.snapshots import list_snapshots
+from tictacformer.storage.checkpoint import ModelName, load
+from tictacformer.storage.snapshots import list_snapshots
 
 
 @dataclass(frozen=True)

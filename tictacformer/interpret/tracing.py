@@ -15,10 +15,11 @@ from tictacformer.games import FadingGame, as_game
 from tictacformer.games.notation import Moves
 from tictacformer.interpret.arguments import as_transformer, to_numpy
 from tictacformer.model.alternatives import Sinusoids
-from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import CONTEXT_LENGTH, PAD, VOCAB_SIZE
-from tictacformer.model.modules import check_hook, evaluating
+from tictacformer.model.modules import check_hook
 from tictacformer.model.transformer import Hook, Transformer, no_hook, padding_mask
+from tictacformer.storage.checkpoint import ModelName
+from tictacformer.torch_helpers import evaluating
 
 
 class UnknownTensorError(InputError, KeyError):

@@ -15,15 +15,15 @@ from tictacformer import __version__
 from tictacformer.errors import InputError, check_whole
 from tictacformer.language.generation import LanguageModel
 from tictacformer.model.config import VOCAB_SIZE, ModelConfig, check_limits, config_from
-from tictacformer.model.fingerprint import digest
-from tictacformer.model.model_files import (
+from tictacformer.model.transformer import Transformer
+from tictacformer.storage.files import Format
+from tictacformer.storage.fingerprint import digest
+from tictacformer.storage.model_files import (
     RECORD_SHAPE,
     file_for,
     model_file_of,
     new_model,
 )
-from tictacformer.model.transformer import Transformer
-from tictacformer.storage.files import Format
 from tictacformer.storage.tensors import damaged, read_fields, read_tensors, write_tensors
 
 FORMAT = Format(

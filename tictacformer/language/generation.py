@@ -13,8 +13,8 @@ from torch import Tensor
 from tictacformer.errors import MAX_SEED, InputError, check_number, check_whole, quote
 from tictacformer.evaluation.predictions import softmax
 from tictacformer.model.config import DEFAULT_TEMPERATURE, MAX_TEMPERATURE
-from tictacformer.model.modules import evaluating
 from tictacformer.model.transformer import Hook, Transformer, no_hook
+from tictacformer.torch_helpers import evaluating
 
 MAX_NEW_TOKENS = 100_000
 

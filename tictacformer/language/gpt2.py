@@ -12,9 +12,9 @@ from torch import Tensor
 from tictacformer.errors import InputError, check_choice, check_whole, quote
 from tictacformer.language.generation import LanguageModel
 from tictacformer.model.config import ModelConfig
-from tictacformer.model.gpt2_names import ACTIVATIONS, EPSILON, SIZES, from_gpt2
 from tictacformer.model.transformer import Transformer
 from tictacformer.storage.files import MAX_JSON_BYTES, read_bytes
+from tictacformer.storage.gpt2_names import ACTIVATIONS, EPSILON, SIZES, from_gpt2
 from tictacformer.storage.tensors import without_weights
 
 CONFIG, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.json"

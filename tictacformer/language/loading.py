@@ -7,8 +7,8 @@ from tictacformer.language.characters import read_character_model
 from tictacformer.language.generation import LanguageModel
 from tictacformer.language.gpt2 import read_gpt2
 from tictacformer.language.hub import GPT2, cached_folder, download
-from tictacformer.model.checkpoint import SUFFIX
-from tictacformer.model.config import SHIPPED
+from tictacformer.storage.checkpoint import SUFFIX
+from tictacformer.storage.shipped import SHIPPED
 
 _FOR_THE_GAME = "For a model of the game, use `tictacformer predict`, or `export` it first."
 

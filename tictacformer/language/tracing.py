@@ -9,8 +9,8 @@ from torch import Tensor
 
 from tictacformer.evaluation.predictions import Floats, softmax
 from tictacformer.language.generation import LanguageModel
-from tictacformer.model.modules import evaluating
 from tictacformer.model.transformer import Hook
+from tictacformer.torch_helpers import evaluating
 
 Head = tuple[int, int]  # its block, and its number there
 

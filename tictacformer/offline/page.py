@@ -13,21 +13,20 @@ from tictacformer import web
 from tictacformer.errors import InputError
 from tictacformer.games.base import SQUARES
 from tictacformer.games.fading import FadingGame
-from tictacformer.model.checkpoint import SUFFIX, load_checked, locate
 from tictacformer.model.config import (
     DEFAULT_TEMPERATURE,
     DEFAULT_VARIANT,
     MAX_TEMPERATURE,
-    SHIPPED,
-    SHIPPED_GROUPS,
     VARIANTS,
 )
-from tictacformer.model.model_files import model_file_of
 from tictacformer.model.transformer import Transformer
 from tictacformer.offline.reproduction import why_not_reproduced
 from tictacformer.offline.story import story_of
 from tictacformer.runs.catalogue import describe_shape
 from tictacformer.solvers.retrograde import DRAW, solution
+from tictacformer.storage.checkpoint import SUFFIX, load_checked, locate
+from tictacformer.storage.model_files import model_file_of
+from tictacformer.storage.shipped import SHIPPED, SHIPPED_GROUPS
 from tictacformer.web.picture_data import pack_config, pack_tensors
 
 _PAGE, _STORY = web.FOLDER / "page", web.FOLDER / "story"

@@ -13,9 +13,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from tictacformer.model.config import PAD, ModelConfig
-from tictacformer.model.fingerprint import GAMES
-from tictacformer.model.modules import evaluating
 from tictacformer.model.transformer import Transformer
+from tictacformer.storage.fingerprint import GAMES
+from tictacformer.torch_helpers import evaluating
 
 TOLERANCE = 1e-3  # as a fraction of a tensor's largest number
 _CONTEXTS = (*GAMES, GAMES[0][:1], (*GAMES[0], PAD, PAD), tuple(range(3, 19)))

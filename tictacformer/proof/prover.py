@@ -15,8 +15,6 @@ from tictacformer.errors import InputError, check_flag, check_path
 from tictacformer.evaluation.predictions import predict, predictor
 from tictacformer.evaluation.walk import TIE
 from tictacformer.games import format_game
-from tictacformer.model.checkpoint import ModelName, as_model, load_checked
-from tictacformer.model.modules import torch_defaults
 from tictacformer.model.transformer import Transformer
 from tictacformer.proof.network import Network
 from tictacformer.proof.record import Proof, Weakest, weights_hash
@@ -24,6 +22,8 @@ from tictacformer.proof.regions import CONTEXT_COUNT, GROUPS, Regions
 from tictacformer.proof.search import CLAIMS, margins_of, right_tokens, search
 from tictacformer.proof.standard import check_standard, not_standard
 from tictacformer.solvers.positions import all_positions
+from tictacformer.storage.checkpoint import ModelName, as_model, load_checked
+from tictacformer.torch_helpers import torch_defaults
 
 PRECISION = 1e-6  # of a least margin; with none, contexts that tie could never be pruned
 ROUNDING_FACTOR = 10  # the allowance for rounding, over the most that was seen

@@ -10,9 +10,9 @@ from tictacformer.data.tokenizer import TOKEN_NAMES
 from tictacformer.errors import InputError, check_choice, check_number
 from tictacformer.evaluation.mistakes import describe_choice
 from tictacformer.games import parse_game
-from tictacformer.model.checkpoint import Checkpoint
 from tictacformer.proof.regions import CONTEXT_COUNT, GROUPS
 from tictacformer.proof.search import CLAIMS
+from tictacformer.storage.checkpoint import Checkpoint
 from tictacformer.storage.files import Format, read_json, write_json
 
 # A new order of GROUPS needs a new version, since an unfinished proof counts them.

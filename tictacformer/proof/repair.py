@@ -18,7 +18,6 @@ from tictacformer.data.tokenizer import Tokens, last_pos
 from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import predictor
 from tictacformer.evaluation.rates import measure_rates, position_logits
-from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import CONTEXT_LENGTH, PAD, START
 from tictacformer.model.losses import cross_entropy
 from tictacformer.model.shortcut import logits_at
@@ -29,6 +28,7 @@ from tictacformer.proof.regions import GROUPS, KEPT
 from tictacformer.proof.search import BEST, margins_of, weak_contexts
 from tictacformer.script.train import rate_schedule, solver_loss
 from tictacformer.solvers.positions import Ints, all_positions
+from tictacformer.storage.checkpoint import ModelName
 from tictacformer.training.batches import Batch, GameBatches
 from tictacformer.training.config import TrainConfig
 from tictacformer.training.labels import solver_labels

@@ -13,12 +13,13 @@ from pathlib import Path
 
 from tictacformer.errors import InputError, OtherFormatError, quote
 from tictacformer.formatting import count
-from tictacformer.model.checkpoint import SUFFIX, load_checked, locate, read_info
-from tictacformer.model.config import DEFAULT_VARIANT, SHIPPED_GROUPS, ModelConfig, changed_fields
-from tictacformer.model.snapshots import list_snapshots
+from tictacformer.model.config import DEFAULT_VARIANT, ModelConfig, changed_fields
 from tictacformer.model.transformer import Transformer
 from tictacformer.runs.folder import Run, run_files_under
+from tictacformer.storage.checkpoint import SUFFIX, load_checked, locate, read_info
 from tictacformer.storage.files import write_bytes
+from tictacformer.storage.shipped import SHIPPED_GROUPS
+from tictacformer.storage.snapshots import list_snapshots
 
 RUNS = Path("runs")
 UPLOADS = RUNS / "uploads"

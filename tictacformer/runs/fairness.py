@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tictacformer.errors import InputError, quote
-from tictacformer.model.checkpoint import CheckpointInfo, load_checked, read_info
+from tictacformer.storage.checkpoint import CheckpointInfo, load_checked, read_info
 
 # The settings that should be equal unless they are the experiment, and how a sentence names each.
 SETTINGS = {

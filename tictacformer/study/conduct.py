@@ -8,10 +8,11 @@ from typing import Any
 from tictacformer.errors import check_path, check_whole
 from tictacformer.evaluation.elo import elo_ratings
 from tictacformer.evaluation.matches import Score
-from tictacformer.model.config import DEFAULT_VARIANT, EXPERIMENTS, SHIPPED, VARIANTS
+from tictacformer.model.config import DEFAULT_VARIANT, EXPERIMENTS, VARIANTS
 from tictacformer.runs.folder import Run
 from tictacformer.runs.workers import on_all_cores
 from tictacformer.storage.files import write_json
+from tictacformer.storage.shipped import SHIPPED
 from tictacformer.study.examples import shipped_examples, shipped_failures
 from tictacformer.study.file import STUDY_FILE, Study, read_study
 from tictacformer.study.formats import STUDY_FORMAT

@@ -14,10 +14,10 @@ from tictacformer.data.labels import token_labels
 from tictacformer.evaluation.failures import two_orders, typical_failure
 from tictacformer.evaluation.predictions import Floats, predictor
 from tictacformer.games.notation import format_game
-from tictacformer.model.checkpoint import load, read_info
-from tictacformer.model.config import ABLATIONS
 from tictacformer.solvers.positions import Flags, Ints
 from tictacformer.solvers.retrograde import solution
+from tictacformer.storage.checkpoint import load, read_info
+from tictacformer.storage.shipped import ABLATIONS
 from tictacformer.study.questions import PAIRS, Pair
 from tictacformer.training.config import RECIPES, shipped_name
 

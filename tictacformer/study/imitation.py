@@ -11,8 +11,8 @@ from tictacformer.data.generator import OPENING_PLIES, RANDOM_MOVES
 from tictacformer.data.labels import token_labels
 from tictacformer.evaluation.predictions import predictor
 from tictacformer.evaluation.rates import Rates, position_logits
-from tictacformer.model.checkpoint import ModelName
 from tictacformer.solvers.retrograde import solution
+from tictacformer.storage.checkpoint import ModelName
 from tictacformer.study.contrast import out_of
 
 IMITATOR = "imitation/2-head"

@@ -18,10 +18,10 @@ from tictacformer.evaluation.predictions import predictor
 from tictacformer.evaluation.rates import measure_rates
 from tictacformer.evaluation.report import evaluate
 from tictacformer.games.fading import FadingGame
-from tictacformer.model.checkpoint import load
 from tictacformer.model.transformer import Transformer, untrained
 from tictacformer.runs.folder import Run
 from tictacformer.solvers.positions import all_positions
+from tictacformer.storage.checkpoint import load
 from tictacformer.storage.files import read_json, write_json
 from tictacformer.study.depth import through_the_blocks
 from tictacformer.study.formats import MEASURED_FORMAT

@@ -23,9 +23,9 @@ from tictacformer.data.tokenizer import Tokens
 from tictacformer.evaluation.predictions import predictor
 from tictacformer.model.config import CONTEXT_LENGTH, PAD
 from tictacformer.model.losses import LOSS_TEMPERATURE
-from tictacformer.model.modules import count_parameters, device_of
 from tictacformer.runs.devices import seeded
 from tictacformer.solvers.positions import Ints
+from tictacformer.torch_helpers import count_parameters, device_of
 from tictacformer.training import edition_1
 from tictacformer.training.config import TrainConfig
 from tictacformer.training.replay import Replay, Sample

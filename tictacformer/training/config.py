@@ -257,7 +257,7 @@ def _added(values: object) -> dict[str, Any]:
 
 def _named_file(setting: object) -> Path:
     """The `--model-file` of this command that a run's settings describe."""
-    from tictacformer.model.model_files import named_files  # It imports torch.
+    from tictacformer.storage.model_files import named_files  # It imports torch.
 
     for file in named_files():
         if file.setting == setting:

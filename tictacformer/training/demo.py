@@ -26,7 +26,6 @@ from tictacformer.evaluation.predictions import Floats, Prediction, predict
 from tictacformer.games.fading import FadingGame
 from tictacformer.games.notation import Moves, as_game
 from tictacformer.interpret.tracing import gradients
-from tictacformer.model.checkpoint import MAX_WEIGHT
 from tictacformer.model.config import (
     CONTEXT_LENGTH,
     DEFAULT_VARIANT,
@@ -37,6 +36,7 @@ from tictacformer.model.config import (
 from tictacformer.model.losses import nll
 from tictacformer.model.transformer import Transformer, untrained
 from tictacformer.solvers.perfect import solve
+from tictacformer.storage.checkpoint import MAX_WEIGHT
 
 BATCH = 48  # games in one step
 SAMPLE = 160  # games in the fixed sample that the curve is measured on

@@ -14,13 +14,13 @@ from tictacformer.data.games import Examples
 from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import predictor
 from tictacformer.evaluation.rates import measure_rates
-from tictacformer.model.checkpoint import Checkpoint, load_into
 from tictacformer.model.config import ModelConfig
-from tictacformer.model.fingerprint import class_name
-from tictacformer.model.modules import count_parameters, device_of, evaluating, unwrap
-from tictacformer.model.snapshots import keep_snapshot
 from tictacformer.runs.folder import Metrics
 from tictacformer.solvers.positions import all_positions
+from tictacformer.storage.checkpoint import Checkpoint, load_into
+from tictacformer.storage.fingerprint import class_name
+from tictacformer.storage.snapshots import keep_snapshot
+from tictacformer.torch_helpers import count_parameters, device_of, evaluating, unwrap
 from tictacformer.training import edition_1
 from tictacformer.training.batches import Batch, GameBatches
 from tictacformer.training.run import FIRST_INTERVAL, TrainingRun

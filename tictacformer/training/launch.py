@@ -12,11 +12,11 @@ from torch import nn
 
 from tictacformer.errors import InputError, check_flag, check_path, quote
 from tictacformer.model.config import ModelConfig
-from tictacformer.model.modules import check_has_weights, torch_defaults
 from tictacformer.runs.devices import choose_device
 from tictacformer.runs.folder import Run
 from tictacformer.runs.workers import cores, on_all_cores, worker_number
 from tictacformer.script.train import train_model
+from tictacformer.torch_helpers import check_has_weights, torch_defaults
 from tictacformer.training.config import TrainConfig
 from tictacformer.training.game_run import GameRun
 from tictacformer.training.run import TrainingRun

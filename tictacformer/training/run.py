@@ -12,14 +12,14 @@ import torch
 from torch import Tensor, nn
 
 from tictacformer.errors import InputError, is_out_of_memory, quote
-from tictacformer.model.checkpoint import within_bounds
 from tictacformer.model.config import ModelConfig, added_fields
-from tictacformer.model.model_files import KEPT_SUFFIX, import_model_file, model_file_of
-from tictacformer.model.modules import device_of, unwrap
 from tictacformer.model.transformer import Transformer
 from tictacformer.runs.checkpointing import checkpointing
 from tictacformer.runs.devices import repeatable, seed_torch, seeded
 from tictacformer.runs.folder import Metrics, Run
+from tictacformer.storage.checkpoint import within_bounds
+from tictacformer.storage.model_files import KEPT_SUFFIX, import_model_file, model_file_of
+from tictacformer.torch_helpers import device_of, unwrap
 from tictacformer.training import edition_1
 from tictacformer.training.batches import Batch
 from tictacformer.training.config import TrainConfig, shape_settings

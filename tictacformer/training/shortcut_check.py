@@ -14,11 +14,11 @@ from tictacformer.data.histories import mixed_histories
 from tictacformer.data.tokenizer import Tokens, last_pos
 from tictacformer.evaluation.predictions import Floats, Predictor
 from tictacformer.model.config import VOCAB_SIZE
-from tictacformer.model.model_files import model_file_of
-from tictacformer.model.modules import device_of, evaluating
 from tictacformer.model.shortcut import logits_at
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.positions import all_positions
+from tictacformer.storage.model_files import model_file_of
+from tictacformer.torch_helpers import device_of, evaluating
 
 SHORTCUT_BATCH = 2_000  # contexts in a step
 _HOOK_KINDS = ("forward_hooks", "forward_pre_hooks", "backward_hooks", "backward_pre_hooks")

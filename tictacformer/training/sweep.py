@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from tictacformer.errors import InputError
-from tictacformer.model.checkpoint import read_info
 from tictacformer.model.config import added_fields
+from tictacformer.storage.checkpoint import read_info
 from tictacformer.training.config import TrainConfig, describe, shape_settings
 
 MAX_RUNS = 1_000

@@ -20,10 +20,10 @@ from tictacformer.language.characters import (
     save_character_model,
 )
 from tictacformer.model.config import ModelConfig
-from tictacformer.model.modules import evaluating
 from tictacformer.model.transformer import Transformer
 from tictacformer.runs.folder import Metrics
 from tictacformer.storage.files import read_bytes
+from tictacformer.torch_helpers import evaluating
 from tictacformer.training.batches import Batch
 from tictacformer.training.run import TrainingRun
 

@@ -20,10 +20,10 @@ from tictacformer.interpret.circuit.groups import check_groups
 from tictacformer.interpret.circuit.surrogates import OWN, Pass, Surrogate, skills_with
 from tictacformer.interpret.circuit.tables import AGES, NO_MARK, Marks, Table
 from tictacformer.interpret.skills import Skills
-from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import START
-from tictacformer.model.modules import torch_defaults
 from tictacformer.model.transformer import Transformer
+from tictacformer.storage.checkpoint import ModelName
+from tictacformer.torch_helpers import torch_defaults
 
 Rows = dict[str, Skills]
 

@@ -28,10 +28,10 @@ from tictacformer.interpret.circuit.tables import AGES, Ages, Marks, Table
 from tictacformer.interpret.sample import activations
 from tictacformer.interpret.skills import Skills
 from tictacformer.interpret.tracing import trace
-from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import CONTEXT_LENGTH, DEFAULT_TEMPERATURE
-from tictacformer.model.modules import torch_defaults
 from tictacformer.model.transformer import Transformer
+from tictacformer.storage.checkpoint import ModelName
+from tictacformer.torch_helpers import torch_defaults
 
 SINGLES: list[Ages] = [(age,) for age in AGES]
 # The mover's oldest mark fades as it moves, and the opponent's as it replies. These four stay.

@@ -15,11 +15,11 @@ from tictacformer.interpret.circuit.surrogates import (
 )
 from tictacformer.interpret.circuit.tables import Marks
 from tictacformer.interpret.skills import BLOCKS, LEGAL, WINS, Skills, right_tokens, rows_by_skill
-from tictacformer.model.checkpoint import ModelName
 from tictacformer.model.config import START
 from tictacformer.model.losses import nll
-from tictacformer.model.modules import torch_defaults
 from tictacformer.model.transformer import Transformer
+from tictacformer.storage.checkpoint import ModelName
+from tictacformer.torch_helpers import torch_defaults
 
 GROUPS = {"taken squares": LEGAL, "wins": WINS, "threats": BLOCKS}
 ENOUGH = 0.995  # on the fitting sample, to leave room above 99% on other positions

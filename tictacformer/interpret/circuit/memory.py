@@ -8,10 +8,10 @@ from tictacformer.evaluation.predictions import Floats, predictor
 from tictacformer.evaluation.report import kept_out_of
 from tictacformer.interpret.circuit.surrogates import by_games_of_every_length
 from tictacformer.interpret.skills import Skills, right_tokens, rows_by_skill
-from tictacformer.model.checkpoint import ModelName, read_info
 from tictacformer.model.config import VOCAB_SIZE
 from tictacformer.solvers.positions import Flags, Ints, all_positions
 from tictacformer.solvers.retrograde import LOSS, solution
+from tictacformer.storage.checkpoint import ModelName, read_info
 
 
 def seen_and_unseen(checkpoint: ModelName) -> dict[str, Skills]:

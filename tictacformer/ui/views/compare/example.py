@@ -4,8 +4,8 @@ from tictacformer.data.tokenizer import token_of
 from tictacformer.evaluation.mistakes import describe_choice
 from tictacformer.evaluation.predictions import predict
 from tictacformer.games import FadingGame, format_game, parse_game
-from tictacformer.model.checkpoint import read_info
 from tictacformer.solvers.perfect import solve
+from tictacformer.storage.checkpoint import read_info
 from tictacformer.study.comparisons import Comparison, Trial
 from tictacformer.ui.components.boards import small_board
 from tictacformer.ui.components.nodes import (

@@ -8,11 +8,11 @@ from tictacformer.errors import InputError
 from tictacformer.evaluation.reference_players import rate
 from tictacformer.evaluation.report import evaluate
 from tictacformer.formatting import count, percent
-from tictacformer.model.checkpoint import read_info
 from tictacformer.model.config import DEFAULT_VARIANT
 from tictacformer.runs.catalogue import Entry
 from tictacformer.runs.fairness import check_fairness
 from tictacformer.runs.folder import History, Run
+from tictacformer.storage.checkpoint import read_info
 from tictacformer.ui.charts import line_chart
 from tictacformer.ui.components.fields import select
 from tictacformer.ui.components.nodes import (

@@ -3,9 +3,10 @@
 from tictacformer.data.tokenizer import TOKEN_NAMES, square_of
 from tictacformer.evaluation.predictions import Prediction
 from tictacformer.interpret.tracing import trace
-from tictacformer.model.checkpoint import read_info
-from tictacformer.model.config import SHIPPED, VARIANTS
+from tictacformer.model.config import VARIANTS
 from tictacformer.solvers.perfect import solve
+from tictacformer.storage.checkpoint import read_info
+from tictacformer.storage.shipped import SHIPPED
 from tictacformer.training.config import RECIPES, shipped_name
 from tictacformer.ui.components.boards import attention_board, small_board, verdict_board
 from tictacformer.ui.components.nodes import (

@@ -7,7 +7,7 @@ import streamlit as st
 
 from tictacformer.formatting import count
 from tictacformer.games import parse_game
-from tictacformer.model.config import SHIPPED_GROUPS
+from tictacformer.storage.shipped import SHIPPED_GROUPS
 from tictacformer.study.file import Study
 from tictacformer.study.summary import curve, holdout_result, summary_rows
 from tictacformer.ui.charts import elo_chart, line_chart

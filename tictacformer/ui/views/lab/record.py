@@ -13,8 +13,8 @@ from tictacformer.interpret import find_mistakes, learning_timeline, trace
 from tictacformer.interpret.export import gpt2_zip
 from tictacformer.interpret.timeline import Moment
 from tictacformer.interpret.tracing import in_block, similarity, weights
-from tictacformer.model.checkpoint import load
 from tictacformer.model.config import CONTEXT_LENGTH, START
+from tictacformer.storage.checkpoint import load
 from tictacformer.ui.charts import Curve, line_chart
 from tictacformer.ui.components.boards import prediction_figure, small_board
 from tictacformer.ui.components.fields import slider

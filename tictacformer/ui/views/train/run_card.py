@@ -7,9 +7,10 @@ from functools import partial
 
 from tictacformer.errors import InputError
 from tictacformer.formatting import percent
-from tictacformer.model.config import DEFAULT_VARIANT, SHIPPED
+from tictacformer.model.config import DEFAULT_VARIANT
 from tictacformer.runs.catalogue import OWN_GROUP, Groups
 from tictacformer.runs.folder import History, Run
+from tictacformer.storage.shipped import SHIPPED
 from tictacformer.training.config import TrainConfig
 from tictacformer.ui import background
 from tictacformer.ui.components.fields import select

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tictacformer.model.checkpoint import SUFFIX, Checkpoint, locate
+from tictacformer.storage.checkpoint import SUFFIX, Checkpoint, locate
 from tictacformer.storage.files import retry_while_locked
 
 

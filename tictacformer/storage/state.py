@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from tictacformer.errors import InputError, quote
-from tictacformer.model.modules import WRAPPERS
+from tictacformer.torch_helpers import WRAPPERS
 
 
 def weights_of(model: nn.Module) -> dict[str, Tensor]:

@@ -15,8 +15,8 @@ import torch
 from torch import Tensor, nn
 
 from tictacformer.model.config import VOCAB_SIZE
-from tictacformer.model.modules import device_of, evaluating, logits_of
 from tictacformer.storage.tensors import damaged
+from tictacformer.torch_helpers import device_of, evaluating, logits_of
 
 # An opening, a full board, and a game long enough to have lost its START.
 GAMES = (

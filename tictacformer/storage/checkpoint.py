@@ -15,13 +15,14 @@ from tictacformer import __version__
 from tictacformer.errors import InputError, check_path, quote
 from tictacformer.model.config import (
     DEFAULT_VARIANT,
-    SHIPPED,
     ModelConfig,
     check_for_the_game,
     check_limits,
     config_from,
 )
-from tictacformer.model.fingerprint import (
+from tictacformer.model.transformer import Transformer
+from tictacformer.storage.files import Format, shipped_folder
+from tictacformer.storage.fingerprint import (
     ChangedModelWarning,
     Reference,
     class_name,
@@ -29,7 +30,7 @@ from tictacformer.model.fingerprint import (
     logit_change,
     reference_logits,
 )
-from tictacformer.model.model_files import (
+from tictacformer.storage.model_files import (
     RECORD_SHAPE,
     ModelFile,
     file_for,
@@ -37,17 +38,16 @@ from tictacformer.model.model_files import (
     model_file_of,
     new_model,
 )
-from tictacformer.model.modules import (
+from tictacformer.storage.shipped import SHIPPED
+from tictacformer.storage.state import check_fit, put_weights, weights_of, without_wrappers
+from tictacformer.storage.tensors import damaged, read_fields, read_tensors, write_tensors
+from tictacformer.torch_helpers import (
     AnyModule,
     check_has_weights,
     in_float32,
     torch_defaults,
     unwrap,
 )
-from tictacformer.model.state import check_fit, put_weights, weights_of, without_wrappers
-from tictacformer.model.transformer import Transformer
-from tictacformer.storage.files import Format, shipped_folder
-from tictacformer.storage.tensors import damaged, read_fields, read_tensors, write_tensors
 
 # Version 2 adds the reference. Version 3 adds the model file, and is written only if there is one.
 FORMAT = Format("checkpoint", 3, {"model_file": RECORD_SHAPE}, older={1: {}, 2: {}})

@@ -23,9 +23,9 @@ from torch import nn
 
 from tictacformer.errors import InputError, check_path, quote
 from tictacformer.model.config import MODEL_FILES_VARIABLE, ModelConfig
-from tictacformer.model.modules import torch_defaults
 from tictacformer.model.transformer import Transformer, untrained
 from tictacformer.storage.files import read_bytes, write_bytes
+from tictacformer.torch_helpers import torch_defaults
 
 KEPT_SUFFIX = ".model.py"  # of the copy that is saved beside a checkpoint
 MAX_BYTES = 1_000_000
