@@ -63,6 +63,26 @@ def shipped_folder() -> Path:
     return Path(str(resources.files("tictacformer.checkpoints")))
 
 
+def check_free(
+    *paths: Path, overwrite: bool = False, remedy: str = "Add --overwrite, or choose another name."
+) -> None:
+    """Refuse to replace anything unless the user has asked to. Every writer calls this first.
+
+    Call it before the work, so that a folder that cannot be written wastes no time either. An empty
+    file or folder is free.
+    """
+    for index, path in enumerate(paths):
+        with explain_write_errors(path):
+            if os.path.realpath(path) in map(os.path.realpath, paths[:index]):
+                raise InputError(f"{path} is named twice. Give each output a file of its own.")
+            if path.exists():
+                is_taken = any(path.iterdir()) if path.is_dir() else path.stat().st_size > 0
+                if is_taken and not overwrite:
+                    raise InputError(f"{path} exists. {remedy}")
+            folder = path if path.is_dir() else next(filter(Path.exists, path.absolute().parents))
+            tempfile.TemporaryFile(dir=folder).close()
+
+
 @contextmanager
 def explain_write_errors(path: Path) -> Iterator[None]:
     """Turn a full disk or a read-only folder into a message that names `path`."""

@@ -53,7 +53,8 @@ class ModelFile:
         return f"sha256 {self.digest[:12]}"
 
     def keep_beside(self, checkpoint: Path) -> None:
-        write_bytes(checkpoint.with_suffix(KEPT_SUFFIX), self.source.encode())
+        if digest_of_copy(checkpoint) != self.digest:
+            write_bytes(checkpoint.with_suffix(KEPT_SUFFIX), self.source.encode())
 
 
 class _AsTransformer(Transformer):
@@ -128,6 +129,14 @@ def file_for(
         f"{checkpoint} {problem}, which runs only if you name it. If you trust that code, add "
         f"{remedy}. In Python, give it to load as model_file."
     )
+
+
+def digest_of_copy(checkpoint: Path) -> str | None:
+    """The digest of the NAME.model.py beside a checkpoint, if there is one. It is not run."""
+    try:
+        return _digest(decode_source(read_bytes(checkpoint.with_suffix(KEPT_SUFFIX), MAX_BYTES)))
+    except (ValueError, SyntaxError, tokenize.TokenError):
+        return None
 
 
 @cache

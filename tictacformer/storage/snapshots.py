@@ -7,6 +7,7 @@ from typing import Any
 
 from tictacformer.storage.checkpoint import SUFFIX, Checkpoint, locate
 from tictacformer.storage.files import retry_while_locked
+from tictacformer.storage.model_files import KEPT_SUFFIX, ModelFile, digest_of_copy
 
 
 def list_snapshots(model: str | os.PathLike[str]) -> dict[int, Path]:
@@ -21,6 +22,13 @@ def keep_snapshot(model: Checkpoint, checkpoint: Path, training: Mapping[str, An
     for other_step, path in _by_step(checkpoint).items():
         if other_step > step:
             retry_while_locked(path.unlink)
+
+
+def files_beside(checkpoint: Path, model_file: ModelFile | None = None) -> list[Path]:
+    """What a run would replace beside its checkpoint: the snapshots, and other code's copy."""
+    if model_file is None or digest_of_copy(checkpoint) == model_file.digest:
+        return [_folder(checkpoint)]
+    return [_folder(checkpoint), checkpoint.with_suffix(KEPT_SUFFIX)]
 
 
 def _folder(checkpoint: Path) -> Path:
