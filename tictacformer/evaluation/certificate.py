@@ -16,8 +16,8 @@ from tictacformer.data.labels import token_labels
 from tictacformer.data.tokenizer import TOKEN_NAMES
 from tictacformer.errors import InputError
 from tictacformer.evaluation.mistakes import describe_choice
-from tictacformer.evaluation.predictions import Predictor, predictor
-from tictacformer.evaluation.walk import TIE, Walk, walk
+from tictacformer.evaluation.predictions import TIE, Predictor, is_top, predictor
+from tictacformer.evaluation.walk import Walk, walk
 from tictacformer.games.base import SIDES, Side
 from tictacformer.games.fading import FadingGame
 from tictacformer.games.notation import format_game, move_name
@@ -115,8 +115,8 @@ def _check_deterministic(predict: Predictor) -> None:
 
 def _stalling(reached: Walk, endless: Flags) -> Flags:
     """Best moves bring the win nearer, so every endless line holds a safe move that is not best."""
-    chosen = reached.logits >= reached.logits.max(1, keepdims=True) - TIE
-    return np.asarray(endless & (chosen & ~token_labels().best[reached.positions]).any(1))
+    slow = is_top(reached.logits) & ~token_labels().best[reached.positions]
+    return np.asarray(endless & slow.any(1))
 
 
 def _blunder(reached: Walk, context: int) -> Counterexample:

@@ -7,17 +7,14 @@ once, and a hook hands them to `forward`, which then does the rest of its work o
 
 from functools import cached_property
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tictacformer.data.histories import games_reaching
 from tictacformer.data.tokenizer import Tokens
-from tictacformer.evaluation.predictions import TOKENS_AT_ONCE, Floats, Predictor, predictor
-from tictacformer.evaluation.walk import TIE
+from tictacformer.evaluation.predictions import TOKENS_AT_ONCE, Floats, Predictor, is_top, predictor
+from tictacformer.evaluation.stock import agree, trial_contexts
 from tictacformer.model.config import CONTEXT_LENGTH, PAD
 from tictacformer.model.transformer import Transformer
-from tictacformer.solvers.positions import all_positions
 from tictacformer.storage.checkpoint import ModelName, as_model
 
 
@@ -38,14 +35,13 @@ def cached_predictor(model: nn.Module | ModelName) -> Predictor:
             logits = cached(contexts)
         except Exception:  # Edited code may fail in any way on the hook's shorter tensors.
             return plain(contexts)
-        is_close = (logits >= logits.max(1, keepdims=True) - TIE).sum(1) != 1
+        is_close = is_top(logits).sum(1) > 1
         if is_close.any():  # Rounding must not settle a tie.
             logits[is_close] = plain(contexts[is_close])
         return logits
 
-    trial = _trial_contexts()
-    agrees = np.allclose(next_logits(trial), plain(trial), rtol=0, atol=TIE / 4)
-    return next_logits if agrees else plain
+    both = (torch.from_numpy(predict(trial_contexts())) for predict in (plain, next_logits))
+    return next_logits if agree(*both) else plain
 
 
 class _WithCache(nn.Module):
@@ -74,10 +70,3 @@ class _WithCache(nn.Module):
 
         logits: Tensor = self.model(tokens, hook)
         return logits.expand(-1, tokens.shape[1], -1)
-
-
-def _trial_contexts() -> Tokens:
-    """The beginnings, of every length, of a few hundred long games."""
-    contexts = games_reaching(all_positions().unfinished[::250], CONTEXT_LENGTH).last_contexts()
-    last = np.arange(len(contexts))[:, None] % CONTEXT_LENGTH
-    return np.where(np.arange(CONTEXT_LENGTH) > last, np.uint8(PAD), contexts)

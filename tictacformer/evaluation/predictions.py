@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import torch
@@ -18,6 +19,7 @@ from tictacformer.storage.checkpoint import ModelName, as_model
 from tictacformer.torch_helpers import device_of, evaluating, logits_of
 
 TOKENS_AT_ONCE = 4_096  # few enough that a forward pass stays in the processor's cache
+TIE = 0.001  # Logits this close are a tie: another processor may round them the other way.
 
 Floats = NDArray[np.float32]
 # Contexts [n, 16] -> the logits for the next token [n, 20]. Tests measure hand-made ones too.
@@ -46,12 +48,6 @@ class Prediction:
         return int(self.logits.argmax())
 
     @property
-    def temperature_effect(self) -> float:
-        """Total variation distance between the default temperature and the highest."""
-        low, high = (softmax(self.logits, t) for t in (DEFAULT_TEMPERATURE, MAX_TEMPERATURE))
-        return float(np.abs(low - high).sum() / 2)
-
-    @property
     def legal_tokens(self) -> list[int]:
         return [token_of(self.game.to_move, square) for square in self.game.legal_moves]
 
@@ -69,9 +65,16 @@ class Prediction:
 
     @property
     def top_move(self) -> int | None:
-        """The likeliest legal square, or None once the game is over."""
+        """The likeliest legal square, or None once the game is over. See `top_moves` for ties."""
         probabilities = self.move_probabilities
         return max(probabilities, key=probabilities.__getitem__, default=None)
+
+    @property
+    def top_moves(self) -> tuple[int, ...]:
+        """The legal squares that tie for the top legal logit; usually there is only one."""
+        if self.game.is_over:
+            return ()
+        return tuple(compress(self.game.legal_moves, is_top(self.logits[self.legal_tokens])))
 
     def sample(self, rng: np.random.Generator) -> int:
         """A legal square, drawn by the model's probabilities."""
@@ -91,6 +94,11 @@ def predict(
 ) -> Prediction:
     game = as_game(game)
     return Prediction(game, predictor(model, hook)(encode_batch([game]))[0], temperature)
+
+
+def is_top(logits: Floats) -> NDArray[np.bool_]:
+    """Which logits along the last axis tie with the highest. Where one is NaN, they all do."""
+    return np.asarray(~(logits < logits.max(-1, keepdims=True) - TIE))
 
 
 def softmax(logits: Floats, temperature: float) -> NDArray[np.float64]:

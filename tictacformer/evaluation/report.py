@@ -4,30 +4,65 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+import torch
 from torch import nn
 
-from tictacformer.data.labels import held_out
+from tictacformer.data.labels import held_out, token_labels
 from tictacformer.errors import MAX_SEED, check_whole
-from tictacformer.evaluation.array_matches import (
-    Policy,
-    perfect_policy,
-    random_policy,
-    score_of_x,
-    top_token_policy,
-)
 from tictacformer.evaluation.certificate import Certificate, certify
 from tictacformer.evaluation.kv_cache import cached_predictor
 from tictacformer.evaluation.matches import Score
-from tictacformer.evaluation.predictions import Predictor, predict
+from tictacformer.evaluation.predictions import Floats, Predictor, predict
 from tictacformer.evaluation.rates import Rates, measure_rates, position_logits
-from tictacformer.evaluation.temperature import TemperatureFigures, temperature_figures
+from tictacformer.evaluation.reference_players import (
+    EPSILONS,
+    epsilon_greedy,
+    score_of_x,
+    top_token_policy,
+)
 from tictacformer.games.fading import FadingGame
+from tictacformer.model.config import DEFAULT_TEMPERATURE, MAX_TEMPERATURE
 from tictacformer.solvers.perfect import solve
 from tictacformer.solvers.positions import Flags, all_positions
+from tictacformer.solvers.retrograde import solution
 from tictacformer.storage.checkpoint import ModelName, as_model, read_info
 from tictacformer.torch_helpers import count_parameters
 
 MATCH_GAMES = 500  # against each opponent, from each side
+
+
+@dataclass(frozen=True)
+class TemperatureFigures:
+    """Fractions from 0 to 1. The first four are among the legal moves, as in play."""
+
+    safe_at_default: float  # the mean probability on safe moves, in critical positions, at 0.42
+    safe_at_1: float
+    safe_at_2: float
+    moved: float  # the positions in which over 0.1 of probability moves between 0.42 and 2
+    illegal_at_1: float  # the mean probability on illegal tokens, of all 20
+
+    @classmethod
+    def of(cls, logits: Floats) -> "TemperatureFigures":
+        """From the logits [unfinished positions, 20]."""
+        labels, positions = token_labels(), all_positions().unfinished
+        legal, critical = labels.legal[positions], solution().critical[positions]
+        of_legal = np.where(legal, logits, -np.inf)
+
+        def softmax(logits: Floats) -> Floats:
+            return torch.from_numpy(logits).softmax(1).numpy()
+
+        def mean_on(tokens: Flags, probabilities: Floats) -> float:
+            return float((probabilities * tokens).sum(1, np.float64).mean())
+
+        cool, warm, hot = (softmax(of_legal / t) for t in (DEFAULT_TEMPERATURE, 1, MAX_TEMPERATURE))
+        unsafe = ~labels.safe[positions[critical]]
+        return cls(
+            safe_at_default=1 - mean_on(unsafe, cool[critical]),
+            safe_at_1=1 - mean_on(unsafe, warm[critical]),
+            safe_at_2=1 - mean_on(unsafe, hot[critical]),
+            moved=float((np.abs(cool - hot).sum(1) / 2 > 0.1).mean()),
+            illegal_at_1=mean_on(~legal, softmax(logits)),
+        )
 
 
 @dataclass(frozen=True)
@@ -65,12 +100,9 @@ def evaluate(model: nn.Module | ModelName, seed: int = 0) -> Report:
         long=measure_rates(next_logits, "long", seed),
         holdout=_holdout_rates(next_logits, training, seed),
         certificate=certify(network),
-        matches={
-            "random": _both_sides(next_logits, random_policy(seed)),
-            "perfect": _both_sides(next_logits, perfect_policy(seed)),
-        },
+        matches={name: _both_sides(next_logits, name, seed) for name in ("random", "perfect")},
         openings={square: float(first_move[square]) for square in solve(FadingGame()).best},
-        temperature=temperature_figures(on_short),
+        temperature=TemperatureFigures.of(on_short),
         unfinished=_unfinished(training),
     )
 
@@ -97,9 +129,10 @@ def _holdout_rates(next_logits: Predictor, training: dict[str, Any], seed: int) 
     return measure_rates(next_logits, "short", seed, unseen) if len(unseen) else None
 
 
-def _both_sides(next_logits: Predictor, opponent: Policy) -> dict[str, Score]:
-    model, start = top_token_policy(next_logits), [FadingGame()]
+def _both_sides(next_logits: Predictor, name: str, seed: int) -> dict[str, Score]:
+    model, starts = top_token_policy(next_logits), [FadingGame()] * MATCH_GAMES
+    opponent = epsilon_greedy(EPSILONS[name], np.random.default_rng(seed))
     return {
-        "X": score_of_x(model, opponent, start, MATCH_GAMES),
-        "O": score_of_x(opponent, model, start, MATCH_GAMES).reversed(),
+        "X": score_of_x(model, opponent, starts),
+        "O": score_of_x(opponent, model, starts).reversed(),
     }

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tictacformer.data.labels import token_labels
 from tictacformer.data.tokenizer import Tokens
-from tictacformer.evaluation.predictions import Floats, Predictor
+from tictacformer.evaluation.predictions import Floats, Predictor, is_top
 from tictacformer.games.base import Side
 from tictacformer.games.fading import FadingGame
 from tictacformer.model.config import CONTEXT_LENGTH, PAD, START
@@ -21,9 +21,6 @@ from tictacformer.solvers.retrograde import WIN, solution
 
 Keys = NDArray[np.uint64]
 
-# Another processor may round a near tie the other way, so we follow every token this close to the
-# top logit.
-TIE = 0.001
 NO_PARENT = -1
 # One mistake settles the verdict. After it, we count others only up to this many contexts.
 CONTEXTS_AFTER_A_MISTAKE = 50_000
@@ -82,9 +79,7 @@ def walk(predict: Predictor, side: Side, max_contexts: int) -> Walk:
 
     while len(keys):
         logits = predict(_tokens_of(keys, side))
-        # Written with "not below", so that NaN counts as a choice, and so as a mistake.
-        chosen = ~(logits < logits.max(1, keepdims=True) - TIE)
-        safe = safe_tokens[positions]
+        chosen, safe = is_top(logits), safe_tokens[positions]  # Every token of a tie is followed.
         layers.append((keys, positions, parents, logits, chosen & ~safe))
         if (chosen & ~safe).any():
             max_contexts = min(max_contexts, CONTEXTS_AFTER_A_MISTAKE)

@@ -13,8 +13,7 @@ from torch import Tensor
 
 from tictacformer.data.tokenizer import TOKEN_NAMES, encode
 from tictacformer.errors import InputError, check_choice, plain, quote
-from tictacformer.evaluation.predictions import Floats
-from tictacformer.evaluation.walk import TIE
+from tictacformer.evaluation.predictions import TIE, Floats
 from tictacformer.games.board import BoardGame
 from tictacformer.games.fading import FadingGame
 from tictacformer.games.notation import Moves, as_game

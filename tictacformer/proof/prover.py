@@ -12,8 +12,7 @@ from tqdm import tqdm
 
 from tictacformer.data.tokenizer import TOKEN_NAMES
 from tictacformer.errors import InputError, check_flag, check_path
-from tictacformer.evaluation.predictions import predict, predictor
-from tictacformer.evaluation.walk import TIE
+from tictacformer.evaluation.predictions import TIE, predict, predictor
 from tictacformer.games import format_game
 from tictacformer.model.transformer import Transformer
 from tictacformer.proof.network import Network
