@@ -111,10 +111,12 @@ def named_files() -> list[ModelFile]:
 
 
 def file_for(
-    record: Mapping[str, str], checkpoint: Path, also: ModelFile | None = None
-) -> ModelFile:
-    """The named file that `checkpoint` was trained with. If there is none, say which to name."""
-    files = [*named_files(), *([also] if also else [])]
+    record: Mapping[str, str] | None, checkpoint: Path, also: str | os.PathLike[str] | None = None
+) -> ModelFile | None:
+    """The named file, if any, that `checkpoint` was trained with. Else say which to name."""
+    files = [*named_files(), *([] if also is None else [import_model_file(also)])]
+    if record is None:
+        return None
     for file in files:
         if file.digest == record["digest"]:
             return file
