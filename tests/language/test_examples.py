@@ -8,7 +8,7 @@ from language_support import tiny_gpt2
 
 from tictacformer import InputError
 from tictacformer.language import examples, load_language_model
-from tictacformer.language.examples import EXAMPLES, MutingCost, muting_cost
+from tictacformer.language.examples import EXAMPLES, muting_cost
 from tictacformer.language.tracing import mute_heads, trace_text
 
 
@@ -35,12 +35,6 @@ def test_muting_a_head_is_cutting_its_output_weights(tiny, monkeypatch):
     assert len(set(cost.controls)) > 1
     for control in asked[2:]:
         assert sorted(block for block, _ in set(control) - set(heads)) == [0, 1, 1]
-
-
-def test_the_verdict_follows_the_figures():
-    assert "little or nothing" in MutingCost(0.5, 0.6, (0.7, 0.8)).verdict
-    assert "more than any" in MutingCost(0.5, 0.2, (0.3, 0.5)).verdict
-    assert "as much" in MutingCost(0.5, 0.2, (0.1, 0.5)).verdict
 
 
 def test_tokens_are_labelled_visibly(tiny):

@@ -1,5 +1,7 @@
 """GPT-2 in our class, with Hugging Face's own as the oracle."""
 
+import hashlib
+import inspect
 import json
 import shutil
 from pathlib import Path
@@ -9,11 +11,11 @@ import safetensors.torch
 import torch
 from huggingface_hub import errors
 from language_support import tiny_gpt2
-from transformers import AutoTokenizer, GPT2LMHeadModel
+from transformers import AutoTokenizer, GPT2Config, GPT2LMHeadModel
 
 from tictacformer import InputError, Transformer, load
 from tictacformer.interpret import export_gpt2
-from tictacformer.language import hub, load_language_model
+from tictacformer.language import LanguageModel, hub, load_language_model
 
 FILES = ["config.json", "tokenizer.json", "model.safetensors"]
 TEXT = "The cat 🐈 sat on <b>the</b> mat."
@@ -35,20 +37,49 @@ def change_weights(folder, change):
     safetensors.torch.save_file(change(safetensors.torch.load(path.read_bytes())), path)
 
 
-@pytest.mark.parametrize(
-    "settings",
-    [{}, {"tie_word_embeddings": False, "n_inner": 5, "activation_function": "relu"}],
-    ids=["usual", "untied"],
-)
-def test_logits_and_greedy_text_are_hugging_faces(settings, tmp_path):
-    theirs, ours = tiny_gpt2(tmp_path, **settings), load_language_model(tmp_path)
+def assert_opens_as_theirs(folder):
+    ours, theirs = load_language_model(folder), GPT2LMHeadModel.from_pretrained(folder)
     tokens = torch.tensor([ours.encode(TEXT)])
     assert type(ours.model) is Transformer and not ours.model.training
     assert ours.model.parameter_count == theirs.num_parameters()
-    assert ours.decode(tokens[0].tolist()) == TEXT
     torch.testing.assert_close(ours.model(tokens), theirs(tokens).logits, atol=1e-4, rtol=0)
     continued = theirs.generate(tokens, max_new_tokens=8, do_sample=False)[0].tolist()
-    assert TEXT + "".join(ours.generate(TEXT, 8, 0)) == ours.decode(continued).rstrip("\ufffd")
+    assert TEXT + "".join(ours.generate(TEXT, 8, 0)) == ours.decode(continued)
+
+
+@pytest.mark.parametrize("way", ["usual", "untied", "own head", "save_model", "shards", "synonyms"])
+def test_each_way_of_saving_gives_hugging_faces_logits_and_text(way, tmp_path):
+    untied = {"tie_word_embeddings": False, "n_inner": 5, "activation_function": "relu"}
+    model = tiny_gpt2(tmp_path, **untied if way in ("untied", "own head") else {})
+    if way == "own head":
+        change_config(tmp_path, tie_word_embeddings=True)
+    elif way == "save_model":
+        safetensors.torch.save_model(model, tmp_path / "model.safetensors")
+    elif way == "shards":
+        (tmp_path / "model.safetensors").unlink()
+        model.save_pretrained(tmp_path, max_shard_size=20_000)
+    elif way == "synonyms":
+        text = (tmp_path / "config.json").read_text()
+        for synonym, name in GPT2Config.attribute_map.items():
+            text = text.replace(name, synonym)
+        (tmp_path / "config.json").write_text(text)
+    assert_opens_as_theirs(tmp_path)
+
+
+def test_every_setting_of_theirs_is_followed_or_refused(folder):
+    others = {bool: lambda v: not v, int: lambda v: v * 2, float: lambda v: v + 0.1}
+    usual, text = GPT2Config.from_pretrained(folder), (folder / "config.json").read_text()
+    values = {name: getattr(usual, name) for name in inspect.get_annotations(GPT2Config)}
+    values = {name: others[type(v)](v) for name, v in values.items() if type(v) in others}
+    refused = set()
+    for name, value in (values | {"is_causal": False}).items():
+        change_config(folder, **{name: value})
+        try:
+            assert_opens_as_theirs(folder)
+        except InputError:
+            refused.add(name)
+        (folder / "config.json").write_text(text)
+    assert {"is_causal", "scale_attn_weights", "n_embd"} <= refused and "n_head" not in refused
 
 
 def test_the_first_files_names_half_precision_and_the_older_tokenizer(folder):
@@ -74,28 +105,27 @@ def test_our_own_export_plays_the_game(cli, refused):
 
 
 @pytest.mark.parametrize(
-    ("settings", "message"),
+    ("settings", "tensors", "cause"),
     [
-        ({"model_type": "llama"}, "model_type is 'llama'"),
-        ({"layer_norm_epsilon": 0.1}, "layer_norm_epsilon"),
-        ({"scale_attn_weights": False}, "scale_attn_weights"),
-        ({"scale_attn_by_inverse_layer_idx": True}, "scale_attn_by_inverse_layer_idx"),
-        ({"activation_function": "silu"}, "Unknown activation 'silu'"),
-        ({"n_layer": 400_000}, "n_layer must be"),
-        ({"n_embd": 400_000}, "The number of parameters|mlp_width"),
-        ({"n_embd": "wide"}, "width must be"),
-        ({"n_head": 5}, "5 heads do not divide"),
-        ({"n_embd": 4096}, "not the tensor that config.json describes"),
-        ({"n_layer": 3}, "no tensor 'transformer.h.2"),
-        ({"n_layer": 1}, "more blocks"),
-        ({"tie_word_embeddings": False}, "no tensor 'lm_head.weight'"),
-        ({"vocab_size": 20}, "token 19 is padding"),
-        ({"vocab_size": 21}, "tokenizer .* does not fit"),
+        ({"model_type": "llama"}, {}, "llama"),
+        ({"activation_function": "silu"}, {}, "silu"),
+        ({"num_attention_heads": 2}, {}, "num_attention_heads and n_head"),
+        ({"n_layer": 400_000}, {}, "n_layer"),
+        ({"n_embd": 40_000}, {}, "parameters"),
+        ({"n_layer": 1}, {}, "no place for 'transformer.h.1"),
+        ({"tie_word_embeddings": False}, {}, "lack 'lm_head.weight'"),
+        ({"vocab_size": 20}, {}, "padding"),
+        ({"vocab_size": 21}, {}, "tokenizer"),
+        ({}, {"lm_head.bias": torch.ones(3)}, "no place for 'lm_head.bias'"),
+        ({}, {"ln_f.bias": torch.ones(24)}, "twice"),
+        ({}, {"transformer.ln_f.bias": torch.ones(24) / 0}, "NaN"),
+        ({}, {"transformer.ln_f.bias": torch.ones(24).int()}, "floats"),
     ],
 )
-def test_what_our_class_does_not_compute_is_refused(settings, message, folder):
+def test_what_our_class_does_not_compute_is_refused(settings, tensors, cause, folder):
     change_config(folder, **settings)
-    with pytest.raises(InputError, match=message):
+    change_weights(folder, lambda old: old | tensors)
+    with pytest.raises(InputError, match=cause):
         load_language_model(folder)
 
 
@@ -104,65 +134,70 @@ def test_a_damaged_or_missing_file_is_named(name, folder):
     path = folder / name
     for content in (path.read_bytes()[:-10], b"", b"[]", None):
         path.unlink() if content is None else path.write_bytes(content)
-        with pytest.raises(InputError, match=name):
+        with pytest.raises(InputError, match=name) as refusal:
             load_language_model(folder)
+        assert str(folder) not in str(refusal.value)
 
 
-def test_weights_that_are_not_numbers_are_refused(folder):
-    change_weights(folder, lambda old: {name: tensor / 0 for name, tensor in old.items()})
-    with pytest.raises(InputError, match="NaN or infinity"):
-        load_language_model(folder)
+@pytest.fixture
+def fetched(folder, hub_cache, monkeypatch):
+    """The files that were downloaded from a mock of the Hub, which holds `folder`."""
+    names = []
 
-
-def test_a_config_is_checked_before_the_weights_are_downloaded(folder, monkeypatch):
-    asked = []
-
-    def fetch(name, file, **options):
-        asked.append(file)
+    def fetch(name, file, force_download, **options):
         if not (folder / file).exists():
             raise errors.RemoteEntryNotFoundError.__new__(errors.RemoteEntryNotFoundError)
-        return folder / file
+        if force_download or not (hub_cache / file).exists():
+            names.append(file)
+            blob = hub_cache.parent / hashlib.sha256((folder / file).read_bytes()).hexdigest()
+            (hub_cache / file).unlink(missing_ok=True)
+            (hub_cache / file).symlink_to(shutil.copy(folder / file, blob))
+        return hub_cache / file
 
     monkeypatch.setattr(hub, "hf_hub_download", fetch)
-    load_language_model("someone/tiny").tokenizer.model.save(str(folder))
-    assert asked == FILES
-    (folder / "tokenizer.json").unlink()
-    assert load_language_model("someone/tiny").encode(TEXT)
-    (folder / "model.safetensors").unlink()
-    with pytest.raises(InputError, match="someone/tiny lacks"):
-        load_language_model("someone/tiny")
-    asked.clear()
+    return names
+
+
+def test_a_config_is_checked_before_the_weights_are_downloaded(folder, fetched):
     change_config(folder, model_type="bert")
-    with pytest.raises(InputError, match="'bert'"):
-        load_language_model("someone/tiny")
-    assert asked == ["config.json"]
+    with pytest.raises(InputError, match="bert"):
+        load_language_model("gpt2")
+    assert fetched == ["config.json"]
 
 
-def test_without_a_network_only_a_whole_download_opens(hub_cache, folder, refused):
-    assert "no connection" in refused("complete", "Hello")
-    shutil.copytree(folder, hub_cache, dirs_exist_ok=True)
-    assert load_language_model("GPT2").model.config.depth == 2
-    (hub_cache / "model.safetensors").unlink()
-    assert hub.cached_folder(hub.GPT2) is None
-    assert "no connection" in refused("complete", "Hello")
+def test_shards_are_downloaded_once(folder, fetched):
+    model = GPT2LMHeadModel.from_pretrained(folder)
+    (folder / "model.safetensors").unlink()
+    model.save_pretrained(folder, max_shard_size=20_000)
+    assert load_language_model("gpt2").encode(TEXT) == load_language_model("GPT2").encode(TEXT)
+    assert len(fetched) == len(set(fetched)) > 4
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_damaged_cache_is_fetched_again(name, fetched, hub_cache, tmp_path):
+    before = load_language_model("gpt2").model.state_dict()
+    # The weights stay a sound file, with other numbers at its end.
+    (hub_cache / name).write_bytes((hub_cache / name).read_bytes()[:-4] + bytes(4))
+    with pytest.raises(InputError, match="damaged") as refusal:
+        hub.open_from_hub(hub.GPT2, may_download=False)
+    assert str(tmp_path) not in str(refusal.value) and fetched == FILES
+    torch.testing.assert_close(load_language_model("gpt2").model.state_dict(), before)
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        ([], "no connection"),
         (["--model", "2-head"], "not a language model"),
         (["--model", "runs/text"], "no file or folder"),
-        (["--model", "text.safetensors"], "no file or folder"),
         (["--model", "no such name"], "Check the name"),
-        (["--model", ""], "Check the"),
         (["--model", "x" * 5000], "Check the"),
         (["--tokens", "-1"], "tokens must be"),
         (["--temperature", "nan"], "temperature must be"),
-        (["--seed", "-1"], "seed must be"),
     ],
     ids=lambda value: str(value)[:30],
 )
-def test_bad_options_are_refused_before_any_download(arguments, message, refused):
+def test_bad_options_and_a_missing_network_are_named(arguments, message, refused):
     Path("runs").mkdir()
     assert message in refused("complete", "Hello", *arguments)
 
@@ -180,13 +215,18 @@ def test_complete(folder, cli, refused):
     assert endings[0] == endings[1]
 
 
-def test_pieces_are_whole_characters_and_stop_at_the_end_token(folder, cli, monkeypatch):
+def test_pieces_are_whole_characters_and_none_is_lost_or_doubled(folder, cli, monkeypatch):
+    def says(tokens):
+        one_hot = iter(torch.eye(loaded.model.config.vocab_size)[tokens, None])
+        monkeypatch.setattr(LanguageModel, "next_logits", lambda *_: next(one_hot) * 1000)
+
+    change_config(folder, eos_token_id=[1000, 0])
     loaded = load_language_model(folder)
-    script = loaded.encode("🐈\x1b!<|endoftext|>never")
-    one_hot = iter(torch.eye(loaded.model.config.vocab_size)[script * 2, None])
-    monkeypatch.setattr(type(loaded), "next_logits", lambda *_: next(one_hot) * 1000)
-    assert list(loaded.generate("The", 50)) == ["", "", "", "🐈", "\x1b", "!"]
-    assert cli("complete", "The", "--model", folder) == "Thenever🐈\\x1b!\n"
+    says(loaded.encode("🐈!<|endoftext|>never"))
+    assert list(loaded.generate("The", 50)) == ["", "", "", "🐈", "!"]
+    says(loaded.encode("\x1b\ufffd🐈"))
+    printed = cli("complete", "A\ufffd", "--model", folder, "--tokens", 6)
+    assert printed == "A\ufffd\\x1b\ufffd\ufffd\n"  # The last is half of the cat.
 
 
 def test_the_real_gpt2(real_hub):

@@ -85,12 +85,8 @@ class MutingCost:
     controls: tuple[float, ...]  # each with other heads muted instead
 
     @property
-    def verdict(self) -> str:
-        if self.muted > 0.9 * self.intact:
-            return "Muting them costs little or nothing here: the other heads are enough."
-        if self.muted < min(self.controls):
-            return "Muting them costs more than any of the random choices does."
-        return "Muting them costs something, but a random choice of heads can cost as much."
+    def control(self) -> float:
+        return sum(self.controls) / len(self.controls)
 
 
 def muting_cost(

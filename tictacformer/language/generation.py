@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from tokenizers import Tokenizer
-from tokenizers.decoders import DecodeStream
 from torch import Tensor
 
 from tictacformer.errors import MAX_SEED, InputError, check_number, check_whole, quote
@@ -24,7 +23,7 @@ class LanguageModel:
     model: Transformer
     tokenizer: Tokenizer
     start_token: int = 0  # what the model reads when the prompt is empty
-    end_token: int | None = None  # generation stops here
+    end_tokens: tuple[int, ...] = ()  # generation stops at any of these
     alphabet: str | None = None  # only a character model has one
 
     def encode(self, text: str) -> list[int]:
@@ -80,21 +79,35 @@ class LanguageModel:
                 stacklevel=2,
             )
 
-        def pieces() -> Iterator[str]:
+        def sampled() -> Iterator[int]:
             rng = np.random.default_rng(seed)
-            # An emoji can take several tokens. The stream holds its bytes back until it is whole.
-            stream = DecodeStream(context[-longest:], skip_special_tokens=False)
             for _ in range(tokens):
                 logits = self.next_logits(torch.tensor([context[-longest:]]), hook)[0]
                 if not logits.isfinite().all():
                     raise InputError("This model's logits are NaN or infinite. Use other weights.")
                 token = int(rng.choice(len(logits), p=softmax(logits.numpy(), temperature)))
-                if token == self.end_token:
+                if token in self.end_tokens:
                     return
                 context.append(token)
-                yield stream.step(self.tokenizer, token) or ""
+                yield token
 
-        return pieces()  # not a generator itself, so that bad arguments raise at the call
+        # This method is no generator itself, so that bad arguments raise at the call.
+        return self._pieces(context.copy(), sampled())
+
+    def _pieces(self, before: list[int], tokens: Iterator[int]) -> Iterator[str]:
+        """Each token's text. An emoji takes several tokens, and is held back until it is whole."""
+        held, text = [], ""
+        for token in tokens:
+            held.append(token)
+            # Some tokenizers put a space between tokens, so decode after those that came before.
+            text = self.decode(before + held)[len(self.decode(before)) :]
+            if text.endswith("\ufffd"):
+                yield ""
+            else:
+                yield text
+                before, held = held, []
+        if held:
+            yield text
 
 
 def check_sampling(tokens: int, temperature: float, seed: int | None) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -40,10 +39,6 @@ class TextTrace:
         return [
             (token_label(self.language_model, t), probabilities[t].item()) for t in top.tolist()
         ]
-
-    def sample(self, temperature: float, rng: np.random.Generator) -> int:
-        logits = self.tensors["logits"][-1]
-        return int(rng.choice(len(logits), p=softmax(logits, temperature)))
 
 
 def trace_text(
