@@ -12,6 +12,7 @@ from tictacformer.games import FadingGame, format_game
 from tictacformer.games.board import BoardGame
 from tictacformer.games.notation import RULES, play_line
 
+OPPONENTS = ("minimax", "model", "human")
 HOW_TO_MOVE = "Type a square (0 to 8), or a row and a column (1 to 3 each), or q to stop."
 
 
@@ -27,11 +28,7 @@ def add_parser(commands: Commands) -> None:
     )
     add = parser.add_argument
     add("--game", choices=RULES, default="fading")
-    add(
-        "--opponent",
-        choices=("minimax", "model", "human"),
-        help="by default the model if --model is given, and otherwise minimax",
-    )
+    add("--opponent", choices=OPPONENTS, help="by default minimax, or with --model, that model")
     add("--side", type=str.upper, choices=("X", "O"), default="X", help="yours; X starts")
     add("--seed", type=int, metavar="N", help="makes the opponent's choices repeatable")
     add_model_options(parser)
@@ -96,8 +93,6 @@ def _ask(game: BoardGame) -> BoardGame:
             print(HOW_TO_MOVE)
             continue
         try:
-            after = play_line(game, entry, None)
+            return play_line(game, entry, None)
         except InputError as error:
             print(f"{error} Try again.")
-        else:
-            return after
