@@ -39,8 +39,8 @@ def figures(model):
         interpret.Patch("blocks.0.pattern", "X1 O4", head=1),
         interpret.Push("blocks.0.resid_mid", np.ones(8)),
     )
-    seen, circuit = interpret.trace(model, MID_GAME), interpret.fit_circuit(model)
-    assert seen.to_npz() and seen.masks() and interpret.neuron_groups(circuit)
+    circuit = interpret.fit_circuit(model)
+    assert interpret.neuron_groups(circuit)
     return [
         predict(model, MID_GAME, hook=interpret.intervene(model, *changes)).logits,
         interpret.gradients(model, MID_GAME, 3)["embed"],

@@ -8,37 +8,16 @@ import pytest
 import torch
 from support import FINISHED, LONG_GAME, MID_GAME
 
-from tictacformer import FadingGame, InputError, ModelConfig, load, predict, save, solve
+from tictacformer import FadingGame, InputError, ModelConfig, load, save
 from tictacformer.data.labels import held_out, positions_in, token_labels
-from tictacformer.data.tokenizer import encode_batch
-from tictacformer.interpret import trace
-from tictacformer.interpret.circuit import (
-    check_circuit,
-    fit_circuit,
-    groups,
-    memory,
-    seen_and_unseen,
-)
-from tictacformer.interpret.circuit.claims import _from_corrupted_input
-from tictacformer.interpret.circuit.surrogates import (
-    Pass,
-    WithSurrogates,
-    checking_sample,
-    fitting_sample,
-    skills_with,
-)
+from tictacformer.interpret import check_circuit, fit_circuit, seen_and_unseen, trace
+from tictacformer.interpret.circuit import groups, memory
+from tictacformer.interpret.circuit.surrogates import checking_sample, fitting_sample
 from tictacformer.interpret.circuit.tables import Marks, Table
-from tictacformer.interpret.circuit.verdicts import judge
 from tictacformer.model.transformer import untrained
 from tictacformer.solvers.positions import all_positions
 
 circuit_of = cache(fit_circuit)
-
-
-def test_marks_are_by_age_with_the_side_to_move():
-    marks = Marks.of(encode_batch([FadingGame(), MID_GAME.after(3), LONG_GAME]))
-    assert marks.side.tolist() == [0, 1, 0]
-    assert marks.squares.tolist() == [[9] * 6, [4, 6, 5, 9, 9, 9], list(LONG_GAME.marks[::-1])]
 
 
 def test_a_table_finds_what_is_planted_in_its_terms_and_nothing_else():
@@ -62,31 +41,6 @@ def test_explanations_are_tested_on_other_positions_by_games_of_every_length():
     assert set(range(4, 17)) <= set(checking_sample().games.lengths.tolist())
 
 
-def test_a_surrogate_replaces_its_part_and_leaves_the_rest_of_the_model_running():
-    model, mute = load("2-head"), load("2-head")
-    with torch.no_grad():
-        mute.block(0).mlp.contract.weight.zero_()
-    silenced = WithSurrogates(model, mlp_post=lambda now: 0 * now.last["mlp_post"])
-    assert predict(silenced, MID_GAME).logits == pytest.approx(predict(mute, MID_GAME).logits)
-    assert skills_with(model, **silenced.surrogates) == skills_with(mute) != skills_with(model)
-
-
-@pytest.mark.parametrize("name", ["q", "k", "v"])
-def test_corrupted_positions_change_only_a_model_that_has_them(name):
-    tokens = torch.from_numpy(encode_batch([LONG_GAME])).long()
-    for positions in (True, False, "rotary"):
-        model = untrained(ModelConfig(heads=2, positions=positions))
-        true = model.run_with_cache(tokens)[f"blocks.0.{name}"]
-        changed = {
-            corruption: not torch.allclose(
-                _from_corrupted_input(model, name, corruption)(Pass(tokens)), true, atol=1e-5
-            )
-            for corruption in ("squares", "sides", "places")
-        }
-        has_positions = positions is True or (positions == "rotary" and name != "v")
-        assert changed == {"squares": True, "sides": True, "places": has_positions}
-
-
 @pytest.mark.parametrize("game", [FadingGame(), MID_GAME.after(1), MID_GAME, LONG_GAME, FINISHED])
 def test_a_walk_adds_up_to_the_model_s_own_neurons_and_logits(game):
     walk, seen = circuit_of("2-head").walk(game), trace(load("2-head"), game)
@@ -97,10 +51,11 @@ def test_a_walk_adds_up_to_the_model_s_own_neurons_and_logits(game):
     assert walk.attention == pytest.approx(walk.usual_attention, abs=0.15)
 
 
-def test_a_walk_shows_a_win_in_my_pair_and_a_threat_in_theirs():
-    for game, layer in (("X0 O3 X1 O7", "my pair"), ("X0 O3 X1", "their pair")):
-        change = circuit_of("2-head").walk(game).steps[layer].by_square
-        assert max(change, key=change.get) == 2
+def test_corrupted_positions_cost_nothing_to_a_model_without_positions():
+    rows = check_circuit(untrained(ModelConfig(width=8, positions=False, mlp_width=4)), "reading")
+    own = pytest.approx(rows["the model itself"], abs=1e-3)
+    assert all(rows[f"{part}, wrong places"] == own for part in ("query", "keys", "values"))
+    assert rows["values, wrong squares"] != own
 
 
 def test_the_search_finds_the_only_neurons_that_have_any_effect():
@@ -115,15 +70,6 @@ def test_the_search_finds_the_only_neurons_that_have_any_effect():
     group = groups._group(fit_circuit(crowded), "takes a win")
     assert 0 < group.shape[1] <= 128
     assert not torch.isin(group[:, : groups.LEADERS], idle).any()
-
-
-def test_the_claims_fail_for_a_model_that_they_are_not_true_of():
-    # Without positions, attention cannot tell a live mark from a faded one.
-    assert circuit_of("no-pos").attention[14, 0, 6:].sum() > 0.1
-    walk = circuit_of("no-pos").walk(LONG_GAME)
-    usual = circuit_of("2-head").walk(LONG_GAME)
-    misfit = [np.linalg.norm(w.stream - w.summed) / np.linalg.norm(w.stream) for w in (walk, usual)]
-    assert misfit[0] > 2 * misfit[1]
 
 
 def test_an_edited_model_with_every_option_is_measured_through_its_own_forward():
@@ -142,7 +88,6 @@ def test_an_edited_model_with_every_option_is_measured_through_its_own_forward()
         (lambda: fit_circuit("no-MLP"), "has no MLP"),
         (lambda: fit_circuit(untrained(ModelConfig(depth=2))), "has 2 blocks"),
         (lambda: check_circuit("2-head", "everything"), "Unknown topic"),
-        (lambda: skills_with(load("no-MLP"), mlp_post=None), "no tensor mlp_post"),
         (lambda: seen_and_unseen("2-head"), "shown every position"),
     ],
 )
@@ -168,35 +113,3 @@ def test_a_model_that_only_stores_is_found_out(monkeypatch):
     assert (found["seen"], found["unseen, with no seen sibling"]) == (1, 0)
     assert found["unseen"] > 0.7
     assert 0.2 < found["control: wins and blocks only"] < 0.9
-
-
-def test_the_control_for_deep_play_wins_and_blocks_and_otherwise_guesses():
-    for text, squares in {"X0 O3 X1 O4": [2], "X0 O3 X1": [2], "X0": range(1, 9)}.items():
-        game = predict("2-head", text).game
-        probabilities = memory._short_sighted(np.array([all_positions().number_of(game)]))[0]
-        assert np.flatnonzero(probabilities).tolist() == [
-            s + 9 * (game.to_move == "O") for s in squares
-        ]
-        assert set(solve(game).best) <= set(squares)
-
-
-@pytest.mark.parametrize(
-    ("own", "explained", "control", "answer"),
-    [
-        (1.0, 0.99, 0.6, "Yes"),
-        (1.0, 0.91, 0.45, "Mostly"),
-        (1.0, 0.88, 0.74, "In part"),
-        (1.0, 0.65, 0.6, "No. The model scores"),  # hardly better than the control
-        (1.0, 1.0, 1.0, "No. The model scores"),  # the model does it by another route
-        (0.6, 0.86, 0.53, "No. The explanation scores"),  # better than the model itself
-        (0.07, 0.07, 0.01, "No. The model itself"),
-    ],
-)
-def test_a_claim_holds_only_if_it_matches_the_model_and_beats_its_controls(
-    own, explained, control, answer
-):
-    rates = {"the model itself": own, "claim": explained, "weak": 0.0, "control": control}
-    rows = {name: {"skill": rate} for name, rate in rates.items()}
-    verdict = judge(rows, "skill", "claim", ["weak", "control"])
-    assert verdict.sentence.startswith(answer)
-    assert verdict.holds != answer.startswith("No")

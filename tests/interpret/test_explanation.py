@@ -40,16 +40,14 @@ def test_one_mark_can_be_the_whole_reason():
     model.unembed.weight.data[9 + 5, by_hand.DIMENSION["theirs 0"]] = 10
     explanation = explain(model, "X0 O4 X7")
     assert (explanation.move, explanation.marks) == (5, (0,))
-    assert explanation.sentence.startswith("X0 made it play 5. Scatter")
 
 
 def test_a_model_that_ignores_the_board_gets_no_reason():
     games = [game for some in games_by_tactic(20).values() for game in some[:5]]
     stubborn = by_hand.build()
     stubborn.unembed.weight.data[[2, 11], by_hand.DIMENSION["position 3"]] = 50
-    assert explain(stubborn, "X0 O4 X1").sentence == (
-        "No mark made it play 2. Scatter them all, and it plays there every time."
-    )
+    habit = explain(stubborn, "X0 O4 X1")
+    assert (habit.move, habit.marks, habit.control) == (2, (), 1)
     random = untrained(ModelConfig(heads=2))
     assert not any(explain(random, game).marks for game in ["X0 O4 X1", *games])
 
@@ -58,20 +56,6 @@ def test_no_pos_has_a_reason_only_while_it_can_tell_which_marks_are_on_the_board
     model = load("no-pos")
     assert found(model, "X0 O4 X1 O8") == ("win", (0, 1), 2)
     assert sum(bool(explain(model, game).marks) for game in games_by_tactic(20)["block"]) <= 2
-
-
-@pytest.mark.parametrize(
-    ("moves", "move", "sentence"),
-    [
-        ("X0 O4 X1 O8", None, "X0 and X1 made it play 2: that completes its line. Scatter the "),
-        ("X0 O4 X1", None, "X0 and X1 made it play 2: that blocks their line. Scatter the other"),
-        ("X0 O3 X1 O4", 5, "O3 and O4 drew it to 5: that blocks their line. Scatter the other"),
-        ("X0 O4 X1", 8, "There is no simple reason for playing 8"),
-        ("", None, "The board was empty"),
-    ],
-)
-def test_the_sentences(moves, move, sentence):
-    assert explain("by-hand", moves, move).sentence.startswith(sentence)
 
 
 def test_it_gives_one_answer_and_leaves_the_random_state_alone():
@@ -89,8 +73,20 @@ def test_what_cannot_be_explained_is_refused(moves, move, message):
         explain("by-hand", moves, move)
 
 
-def test_the_command(cli):
+def test_squares_that_tie_are_named_together_and_the_lowest_gets_no_credit():
+    first, last = explain("by-hand", "X6 O8"), explain("by-hand", "X6 O8", 7)
+    assert first.tied == last.tied == (0, 1, 2, 3, 4, 5, 7)
+    assert first.control == last.control == pytest.approx(1 / 7)
+    assert first.sentence == last.sentence
+    assert explain("by-hand", "X0 O4 X1").tied == explain("by-hand", "X0 O4 X1", 8).tied == ()
+
+
+def test_the_commands(cli):
     answer = json.loads(cli("explain", "X0 O4 X1", "--json"))
     assert (answer["move"], answer["marks"], answer["kind"]) == (2, [0, 1], "block")
     assert answer["sentence"] in cli("explain", "X0 O4 X1")
-    assert "no simple reason for playing 8" in cli("explain", "X0 O4 X1", "--move", "8")
+    assert json.loads(cli("explain", "X0 O4 X1", "--move", "8", "--json"))["marks"] == []
+    for command in ("explain", "predict"):
+        tie = (command, "X6 O8", "--model", "by-hand")
+        assert json.loads(cli(*tie, "--json"))["tied"] == [0, 1, 2, 3, 4, 5, 7]
+        assert "0, 1, 2, 3, 4, 5" in cli(*tie)

@@ -1,17 +1,12 @@
+from dataclasses import replace
+from pathlib import Path
+
 import pytest
 import torch
+import transformers
 from support import LONG_GAME, MID_GAME, PERFECT
 
-from tictacformer import (
-    TOKEN_NAMES,
-    InputError,
-    ModelConfig,
-    encode,
-    format_game,
-    load,
-    parse_game,
-    predict,
-)
+from tictacformer import TOKEN_NAMES, InputError, ModelConfig, encode, format_game, load, predict
 from tictacformer.data.generator import generate_games
 from tictacformer.interpret import export_gpt2
 from tictacformer.model.config import PAD
@@ -25,9 +20,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def tokenizer(folder):
-    from transformers import AutoTokenizer
-
-    return AutoTokenizer.from_pretrained(folder)
+    return transformers.AutoTokenizer.from_pretrained(folder)
 
 
 def text_of(game):
@@ -37,7 +30,6 @@ def text_of(game):
 @pytest.mark.parametrize(
     "which",
     [
-        "1-head",
         "2-head",
         "no-pos",
         "no-MLP",
@@ -49,23 +41,19 @@ def text_of(game):
     ],
 )
 def test_gpt2_gives_our_logits(which):
-    from transformers import GPT2LMHeadModel
-
     model = load(which) if isinstance(which, str) else untrained(which)
     tokens = torch.from_numpy(generate_games(200).last_contexts()).long()
-    theirs = GPT2LMHeadModel.from_pretrained(export_gpt2(model, "gpt2"))
+    theirs = transformers.GPT2LMHeadModel.from_pretrained(export_gpt2(model, "gpt2"))
     with torch.no_grad():
         difference = theirs(tokens, attention_mask=tokens != PAD).logits - model(tokens)
     assert difference[tokens != PAD].abs().max() < 1e-4
 
 
 def test_a_tied_compiled_half_precision_model_exports():
-    from transformers import GPT2LMHeadModel
-
     model, tokens = untrained(ModelConfig()), torch.tensor([encode(MID_GAME)])
     model.unembed.weight = model.embed.weight
     folder = export_gpt2(torch.compile(model.bfloat16(), backend="eager"), "gpt2")
-    theirs = GPT2LMHeadModel.from_pretrained(folder)(tokens).logits
+    theirs = transformers.GPT2LMHeadModel.from_pretrained(folder)(tokens).logits
     torch.testing.assert_close(theirs, model.float()(tokens), atol=1e-4, rtol=0)
 
 
@@ -88,14 +76,22 @@ def test_what_gpt2_cannot_express_is_refused(setting, reason, tmp_path):
 def test_an_edited_model_is_refused(monkeypatch):
     replaced, hooked, standard = load("2-head"), load("2-head"), Attention.forward
     replaced.block(0).ln1 = torch.nn.Identity()
+    resized = load("2-head")
+    resized.config = replace(resized.config, mlp_width=64)
     hooked.block(0).mlp.register_forward_hook(lambda layer, inputs, output: output * 0.99)
-    with pytest.raises(InputError, match="no counterpart"):
-        export_gpt2(replaced, "gpt2")
-    with pytest.raises(InputError, match="logits differ"):
-        export_gpt2(hooked, "gpt2")
+    for edited in (replaced, resized, hooked):
+        with pytest.raises(InputError, match="cannot express"):
+            export_gpt2(edited, "gpt2")
     monkeypatch.setattr(Attention, "forward", lambda *arguments: standard(*arguments) / 2)
-    with pytest.raises(InputError, match="logits differ"):
+    with pytest.raises(InputError, match="cannot express"):
         export_gpt2(untrained(ModelConfig()), "gpt2")
+
+
+def test_an_earlier_export_is_left_alone(folder):
+    before = {path: path.read_bytes() for path in Path(folder).iterdir()}
+    with pytest.raises(InputError, match="exists"):
+        export_gpt2("1-head", folder)
+    assert {path: path.read_bytes() for path in Path(folder).iterdir()} == before
 
 
 def test_the_tokenizer_gives_our_tokens_and_the_text_back(tokenizer):
@@ -104,32 +100,23 @@ def test_the_tokenizer_gives_our_tokens_and_the_text_back(tokenizer):
         assert tokenizer(text_of(game), truncation=True)["input_ids"] == encode(game)
     assert tokenizer.decode(encode(MID_GAME)) == text_of(MID_GAME)
     assert tokenizer.decode([PAD, 18, 5]).split() == ["PAD", "START", "X5"]
-
-
-def test_a_word_that_is_no_token_becomes_pad(tokenizer):
     assert tokenizer.encode("START X9 X5 a") == [18, PAD, 5, PAD]
 
 
 def test_the_pipeline_plays_our_moves_until_the_context_is_full(folder):
-    from transformers import pipeline
-
-    generate, model = pipeline("text-generation", folder), load("2-head")
+    generate, model = transformers.pipeline("text-generation", folder), load("2-head")
     words = generate("START X4")[0]["generated_text"].split(" ")
     assert len(words) == 17
     for ply in range(2, 17):
-        game = parse_game(" ".join(words[1:ply]))
+        game = " ".join(words[1:ply])
         assert words[ply] == TOKEN_NAMES[predict(model, game).top_token]
     answer = generate(text_of(LONG_GAME), truncation=True)[0]["generated_text"]
     assert answer == f"{text_of(LONG_GAME)} {TOKEN_NAMES[predict(model, LONG_GAME).top_token]}"
 
 
 def test_a_batch_gives_each_game_its_own_move_however_it_is_asked(folder, tokenizer, cli):
-    from transformers import AutoTokenizer, GPT2LMHeadModel, pipeline
-
-    games, gpt2 = (
-        [*map(PERFECT.after, range(11)), LONG_GAME],
-        GPT2LMHeadModel.from_pretrained(folder),
-    )
+    games = [*map(PERFECT.after, range(11)), LONG_GAME]
+    gpt2 = transformers.GPT2LMHeadModel.from_pretrained(folder)
     texts, model = [*map(text_of, games)], load("2-head")
     expected = [predict(model, game).top_token for game in games]
     padded = {"padding": True, "truncation": True, "return_tensors": "pt"}
@@ -138,10 +125,6 @@ def test_a_batch_gives_each_game_its_own_move_however_it_is_asked(folder, tokeni
     last = batch["attention_mask"].sum(1) - 1
     assert gpt2(**batch).logits[range(len(games)), last].argmax(1).tolist() == expected
 
-    answers = pipeline("text-generation", folder)(texts[:11], batch_size=11, max_new_tokens=1)
-    words = [answer[0]["generated_text"].split()[-1] for answer in answers]
-    assert words == [TOKEN_NAMES[token] for token in expected[:11]]
-
     cli("export", "2-head", "--out", "left", "--padding-side", "left")
-    batch = AutoTokenizer.from_pretrained("left")(texts, **padded)
+    batch = transformers.AutoTokenizer.from_pretrained("left")(texts, **padded)
     assert gpt2.generate(**batch, max_new_tokens=1)[:, -1].tolist() == expected

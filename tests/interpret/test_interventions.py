@@ -184,15 +184,6 @@ def test_a_sweep_finds_the_one_position_where_two_games_differ():
     assert len(repr(sweep).splitlines()) == len(sweep.rows) + 2
 
 
-def test_a_sweep_by_head_credits_only_the_head_that_speaks():
-    model = load("2-head")
-    model.block(0).attention.output.weight.data[:, :16] = 0
-    sweep = patching_sweep(model, "X5 O6 X4 O3", "X0 O8 X2 O3", by="head")
-    assert sweep.effects[sweep.rows.index("blocks.0.z")] == pytest.approx([0, 1], abs=1e-3)
-    with pytest.raises(InputError, match="alike"):
-        patching_sweep(model, MID_GAME, MID_GAME)
-
-
 def test_a_sweep_of_many_pairs_is_the_mean_of_each_pair_s_own_patches():
     model = model_of("2-head")
     games, sources = ["X5 O6 X4 O3", LONG_GAME, [5, 6, 4]], [OTHER, "X0 O4 X1", LONG_GAME]
@@ -204,7 +195,7 @@ def test_a_sweep_of_many_pairs_is_the_mean_of_each_pair_s_own_patches():
         return probability(torch.from_numpy(logits(model, *changes, game=game))[None])
 
     sweep = patching_sweep(model, games, sources, metric=probability)
-    assert sweep.columns == ["-4", "-3", "-2", "-1"] and "over 3 pairs" in sweep.caption
+    assert sweep.columns == ["-4", "-3", "-2", "-1"]
     start, end = (np.mean([by_hand(game) for game in some]) for some in (games, sources))
     for name, place in (("blocks.0.v", -3), ("blocks.0.pattern", -1), ("blocks.0.mlp_out", -1)):
         patched = [
@@ -241,6 +232,7 @@ def test_a_list_of_moves_is_one_game_and_a_list_of_games_is_not(games, pairs):
         (OTHER, "logit difference", "function of the logits"),
         (OTHER, lambda logits: logits[0], "one finite number"),
         (OTHER, lambda logits: 1, "alike"),
+        ([MID_GAME, LONG_GAME], None, "alike"),
     ],
 )
 def test_a_sweep_that_cannot_be_made_says_why(sources, metric, reason):

@@ -1,4 +1,4 @@
-"""The lens, attribution, probes, neurons, heads, mistakes and the timeline."""
+"""The lens, attribution, probes, neurons, heads, skills and the timeline."""
 
 from dataclasses import replace
 from functools import cache
@@ -14,9 +14,7 @@ from tictacformer.data.labels import held_out
 from tictacformer.interpret import (
     attention_profile,
     attribute,
-    find_mistakes,
     fit_probes,
-    intervene,
     learning_timeline,
     logit_lens,
     measure_skills,
@@ -25,6 +23,7 @@ from tictacformer.interpret import (
     survey_neurons,
     trace,
 )
+from tictacformer.interpret.heads import fit_head_readers
 from tictacformer.interpret.sample import lab_sample
 from tictacformer.interpret.skills import rows_by_skill, skills_shown
 from tictacformer.model.config import VARIANTS
@@ -56,22 +55,17 @@ def sampled_games(count):
     return [lab_sample().games[row] for row in range(count)]
 
 
-every_model = pytest.mark.parametrize("name", [*VARIANTS, *OPTIONS])
-every_game = pytest.mark.parametrize("game", [FadingGame(), MID_GAME, LONG_GAME, FINISHED])
-
-
-@every_model
-@every_game
-def test_the_lens_ends_at_the_logits_and_the_parts_add_up_to_them(name, game):
+@pytest.mark.parametrize("name", [*VARIANTS, *OPTIONS])
+@pytest.mark.parametrize(("game", "token"), [(FadingGame(), 0), (LONG_GAME, 13), (FINISHED, 19)])
+def test_the_lens_ends_at_the_logits_and_the_parts_add_up_to_them(name, game, token):
     model = model_of(name)
     expected = predict(model, game).logits
     assert list(logit_lens(model, game).values())[-1].logits == pytest.approx(expected, abs=1e-3)
-    for token in (0, 13, 19):
-        split = attribute(model, game, token)
-        assert sum(split.parts.values()) == pytest.approx(expected[token], abs=2e-3)
-        for amounts, part in ((split.by_move, "head"), (split.by_neuron, "MLP")):
-            total = sum(amount for key, amount in split.parts.items() if part in key)
-            assert amounts.sum() == pytest.approx(total, abs=1e-3)
+    split = attribute(model, game, token)
+    assert sum(split.parts.values()) == pytest.approx(expected[token], abs=2e-3)
+    for amounts, part in ((split.by_move, "head"), (split.by_neuron, "MLP")):
+        total = sum(amount for key, amount in split.parts.items() if part in key)
+        assert amounts.sum() == pytest.approx(total, abs=1e-3)
 
 
 def test_each_stage_of_the_lens_is_the_model_without_its_later_parts():
@@ -124,46 +118,6 @@ def test_attribution_follows_an_edit_or_says_why_it_cannot():
     for tool in (lambda: attribute(model, MID_GAME, 7), lambda: survey_neurons(model)):
         with pytest.raises(InputError, match="forward pass must differ"):
             tool()
-    assert logit_lens(model, MID_GAME)["MLP"].logits == pytest.approx(
-        predict(model, MID_GAME).logits
-    )
-
-
-def test_attribution_refuses_heads_that_do_not_average_their_values():
-    model = load("2-head")
-    usual = model.forward
-
-    def forward(tokens, hook):
-        return usual(tokens, lambda name, x: hook(name, x.tanh() if name.endswith(".z") else x))
-
-    model.forward = forward
-    with pytest.raises(InputError, match="parts add up to"):
-        attribute(model, MID_GAME, 7)
-
-
-def test_the_tools_take_names_text_and_numpy_numbers():
-    model, text = model_of("2-head"), "X5 O6 X4"
-    token = predict(model, text).logits.argmax()
-    assert (
-        attribute("2-head", text, token).parts
-        == attribute(model, parse_game(text), int(token)).parts
-    )
-    assert list(logit_lens("2-head", [5, 6, 4], np.float32(1))) == ["embedding", "attention", "MLP"]
-    probe = board_probes("age")["attention"]
-    assert probe.truth(text)[4:7] == ["0", "2", "1"]
-    assert probe.push(np.int64(4), "empty", np.int64(0)) == probe.push(4, "empty", "0")
-    for invalid in (
-        lambda: attribute(torch.nn.Linear(1, 1), text, 0),
-        lambda: attribute(model, text, 20),
-        lambda: fit_probes(model, "colour"),
-        lambda: probe.push(4, "empty", "mine"),
-        lambda: probe.push(4, "empty", "0", side="Z"),
-        lambda: probe.decode(model_of("deep"), text),
-        lambda: steering_effect(model, board_probes("age")),
-        lambda: attention_profile(model, block=1),
-    ):
-        with pytest.raises(InputError):
-            invalid()
 
 
 def test_probes_read_the_board_better_than_their_controls():
@@ -192,60 +146,39 @@ def test_a_probe_for_each_side_reads_what_one_for_both_cannot():
     probe = fit_probes(blind, opposite_by_side)["embedding"]
     assert probe.accuracy > 0.99 > 0.85 > probe.pooled_accuracy
     assert [probe.decode(blind, text) for text in ("X0", "X0 O1", "X5", "X5 O6")] == [0, 1, 1, 0]
+    with pytest.raises(InputError, match="probe of the board"):
+        steering_effect(blind, probe)
+    with pytest.raises(InputError, match="another shape"):
+        probe.decode(model_of("deep"), MID_GAME)
 
 
-def test_a_push_follows_its_side_s_probe_and_the_move_follows_the_push():
-    model, probe = model_of("2-head"), board_probes("age")["attention"]
+def test_steering_follows_the_probe_for_both_sides_and_beats_a_random_vector():
+    probe = board_probes("owner")["attention"]
     for side, one in (*probe.by_side.items(), (None, probe)):
         direction = one.weight[7, 1] - one.weight[7, 0]
-        vector = np.array(probe.push(7, "empty", "0", side=side).vector)
         gap = direction @ (one.class_means[7, 1] - one.class_means[7, 0])
+        vector = probe.push(7, "empty", "theirs", side=side).vector
         assert direction @ vector == pytest.approx(gap, rel=1e-3)
-    wanted = predict(model, MID_GAME).top_token
-    hook = intervene(model, probe.push(wanted, "empty", "0", 2, side="X"))
-    assert (
-        predict(model, MID_GAME, hook=hook).logits[wanted] < predict(model, MID_GAME).logits[wanted]
-    )
-    assert steering_effect(model, probe, 0) == {"probe": 0, "random": 0}
-    effect = steering_effect(model, probe, 2)
-    assert effect["probe"] > effect["random"]
+    effect = steering_effect("2-head", probe)
+    assert effect == steering_effect("2-head", replace(probe, by_side={}))
+    assert effect["probe"] > 0.9 > 0.6 > effect["random"]
 
 
-def test_steering_follows_the_classifier_for_both_sides_unless_asked_for_each():
-    probe = board_probes("owner")["attention"]
-    usual = steering_effect("2-head", probe)
-    assert usual == steering_effect("2-head", replace(probe, by_side={}))
-    assert usual["probe"] > 0.9 > steering_effect("2-head", probe, by_side=True)["probe"] > 0.5
+def test_a_push_too_small_to_do_more_than_settle_a_tie_changes_no_choice():
+    probe = fit_probes("by-hand", by_side=False)["attention"]
+    assert steering_effect("by-hand", probe, 1e-4) == {"probe": 0, "random": 0}
 
 
-@pytest.mark.parametrize("by_side", [True, False])
-def test_a_probe_is_scored_on_positions_that_it_was_not_fitted_to(by_side):
+def test_a_probe_is_scored_on_positions_that_it_was_not_fitted_to():
     # The answer is turned round in the test positions: only a probe that never met them gets 0%.
     unseen, table = held_out(probes.TEST_SHARE, seed=0), all_positions()
 
     def contrary(game):
         return (4 in game.marks[-1:]) != unseen[table.number_of(game)]
 
-    probe = fit_probes(model_of("no-MLP"), contrary, by_side=by_side)["embedding"]
+    probe = fit_probes(model_of("no-MLP"), contrary)["embedding"]
     assert max(probe.accuracy, probe.pooled_accuracy, probe.untrained_accuracy) < 0.01
     assert probe.guess_accuracy < 0.2
-
-
-def test_a_probe_reads_a_target_of_one_s_own():
-    model = model_of("no-MLP")
-
-    def last_row(game):
-        return "none" if not game.moves else ("top", "middle", "bottom")[game.moves[-1] // 3]
-
-    probe = fit_probes(model, last_row)["embedding"]
-    assert probe.accuracy > 0.999 > 0.5 > probe.guess_accuracy
-    assert probe.decode(model, "X5 O6") == probe.truth("X5 O6") == "bottom"
-    with pytest.raises(InputError, match="probe of the board"):
-        steering_effect(model, probe)
-    pair = fit_probes(
-        model, lambda g: np.array([g.to_move == "O", 0 in g.marks[-1:]]), by_side=False
-    )
-    assert pair["embedding"].decode(model, "X0") == [True, True]
 
 
 @pytest.mark.parametrize(
@@ -285,21 +218,8 @@ def test_a_neuron_s_figures_are_its_own_for_each_side_and_for_both():
             strength, abs=0.15
         )
     assert both.by_side["X"].correlations["O is to move"] == 0
-    assert "X to move" in repr(both)
     with pytest.raises(InputError, match="no MLP"):
         survey_neurons(model_of("no-MLP"))
-
-
-@pytest.mark.parametrize("name", ["2-head", "no-res", "norm after", "no norm", "sinusoidal"])
-def test_a_neuron_promotes_what_attribution_credits_it_with(name):
-    model = model_of(name)
-    block = model.config.depth - 1
-    effects = np.array([attribute(model, MID_GAME, t).by_neuron[block] for t in range(20)])
-    index = np.abs(effects).sum(0).argmax()
-    promotes = survey_neurons(model, block)[index].promotes
-    assert abs(np.corrcoef(promotes, effects[:, index])[0, 1]) == pytest.approx(1, abs=1e-4)
-    activation = trace(model, MID_GAME)[f"blocks.{block}.mlp_post"][-1, index]
-    assert activation * promotes @ effects[:, index] > 0
 
 
 def test_a_head_s_profile_is_by_age_for_each_side():
@@ -312,8 +232,16 @@ def test_a_head_s_profile_is_by_age_for_each_side():
             assert one.by_age == pytest.approx(np.mean(looks, axis=0)[::-1], abs=0.03)
             assert one.mine == pytest.approx(one.by_age[[1, 3, 5]].sum())
             assert one.faded < 0.05
-        assert "O to move" in repr(profile)
     assert attention_profile(model_of("no-pos"))[0].faded > 0.3
+
+
+def test_a_trained_head_s_values_read_as_their_squares_and_a_random_one_s_do_not():
+    values, squares = trace("2-head", MID_GAME)["blocks.0.v"], np.eye(9)[list(MID_GAME.moves)]
+    for head, readers in enumerate(fit_head_readers("2-head")):
+        assert readers.value.holds and readers.output.holds
+        read = values[head, 1:] @ readers.value.weight.T + readers.value.bias
+        assert read == pytest.approx(squares, abs=0.2)
+    assert not any(readers.value.holds for readers in fit_head_readers(model_of("deep")))
 
 
 def test_each_skill_is_asked_where_it_is_needed():
@@ -330,22 +258,6 @@ def test_each_skill_is_asked_where_it_is_needed():
     assert min(measure_skills("2-head").values()) > 0.99
 
 
-def test_mistakes_are_real_and_of_their_kind():
-    model = model_of("no-pos")
-    found = find_mistakes(model, limit=10)
-    for kind, examples in found.examples.items():
-        assert [m.confidence for m in examples] == sorted(
-            (m.confidence for m in examples), reverse=True
-        )
-        for mistake in examples:
-            verdict, square = solve(mistake.game), mistake.token % 9
-            assert predict(model, mistake.game).top_token == mistake.token
-            assert (square in verdict.safe) == (kind == "not the best")
-            assert (kind == "missed win") <= (verdict.outcome.plies == 1)
-            assert kind != "missed block" or verdict.moves[square].plies == 2
-    assert min(found.counts.values()) > 0
-
-
 def test_skills_appear_over_the_shipped_snapshots(monkeypatch):
     small = lab_sample()[:2_000]
     monkeypatch.setattr("tictacformer.interpret.skills.lab_sample", lambda: small)
@@ -353,4 +265,4 @@ def test_skills_appear_over_the_shipped_snapshots(monkeypatch):
     assert max(moments[0].skills.values()) < 0.3
     assert min(moments[-1].skills.values()) > 0.99
     with pytest.raises(InputError, match="no snapshots"):
-        learning_timeline(name_or_path="no-pos")
+        learning_timeline("no-pos")

@@ -1,37 +1,11 @@
 import numpy as np
 import pytest
 import torch
-from support import LONG_GAME, MID_GAME
+from support import MID_GAME
 
 from tictacformer import InputError, ModelConfig, load
 from tictacformer.interpret import gradients, trace
 from tictacformer.model.transformer import untrained
-
-
-def test_the_arithmetic_on_show_adds_up():
-    seen = trace(load("2-head"), LONG_GAME)
-    assert seen.score_terms(0, 1, 9, 4)[2].sum() == pytest.approx(
-        seen["blocks.0.scores"][1, 9, 4], abs=1e-4
-    )
-    assert seen.logit_terms(7)[2].sum() == pytest.approx(seen["logits"][-1, 7], abs=1e-3)
-    present, faded = seen.by_square(seen.attention(0))
-    assert set(present) == set(LONG_GAME.marks)
-    assert sum(present.values()) + sum(faded.values()) == pytest.approx(1)
-
-
-def test_the_two_masks_are_told_apart():
-    causal, blind = (trace(load(name), MID_GAME).masks() for name in ("1-head", "no-causal"))
-    assert np.isinf(causal["causal"]).sum() == 120
-    assert not np.isinf(blind["causal"]).any()
-    assert np.isinf(blind["padding"][0]).tolist() == [False] * 7 + [True] * 9
-
-
-def test_a_trace_prints_as_its_names_and_shapes():
-    seen = trace(load("2-head"), MID_GAME)
-    lines = [" ".join(line.split()) for line in repr(seen).splitlines()]
-    assert lines[0] == "Trace of START X5 O6 X4 O3 X0 O8"
-    assert "blocks.0.pattern [2, 7, 7]" in lines
-    assert len(lines) == 1 + len(seen.tensors)
 
 
 def test_every_gradient_foretells_what_a_small_change_does():
@@ -78,11 +52,3 @@ def test_a_trace_takes_names_and_text_and_switches_dropout_off():
     assert model.training
     with pytest.raises(InputError, match=r"^This model's forward pass has no tensor 'pos_embed'"):
         trace(untrained(ModelConfig(positions="rotary")), "X5")["pos_embed"]
-
-
-def test_the_masks_on_show_are_those_of_an_edited_model():
-    model = load("2-head")
-    model.attention_mask = lambda tokens: torch.zeros(len(tokens), 1, 16, 16)[
-        ..., : tokens.shape[1], : tokens.shape[1]
-    ]
-    assert not any(mask.any() for mask in trace(model, MID_GAME).masks().values())

@@ -1,4 +1,4 @@
-"""`export`"""
+"""`export`: a model as a Hugging Face GPT-2 folder."""
 
 import argparse
 from pathlib import Path
@@ -7,13 +7,8 @@ from tictacformer.cli.common import MODEL_HELP, Commands, add_command
 
 
 def add_parser(commands: Commands) -> None:
-    parser = add_command(
-        commands,
-        "export",
-        run,
-        "write a model as a Hugging Face GPT-2 folder",
-        "export 2-head --out gpt2-2-head",
-    )
+    summary = "write a model as a Hugging Face GPT-2 folder"
+    parser = add_command(commands, "export", run, summary, "export 2-head --out gpt2-2-head")
     parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
     parser.add_argument(

@@ -3,60 +3,40 @@
 import argparse
 from dataclasses import asdict
 
-from tictacformer.cli.common import (
-    MODEL_HELP,
-    Commands,
-    add_command,
-    add_json_option,
-    print_json,
-    print_table,
-)
+import tictacformer  # Its names are imported on first use, so `solve` never loads torch.
+from tictacformer.cli import common
+from tictacformer.cli.common import print_json, print_table
 from tictacformer.errors import InputError
-from tictacformer.games import parse_game
-from tictacformer.games.notation import RULES
+from tictacformer.games.notation import RULES, parse_game
 from tictacformer.model.config import DEFAULT_TEMPERATURE, DEFAULT_VARIANT
 
 
-def add_parser(commands: Commands) -> None:
-    solve = add_command(
-        commands,
-        "solve",
-        run_solve,
-        "give perfect play's verdict on a position",
-        'solve "X5 O6 X4"',
-        'solve "4 1" --game classic --json',
-    )
+def add_parser(commands: common.Commands) -> None:
+    summary = "give perfect play's verdict on a position"
+    examples = 'solve "X5 O6 X4"', 'solve "4 1" --game classic --json'
+    solve = common.add_command(commands, "solve", run_solve, summary, *examples)
     solve.add_argument("--game", choices=RULES, default="fading")
-    predict = add_command(
-        commands,
-        "predict",
-        run_predict,
-        "give a model's probabilities for the next move",
-        'predict "X5 O6 X4"',
-        'predict "X5 O6" --model no-MLP --temperature 1',
-    )
+
+    summary = "give a model's probabilities for the next move"
+    examples = 'predict "X5 O6 X4"', 'predict "X5 O6" --model no-MLP --temperature 1'
+    predict = common.add_command(commands, "predict", run_predict, summary, *examples)
     add_model_options(predict)
-    explain = add_command(
-        commands,
-        "explain",
-        run_explain,
-        "say which marks made a model choose its move",
-        'explain "X0 O4 X1"',
-        'explain "X0 O4 X1" --model by-hand --json',
-    )
-    explain.add_argument("--model", metavar="MODEL", help=MODEL_HELP)
-    explain.add_argument(
-        "--move", type=int, metavar="SQUARE", help="the move to explain (its top legal move)"
-    )
+
+    summary = "say which marks made a model choose its move"
+    examples = 'explain "X0 O4 X1"', 'explain "X0 O4 X1" --model by-hand --json'
+    explain = common.add_command(commands, "explain", run_explain, summary, *examples)
+    explain.add_argument("--model", default=DEFAULT_VARIANT, help=common.MODEL_HELP)
+    explain.add_argument("--move", type=int, metavar="SQUARE", help="by default, its top legal one")
+
     for parser in (solve, predict, explain):
         parser.add_argument(
             "moves", nargs="*", metavar="MOVES", help='such as "X5 O6"; none for the empty board'
         )
-        add_json_option(parser)
+        common.add_json_option(parser)
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="MODEL", help=MODEL_HELP)
+    parser.add_argument("--model", help=common.MODEL_HELP)
     parser.add_argument(
         "--temperature",
         type=float,
@@ -67,20 +47,12 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run_solve(options: argparse.Namespace) -> None:
-    from tictacformer.solvers.perfect import solve
-
     game = parse_game(" ".join(options.moves), options.game)
-    verdict = solve(game)
+    verdict = tictacformer.solve(game)
     if options.json:
-        print_json(
-            {
-                "to_move": game.to_move,
-                **asdict(verdict.outcome),
-                "best": verdict.best,
-                "safe": verdict.safe,
-                "moves": {square: asdict(outcome) for square, outcome in verdict.moves.items()},
-            }
-        )
+        moves = {square: asdict(outcome) for square, outcome in verdict.moves.items()}
+        squares = {"best": verdict.best, "safe": verdict.safe, "moves": moves}
+        print_json({"to_move": game.to_move, **asdict(verdict.outcome), **squares})
         return
     print(game.draw(), end="\n\n")
     if game.is_over:
@@ -95,54 +67,48 @@ def run_solve(options: argparse.Namespace) -> None:
 
 
 def run_predict(options: argparse.Namespace) -> None:
-    game = parse_game(" ".join(options.moves))
+    game, name = parse_game(" ".join(options.moves)), options.model or DEFAULT_VARIANT
     if game.is_over:
         raise InputError(f"The game is over: {game.winner} has won. Leave out the last move.")
-
-    from tictacformer.data.tokenizer import TOKEN_NAMES
-    from tictacformer.evaluation.predictions import predict
-    from tictacformer.solvers.perfect import solve
-    from tictacformer.storage.checkpoint import load
-
-    name = options.model or DEFAULT_VARIANT
-    prediction, verdict = predict(load(name), game, options.temperature), solve(game)
-    probabilities = prediction.move_probabilities
+    prediction = tictacformer.predict(name, game, options.temperature)
+    probabilities, verdict = prediction.move_probabilities, tictacformer.solve(game)
+    tied = prediction.top_moves if len(prediction.top_moves) > 1 else ()
     if options.json:
-        print_json(
-            {
-                "model": name,
-                "to_move": game.to_move,
-                "temperature": options.temperature,
-                "move": prediction.top_move,
-                "probabilities": probabilities,
-                "top_token": TOKEN_NAMES[prediction.top_token],
-                "illegal_probability": prediction.illegal_probability,
-                "logits": prediction.logits.tolist(),
-                "best": verdict.best,
-            }
-        )
+        answer = {
+            "model": name,
+            "to_move": game.to_move,
+            "temperature": options.temperature,
+            "move": prediction.top_move,
+            "tied": tied,
+            "probabilities": probabilities,
+            "top_token": tictacformer.TOKEN_NAMES[prediction.top_token],
+            "illegal_probability": prediction.illegal_probability,
+            "logits": prediction.logits.tolist(),
+            "best": verdict.best,
+        }
+        print_json(answer)
         return
     print(game.draw(), end="\n\n")
     rows = [
         (f"{game.to_move}{square}", f"{probabilities[square]:.1%}", verdict.moves[square])
         for square in sorted(probabilities, key=lambda square: -probabilities[square])
     ]
-    print_table(("move", "probability", "perfect play"), rows)
+    print_table(("move", f"at temperature {options.temperature:g}", "perfect play"), rows)
     print(f"\n{name} had put {prediction.illegal_probability:.2%} on illegal tokens.")
+    if tied:
+        print(f"Squares {', '.join(map(str, tied))} tie for the top.")
 
 
 def run_explain(options: argparse.Namespace) -> None:
-    game = parse_game(" ".join(options.moves))
-
     from tictacformer.interpret.explanation import explain
-    from tictacformer.solvers.perfect import solve
 
-    name = options.model or DEFAULT_VARIANT
-    explanation = explain(name, game, options.move)
+    game = parse_game(" ".join(options.moves))
+    explanation = explain(options.model, game, options.move)
     if options.json:
-        print_json({"model": name, **asdict(explanation)})
+        print_json({"model": options.model, **asdict(explanation)})
         return
-    move = explanation.move
-    print(game.play(move).draw(), end="\n\n")
+    print((game if explanation.tied else game.play(explanation.move)).draw(), end="\n\n")
     print(explanation.sentence)
-    print(f"With perfect play, {game.to_move}{move} {solve(game).moves[move]}.")
+    outcomes = tictacformer.solve(game).moves
+    for move in explanation.tied or [explanation.move]:
+        print(f"With perfect play, {game.to_move}{move} {outcomes[move]}.")

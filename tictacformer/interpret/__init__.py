@@ -1,4 +1,4 @@
-"""The lab's tools: find out what a model learned, and change its mind."""
+"""Interpretability tools: traces, attribution, interventions, probes and the circuit."""
 
 from tictacformer.evaluation.mistakes import find_mistakes
 from tictacformer.interpret.attribution import attribute, logit_lens
@@ -25,8 +25,7 @@ from tictacformer.interpret.neurons import survey_neurons
 from tictacformer.interpret.patching import patching_sweep
 from tictacformer.interpret.probes import fit_probes, steering_effect
 from tictacformer.interpret.sample import activations, labelled_positions
-from tictacformer.interpret.skills import measure_skills
-from tictacformer.interpret.timeline import learning_timeline
+from tictacformer.interpret.skills import learning_timeline, measure_skills
 from tictacformer.interpret.tracing import gradients, trace
 
 __all__ = [

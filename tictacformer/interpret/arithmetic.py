@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from tictacformer.evaluation.predictions import Floats
-from tictacformer.interpret.tracing import Trace
+from tictacformer.interpret.tracing import Trace, weights
 from tictacformer.model.alternatives import activation
 from tictacformer.model.config import ACTIVATIONS
 
@@ -26,15 +26,15 @@ class SoftmaxSteps:
 
 
 def score_terms(seen: Trace, block: int, head: int, query: int, key: int) -> Floats | None:
-    terms = seen.score_terms(block, head, query, key)
-    return (
-        terms if _agree(terms[2].sum(), seen[f"blocks.{block}.scores"][head, query, key]) else None
-    )
+    """[3, d] a query, a key and their products. The last row adds up to the score."""
+    q, k = seen[f"blocks.{block}.q"][head, query], seen[f"blocks.{block}.k"][head, key]
+    return _dot_product_terms(q, k, seen[f"blocks.{block}.scores"][head, query, key])
 
 
 def logit_terms(seen: Trace, token: int) -> Floats | None:
-    terms = seen.logit_terms(token)
-    return terms if _agree(terms[2].sum(), seen["logits"][-1, token]) else None
+    """[3, width] the final stream, the token's unembedding and their products."""
+    stream, row = seen["ln_final"][-1], weights(seen.model.unembed)[token]
+    return _dot_product_terms(stream, row, seen["logits"][-1, token])
 
 
 def softmax_steps(seen: Trace, block: int, head: int, query: int) -> SoftmaxSteps | None:
@@ -81,6 +81,10 @@ def departures(seen: Trace) -> list[str]:
         if named and not _agree(np.sum([seen[term] for term in terms], axis=0), seen[total]):
             found.append(f"{total} is not {' + '.join(reversed(terms))}")
     return found
+
+
+def _dot_product_terms(a: Floats, b: Floats, computed: Floats) -> Floats | None:
+    return np.stack([a, b, a * b]) if _agree(a @ b, computed) else None
 
 
 def _agree(by_hand: Floats, computed: Floats) -> bool:

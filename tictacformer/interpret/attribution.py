@@ -12,8 +12,14 @@ from torch import Tensor, nn
 from tictacformer.errors import InputError, check_whole
 from tictacformer.evaluation.predictions import Floats, Prediction, predict
 from tictacformer.games.notation import Moves, as_game
-from tictacformer.interpret.arguments import as_transformer, to_numpy
-from tictacformer.interpret.tracing import in_block, neuron_counts, stream_stages, trace
+from tictacformer.interpret.tracing import (
+    as_transformer,
+    in_block,
+    neuron_counts,
+    stream_stages,
+    to_numpy,
+    trace,
+)
 from tictacformer.model.config import VOCAB_SIZE
 from tictacformer.model.transformer import Transformer
 from tictacformer.storage.checkpoint import ModelName

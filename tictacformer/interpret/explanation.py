@@ -5,12 +5,15 @@ leaves on its move. The pair that keeps the most is the candidate. It is measure
 scatterings, beside its controls: each of the two marks alone, and no mark at all. Marks count as
 the reason only if they clearly beat their controls, so a model that ignores the board gets none.
 
+A sentence speaks only of the model's top move, so it holds at any temperature. Squares that tie for
+the top are named together, since the model did not choose between them.
+
 The solver is never asked. The rules serve only to skip finished boards, and to name what the marks
 form. The offline page has the same steps in JavaScript.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal
 
@@ -20,7 +23,7 @@ from torch import nn
 
 from tictacformer.data.tokenizer import encode, encode_batch, token_of
 from tictacformer.errors import InputError
-from tictacformer.evaluation.predictions import Prediction, Predictor, predictor
+from tictacformer.evaluation.predictions import Prediction, Predictor, is_top, predictor
 from tictacformer.games import FadingGame, as_game
 from tictacformer.games.base import LINES, SQUARES
 from tictacformer.games.notation import Moves
@@ -33,6 +36,7 @@ SEARCH_SCATTERINGS, CHECK_SCATTERINGS = 16, 64
 # model a win elsewhere, which it rightly prefers to a block.
 ENOUGH = 0.4
 GAIN = 0.2  # by how much it must beat each of its controls
+HABIT = 0.75  # A move that is on top this often with every mark scattered owes nothing to them.
 
 Marks = tuple[int, ...]  # squares, oldest first
 Kind = Literal["win", "block", "other"]
@@ -46,6 +50,7 @@ class Explanation:
     sentence: str
     kept: float  # how often `move` is the top legal move, with all but `marks` scattered
     control: float  # the same, with every mark scattered
+    tied: tuple[int, ...]  # the top legal moves, if there are several and `move` is one of them
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ class _Support:
     """What is left of a move, as means over the scatterings."""
 
     probability: float  # of its token among all 20, at temperature 1
-    played: float  # how often it is the top legal move
+    top: float  # how often it is the top legal move; a tie between n squares counts 1/n
 
 
 def explain(
@@ -61,10 +66,12 @@ def explain(
 ) -> Explanation:
     """Why `model` plays `move` in `game`: by default, its top legal move."""
     game, predict = as_game(game), predictor(model)
-    favourite = Prediction(game, predict(encode_batch([game]))[0], temperature=0).top_move
-    if favourite is None:
+    prediction = Prediction(game, predict(encode_batch([game]))[0], temperature=0)
+    if prediction.top_move is None:
         raise InputError(f"The game is over: {game.winner} has won. Leave out the last move.")
-    move = favourite if move is None else _legal(game, move)
+    move = prediction.top_move if move is None else _legal(game, move)
+    top_moves = prediction.top_moves
+    tied = top_moves if move in top_moves and len(top_moves) > 1 else ()
 
     pairs = list(combinations(game.marks, min(2, len(game.marks))))
     searched = _support(predict, game, move, pairs, _ORDERS[:SEARCH_SCATTERINGS])
@@ -75,12 +82,10 @@ def explain(
     reasons = [marks for marks in subsets if _is_reason(marks, support)]
     marks = max(reasons, key=lambda marks: support[marks].probability, default=())
 
-    kept, control = support[marks].played, support[()].played
-    if marks:
-        sentence = _sentence(game, move, marks, kept, control, is_favourite=move == favourite)
-    else:
-        sentence = _no_reason(game, move, control)
-    return Explanation(move, marks, _kind(game, move, marks), sentence, kept, control)
+    found = Explanation(
+        move, marks, _kind(game, move, marks), "", support[marks].top, support[()].top, tied
+    )
+    return replace(found, sentence=_sentence(game, found, is_choice=top_moves == (move,)))
 
 
 def _is_reason(marks: Marks, support: dict[Marks, _Support]) -> bool:
@@ -101,10 +106,11 @@ def _support(
     first = token_of(game.to_move, 0)
     probability = torch.from_numpy(logits).softmax(-1).numpy()[..., first + move]
     taken = _board(goes_to[..., list(game.marks)])
-    played = np.where(taken, -np.inf, logits[..., first : first + 9]).argmax(-1) == move
+    top_moves = is_top(np.where(taken, -np.inf, logits[..., first : first + 9]))
+    top = top_moves[..., move] / top_moves.sum(-1)
     last_mover = _board(goes_to[..., list(game.marks[::-2])])
     unfinished = ~last_mover[..., LINES].all(-1).any(-1)
-    means = (np.mean(each, axis=1, where=unfinished).tolist() for each in (probability, played))
+    means = (np.mean(each, axis=1, where=unfinished).tolist() for each in (probability, top))
     return dict(zip(kept, map(_Support, *means), strict=True))
 
 
@@ -147,25 +153,31 @@ def _kind(game: FadingGame, move: int, marks: Marks) -> Kind:
     return "other"
 
 
-def _sentence(
-    game: FadingGame, move: int, marks: Marks, kept: float, control: float, *, is_favourite: bool
-) -> str:
-    names = " and ".join(f"{game.board[square]}{square}" for square in marks)
-    verb, still = ("made it play", "still ") if is_favourite else ("drew it to", "")
+def _sentence(game: FadingGame, found: Explanation, *, is_choice: bool) -> str:
+    """`is_choice` says whether the move is the model's only top move."""
+    if not found.tied:
+        return _reason(game, found, is_choice=is_choice) if found.marks else _no_reason(game, found)
+    tie = f"Squares {', '.join(map(str, found.tied[:-1]))} and {found.tied[-1]} tie for the top."
+    return f"{tie} {_reason(game, found, is_choice=False)}" if found.marks else tie
+
+
+def _reason(game: FadingGame, found: Explanation, *, is_choice: bool) -> str:
+    move, names = found.move, " and ".join(f"{game.board[mark]}{mark}" for mark in found.marks)
+    verb, still = ("made it play", "still ") if is_choice else ("drew it to", "")
     meaning = {"win": ": that completes its line", "block": ": that blocks their line", "other": ""}
-    claim = f"{names} {verb} {move}{meaning[_kind(game, move, marks)]}."
-    if marks == game.marks:
-        return f"{claim} Scatter the board, and it plays there {_times(control)}."
-    return f"{claim} Scatter the other marks, and it {still}plays there {_times(kept)}."
+    claim = f"{names} {verb} {move}{meaning[found.kind]}."
+    if found.marks == game.marks:
+        return f"{claim} Scatter the board, and {move} is its top move {_times(found.control)}."
+    times = _times(found.kept)
+    return f"{claim} Scatter the other marks, and {move} is {still}its top move {times}."
 
 
-def _no_reason(game: FadingGame, move: int, control: float) -> str:
+def _no_reason(game: FadingGame, found: Explanation) -> str:
+    move, times = found.move, _times(found.control)
     if not game.marks:
         return f"The board was empty, so no mark made it play {move}."
-    if control >= 0.75:
-        return (
-            f"No mark made it play {move}. Scatter them all, and it plays there {_times(control)}."
-        )
+    if found.control >= HABIT:
+        return f"No mark made it play {move}. Scatter them all, and {move} is its top move {times}."
     return f"There is no simple reason for playing {move}. No single mark or pair accounts for it."
 
 

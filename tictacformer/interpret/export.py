@@ -3,41 +3,30 @@
 import io
 import json
 import os
-import shutil
 import zipfile
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
-from uuid import uuid4
 
 import safetensors.torch
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import Tensor
 
 from tictacformer.data.tokenizer import TOKEN_NAMES
 from tictacformer.errors import InputError, check_choice, check_path
-from tictacformer.interpret.arguments import as_transformer
-from tictacformer.interpret.sample import lab_sample
+from tictacformer.evaluation.stock import why_not_stock
+from tictacformer.interpret.tracing import as_transformer
 from tictacformer.model.config import CONTEXT_LENGTH, PAD, START, ModelConfig
 from tictacformer.model.transformer import Transformer
 from tictacformer.storage import gpt2_names
 from tictacformer.storage.checkpoint import ModelName
-from tictacformer.storage.files import explain_write_errors
+from tictacformer.storage.files import check_free, explain_write_errors
 from tictacformer.storage.model_files import new_model
-from tictacformer.torch_helpers import evaluating, in_float32, torch_defaults
+from tictacformer.torch_helpers import in_float32, torch_defaults
 
-ACTIVATIONS = {
-    "relu": nn.ReLU(),
-    "gelu": nn.GELU(),
-    "gelu-tanh": nn.GELU(approximate="tanh"),
-    "tanh": nn.Tanh(),
-    "none": nn.Identity(),
-}
 SPECIAL_TOKENS = {"bos_token_id": START, "eos_token_id": PAD, "pad_token_id": PAD}
-CHECKED_GAMES = 64
-MAX_DIFFERENCE = 1e-4  # of the largest logit
 
 
 def export_gpt2(
@@ -47,20 +36,17 @@ def export_gpt2(
 
     Padding on the right suits calling the model on a batch. `generate` on a batch needs "left".
     """
-    files, folder = gpt2_files(as_transformer(model), padding_side), check_path("out", out)
-    partial = folder.absolute().parent / f".export.{uuid4().hex[:8]}.partial"
-    try:
-        with explain_write_errors(folder):
-            if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-                raise InputError(f"{folder} exists. Choose a new or an empty folder.")
-            partial.mkdir(parents=True)
+    folder = check_path("out", out)
+    check_free(folder, remedy="Choose a new or an empty folder.")
+    files = gpt2_files(as_transformer(model), padding_side)
+    with explain_write_errors(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        # No file gets its name until all are written, so a full disk leaves the folder empty.
+        with TemporaryDirectory(".partial", ".", folder) as partial:
             for name, content in files.items():
-                (partial / name).write_bytes(content)
-            folder.mkdir(exist_ok=True)
+                Path(partial, name).write_bytes(content)
             for name in files:
-                (partial / name).replace(folder / name)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+                Path(partial, name).replace(folder / name)
     return folder
 
 
@@ -79,12 +65,12 @@ def gpt2_files(model: Transformer, padding_side: str = "right") -> dict[str, byt
     padding_side = check_choice("padding side", padding_side, ("right", "left"))
     _check_config(model.config)
     model = in_float32(model)
-    try:
-        tensors = gpt2_names.to_gpt2(_weights(model), model.config.depth)
-    except (AttributeError, RuntimeError) as error:
-        raise _edited("one of its layers has no counterpart there") from error
-    tensors = {name: tensor.contiguous() for name, tensor in tensors.items()}
-    _check_logits(model, tensors)
+    weights = _weights(model)
+    # The folder holds weights and no code, so they must give the logits by the standard arithmetic.
+    if reason := why_not_stock(model, weights):
+        raise _edited(reason)
+    renamed = gpt2_names.to_gpt2(weights, model.config.depth)
+    tensors = {name: tensor.contiguous() for name, tensor in renamed.items()}
     texts = {
         "config.json": _config(model.config),
         "generation_config.json": {
@@ -132,19 +118,6 @@ def _check_config(config: ModelConfig) -> None:
             raise InputError(f"GPT-2 {difference}. Export another variant.")
 
 
-def _check_logits(model: Transformer, tensors: dict[str, Tensor]) -> None:
-    """The folder holds weights and no code, so GPT-2 must make of them what `forward` does."""
-    tokens = torch.from_numpy(lab_sample().windows[:CHECKED_GAMES]).long()
-    with evaluating(model):
-        ours = model(tokens.to(model.device)).cpu()[tokens != PAD]
-    try:
-        gap = float((_gpt2(tensors, model.config, tokens)[tokens != PAD] - ours).abs().max())
-    except RuntimeError as error:
-        raise _edited("its weights have other shapes than GPT-2's") from error
-    if not gap <= MAX_DIFFERENCE * max(float(ours.abs().max()), 1):
-        raise _edited(f"with its weights, GPT-2's logits differ from its own by up to {gap:.2g}")
-
-
 def _edited(reason: str) -> InputError:
     return InputError(
         f"GPT-2 cannot express this model: {reason}. Only the standard forward pass "
@@ -152,36 +125,17 @@ def _edited(reason: str) -> InputError:
     )
 
 
-def _gpt2(tensors: dict[str, Tensor], config: ModelConfig, tokens: Tensor) -> Tensor:
-    """What GPT-2 computes from the exported tensors. It shares no code with our model."""
-
-    def pair(name: str) -> tuple[Tensor, Tensor]:
-        return tensors[f"transformer.{name}.weight"], tensors[f"transformer.{name}.bias"]
-
-    def norm(name: str, x: Tensor) -> Tensor:
-        return functional.layer_norm(x, [config.width], *pair(name), gpt2_names.EPSILON)
-
-    def dense(name: str, x: Tensor) -> Tensor:
-        weight, bias = pair(name)
-        return x @ weight + bias
-
-    x = tensors["transformer.wte.weight"][tokens] + tensors["transformer.wpe.weight"]
-    for h in (f"h.{index}" for index in range(config.depth)):
-        qkv = dense(f"{h}.attn.c_attn", norm(f"{h}.ln_1", x))
-        q, k, v = torch.unflatten(qkv, 2, (3, config.heads, -1)).permute(2, 0, 3, 1, 4)
-        z = functional.scaled_dot_product_attention(q, k, v, is_causal=True)
-        x = x + dense(f"{h}.attn.c_proj", z.transpose(1, 2).flatten(2))
-        neurons = ACTIVATIONS[config.activation](dense(f"{h}.mlp.c_fc", norm(f"{h}.ln_2", x)))
-        x = x + dense(f"{h}.mlp.c_proj", neurons)
-    return norm("ln_f", x) @ tensors["lm_head.weight"].T
-
-
 def _weights(model: Transformer) -> dict[str, Tensor]:
     """Every weight that GPT-2 has, by our name. A missing MLP, position table or bias is zeros."""
     complete = new_model(replace(model.config, mlp=True, positions=True)).state_dict()
     weights = {}
     for name, usual in complete.items():
-        found: Any = reduce(lambda part, key: part and getattr(part, key), name.split("."), model)
+        try:
+            found: Any = reduce(lambda at, key: at and getattr(at, key), name.split("."), model)
+        except AttributeError:
+            raise _edited(f"it has no {name}") from None
+        if found is not None and found.shape != usual.shape:
+            raise _edited(f"its {name} has another shape than its config gives")
         weights[name] = torch.zeros_like(usual) if found is None else found.detach().cpu()
     return weights
 

@@ -1,20 +1,21 @@
-"""Where each attention head looks, on average."""
+"""Where each attention head looks on average, and which squares its values carry."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from tictacformer.data.tokenizer import square_of
 from tictacformer.evaluation.predictions import Floats
-from tictacformer.games.base import Side
+from tictacformer.games.base import SQUARES, Side
 from tictacformer.games.fading import FadingGame
-from tictacformer.interpret.arguments import as_transformer
-from tictacformer.interpret.interventions import block_tensor
-from tictacformer.interpret.sample import Sample, activations, lab_sample
-from tictacformer.interpret.skills import rows_by_side
-from tictacformer.model.config import CONTEXT_LENGTH
+from tictacformer.interpret.sample import Sample, activations, lab_sample, labelled_positions
+from tictacformer.interpret.tracing import as_transformer, block_tensor
+from tictacformer.model.config import CONTEXT_LENGTH, PAD, START
 from tictacformer.model.transformer import Transformer
-from tictacformer.solvers.positions import Flags
 from tictacformer.storage.checkpoint import ModelName
+
+REGRESSION_SAMPLE = 2_000  # positions: half to fit on, and half to score
+GOOD_FIT = 0.9  # the R² from which a regression is worth drawing
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,26 +54,73 @@ class HeadProfile:
         return f"ages 0 to 5: {live}, faded: {self.faded:.3f}"
 
 
+@dataclass(frozen=True)
+class SquareReader:
+    """A linear regression from one of a head's vectors to an amount on each square."""
+
+    weight: Floats  # [9, head_width]
+    bias: Floats  # [9]
+    r_squared: float  # the fraction of the variance that it explains, in held-out positions
+
+    @property
+    def holds(self) -> bool:
+        return self.r_squared >= GOOD_FIT
+
+
+@dataclass(frozen=True)
+class HeadReaders:
+    value: SquareReader  # from `v`: 1 on the token's own square, and 0 on the others
+    output: SquareReader  # from `z`: the attention weight that each square's moves were given
+
+
 def attention_profile(model: Transformer | ModelName, block: int = 0) -> list[HeadProfile]:
     """One profile for each head of the block."""
     model, sample = as_transformer(model), lab_sample()
     sample = sample[sample.games.lengths >= CONTEXT_LENGTH]
-    by_age = attention_by_age(model, sample, block)
+    name, sides = block_tensor(model, block, "pattern"), sample.rows_by_side()
 
-    def profile(head: int, rows: Flags | slice) -> Floats:
-        return np.asarray(by_age[rows, head].mean(0, np.float64), np.float32)
+    def mean(attention: Floats) -> Floats:
+        return np.asarray(attention.mean(0, np.float64), np.float32)
 
-    sides = rows_by_side(sample)
     return [
-        HeadProfile(
-            profile(head, slice(None)),
-            {side: HeadProfile(profile(head, rows)) for side, rows in sides.items()},
-        )
-        for head in range(by_age.shape[1])
+        HeadProfile(mean(head), {side: HeadProfile(mean(head[sides[side]])) for side in sides})
+        for head in activations(model, sample, name)[name][..., ::-1].swapaxes(0, 1)  # [n, age]
     ]
 
 
-def attention_by_age(model: Transformer, sample: Sample, block: int) -> Floats:
-    """[n, head, age] the last token's attention weights, for games that fill the context."""
-    name = block_tensor(model, block, "pattern")
-    return activations(model, sample, name)[name][..., ::-1]
+def fit_head_readers(model: Transformer | ModelName, block: int = 0) -> list[HeadReaders]:
+    """For each head of the block, the linear maps that show its vectors as boards."""
+    model = as_transformer(model)
+    v, pattern, z = (block_tensor(model, block, name) for name in ("v", "pattern", "z"))
+
+    def examples(sample: Sample) -> list[tuple[Floats, Floats]]:
+        """The vectors [n, head, d] and their boards [n, head, 9]: for values, then for outputs."""
+        tokens = sample.windows
+        squares = (square_of(tokens)[..., None] == SQUARES) & (tokens < START)[..., None]
+        boards = squares.astype(np.float32)  # [n, pos, 9]; START has no square
+        values = activations(model, sample, v, every_place=True)[v].swapaxes(1, 2)[tokens != PAD]
+        last = activations(model, sample, [pattern, z])
+        own_squares = boards[tokens != PAD, None].repeat(model.config.heads, 1)
+        return [(values, own_squares), (last[z], last[pattern] @ boards)]
+
+    fit, test = (examples(sample) for sample in labelled_positions(REGRESSION_SAMPLE).split())
+    return [
+        HeadReaders(
+            *(
+                _regress(x[:, head], y[:, head], test_x[:, head], test_y[:, head])
+                for (x, y), (test_x, test_y) in zip(fit, test, strict=True)
+            )
+        )
+        for head in range(model.config.heads)
+    ]
+
+
+def _regress(x: Floats, y: Floats, test_x: Floats, test_y: Floats) -> SquareReader:
+    """Least squares. Directions in which `x` hardly varies are left out."""
+    x_mean, y_mean = x.mean(0), y.mean(0)
+    weight = np.linalg.lstsq(x - x_mean, y - y_mean, rcond=1e-3)[0].T
+    bias = y_mean - weight @ x_mean
+    error = np.square(test_x @ weight.T + bias - test_y).mean()
+    variance = test_y.var(0, np.float64).mean()
+    r_squared = float(1 - error / variance) if variance > 1e-9 else 0.0  # It only looks at START.
+    return SquareReader(weight.astype(np.float32), bias.astype(np.float32), r_squared)

@@ -22,9 +22,15 @@ from tictacformer.evaluation.predictions import predictor
 from tictacformer.evaluation.rates import Rates, measure_rates
 from tictacformer.games import as_game
 from tictacformer.games.notation import Moves
-from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.sample import last_activations
-from tictacformer.interpret.tracing import is_query_by_key, tensors_of, trace
+from tictacformer.interpret.tracing import (
+    as_transformer,
+    block_tensor,
+    is_query_by_key,
+    neuron_tensor,
+    tensors_of,
+    trace,
+)
 from tictacformer.model.config import CONTEXT_LENGTH, PAD
 from tictacformer.model.transformer import Hook, Transformer, no_hook
 from tictacformer.storage.checkpoint import ModelName
@@ -67,8 +73,7 @@ class NeuronOff:
     to: Ablation = "zero"
 
     def edit(self, model: Transformer) -> Edit:
-        check_has_neurons(model)
-        name = block_tensor(model, self.block, "mlp_post")
+        name = neuron_tensor(model, self.block)
         replacement = _replacement(model, name, self.to)
         neuron = check_whole("neuron", self.neuron, 0, len(replacement) - 1)
         return name, lambda x: x[..., neuron].copy_(replacement[neuron])
@@ -238,15 +243,6 @@ def paste(name: str, into: Tensor, source: Tensor, positions: Iterable[int]) -> 
 def patchable(model: Transformer) -> list[str]:
     """The tensors that hold one vector for each token, and the attention patterns."""
     return [name for name in tensors_of(model) if not name.endswith(("mask", "scores"))]
-
-
-def block_tensor(model: Transformer, block: int, name: str) -> str:
-    return f"blocks.{check_whole('block', block, 0, model.config.depth - 1)}.{name}"
-
-
-def check_has_neurons(model: Transformer) -> None:
-    if not model.config.mlp:
-        raise InputError("This model has no MLP, so it has no neurons.")
 
 
 def _without_padding(name: str, tensor: Tensor, is_pad: Tensor) -> list[Tensor]:

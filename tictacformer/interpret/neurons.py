@@ -7,11 +7,9 @@ import numpy as np
 from tictacformer.evaluation.predictions import Floats
 from tictacformer.games.base import Side
 from tictacformer.games.fading import FadingGame
-from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.attribution import direct_effects
-from tictacformer.interpret.interventions import block_tensor, check_has_neurons
 from tictacformer.interpret.sample import lab_sample, last_activations
-from tictacformer.interpret.skills import rows_by_side
+from tictacformer.interpret.tracing import as_transformer, neuron_tensor
 from tictacformer.model.config import START, VOCAB_SIZE
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.positions import Flags, Ints
@@ -53,14 +51,13 @@ class Neuron:
 def survey_neurons(model: Transformer | ModelName, block: int = 0) -> list[Neuron]:
     """Every neuron of one block, over the lab's sample of 12,000 positions."""
     model = as_transformer(model)
-    check_has_neurons(model)
-    name, sample = block_tensor(model, block, "mlp_post"), lab_sample()
+    name, sample = neuron_tensor(model, block), lab_sample()
     promotes = direct_effects(model, [START], range(VOCAB_SIZE), scaled=False)[0][name].T
     activations = last_activations(model, [name])[name]
     pooled = _survey(activations, promotes, np.arange(len(activations)))
     sides = {
         side: _survey(activations, promotes, np.flatnonzero(rows))
-        for side, rows in rows_by_side(sample).items()
+        for side, rows in sample.rows_by_side().items()
     }
     return [
         replace(neuron, by_side={side: neurons[neuron.index] for side, neurons in sides.items()})

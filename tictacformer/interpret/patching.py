@@ -17,10 +17,9 @@ from tictacformer.evaluation.predictions import TIE, Floats
 from tictacformer.games.board import BoardGame
 from tictacformer.games.fading import FadingGame
 from tictacformer.games.notation import Moves, as_game
-from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.interventions import paste
 from tictacformer.interpret.sample import Sample
-from tictacformer.interpret.tracing import trace
+from tictacformer.interpret.tracing import as_transformer, trace
 from tictacformer.model.transformer import Transformer
 from tictacformer.storage.checkpoint import ModelName
 from tictacformer.torch_helpers import evaluating

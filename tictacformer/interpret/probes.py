@@ -19,19 +19,18 @@ from tictacformer.errors import (
     plain,
     quote,
 )
-from tictacformer.evaluation.predictions import Floats, predictor
+from tictacformer.evaluation.predictions import Floats, is_top, predictor
 from tictacformer.games.base import SIDES, SQUARES, Side
 from tictacformer.games.fading import FadingGame
 from tictacformer.games.notation import Moves, as_game
-from tictacformer.interpret.arguments import as_transformer, untrained_like
 from tictacformer.interpret.interventions import Push, intervene
 from tictacformer.interpret.sample import lab_sample, last_activations
-from tictacformer.interpret.skills import rows_by_side
-from tictacformer.interpret.tracing import stream_stages, trace
+from tictacformer.interpret.tracing import as_transformer, stream_stages, trace
 from tictacformer.model.config import START
 from tictacformer.model.transformer import Transformer
 from tictacformer.solvers.positions import Flags, Ints
 from tictacformer.storage.checkpoint import ModelName
+from tictacformer.storage.model_files import model_file_of, new_model
 from tictacformer.torch_helpers import torch_defaults
 
 # What a probe can say of a square. "Mine" belongs to the side to move; age 0 is the last move.
@@ -84,7 +83,7 @@ class Probe:
             return self.target(game)
         newest_first = game.marks[::-1]
         ages = np.array([newest_first.index(s) if s in newest_first else -1 for s in SQUARES])
-        return [self.classes[index] for index in board_classes(self.target, ages)]
+        return [self.classes[index] for index in _board_classes(self.target, ages)]
 
     def push(
         self,
@@ -135,9 +134,8 @@ def fit_probes(
     model, by_side = as_transformer(model), check_flag("by_side", by_side)
     sample, stages, test = lab_sample(), stream_stages(model), _test_rows()
     classes, labels = _labels(target)
-    streams, control = (
-        last_activations(network, stages.values()) for network in (model, untrained_like(model))
-    )
+    untrained = new_model(model.config, 0, model_file_of(model))  # the same code, random weights
+    streams, control = (last_activations(each, stages.values()) for each in (model, untrained))
 
     def fit(name: str, rows: Flags, *, controlled: bool = True) -> Probe:
         train, scored = rows & ~test, rows & test
@@ -165,9 +163,9 @@ def fit_probes(
     everything = np.ones(len(test), bool)
     if not by_side:
         return {stage: fit(name, everything) for stage, name in stages.items()}
-    probes, fractions = {}, [rows[test].mean() for rows in rows_by_side(sample).values()]
+    probes, fractions = {}, [rows[test].mean() for rows in sample.rows_by_side().values()]
     for stage, name in stages.items():
-        sides = {side: fit(name, rows) for side, rows in rows_by_side(sample).items()}
+        sides = {side: fit(name, rows) for side, rows in sample.rows_by_side().items()}
         scores: dict[str, Any] = {
             score: float(np.dot(fractions, [getattr(probe, score) for probe in sides.values()]))
             for score in ("accuracy", "untrained_accuracy", "guess_accuracy")
@@ -177,35 +175,34 @@ def fit_probes(
 
 
 def steering_effect(
-    model: Transformer | ModelName, probe: Probe, strength: float = 1.0, *, by_side: bool = False
+    model: Transformer | ModelName, probe: Probe, strength: float = 1.0
 ) -> dict[str, float]:
-    """Make the square that the model wants look taken. How often does it then play elsewhere?
+    """Make the square that the model wants look taken. How often does its top token then change?
 
-    The rates are over the probe's held-out positions: for its steering vector, and for a random
-    vector of the same length. The vector comes from the classifier for both sides, or with
-    `by_side` from that of the side to move, which at the same strength is often much shorter.
+    There are two rates: for the steering vector of the classifier for both sides, and for a random
+    vector of the same length. They are over the probe's held-out positions, less those in which
+    the top tokens tie, since any push would settle a tie.
     """
     if not isinstance(probe, Probe) or callable(probe.target):
         raise InputError(
             'This needs one probe of the board, such as fit_probes(model, "age")["attention"].'
         )
-    model, sample, test = as_transformer(model), lab_sample(), _test_rows()
-    contexts = sample.windows[test]
-    wanted = predictor(model)(contexts).argmax(1)
+    model, contexts = as_transformer(model), lab_sample().windows[_test_rows()]
+    logits = predictor(model)(contexts)
+    wanted = logits.argmax(1)
+    wants_a_square = (is_top(logits).sum(1) == 1) & (wanted < START)
+    if not wants_a_square.any():
+        raise InputError("This model never prefers one square, so it has no choice to steer.")
     rng, changed = np.random.default_rng(0), {"probe": 0, "random": 0}
-    turns: list[tuple[Side | None, Flags]] = [(None, test)]
-    if check_flag("by_side", by_side):
-        turns = [*rows_by_side(sample).items()]
-    for side, to_move in turns:
-        for square in SQUARES:
-            rows = to_move[test] & (square_of(wanted) == square) & (wanted < START)
-            push = probe.push(square, "empty", probe.classes[1], strength, side=side)
-            noise = rng.normal(size=len(push.vector))
-            noise *= np.linalg.norm(push.vector) / np.linalg.norm(noise)
-            for kind, change in (("probe", push), ("random", Push(push.name, tuple(noise)))):
-                after = predictor(model, intervene(model, change))(contexts[rows]).argmax(1)
-                changed[kind] += int((after != wanted[rows]).sum())
-    return {kind: count / len(contexts) for kind, count in changed.items()}
+    for square in SQUARES:
+        rows = wants_a_square & (square_of(wanted) == square)
+        push = probe.push(square, "empty", probe.classes[1], strength)
+        noise = rng.normal(size=len(push.vector))
+        noise *= np.linalg.norm(push.vector) / np.linalg.norm(noise)
+        for kind, change in (("probe", push), ("random", Push(push.name, tuple(noise)))):
+            after = predictor(model, intervene(model, change))(contexts[rows]).argmax(1)
+            changed[kind] += int((after != wanted[rows]).sum())
+    return {kind: count / int(wants_a_square.sum()) for kind, count in changed.items()}
 
 
 def _labels(target: Target) -> tuple[tuple[Any, ...], Ints]:
@@ -217,7 +214,7 @@ def _labels(target: Target) -> tuple[tuple[Any, ...], Ints]:
                 f"Unknown probe target {quote(target)}. Choose from {', '.join(CLASSES)}, or give "
                 "a function of a game, such as `lambda game: 4 in game.legal_moves`."
             )
-        return CLASSES[target], board_classes(target, sample.ages)
+        return CLASSES[target], _board_classes(target, sample.ages)
     index_of: dict[Any, int] = {}
     labels = []
     for row in range(len(sample.games)):
@@ -237,7 +234,7 @@ def _labels(target: Target) -> tuple[tuple[Any, ...], Ints]:
     return tuple(index_of), np.array(labels)
 
 
-def board_classes(target: str, ages: Ints) -> Ints:
+def _board_classes(target: str, ages: Ints) -> Ints:
     return ages + 1 if target == "age" else np.where(ages < 0, 0, 1 + ages % 2)
 
 

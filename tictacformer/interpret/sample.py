@@ -16,10 +16,9 @@ from tictacformer.data.tokenizer import Tokens, encode_batch
 from tictacformer.errors import MAX_SEED, InputError, check_flag, check_number, check_whole, quote
 from tictacformer.evaluation.predictions import TOKENS_AT_ONCE, Floats
 from tictacformer.games import as_game
-from tictacformer.games.base import SQUARES
+from tictacformer.games.base import SQUARES, Side
 from tictacformer.games.notation import Moves
-from tictacformer.interpret.arguments import as_transformer
-from tictacformer.interpret.tracing import NamedTensors, is_query_by_key, tensors_of
+from tictacformer.interpret.tracing import NamedTensors, as_transformer, is_query_by_key, tensors_of
 from tictacformer.model.config import CONTEXT_LENGTH, PAD
 from tictacformer.model.modules import check_hook
 from tictacformer.model.transformer import Hook, Transformer, no_hook
@@ -106,6 +105,10 @@ class Sample:
         on_square = all_positions().marks[self.positions, ::-1, None] == np.array(SQUARES)
         return np.where(on_square.any(1), on_square.argmax(1), -1)
 
+    def rows_by_side(self) -> dict[Side, Flags]:
+        """For each side, the rows in which it is to move."""
+        return {"X": ~self.o_to_move, "O": self.o_to_move}
+
     def facts(self) -> dict[str, Flags]:
         """Things that are true or false of each position, by name."""
         solved, at, ages = solution(), self.positions, self.ages
@@ -146,7 +149,7 @@ def labelled_positions(size: int | None = SAMPLE_SIZE, seed: int = 0) -> Sample:
 
 @cache
 def lab_sample() -> Sample:
-    """The one that the lab's statistics are taken over."""
+    """The fixed sample that probes, neurons, heads and skills are measured on."""
     return labelled_positions()
 
 
@@ -199,7 +202,7 @@ def activations(
 
 
 def last_activations(model: Transformer, names: Iterable[str]) -> dict[str, Floats]:
-    """For the lab's sample."""
+    """The named tensors at the last token of each game of the lab's sample."""
     return activations(model, lab_sample(), names)
 
 

@@ -6,19 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from tictacformer.data.tokenizer import TOKEN_NAMES, encode, encode_batch
 from tictacformer.errors import InputError, check_whole, quote
 from tictacformer.evaluation.predictions import Floats, Prediction
 from tictacformer.games import FadingGame, as_game
 from tictacformer.games.notation import Moves
-from tictacformer.interpret.arguments import as_transformer, to_numpy
 from tictacformer.model.alternatives import Sinusoids
 from tictacformer.model.config import CONTEXT_LENGTH, PAD, VOCAB_SIZE
 from tictacformer.model.modules import check_hook
 from tictacformer.model.transformer import Hook, Transformer, no_hook, padding_mask
-from tictacformer.storage.checkpoint import ModelName
+from tictacformer.storage.checkpoint import ModelName, as_model
 from tictacformer.torch_helpers import evaluating
 
 
@@ -64,8 +63,7 @@ class Trace:
 
     def attention(self, head: int | None = None, block: int = 0) -> Floats:
         """[seq] where the last token looks: in one head, or the mean of all."""
-        block = check_whole("block", block, 0, self.model.config.depth - 1)
-        by_head = self[f"blocks.{block}.pattern"][:, -1]
+        by_head = self[block_tensor(self.model, block, "pattern")][:, -1]
         if head is not None:
             head = check_whole("head", head, -len(by_head), len(by_head) - 1)
         return np.asarray(by_head.mean(0) if head is None else by_head[head])
@@ -79,16 +77,6 @@ class Trace:
             totals = present if age < self.game.MARKS_KEPT else faded
             totals[square] = totals.get(square, 0.0) + value
         return present, faded
-
-    def score_terms(self, block: int, head: int, row: int, column: int) -> Floats:
-        """[3, d] a query, a key and their products. The last row adds up to the score."""
-        q, k = self[f"blocks.{block}.q"][head, row], self[f"blocks.{block}.k"][head, column]
-        return np.stack([q, k, q * k])
-
-    def logit_terms(self, token: int) -> Floats:
-        """[3, width] the final stream, the token's unembedding and their products."""
-        stream, row = self["ln_final"][-1], weights(self.model.unembed)[token]
-        return np.stack([stream, row, stream * row])
 
     def masks(self) -> dict[str, Floats]:
         """The two masks apart, [16, 16] each, for this game padded as in a batch."""
@@ -109,7 +97,19 @@ class Trace:
         return file.getvalue()
 
 
+def as_transformer(model: nn.Module | ModelName) -> Transformer:
+    """A `Transformer` as it is, or the one that a name or a path stands for."""
+    network = as_model(model)
+    if not isinstance(network, Transformer):
+        raise InputError(
+            f"The lab reads the named tensors of a Transformer, and a {type(network).__name__} has "
+            "none. Make it a subclass, or measure it with `evaluate`."
+        )
+    return network
+
+
 def trace(model: Transformer | ModelName, game: Moves, hook: Hook = no_hook) -> Trace:
+    """Run the model on one game, and keep every named tensor."""
     model, game = as_transformer(model), as_game(game)
     tokens = encode(game)
     with evaluating(model):
@@ -169,8 +169,16 @@ def is_query_by_key(name: str) -> bool:
     return name.endswith(("mask", "scores", "pattern"))
 
 
-def _unbatched(tensors: dict[str, Tensor]) -> NamedTensors:
-    return NamedTensors({name: to_numpy(tensor[0]) for name, tensor in tensors.items()})
+def block_tensor(model: Transformer, block: int, name: str) -> str:
+    """The full name of a block's tensor, such as "blocks.0.z"."""
+    return f"blocks.{check_whole('block', block, 0, model.config.depth - 1)}.{name}"
+
+
+def neuron_tensor(model: Transformer, block: int) -> str:
+    """The name of the tensor that holds a block's neuron activations."""
+    if not model.config.mlp:
+        raise InputError("This model has no MLP, so it has no neurons.")
+    return block_tensor(model, block, "mlp_post")
 
 
 def stream_stages(model: Transformer) -> dict[str, str]:
@@ -188,7 +196,7 @@ def in_block(model: Transformer, block: int, part: str) -> str:
     return part if model.config.depth == 1 else f"block {block} {part}"
 
 
-def weights(layer: torch.nn.Linear | torch.nn.Embedding | torch.nn.LayerNorm | Sinusoids) -> Floats:
+def weights(layer: nn.Linear | nn.Embedding | nn.LayerNorm | Sinusoids) -> Floats:
     return to_numpy(layer.weight)
 
 
@@ -196,3 +204,13 @@ def similarity(rows: Floats) -> Floats:
     """The cosine between every two rows."""
     unit = rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-12)
     return np.asarray(unit @ unit.T)
+
+
+def to_numpy(tensor: Tensor) -> Floats:
+    """A copy on the CPU. Half precision becomes float32, since NumPy has no bfloat16."""
+    dtype = torch.promote_types(tensor.dtype, torch.float32)
+    return tensor.detach().to("cpu", dtype, copy=True).numpy()
+
+
+def _unbatched(tensors: dict[str, Tensor]) -> NamedTensors:
+    return NamedTensors({name: to_numpy(tensor[0]) for name, tensor in tensors.items()})

@@ -17,7 +17,6 @@ from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import Floats, Prediction, predict
 from tictacformer.games.base import SQUARES
 from tictacformer.games.notation import Moves, as_game
-from tictacformer.interpret.arguments import as_transformer
 from tictacformer.interpret.circuit.surrogates import (
     Surrogate,
     WithSurrogates,
@@ -27,7 +26,7 @@ from tictacformer.interpret.circuit.surrogates import (
 from tictacformer.interpret.circuit.tables import AGES, Ages, Marks, Table
 from tictacformer.interpret.sample import activations
 from tictacformer.interpret.skills import Skills
-from tictacformer.interpret.tracing import trace
+from tictacformer.interpret.tracing import as_transformer, trace
 from tictacformer.model.config import CONTEXT_LENGTH, DEFAULT_TEMPERATURE
 from tictacformer.model.transformer import Transformer
 from tictacformer.storage.checkpoint import ModelName

@@ -16,7 +16,6 @@ from tictacformer.interpret.circuit.surrogates import (
 from tictacformer.interpret.circuit.tables import Marks
 from tictacformer.interpret.skills import BLOCKS, LEGAL, WINS, Skills, right_tokens, rows_by_skill
 from tictacformer.model.config import START
-from tictacformer.model.losses import nll
 from tictacformer.model.transformer import Transformer
 from tictacformer.storage.checkpoint import ModelName
 from tictacformer.torch_helpers import torch_defaults
@@ -108,7 +107,8 @@ def _smallest_group(circuit: Circuit, skill: str) -> Tensor:
     for penalty in np.geomspace(1e-4, 2e-2, STEPS).tolist():
         rows = needed[torch.randint(len(needed), (BATCH,), generator=generator)]
         with torch.enable_grad():
-            loss = nll(logits(rows, gates) / temperature, right[rows])
+            probabilities = (logits(rows, gates) / temperature).softmax(1)
+            loss = -((probabilities * right[rows]).sum(1) + 1e-20).log()  # any right token will do
             optimiser.zero_grad()
             torch.autograd.backward(loss.mean() + penalty * gates.sum())
         optimiser.step()
