@@ -11,10 +11,11 @@ from tictacformer.data.labels import token_labels
 from tictacformer.data.tokenizer import TOKEN_NAMES, square_of
 from tictacformer.errors import MAX_SEED, check_choice, check_whole
 from tictacformer.evaluation.kv_cache import cached_predictor
+from tictacformer.evaluation.predictions import predict
 from tictacformer.games.fading import FadingGame
 from tictacformer.solvers.perfect import solve
 from tictacformer.solvers.retrograde import WIN, solution
-from tictacformer.storage.checkpoint import ModelName
+from tictacformer.storage.checkpoint import ModelName, load
 
 # A mistake is of the first kind that fits it.
 MISTAKE_KINDS = {
@@ -79,6 +80,27 @@ def find_mistakes(
             Mistake(games[i], name, int(token[i]), float(confidence[i])) for i in kept
         ]
     return Mistakes(counts, examples)
+
+
+def clearest_mistake(model: ModelName, control: ModelName) -> FadingGame | None:
+    """A short game after which `model` plays a move that is not safe, and `control` a safe one.
+
+    A newcomer sees a mistake best before any mark fades, and if it misses a win or a block.
+    """
+
+    def order(mistake: Mistake) -> tuple[bool, bool, bool, int]:
+        moves, can_win = len(mistake.game.moves), solve(mistake.game).outcome.plies == 1
+        return moves > 5, not can_win, mistake.kind != "missed block", moves
+
+    network, other = load(model), load(control)
+    found = [mistake for kind in find_mistakes(network).examples.values() for mistake in kind]
+    for game in (mistake.game for mistake in sorted(found, key=order)):
+        safe = set(solve(game).safe)
+        # On a board, an illegal top token gives way to the top legal move, which may be safe.
+        own, others = (predict(each, game).top_moves for each in (network, other))
+        if safe.isdisjoint(own) and safe.issuperset(others):
+            return game
+    return None
 
 
 def describe_choice(game: FadingGame, token: int) -> str:

@@ -11,9 +11,9 @@ from tictacformer.data.generator import OPENING_PLIES, RANDOM_MOVES
 from tictacformer.data.labels import token_labels
 from tictacformer.evaluation.predictions import predictor
 from tictacformer.evaluation.rates import Rates, position_logits
+from tictacformer.formatting import percent
 from tictacformer.solvers.retrograde import solution
 from tictacformer.storage.checkpoint import ModelName
-from tictacformer.study.contrast import out_of
 
 IMITATOR = "imitation/2-head"
 
@@ -27,21 +27,10 @@ class TeacherComparison:
     sampled: float  # expected, when the model samples from all 20 tokens at temperature 1
 
     def __str__(self) -> str:
-        generator, greedy, sampled = (
-            out_of(1 - safe) for safe in (self.generator, self.greedy, self.sampled)
+        return (
+            f"Safe rate: {percent(self.generator)} for the generator; for the model, "
+            f"{percent(self.greedy)} at temperature 0 and {percent(self.sampled)} at 1."
         )
-        better = self.greedy > self.generator
-        said = (
-            f"It {'beats' if better else 'does not beat'} its teacher. On the same boards, the "
-            f"teacher makes {generator} mistakes in 1,000 moves, and at temperature 0 the model "
-            f"makes {greedy}."
-        )
-        if better and self.sampled < self.greedy:
-            said += (
-                " The teacher's mistakes are random, so its likeliest move is a good one. At "
-                f"temperature 1 the model copies the mistakes too, and makes {sampled}."
-            )
-        return said
 
 
 def beside_teacher(model: nn.Module | ModelName = IMITATOR) -> TeacherComparison:

@@ -1,9 +1,7 @@
-"""A study's results in words and rows, for the terminal and the app alike."""
+"""A study's results as rows and curves, for the terminal and the app alike."""
 
-from collections.abc import Callable
-
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Callable, Iterable
+from statistics import fmean
 
 from tictacformer.formatting import percent, with_range
 from tictacformer.study.file import Study, figures
@@ -11,47 +9,43 @@ from tictacformer.study.file import Study, figures
 
 def summary_rows(study: Study) -> list[dict[str, str]]:
     """One row for each model."""
-    rows = []
-    for name, runs in study["models"].items():
-        rating = study["tournament"]["elo"][name]
-        rows.append(
-            {
-                "model": name,
-                "steps": f"{runs[0]['curves']['step'][-1]:,}",
-                "safe, short": _with_range(figures(runs, "short", "safe"), percent),
-                "safe, long": _with_range(figures(runs, "long", "safe"), percent),
-                "best": _with_range(figures(runs, "short", "best"), percent),
-                "legal": percent(figures(runs, "short", "legal").mean()),
-                "loss": f"{figures(runs, 'loss').mean():.3f}",
-                "certified": f"{figures(runs, 'certificate', 'certified').sum():.0f}/{len(runs)}",
-                "Elo (95%)": "{elo:.0f} ({low:.0f} to {high:.0f})".format(**rating),
-            }
-        )
-    return rows
+    elo = "Elo (95%)" if study["format_version"] > 2 else "round-robin Elo (95%)"
+    return [
+        {
+            "model": name,
+            "steps": mean_and_range((run["curves"]["step"][-1] for run in runs), "{:,.0f}".format),
+            "safe, short": mean_and_range(figures(runs, "short", "safe")),
+            "safe, long": mean_and_range(figures(runs, "long", "safe")),
+            "best": percent(figures(runs, "short", "best").mean()),
+            "legal": percent(figures(runs, "short", "legal").mean()),
+            "loss": f"{figures(runs, 'loss').mean():.3f}",
+            "certified": f"{figures(runs, 'certificate', 'certified').sum():.0f}/{len(runs)}",
+            elo: "{elo:.0f} ({low:.0f} to {high:.0f})".format(**study["tournament"]["elo"][name]),
+        }
+        for name, runs in study["models"].items()
+    ]
 
 
-def curve(study: Study, name: str, metric: str) -> dict[str, list[float]]:
-    """A metric at each saved step: its mean, lowest and highest over the seeds."""
-    runs = study["models"][name]
-    values = figures(runs, "curves", metric)
+def curves(study: Study, names: Iterable[str], metric: str) -> dict[str, list[dict[float, float]]]:
+    """For `training_curves`: each model's "safe" or "loss" at each saved step, for each seed."""
+    kept = {name: [run["curves"] for run in study["models"][name]] for name in names}
     return {
-        "step": runs[0]["curves"]["step"],
-        "mean": values.mean(0).tolist(),
-        "low": values.min(0).tolist(),
-        "high": values.max(0).tolist(),
+        name: [dict(zip(seed["step"], seed[metric], strict=False)) for seed in seeds]
+        for name, seeds in kept.items()
     }
 
 
 def holdout_result(study: Study) -> str:
-    """A sentence on how a model does in positions that it never trained on."""
+    """How a model does in positions that it never trained on."""
     holdout = study["holdout"]
     unseen, overall = (figures(holdout["runs"], part, "safe") for part in ("holdout", "short"))
     return (
         f"With {holdout['share']:.0%} of the positions and their symmetries held out of training, "
-        f"{holdout['variant']} is safe on {_with_range(unseen, percent)} of those, and on "
-        f"{_with_range(overall, percent)} of all."
+        f"{holdout['variant']} is safe on {mean_and_range(unseen)} of those, and on "
+        f"{mean_and_range(overall)} of all."
     )
 
 
-def _with_range(values: NDArray[np.float64], show: Callable[[float], str]) -> str:
-    return with_range(values.mean(), values.min(), values.max(), show)
+def mean_and_range(seeds: Iterable[float], show: Callable[[float], str] = percent) -> str:
+    values = list(seeds)
+    return with_range(fmean(values), min(values), max(values), show)
