@@ -10,7 +10,6 @@ from tictacformer.evaluation.rates import Rates, position_logits
 from tictacformer.games.base import LINES
 from tictacformer.model import by_hand
 from tictacformer.solvers.positions import all_positions
-from tictacformer.storage.files import shipped_folder
 
 
 def third_squares(pairs):
@@ -22,8 +21,11 @@ def third_squares(pairs):
     return third
 
 
-def test_the_shipped_copy_is_what_the_file_builds():
-    assert by_hand.labels_of(load(shipped_folder() / "by-hand.safetensors")) == by_hand.Labels()
+def test_only_the_weights_that_the_file_builds_have_labels():
+    model = load("by-hand")
+    assert by_hand.labels_of(model) == by_hand.Labels()
+    model.unembed.weight.data[0, 0] = 1
+    assert by_hand.labels_of(model) is by_hand.labels_of(load("2-head")) is None
 
 
 @pytest.mark.parametrize("history", ["short", "long"])
@@ -68,10 +70,3 @@ def test_the_labels_say_what_the_numbers_hold():
         "square 0": 0.5,
         "square 1": 0.5,
     }
-
-
-def test_other_weights_have_no_labels():
-    changed = by_hand.build()
-    changed.unembed.weight.data[0, 0] = 1
-    assert by_hand.labels_of(changed) is None
-    assert by_hand.labels_of(load("2-head")) is None

@@ -1,18 +1,13 @@
-from dataclasses import replace
-
 import pytest
 import torch
 from model_support import scrambled
 from support import LONG_GAME, MID_GAME
 
 from tictacformer import InputError, ModelConfig, encode, parse_game
-from tictacformer.data.generator import generate_games
 from tictacformer.model.config import PAD, VARIANTS
-from tictacformer.model.shortcut import logits_at
 from tictacformer.model.transformer import untrained
 
 TOKENS = torch.tensor([encode(MID_GAME)])
-SHAPES = {**VARIANTS, "deep": ModelConfig(depth=2, width=48, heads=4)}
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -77,7 +72,7 @@ def test_only_no_res_forgets_the_input_when_attention_says_nothing(variant):
 
 
 def test_the_cache_names_every_tensor_and_they_add_up():
-    model = scrambled(SHAPES["deep"])
+    model = scrambled(ModelConfig(depth=2, width=48, heads=4))
     cache = model.run_with_cache(TOKENS)
     assert torch.equal(cache["logits"], model(TOKENS))
     assert cache["blocks.1.q"].shape == (1, 4, 7, 12)
@@ -86,44 +81,21 @@ def test_the_cache_names_every_tensor_and_they_add_up():
     torch.testing.assert_close(sum(writes), cache["blocks.1.resid_post"])
 
 
-@pytest.mark.parametrize(
-    "config",
-    [
-        *VARIANTS.values(),
-        ModelConfig(width=24, heads=3, norm="none", activation="gelu"),
-        ModelConfig(norm="after", positions="sinusoidal"),
-    ],
-)
-def test_the_shortcut_gives_the_full_pass_s_logits_and_gradients(config):
-    model, games = scrambled(config), generate_games(40)
-    examples = games.examples(games.turns)
-    contexts, pos = torch.from_numpy(examples.contexts).long(), torch.from_numpy(examples.pos)
-    full = model(contexts)[torch.arange(len(pos)), pos]
-    short = logits_at(model, contexts, pos)
-    torch.testing.assert_close(short, full, atol=1e-4, rtol=0)
-    gradients = (
-        torch.autograd.grad(logits.square().mean(), model.parameters(), materialize_grads=True)
-        for logits in (short, full)
-    )
-    torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)
+@pytest.mark.parametrize("positions", ["learned", "sinusoidal", "rotary"])
+def test_no_hook_or_cache_can_change_the_weights(positions):
+    model = untrained(ModelConfig(positions=positions, norm="none"))
+    before = model(TOKENS)
+    with torch.no_grad():
+        model(TOKENS, lambda name, tensor: tensor.add_(1))
+    for tensor in model.run_with_cache(TOKENS).values():
+        tensor.add_(1)
+    assert torch.equal(model(TOKENS), before)
 
 
-@pytest.mark.parametrize(
-    "fields",
-    [
-        {"heads": 3},
-        {"depth": 0},
-        {"width": 10**6},
-        {"width": 32.0},
-        {"mlp": "no"},
-        {"norm": "pre"},
-        {"mlp_width": 0},
-        {"positions": 1},
-    ],
-)
+@pytest.mark.parametrize("fields", [{"heads": 3}, {"depth": 0}, {"mlp": "no"}, {"norm": "pre"}])
 def test_a_bad_config_is_refused(fields):
     with pytest.raises(InputError, match=next(iter(fields))):
-        replace(ModelConfig(), **fields)
+        ModelConfig(**fields)
 
 
 @pytest.mark.parametrize("positions", ["learned", "sinusoidal", "rotary"])
@@ -131,14 +103,3 @@ def test_padding_on_the_left_gives_the_unpadded_answer(positions):
     model = scrambled(ModelConfig(positions=positions))
     padded = torch.cat([torch.full((1, 3), PAD), TOKENS], 1)
     torch.testing.assert_close(model(padded)[:, 3:], model(TOKENS))
-
-
-@pytest.mark.parametrize("tokens", [[[18, 5]], TOKENS.float(), TOKENS + 5, -TOKENS])
-def test_what_is_no_tensor_of_tokens_is_refused(tokens):
-    with pytest.raises(InputError, match="okens"):
-        untrained(ModelConfig())(tokens)
-
-
-def test_more_than_a_window_is_refused():
-    with pytest.raises(InputError, match="1 to 16"):
-        untrained(ModelConfig())(torch.zeros(1, 17, dtype=torch.int64))

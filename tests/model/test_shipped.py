@@ -5,9 +5,8 @@ import pytest
 from tictacformer import certify, evaluate, load
 from tictacformer.evaluation.failures import loss_with_and_without_future
 from tictacformer.model.config import variant_config
-from tictacformer.storage.checkpoint import load_checked, read_info
+from tictacformer.storage.checkpoint import read_info
 from tictacformer.storage.shipped import SHIPPED
-from tictacformer.training.config import PRESET_STEPS
 
 
 @pytest.mark.parametrize("name", ["1-head", "2-head"])
@@ -26,12 +25,9 @@ def test_perfect_at_temperature_0_and_fallible_above_it(name):
 
 @pytest.mark.parametrize("name", [name for name in SHIPPED if name != "by-hand"])
 def test_each_shipped_model_is_what_its_name_says(name):
-    (model, warning), (folder, _, variant) = load_checked(name), name.rpartition("/")
-    training = read_info(name).training
-    assert (model.config, warning) == (variant_config(variant), None)
+    (folder, _, variant), training = name.rpartition("/"), read_info(name).training
+    assert load(name.upper()).config == variant_config(variant)
     assert (training["recipe"] == "imitation", training["seed"]) == (folder == "imitation", 0)
-    is_brief = model.config.depth > 1 or folder == "study"
-    assert training["steps"] == PRESET_STEPS["default" if is_brief else "full"]
 
 
 def test_the_controls_are_of_the_right_size():

@@ -4,10 +4,12 @@ import os
 from pathlib import Path
 
 import pytest
+import torch
 
 from tictacformer import InputError
 from tictacformer.storage import files
-from tictacformer.storage.files import read_bytes, write_bytes, write_chunks
+from tictacformer.storage.files import Format, check_free, read_bytes, write_bytes, write_chunks
+from tictacformer.storage.tensors import read_tensors, write_tensors
 
 
 @pytest.fixture
@@ -25,14 +27,9 @@ def held(monkeypatch):
     return readers
 
 
-def test_a_write_waits_for_a_reader_to_let_go(held):
+def test_a_write_waits_for_a_reader_and_otherwise_leaves_the_old_file(held):
     held += ["Access is denied"] * 3
-    write_bytes(Path("file"), b"new")
-    assert Path("file").read_bytes() == b"new"
-
-
-def test_a_file_that_stays_held_is_left_as_it_was(held):
-    Path("file").write_text("old")
+    write_bytes(Path("file"), b"old")
     held += ["Access is denied"] * 100
     with pytest.raises(InputError, match="Cannot write file: Access is denied"):
         write_bytes(Path("file"), b"new")
@@ -53,10 +50,26 @@ def test_a_slow_write_has_nothing_on_disk_that_a_kill_could_leave():
     assert Path("games[1].txt").read_bytes() == b"a" * 100_000 + b"b"
 
 
-def test_only_a_file_is_replaced():
-    Path("folder").mkdir()
-    with pytest.raises(InputError, match="a folder or a device"):
-        write_bytes(Path("folder"), b"")
+def test_only_what_is_empty_or_given_up_is_free():
+    write_bytes(Path("full/file"), b"mine")
+    write_bytes(Path("empty-file"), b"")
+    Path("empty").mkdir()
+    check_free(Path("new/file"), Path("empty"), Path("empty-file"))
+    check_free(Path("full/file"), overwrite=True)
+    for paths in (["full"], ["new", "full/file"], ["new", "full/../new"], ["full/file/below"]):
+        with pytest.raises(InputError):
+            check_free(*map(Path, paths))
+    with pytest.raises(InputError, match="a folder"):
+        write_bytes(Path("empty"), b"")
+    assert len(list(Path().rglob("*"))) == 4
+
+
+def test_any_file_of_tensors_has_a_checksum():
+    write_tensors(path := Path("state"), Format("test", 1), {"weight": torch.ones(2)}, {})
+    assert read_tensors(path)["weight"].tolist() == [1, 1]
+    path.write_bytes(path.read_bytes()[:-1] + b"\0")
+    with pytest.raises(InputError, match="SHA-256"):
+        read_tensors(path)
 
 
 def test_one_byte_too_many_shows_in_the_message():

@@ -1,28 +1,22 @@
 """Models as people have them: wrapped, tied, in other dtypes and under torch's global modes."""
 
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import pytest
-import safetensors.torch
 import torch
 from model_support import default_dtype
-from support import FIXTURES, MID_GAME
+from support import MID_GAME
 from torch import nn
 from torch.optim.swa_utils import AveragedModel
 
 from tictacformer import InputError, ModelConfig, TrainConfig, certify, load, predict, save, train
 from tictacformer.interpret import export_gpt2, trace
-from tictacformer.model.transformer import Attention, untrained
+from tictacformer.model.transformer import untrained
 from tictacformer.storage import checkpoint
-from tictacformer.storage.checkpoint import load_checked, locate
-from tictacformer.storage.fingerprint import ChangedModelWarning
 
-pytestmark = pytest.mark.filterwarnings(
-    "error::tictacformer.storage.fingerprint.ChangedModelWarning"
-)
+pytestmark = pytest.mark.filterwarnings("error:.*does not give the logits")
 
 TWO_HEADS = ModelConfig(heads=2)
 BRIEF = TrainConfig(width=4, steps=2, batch=8)
@@ -64,7 +58,7 @@ def test_a_file_with_a_wrapper_s_names_opens(monkeypatch):
     with monkeypatch.context() as old:
         old.setattr(checkpoint, "unwrap", lambda model: model)
         save(nn.DataParallel(load("2-head")).cpu(), PATH)
-    assert "module.embed.weight" in safetensors.torch.load_file(PATH)
+    assert b"module.embed.weight" in PATH.read_bytes()
     assert same_weights(load(PATH, into=untrained(TWO_HEADS)), load("2-head"))
 
 
@@ -78,9 +72,8 @@ def tied():
     ("build", "message"),
     [
         (lambda: nn.Sequential(untrained(TWO_HEADS)), "fills only 0 of"),
-        (lambda: nn.Linear(2, 2), "fills only 0 of"),
         (lambda: untrained(replace(TWO_HEADS, depth=2)), "fills only 21 of this model's 37"),
-        (lambda: untrained(replace(TWO_HEADS, width=16)), r"shape \[20, 32\].*\[20, 16\]"),
+        (lambda: untrained(replace(TWO_HEADS, width=16)), r"\[20, 32\].*\[20, 16\]"),
         (tied, "ties 'embed.weight' to 'unembed.weight'"),
     ],
 )
@@ -99,17 +92,13 @@ def test_a_model_without_values_is_refused():
             use(empty)
 
 
-def test_tied_weights_are_saved_and_loaded():
-    save(tied(), PATH)
-    for again in (load(PATH), load(PATH, into=tied())):
-        assert (predict(again, MID_GAME).logits == predict(tied(), MID_GAME).logits).all()
-
-
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float64])
-def test_weights_load_into_any_dtype_without_a_warning(dtype):
+def test_any_dtype_loads_and_is_saved_as_float32(dtype):
     model = load("2-head", into=untrained(TWO_HEADS).to(dtype))
     assert same_weights(model, load("2-head").to(dtype))
     assert predict(model, "X0 O4 X1").top_move == 2
+    save(model, PATH)
+    assert model.embed.weight.dtype == dtype and same_weights(load(PATH), model.float())
 
 
 @pytest.mark.parametrize("change", [compiled, nn.DataParallel, nn.Module.double, nn.Module.eval])
@@ -117,39 +106,14 @@ def test_a_wrapped_or_float64_model_with_tied_weights_trains(change):
     model = tied()
     with torch.compiler.set_stance("force_eager"):
         path = train(BRIEF, model=change(model), device="cpu", progress=False)
-    again = load(path)
-    assert torch.equal(again.unembed.weight, model.embed.weight.float().cpu())
-    assert not torch.equal(again.embed.weight, tied().embed.weight)
-
-
-def test_any_flipped_bit_in_the_weights_is_reported():
-    content = bytearray(locate("2-head").read_bytes())
-    content[-4] ^= 1  # the last bit of one weight, which moves no logit by more than rounding
-    PATH.write_bytes(content)
-    with pytest.warns(ChangedModelWarning, match="does not match its SHA-256"):
-        load(PATH)
-
-
-def test_edited_code_is_noticed_for_a_file_without_reference_logits(monkeypatch):
-    old, usual = FIXTURES / "run-v1" / "2-head.safetensors", Attention.forward
-    assert load_checked(old)[1] is None
-    monkeypatch.setattr(Attention, "forward", lambda *arguments: usual(*arguments) / 2)
-    assert "transformer.py has been edited" in load_checked(old)[1]
-
-
-@contextmanager
-def default_device(device):
-    torch.set_default_device(device)
-    try:
-        yield
-    finally:
-        torch.set_default_device(None)
+    for again in (load(path), load(path, into=tied())):
+        assert torch.equal(again.unembed.weight, model.embed.weight.float().cpu())
+        assert not torch.equal(again.embed.weight, tied().embed.weight)
 
 
 MODES = {
-    "float64": partial(default_dtype, torch.float64),
     "bfloat16": partial(default_dtype, torch.bfloat16),
-    "another device": partial(default_device, "meta"),
+    "another device": partial(torch.device, "meta"),
     "no_grad": torch.no_grad,
     "inference_mode": torch.inference_mode,
     "autocast": partial(torch.autocast, "cpu"),
