@@ -1,130 +1,81 @@
-"""The files that `compare` writes: its table as CSV or Markdown, and a Plotly figure."""
+"""The files that `compare` writes. In each, a user's text stays text."""
 
 import csv
 import io
 import re
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from html import escape
-from itertools import cycle
-from pathlib import Path
-from textwrap import wrap
-from typing import Any
 
-import numpy as np
+from plotly.graph_objects import Figure, Scatter
 
-from tictacformer.cli.sweep import FIGURES, Group, labels, summary_table
+from tictacformer.cli.compare_tables import Results, Row
 from tictacformer.errors import InputError
-from tictacformer.runs.folder import Run
-from tictacformer.storage.checkpoint import locate
-from tictacformer.storage.files import explain_write_errors, write_bytes
+from tictacformer.evaluation.curves import curve_of, training_curves
+from tictacformer.runs.folder import Metrics
 
-CURVES = {"safe": "Safe rate in training, on a sample", "loss": "Training loss"}
-RESULTS = {"safe": "Final safe rate, short histories", "elo": "Final Elo, with random play at 0"}
-RANGE = "Figures are means over the seeds, with the lowest and highest."
-
-
-def check_free(paths: Sequence[Path], *, overwrite: bool) -> None:
-    """Refuse a file's name before the measuring, rather than after it."""
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise InputError("--csv, --markdown and --figure each need a file of their own.")
-    for path in paths:
-        with explain_write_errors(path):
-            if path.exists() and not overwrite:
-                raise InputError(f"{path} exists. Add --overwrite, or choose another file.")
+CURVES = {
+    "safe": "Safe rate in training, on a sample",
+    "validation_loss": "Validation loss",
+    "loss": "Training loss",
+}
+FINAL = {"safe": "Final safe rate, short histories", "elo": "Final Elo, with random play at 0"}
+RANGE = "Over several seeds, a figure is their mean, with the lowest and highest."
 
 
-def write_files(files: Mapping[str, Path], groups: Sequence[Group], notes: Sequence[str]) -> None:
-    writers = {"csv": as_csv, "markdown": as_markdown, "figure": as_html}
-    for kind, path in files.items():
-        write_bytes(path, writers[kind](groups, notes).encode())
+def as_csv(results: Results) -> str:
+    """With a byte-order mark, without which Excel misreads accents."""
+
+    def literal(cell: object) -> object:
+        is_formula = isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@"))
+        return f"'{cell}" if is_formula else cell
+
+    text, rows = io.StringIO(), [results.records[0], *map(dict.values, results.records)]
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(literal, row) for row in rows)
+    return "\ufeff" + text.getvalue()
 
 
-def as_csv(groups: Sequence[Group], notes: Sequence[str]) -> str:
-    """A row for each group, with unrounded numbers. Its training settings show what differs."""
-    rows = [
-        {
-            "name": label,
-            "seeds": len(group["runs"]),
-            "parameters": group["parameters"],
-            **{f"{key}_{end}": group[key][end] for key in FIGURES for end in group[key]},
-            "certified": group["certified"],
-            **{key: value for key, value in group["settings"].items() if key != "name"},
-            **group["runs"][0]["training"],
-        }
-        for label, group in zip(labels(groups), groups, strict=True)
-    ]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]))
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue()
+def as_markdown(results: Results) -> str:
+    def literal(cell: object) -> str:
+        return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(str(cell).split()))
 
-
-def as_markdown(groups: Sequence[Group], notes: Sequence[str]) -> str:
-    def literal(text: str) -> str:
-        return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(text.split()))
-
-    header, rows = summary_table(groups)
-    lines = [f"| {' | '.join(map(literal, row))} |" for row in (header, *rows)]
+    header = results.summary[0]
+    rows = [header, *map(dict.values, results.summary)]
+    lines = [f"| {' | '.join(map(literal, row))} |" for row in rows]
     lines.insert(1, "| --- |" + " ---: |" * (len(header) - 1))
-    return "\n\n".join(["\n".join(lines), RANGE, *map(literal, notes)]) + "\n"
+    return "\n\n".join(["\n".join(lines), RANGE, *map(literal, results.notes)]) + "\n"
 
 
-def as_html(groups: Sequence[Group], notes: Sequence[str]) -> str:
-    """A page that needs no network: the curves above, and the final results below."""
-    return str(figure(groups, notes).to_html(config={"displaylogo": False}))
-
-
-def figure(groups: Sequence[Group], notes: Sequence[str]) -> Any:
-    from plotly.colors import qualitative
-    from plotly.subplots import make_subplots
-
-    plots = make_subplots(2, 2, subplot_titles=[*CURVES.values(), *RESULTS.values()])
-    for name, group, colour in zip(labels(groups), groups, cycle(qualitative.D3), strict=False):
-        label = escape(name, quote=False)  # Plotly reads tags in every label.
-        shared = {"name": label, "legendgroup": label, "showlegend": False}
-        for column, metric in enumerate(CURVES, 1):
-            for trace in _curve(group, metric, colour):
-                plots.add_trace(trace | shared, 1, column)
-        for column, key in enumerate(RESULTS, 1):
-            point = _point(label, colour, **group[key])
-            plots.add_trace(point | shared | {"showlegend": column == 1}, 2, column)
-
-    plots.update_xaxes(title_text="step", type="log", row=1)
-    plots.update_yaxes(tickformat=".0%", row=1, col=1)
-    plots.update_xaxes(tickformat=".2~%", row=2, col=1)
-    plots.update_yaxes(type="category", autorange="reversed", row=2)
-    plots.update_yaxes(showticklabels=False, row=2, col=2)
-    lines = [escape(line, quote=False) for note in (RANGE, *notes) for line in wrap(note, 130)]
-    title = {"text": "<br>".join(lines), "font": {"size": 13}, "y": 0.97, "yanchor": "top"}
-    top = 70 + 18 * len(lines)
-    return plots.update_layout(
-        title=title, template="plotly_white", margin={"t": top}, height=top + 650 + 12 * len(groups)
-    )
-
-
-def _curve(group: Group, metric: str, colour: str) -> list[dict[str, Any]]:
-    """A band from the lowest seed to the highest, and the mean, at the steps that all recorded."""
-    seeds = []
-    for run in group["runs"]:
-        path = locate(run["model"])
-        with suppress(InputError):  # A checkpoint need not have a history.
-            rows = Run(path.parent, path.stem).history().rows
-            seeds.append({row["step"]: row[metric] for row in rows})
-    if not seeds:
-        return []
-    steps = [step for step in seeds[0] if all(step in seed for seed in seeds)]
-    values = np.array([[seed[step] for step in steps] for seed in seeds])
-    outline = [*values.max(0).tolist(), *values.min(0).tolist()[::-1]]
-    band = {"x": steps + steps[::-1], "y": outline, "fill": "toself", "fillcolor": colour}
-    return [
-        {"mode": "lines", **band, "opacity": 0.2, "line": {"width": 0}, "hoverinfo": "skip"},
-        {"mode": "lines", "x": steps, "y": values.mean(0).tolist(), "line": {"color": colour}},
+def as_figure(results: Results) -> str:
+    """An HTML page that needs no network: the curves, and then the final results."""
+    histories: dict[str, list[list[Metrics]]] = {label: [] for label in results.runs}
+    for label, runs in results.runs.items():
+        for run in runs:
+            with suppress(InputError):  # A checkpoint need not have a history.
+                histories[label].append(run.history().rows)
+    figures = []
+    for metric, title in CURVES.items():
+        curves = {n: [curve_of(rows, metric) for rows in seeds] for n, seeds in histories.items()}
+        if any(map(any, curves.values())):
+            figures.append(training_curves(curves, title, percent=metric == "safe", log_x=True))
+    figures += [_final(results.records, k) for k in FINAL if f"{k}_mean" in results.records[0]]
+    parts = [f"<p>{escape(note)}</p>" for note in (RANGE, *results.notes)] + [
+        figure.update_layout(template="plotly_white").to_html(
+            {"displaylogo": False}, include_plotlyjs=figure is figures[0], full_html=False
+        )
+        for figure in figures
     ]
+    head = '<!doctype html><meta charset="utf-8"><title>Comparison</title>'
+    return f'{head}<body style="font-family: sans-serif">{"".join(parts)}</body>'
 
 
-def _point(label: str, colour: str, mean: float, low: float, high: float) -> dict[str, Any]:
-    bar = {"array": [high - mean], "arrayminus": [mean - low], "color": colour}
-    marker = {"color": colour, "size": 9}
-    return {"mode": "markers", "x": [mean], "y": [label], "error_x": bar, "marker": marker}
+def _final(records: list[Row], key: str) -> Figure:
+    mean, low, high = ([row[f"{key}_{end}"] for row in records] for end in ("mean", "low", "high"))
+    above, below = ([abs(a - b) for a, b in zip(mean, end, strict=True)] for end in (high, low))
+    names = [escape(row["name"], quote=False) for row in records]  # Plotly reads tags in labels.
+    points = Scatter(x=mean, y=names, mode="markers", error_x={"array": above, "arrayminus": below})
+    figure = Figure(points, {"title": FINAL[key], "height": 220 + 24 * len(records)})
+    figure.update_xaxes(tickformat=".2~%" if key == "safe" else None)
+    return figure.update_yaxes(type="category", autorange="reversed")
+
+
+WRITERS = {"csv": as_csv, "markdown": as_markdown, "figure": as_figure}

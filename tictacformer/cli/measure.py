@@ -11,7 +11,6 @@ from tictacformer.cli.common import (
     print_json,
     print_table,
 )
-from tictacformer.errors import MAX_SEED, check_whole
 from tictacformer.formatting import percent
 from tictacformer.model.config import DEFAULT_TEMPERATURE
 
@@ -45,65 +44,51 @@ def add_measuring_options(parser: argparse.ArgumentParser) -> None:
     add_json_option(parser)
 
 
-def check_models(names: list[str], seed: int) -> dict[str, str | None]:
-    """Open every model before measuring any, so that a bad name fails at once. Return warnings."""
-    from tictacformer.storage.checkpoint import load_checked
-
-    check_whole("seed", seed, 0, MAX_SEED)
-    return {name: load_checked(name)[1] for name in names}
-
-
 def run_evaluate(options: argparse.Namespace) -> None:
     from tqdm import tqdm
 
     from tictacformer.evaluation.report import evaluate
+    from tictacformer.storage.checkpoint import load
 
-    warnings = check_models(options.models, options.seed)
+    for name in options.models:  # so that a bad one fails before any is measured
+        load(name)
     names = tqdm(options.models, "measuring", unit="model", leave=False, disable=None)
     reports = {name: evaluate(name, options.seed) for name in names}
     if options.json:
         print_json([{"model": name, **report.as_json()} for name, report in reports.items()])
         return
     for name, report in reports.items():
-        print(f"{name}: {report.parameters:,} parameters")
-        if warnings[name]:
-            print("These are not the saved model's figures: its code or its weights have changed.")
-        if report.unfinished:
-            print(f"Its run is unfinished: these are the weights at {report.unfinished}.")
-        print()
-        rates = {"short": report.short, "long": report.long, "held out, short": report.holdout}
-        print_table(
-            ("histories", "safe", "best", "legal"),
-            [(row, *map(percent, (r.safe, r.best, r.legal))) for row, r in rates.items() if r],
-        )
-        print()
-        print_table(
-            ("games", "won/drawn/lost"),
-            [
-                (f"as {side} against {rival}", report.matches[rival][side])
-                for rival, side in MATCHES
-            ],
-        )
-        openings = ", ".join(f"X{square} {p:.1%}" for square, p in report.openings.items())
-        print(f"\n{_temperature(report)}\nWinning openings at temperature 1: {openings}")
-        certificate = report.certificate
-        print(f"Certificate: {certificate} ({certificate.contexts:,} contexts examined)")
-        if not certificate.complete:
-            print("The walk reached its limit on contexts before it had seen them all.")
-        if example := certificate.counterexample:
-            print(f'Shortest game, with the model as {example.side}: "{example.moves}"')
-            print(example.explanation)
-        print()
+        _print_report(name, report)
     print(SCOPE)
 
 
-def _temperature(report: "Report") -> str:
-    figures = report.temperature
-    return (
-        f"Probability on safe moves: {percent(figures.safe_at_default)} at temperature "
+def _print_report(name: str, report: "Report") -> None:
+    print(f"{name}: {report.parameters:,} parameters\n")
+    if report.unfinished:
+        print(f"Its run is unfinished: these are the weights at {report.unfinished}.\n")
+    rates = {"short": report.short, "long": report.long, "held out, short": report.holdout}
+    print_table(
+        ("histories", "safe", "best", "legal"),
+        [(row, *map(percent, (r.safe, r.best, r.legal))) for row, r in rates.items() if r],
+    )
+    print()
+    games = [(f"as {side} against {rival}", report.matches[rival][side]) for rival, side in MATCHES]
+    print_table(("games", "won/drawn/lost"), games)
+    figures, certificate = report.temperature, report.certificate
+    openings = ", ".join(f"X{square} {p:.1%}" for square, p in report.openings.items())
+    print(
+        f"\nProbability on safe moves: {percent(figures.safe_at_default)} at temperature "
         f"{DEFAULT_TEMPERATURE}, {percent(figures.safe_at_1)} at 1, "
         f"{percent(figures.safe_at_2)} at 2\n"
         f"Positions where over 0.1 of probability moves from {DEFAULT_TEMPERATURE} to 2: "
         f"{percent(figures.moved)}\n"
-        f"Probability on illegal tokens at temperature 1: {percent(figures.illegal_at_1)}"
+        f"Probability on illegal tokens at temperature 1: {percent(figures.illegal_at_1)}\n"
+        f"Winning openings at temperature 1: {openings}\n"
+        f"Certificate: {certificate} ({certificate.contexts:,} contexts examined)"
     )
+    if not certificate.complete:
+        print("The walk reached its limit on contexts before it had seen them all.")
+    if example := certificate.counterexample:
+        print(f'Shortest game, with the model as {example.side}: "{example.moves}"')
+        print(example.explanation)
+    print()

@@ -3,12 +3,10 @@
 import argparse
 import sys
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
 
 from tictacformer.cli.common import MODEL_HELP, Commands, add_command, add_json_option, print_json
-from tictacformer.errors import InputError
-from tictacformer.storage.files import explain_write_errors
+from tictacformer.storage.files import check_free
 
 if TYPE_CHECKING:
     from tictacformer.proof.record import Proof
@@ -32,23 +30,26 @@ def add_parser(commands: Commands) -> None:
         metavar="NEW",
         help="train a copy on its weakest contexts, save it as this checkpoint, and prove that",
     )
+    parser.add_argument("--overwrite", action="store_true", help="replace those files")
     add_json_option(parser)
 
 
 def run(options: argparse.Namespace) -> None:
     from tictacformer.proof.prover import prove
-    from tictacformer.proof.record import Proof
+    from tictacformer.proof.repair import repair
+    from tictacformer.storage.checkpoint import Checkpoint, read_info
 
-    if options.out and options.out.exists():
-        try:
-            Proof.read(options.out)
-        except InputError:
-            raise InputError(f"{options.out} exists, and is no proof. Choose a new name.") from None
+    check_free(*filter(None, (options.out, options.repair)), overwrite=options.overwrite)
     name = options.model
     if options.repair:
-        if options.out and options.out.resolve() == options.repair.resolve():
-            raise InputError("--out and --repair name one file. Give each its own.")
-        name = _repair(name, options.repair)
+        model, steps = repair(name, progress=True)
+        # A repair labels every position, so none is held out any more.
+        training = read_info(name).training
+        steps += training.get("repair_steps", 0)
+        Checkpoint.of(model).write(
+            options.repair, training | {"holdout": 0.0, "repair_steps": steps}
+        )
+        name = str(options.repair)
     try:
         proof = prove(name, resume_in="runs", progress=True)
     except KeyboardInterrupt:
@@ -62,22 +63,6 @@ def run(options: argparse.Namespace) -> None:
             print(f"{claim}: {_verdict(proof, claim)}")
     if options.out:
         proof.write(options.out)
-
-
-def _repair(name: str, new: Path) -> str:
-    from tictacformer.proof.repair import repair
-    from tictacformer.storage.checkpoint import read_info, save
-
-    training = read_info(name).training
-    if new.exists():
-        raise InputError(f"{new} exists. Choose a new name, or prove that file without --repair.")
-    with explain_write_errors(new):  # before the work, rather than after it
-        new.parent.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=new.parent).close()
-    model, steps = repair(name, progress=True)
-    # A repair labels every position, so none is held out any more.
-    save(model, new, {**training, "holdout": 0.0, "repair_steps": steps})
-    return str(new)
 
 
 def _verdict(proof: "Proof", claim: str) -> str:

@@ -7,12 +7,12 @@ from typing import Any
 from tictacformer.cli.common import (
     Commands,
     add_command,
-    add_device_option,
     add_json_option,
     print_json,
     print_table,
 )
 from tictacformer.cli.train import add_budget_options
+from tictacformer.command_line import add_device_option
 from tictacformer.formatting import count
 
 

@@ -21,7 +21,7 @@ from tictacformer.proof.regions import CONTEXT_COUNT, GROUPS, Regions
 from tictacformer.proof.search import CLAIMS, margins_of, right_tokens, search
 from tictacformer.proof.standard import check_standard, not_standard
 from tictacformer.solvers.positions import all_positions
-from tictacformer.storage.checkpoint import ModelName, as_model, load_checked
+from tictacformer.storage.checkpoint import ModelName, as_model
 from tictacformer.torch_helpers import torch_defaults
 
 PRECISION = 1e-6  # of a least margin; with none, contexts that tie could never be pruned
@@ -70,11 +70,6 @@ def prove(
 
 
 def provable(model: nn.Module | ModelName) -> Transformer:
-    if not isinstance(model, nn.Module):
-        model, warning = load_checked(model)
-        if warning:
-            check_standard(model)  # which may know the cause
-            raise InputError(f"A proof would be about another model. {warning}")
     return check_standard(as_model(model))
 
 
