@@ -1,107 +1,96 @@
-"""Run the app without a browser, and read what its scenes would draw."""
+"""Run the app without a browser, and read what its components would draw."""
 
 import base64
 import json
-import time
-from urllib.parse import parse_qsl
+from functools import cache
 
 import numpy as np
 from streamlit.components.v2.component_manager import BidiComponentManager
-from streamlit.runtime.state.common import user_key_from_element_id
 from streamlit.testing.v1 import AppTest
 from streamlit.util import calc_hash
 from support import ROOT
+
+
+@cache
+def _components():
+    """Each `AppTest` would otherwise search every installed package for them."""
+    manager = BidiComponentManager()
+    manager.discover_and_register_components(start_file_watching=False)
+    return manager
 
 
 def open_app(page="play", **query):
     app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=120)
     app.query_params.update(query)
     app._page_hash = calc_hash(page)  # `switch_page` knows only pages that are files.
-    # Without one, each `AppTest` searches every installed package for components.
-    app._bidi_component_manager = BidiComponentManager()
+    app._bidi_component_manager = _components()
     return rerun(app)
 
 
 def rerun(app):
     app.run()
-    assert not app.exception, app.exception[0].stack_trace
+    assert not app.exception, [app.exception[0].message, *app.exception[0].stack_trace]
     return app
 
 
-def measured(app):
-    """Ask again, as the browser does, until the page has all its measurements."""
-    while app.session_state["visit"].is_waiting:
-        time.sleep(0.2)
-        rerun(app)
-    return app
+def widget(app, kind, label):
+    """Such as `widget(app, "slider", "Temperature")`. Many keys change, and labels do not."""
+    (found,) = (each for each in app.get(kind) if each.label == label)
+    return found
 
 
-def set_view(app, name, value):
-    """Change one of a page's settings."""
-    app.session_state["visit"].setter(name)(value)
+def click(app, label):
+    widget(app, "button", label).click()
     return rerun(app)
 
 
-def act(app, name, *values):
-    """Run the action of this name, as a click or an edit in a scene would."""
-    offered = {}
-    for element in app.get("bidi_component"):
-        if (key := f"{user_key_from_element_id(element.proto.id)} actions") in app.session_state:
-            offered |= app.session_state[key]
-    assert name in offered, f"{name!r} is not among {list(offered)}"
-    offered[name].run(*values)
-    if page := app.session_state["visit"].go_to:
-        app._page_hash = calc_hash(page)
+def choose(app, kind, label, value):
+    widget(app, kind, label).set_value(value)
+    return rerun(app)
+
+
+def play(app, *squares, table="table"):
+    """Press squares of the visit's `table` or `classic`, or of a `Table` that is given."""
+    table = getattr(app.session_state.visit, table) if isinstance(table, str) else table
+    presses = [{"id": table.answered + n, "square": s} for n, s in enumerate(squares, 1)]
+    app.session_state[table.key] = {"presses": presses}
     return rerun(app)
 
 
 def address(app):
     """The query that the browser would show."""
-    (query,) = (data["query"] for data in _data(app) if "query" in data)
-    return dict(parse_qsl(query, keep_blank_values=True))
+    return {name: v[-1] if isinstance(v, list) else v for name, v in app.query_params.items()}
 
 
-def _data(app):
-    return (json.loads(element.proto.json) for element in app.get("bidi_component"))
+def problems(app):
+    """The causes that stand under the page's error messages."""
+    return " ".join(text.value for text in app.text) if app.error else ""
 
 
-def nodes(app):
-    def walk(node):
-        if isinstance(node, list):
-            yield node
-            for child in node[2:]:
-                yield from walk(child)
-
-    for data in _data(app):
-        yield from walk(json.loads(data.get("tree", "null")))
+def components(app, name):
+    """The data of each component of this name, such as "board" or "picture"."""
+    shown = (element.proto for element in app.get("bidi_component"))
+    return [json.loads(c.json) for c in shown if c.component_name == f"tictacformer.{name}"]
 
 
-def text_of(app):
-    return " ".join(child for node in nodes(app) for child in node[2:] if isinstance(child, str))
+def figures_of(app):
+    return {f["title"]: f for data in components(app, "figures") for f in data["figures"]}
 
 
 def heatmaps(app):
-    specs = (node[1] for node in nodes(app) if node[0] == "heat-map")
+    """Each heatmap's matrix, by its title."""
+    specs = {title: f["heatmap"] for title, f in figures_of(app).items() if "heatmap" in f}
     return {
-        spec["description"].rpartition(", ")[0]: np.frombuffer(
-            base64.b64decode(spec["values"]), "<f4"
-        ).reshape(len(spec["rows"]), len(spec["columns"]))
-        for spec in specs
+        title: np.frombuffer(base64.b64decode(spec["values"]), "<f4").reshape(len(spec["rows"]), -1)
+        for title, spec in specs.items()
     }
 
 
 def board_of(app):
     """What the board shows: the fields that web/board.js draws. Squares as keys are strings."""
-    (fields,) = (node[1] for node in nodes(app) if node[0] == "board")
+    (fields,) = components(app, "board")
     return fields
 
 
 def picture_of(app):
-    """The fields of the page's first picture of the transformer."""
-    return next(node[1] for node in nodes(app) if node[0] == "transformer-picture")
-
-
-def squares(app):
-    """The names of the squares in Ultimate."""
-    labels = (node[1].get("aria-label", "") for node in nodes(app) if node[0] == "button")
-    return [label for label in labels if label.startswith("Square ")]
+    return components(app, "picture")[0]["spec"]

@@ -7,7 +7,7 @@ import subprocess
 import time
 import urllib.request
 from contextlib import contextmanager, suppress
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from support import COMMAND
 
@@ -74,22 +74,25 @@ def square(page, number):
 
 
 def press(page, name):
-    page.get_by_role("button", name=name, exact=True).or_(
-        page.get_by_role("radio", name=name, exact=True)
-    ).first.click()
+    """Click a button, a tab or an option of a segmented control, and wait for the answer."""
+    button, tab, option = (
+        page.get_by_role(role, name=name, exact=True) for role in ("button", "tab", "radio")
+    )
+    button.or_(tab).or_(option).filter(visible=True).first.click()
     settle(page)
 
 
-def unfold(page):
-    """Open the controls that Play keeps folded under the board."""
-    page.locator(".more:not([open]) > summary").evaluate_all("all => all[0]?.click()")
-
-
 def settle(page):
-    page.locator('.scene[aria-busy="true"]').first.wait_for(state="detached")
-    page.locator(IDLE).wait_for()
-    page.evaluate("() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+    """Wait until no press is unanswered, and no run has been going for a moment."""
+    for _ in range(2):
+        page.locator('.scene[aria-busy="true"]').first.wait_for(state="detached")
+        page.locator(IDLE).wait_for()
+        page.wait_for_timeout(100)
+
+
+def query_of(page):
+    return dict(parse_qsl(urlsplit(page.url).query))
 
 
 def game_in(url):
-    return parse_game(parse_qs(urlsplit(url).query).get("moves", [""])[0])
+    return parse_game(dict(parse_qsl(urlsplit(url).query)).get("moves", ""))

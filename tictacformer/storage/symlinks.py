@@ -14,6 +14,7 @@ LINKED = (
     "tictacformer.data",
     "tictacformer.checkpoints",
     "tictacformer.script.train",
+    "tictacformer.script.app",
 )
 
 

@@ -1,6 +1,7 @@
-"""The board with its buttons and move list, and the fields that choose who plays."""
+"""The controls that several pages share: the board with its buttons, and who plays."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -9,270 +10,183 @@ from streamlit.delta_generator import DeltaGenerator
 
 from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import predict
-from tictacformer.evaluation.temperature import temperature_profile
-from tictacformer.games.notation import MAX_GAME_CHARACTERS, MAX_MOVES, move_name, parse_game
+from tictacformer.games import FadingGame
+from tictacformer.games.notation import MAX_GAME_CHARACTERS, MAX_MOVES, move_name
 from tictacformer.model.config import MAX_TEMPERATURE
-from tictacformer.solvers.perfect import ReviewedMove, review, solve
-from tictacformer.ui.components.boards import board
-from tictacformer.ui.components.fields import field, select, slider, text_field
-from tictacformer.ui.components.nodes import (
-    Action,
-    Child,
-    Node,
-    after,
-    box,
-    button,
-    choices,
-    element,
-    notice,
-    span,
-    toggle,
-)
-from tictacformer.ui.components.scene import scene
-from tictacformer.ui.remembered import when_ready
+from tictacformer.solvers.perfect import solve
+from tictacformer.ui.components.board import board
 from tictacformer.ui.table import SEATS, VISITOR, Table
-from tictacformer.ui.visit import SOLVER, THIS_MODEL, Visit
+from tictacformer.ui.visit import Visit
+from tictacformer.ui.widgets import as_code, every, linked, show_problem, synced
 
-AUTOPLAY_MS = 700
-MOVES_LISTED = 120
+AUTOPLAY_SECONDS = 0.7
 
 
-def model_picker(visit: Visit) -> Node:
+@dataclass(frozen=True)
+class Position:
+    """The position that a page's tools speak of."""
+
+    game: FadingGame  # what the model reads
+    played: int | None = None  # the square that was played next, if the game has gone on
+
+    @property
+    def name(self) -> str:
+        moves = self.game.moves
+        recent = " ".join(move_name(ply, square) for ply, square in list(enumerate(moves))[-8:])
+        board = f"after {'… ' * (len(moves) > 8)}{recent}" if moves else "on the empty board"
+        return f"{board}, {'with the game over' if self.game.is_over else self._turn}"
+
+    @property
+    def _turn(self) -> str:
+        return f"with {self.game.to_move} to move"
+
+
+def decided_position(table: Table[FadingGame]) -> Position:
+    """The position before the last move if that was the computer's, and otherwise the board."""
+    game, last = table.game, table.last_move
+    if not game.moves:
+        return Position(game)
+    by_computer = last.player != VISITOR if last else table.seat in (game.to_move, "Watch")
+    return Position(game.after(table.cursor - 1), game.moves[-1]) if by_computer else Position(game)
+
+
+def model_picker(visit: Visit, label: str = "Model") -> None:
+    """Every model, and the snapshots of the chosen one."""
     choose = partial(setattr, visit, "model_name")
-    return select("Model", visit.catalogue.grouped(visit.model_name), visit.model_name, choose)
+    names = visit.catalogue.listed(visit.model_name)
+    st.selectbox(label, names, **synced("model", visit.model_name, choose))
 
 
-def temperature_slider(visit: Visit) -> Node:
-    choose, remark = partial(setattr, visit, "temperature"), _blunder_rate(visit)
-    return slider("Temperature", visit.temperature, 0.0, MAX_TEMPERATURE, 0.01, choose, remark)
-
-
-def _blunder_rate(visit: Visit) -> str:
-    """How often the opponent gives away a win or a draw, in the positions where it could."""
-    if not (entry := visit.rival):
-        return "The solver never blunders, at any temperature."
-    if not (profile := when_ready(temperature_profile, entry)):
-        return "Counting its blunders…"
-    who = "Blunders" if entry.name == visit.model_name else f"{entry.name} blunders"
-    return f"{who} {how_often(profile.error_rate(visit.temperature))}, when it can."
-
-
-def how_often(rate: float) -> str:
-    """Such as "about 1 move in 140"."""
-    if rate < 1e-5:
-        return "under 1 move in 100,000"
-    if rate > 0.3:
-        return f"about {round(10 * rate)} moves in 10"
-    return f"about 1 move in {float(f'{1 / rate:.2g}'):,.0f}"
-
-
-def seat_picker(table: Table[Any]) -> Node:
-    return field("You play", choices("You play", SEATS, table.seat, table.take_seat))
-
-
-def opponent_picker(visit: Visit) -> Node | None:
-    if visit.table.seat == "Both":
-        return None
-    return select(
-        "Against" if visit.table.seat != "Watch" else "The model is X. O is",
-        {"": dict.fromkeys([THIS_MODEL, SOLVER], ""), **visit.catalogue.grouped(visit.opponent)},
-        visit.opponent,
-        partial(setattr, visit, "opponent"),
+def temperature_slider(visit: Visit) -> None:
+    st.slider(
+        "Temperature",
+        0.0,
+        MAX_TEMPERATURE,
+        step=0.01,
+        help="The logits are divided by this. At 0 the model always plays its top move.",
+        **synced("temperature", visit.temperature, partial(setattr, visit, "temperature")),
     )
 
 
-def game_box(
-    table: Table[Any], *, parse: Callable[[str], Any] | None = None, placeholder: str = "X5 O6 X4"
-) -> Node:
-    def load(text: str) -> None:
-        if not text.strip():
-            table.seek(table.cursor)
-            return
-        try:
-            table.load(parse(text) if parse else parse_game(text, type(table.line)))
-        except InputError as error:
-            table.say(str(error), problem=True)
-            table.refused_text = text[:MAX_GAME_CHARACTERS]
-
-    return text_field(
-        "Type or paste a game", table.refused_text, load, placeholder=placeholder, needs_enter=True
-    )
-
-
-def players(visit: Visit) -> Node:
-    """Every field that sets up the fading game."""
-    fields = model_picker(visit), temperature_slider(visit), seat_picker(visit.table)
-    return box(
-        "fields players", *fields, opponent_picker(visit), game_box(visit.table), key="players"
-    )
-
-
-def beside_board(visit: Visit) -> DeltaGenerator:
-    """Put the playable board in a narrow column, and return the wide one beside it."""
-    narrow, wide = st.columns([1, 2.9], gap="medium")
-    with narrow:
-        side_board(visit)
-    return wide
-
-
-def side_board(visit: Visit) -> None:
-    scene("side_board", box("stack", *fading_panel(visit), players(visit), data_anchor="board"))
-
-
-def pick_one(visit: Visit, name: str, options: tuple[str, ...]) -> str:
-    """A switch between a page's parts. Only the chosen one is computed."""
-    chosen = visit.choice(name.lower(), options)
-    scene(f"pick_{name}", box("tabs", choices(name, options, chosen, visit.setter(name.lower()))))
-    return chosen
-
-
-def block_choices(visit: Visit) -> Node | None:
-    depth = visit.model.config.depth
-    chosen, choose = visit.index("block", depth), visit.setter("block")
-    return choices("Block", range(depth), chosen, choose, "Block {}".format) if depth > 1 else None
-
-
-def fading_panel(
-    visit: Visit, *, reason: Iterable[int] = (), looks_back: bool = False, is_lean: bool = False
-) -> list[Child]:
-    """A page that `looks_back` at the last move shows the next one's probabilities only if asked.
-
-    A lean panel folds all but New game and Undo.
-    """
-    show_model, show_verdicts = visit.flag("probabilities", not looks_back), visit.flag("verdicts")
-    probabilities = predict(visit.model, visit.game, visit.temperature).move_probabilities
-    legend = f"Percentages: how likely {visit.model_name} would be to play there next."
-    return game_panel(
-        visit.table,
-        toggle("Probabilities", show_model, visit.setter("probabilities")),
-        toggle("Perfect play", show_verdicts, visit.setter("verdicts")),
-        probabilities=probabilities if show_model else None,
-        show_verdicts=show_verdicts,
-        reason=reason,
-        legend=legend if show_model and probabilities else "",
-        fold=partial(_more, visit) if is_lean else None,
-    )
-
-
-def _more(visit: Visit, *parts: Node) -> Node:
-    """The folded controls. An unusual opponent is named on the outside."""
-    table = visit.table
-    is_unusual = visit.opponent != THIS_MODEL and table.seat != "Both"
-    summary = element("summary", "", f"More · against {visit.opponent}" if is_unusual else "More")
-    fields = box("fields", seat_picker(table), opponent_picker(visit), game_box(table), key="setup")
-    return element("details", "more", summary, box("stack", *parts, fields), key="more")
-
-
-def game_panel(
-    table: Table[Any],
-    *toggles: Node,
-    show_verdicts: bool,
-    probabilities: Mapping[int, float] | None = None,
-    hints: Mapping[int, str] | None = None,
-    reason: Iterable[int] = (),
-    legend: str = "",
-    fold: Callable[..., Node] | None = None,
-) -> list[Child]:
-    """The board and its controls. `fold` is given those that a first game does not need."""
-    game = table.game
-    moves = move_list(table, partial(_describe, review(table.line) if show_verdicts else []))
-    if fold:
-        switches = box("toolbar", *toggles, *_step_buttons(table), key="toggles")
-        below = [box("toolbar", *_main_buttons(table), key="toolbar"), fold(switches, moves)]
-    else:
-        below = [game_toolbar(table), box("toolbar", *toggles, key="toggles"), moves]
-    return [
-        box("status", game_status(table), role="status", key="status"),
-        board(
-            game,
-            table.play if table.can_move and not table.running else None,
-            probabilities=probabilities,
-            verdict=solve(game) if show_verdicts else None,
-            hints=hints,
-            reason=reason,
-            animate_latest=table.computer_moved_last or table.running,
-        ),
-        box("note legend", legend, key="legend"),
-        notice(table.message, problem=table.message_is_problem),
-        *below,
-        autoplay(table),
-    ]
-
-
-def autoplay(table: Table[Any]) -> Node | None:
-    """While a game plays itself, the browser asks for each move after a pause."""
-    action = Action(f"play on from {table.cursor}", table.advance)
-    return after(AUTOPLAY_MS, action) if table.running else None
-
-
-def game_status(table: Table[Any]) -> str:
-    game, mover = table.game, table.last_mover
-    if game.winner and mover == VISITOR:
-        return f"{game.winner} wins. Well played!"
+def game_status(table: Table[Any]) -> None:
+    game, last = table.game, table.last_move
     if game.winner:
-        return f"{game.winner} wins" + (f" ({mover})" if mover else "")
-    if game.is_over:
-        return "A draw"
-    if not table.can_move:
-        return f"Stopped at the limit of {MAX_MOVES:,} moves"
-    if table.seat == game.to_move and not table.running:
-        return f"Your move, as {game.to_move}"
-    who = f" ({table.computer_for(game.to_move)})" if table.computers_turn else ""
-    return f"{game.to_move} to move{who}"
-
-
-def game_toolbar(table: Table[Any]) -> Node:
-    return box("toolbar", *_main_buttons(table), *_step_buttons(table), key="toolbar")
-
-
-def _main_buttons(table: Table[Any]) -> list[Node]:
-    at = table.cursor
-    if table.running:
-        run = button("Pause", Action("pause", table.pause))
-    elif at < len(table.line.moves) or (table.seat == "Watch" and table.can_advance):
-        run = button("Play on", Action("run", table.run), "primary")
-    elif table.computers_turn:
-        run = button("Let it move", Action(f"reply to {at}", table.advance), "primary")
+        status = f"{game.winner} wins" + ". Well played!" * bool(last and last.player == VISITOR)
+    elif game.is_over:
+        status = "A draw"
+    elif not table.can_move:
+        status = f"Stopped at the limit of {MAX_MOVES:,} moves"
+    elif table.seat == game.to_move and not table.running:
+        status = f"Your move, as {game.to_move}"
     else:
-        can_undo = at > (table.seat == "O")
-        run = button("Undo", Action(f"undo {at}", table.undo) if can_undo else None)
-    new_game = Action("new game", table.new_game)
-    return [button("New game", new_game, "primary" * table.game.is_over), run]
+        status = f"{game.to_move} to move"
+    st.html(f'<p class="game-status" role="status">{status}</p>')
 
 
-def _step_buttons(table: Table[Any]) -> list[Node]:
+def game_buttons(table: Table[Any]) -> None:
+    """New game, Undo, and stepping through the moves. They also keep a watched game going."""
     at = table.cursor
+    with st.container(horizontal=True, gap="xsmall"):
+        kind: Any = "primary" if table.game.is_over else "secondary"
+        st.button("New game", key="new_game", on_click=table.new_game, type=kind)
+        if table.running:
+            st.button("Pause", on_click=table.pause)
+        elif at < len(table.line.moves) or (table.seat == "Watch" and table.can_advance):
+            st.button("Play on", on_click=table.run, type="primary")
+        elif table.computers_turn:
+            st.button("Let it move", on_click=table.advance, type="primary")
+        else:
+            st.button("Undo", on_click=table.undo, disabled=at <= (table.seat == "O"))
+        st.space("stretch")
+        back = partial(table.seek, max(at - 1, 0))
+        st.button("←", help="Step back", on_click=back, disabled=not at)
+        st.button("→", help="Step forward", on_click=table.advance, disabled=not table.can_advance)
+    with st.container(key="autoplay"):
+        if table.running:
+            every(AUTOPLAY_SECONDS, table.advance)
 
-    def step(sign: str, label: str, enabled: bool, run: Callable[[], None]) -> Node:
-        action = Action(f"{label} from {at}", run) if enabled else None
-        return button(sign, action, "icon", aria_label=label, data_tip=label)
 
-    return [
-        span("gap"),
-        step("←", "Step back", at > 0, partial(table.seek, at - 1)),
-        step("→", "Step forward", table.can_advance, table.advance),
-    ]
+def seat_picker(table: Table[Any]) -> None:
+    seat = synced(table.parameters[2], table.seat, table.take_seat)
+    st.segmented_control("You play", SEATS, required=True, **seat)
 
 
-def move_list(table: Table[Any], describe: Callable[[int, int], tuple[str, str, bool]]) -> Node:
-    """`describe(ply, move)` gives a move's short name, its long one, and whether it was wrong."""
-    first = max(table.cursor - MOVES_LISTED + 10, 0)
-    chips = []
-    for ply, move in list(enumerate(table.line.moves))[first : first + MOVES_LISTED]:
-        name, said, wrong = describe(ply, move)
-        said = f"Move {ply + 1}: {said}"
-        css = "chip" + " wrong" * wrong
-        css += " latest" * (ply + 1 == table.cursor) + " outside" * (ply >= table.cursor)
-        action = Action(f"show {ply + 1}", partial(table.seek, ply + 1))
-        chips.append(
-            element("button", css, name, data_action=action, aria_label=said, data_tip=said)
+def game_box(table: Table[Any], placeholder: str = "X5 O6 X4") -> None:
+    """A form for typing a game. One that is wrong stays in the box, to be mended."""
+    key = f"typed {table.parameters[0]}"
+
+    def load() -> None:
+        try:
+            if st.session_state[key].strip():
+                table.load(table.parse(st.session_state[key]))
+            st.session_state[key] = ""
+        except InputError as error:
+            st.session_state["typing error"] = str(error)
+
+    with st.form(f"{key} form", border=False):
+        with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
+            label = "Type or paste a game"
+            st.text_input(label, key=key, placeholder=placeholder, max_chars=MAX_GAME_CHARACTERS)
+            st.form_submit_button("Load", on_click=load)
+        if error := st.session_state.pop("typing error", None):
+            show_problem("That is not a game.", error)
+
+
+def shows_model(visit: Visit) -> bool:
+    return visit.choices.get("probabilities") == "on"
+
+
+def fading_board(visit: Visit, reason: Iterable[int] = ()) -> None:
+    """The fading game with its buttons, and two switches that give the next move away."""
+    table, game = visit.table, visit.game
+    game_status(table)
+    prediction = predict(visit.model, game, visit.temperature) if shows_model(visit) else None
+    board(
+        table,
+        probabilities=prediction.move_probabilities if prediction else None,
+        verdict=solve(game) if visit.choices.get("verdicts") == "on" else None,
+        reason=reason,
+    )
+    game_buttons(table)
+    with st.container(horizontal=True):
+        st.toggle("Probabilities", **linked("probabilities", (False, True)))
+        st.toggle("Perfect play", **linked("verdicts", (False, True)))
+
+
+def beside_board(visit: Visit) -> tuple[DeltaGenerator, Position]:
+    """Put the board and its settings in a narrow column, for a page of tools.
+
+    Returns the wide column beside it, and the position that is named at its top.
+    """
+    narrow, wide = st.columns([1, 2.9], gap="medium")
+    with narrow, st.container(key="side_board"):
+        fading_board(visit)
+        model_picker(visit)
+        temperature_slider(visit)
+        seat_picker(visit.table)
+        game_box(visit.table)
+    with wide:
+        position = _chosen_position(visit)
+    return wide, position
+
+
+def _chosen_position(visit: Visit) -> Position:
+    game, moments = visit.game, {"last": "Before the reply", "next": "The board now"}
+    position = decided_position(visit.table)
+    if game.is_over:  # No move is left to choose, so the last one is shown whoever made it.
+        position = Position(game.after(len(game.moves) - 1), game.moves[-1])
+    with st.container(horizontal=True, vertical_alignment="center"):
+        heading = st.container()
+        moment = st.segmented_control(
+            "Position",
+            moments,
+            format_func=moments.__getitem__,
+            required=True,
+            disabled=game.is_over or position.played is None,
+            label_visibility="collapsed",
+            **linked("moment", list(moments)),
         )
-    return box("chips limited", *chips, role="group", aria_label="Moves", key="moves")
-
-
-def _describe(reviewed: list[ReviewedMove], ply: int, square: int) -> tuple[str, str, bool]:
-    name = move_name(ply, square)
-    if reviewed and (move := reviewed[ply]).is_mistake:
-        said = f"{name}, a mistake: it {move.after}, where the best move {move.before}"
-        return f"{name}?", said, True
-    return name, name, False
+    if moment == "next" and not game.is_over:
+        position = Position(game)
+    heading.markdown(f"{as_code(visit.model_name)} **{position.name}**")
+    return position

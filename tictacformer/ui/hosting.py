@@ -1,24 +1,39 @@
-"""`app --read-only`: visitors may look and play, but nothing that they do reaches the disk."""
+"""Who may write. In a read-only app, nothing that a visitor does reaches the disk."""
 
-import threading
+import ipaddress
 
+import streamlit as st
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tictacformer.errors import InputError
 
 REFUSAL = "This app is read-only. To train or upload a model, run tictacformer on your own machine."
+LOOPBACK_NAMES = ["localhost", "127.0.0.1", "::1"]
 
-# This is process state, not session state, so no request can change it.
-_read_only = threading.Event()
+# What `--writable` or `--read-only` chose. It is not session state, so no request can change it.
+_writable: bool | None = None
 
 
-def become_read_only() -> None:
-    _read_only.set()
+def set_writable(writable: bool | None) -> None:
+    global _writable
+    _writable = writable
 
 
 def read_only() -> bool:
-    return _read_only.is_set()
+    """Unless an option says otherwise, it is so whenever other machines can reach the app."""
+    if _writable is not None:
+        return not _writable
+    names = st.get_option("server.allowedHosts") or ["*"]
+    return not all(map(is_loopback, [st.get_option("server.address") or "0.0.0.0", *names]))
+
+
+def is_loopback(host: str) -> bool:
+    """A name other than localhost does not count: it may be a proxy's."""
+    try:
+        return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
 
 
 def check_writable() -> None:

@@ -1,35 +1,33 @@
 """Start the app's server."""
 
 import gc
-import ipaddress
 import socket
 import sys
 import threading
 import time
 import webbrowser
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from importlib import import_module
+from importlib.util import find_spec
 
 import streamlit as st
 from starlette.middleware import Middleware
 
 from tictacformer.errors import InputError, check_whole
 from tictacformer.solvers.retrograde import solution
-from tictacformer.ui.hosting import become_read_only, refuse_writes
+from tictacformer.ui.hosting import LOOPBACK_NAMES, is_loopback, refuse_writes, set_writable
 
 FIRST_PORT = 8501
-NETWORK_WARNING = (
-    "warning: the app listens on {host} and has no login. Whoever can reach it can start and "
-    "stop runs, and write files under runs/. Add --read-only to host a class."
-)
 # .streamlit/config.toml repeats these for `streamlit run app.py`.
 SETTINGS = {
     "server.address": "127.0.0.1",  # Streamlit's default is every interface.
+    "server.allowedHosts": LOOPBACK_NAMES,
     "server.headless": True,  # We open the browser ourselves, once there is something to see.
     "server.fileWatcherType": "none",
     "server.maxUploadSize": 10,  # MB; the largest model that we allow takes 5
     "browser.gatherUsageStats": False,
+    "runner.fastReruns": False,  # One run of a visitor's at a time, or a quick click may be lost.
     "runner.magicEnabled": False,
     "runner.postScriptGC": False,  # With torch loaded, a collection doubles each move's time.
     "client.toolbarMode": "viewer",
@@ -46,12 +44,21 @@ SETTINGS = {
 }
 
 
-def launch(host: str, port: int | None, *, open_browser: bool, read_only: bool = False) -> None:
+def launch(
+    host: str,
+    port: int | None,
+    *,
+    open_browser: bool,
+    writable: bool | None = None,
+    allowed_hosts: Sequence[str] = (),
+) -> None:
+    """`allowed_hosts` are further names to answer to, such as a proxy's."""
     port = _free_port(host, port)
-    if read_only:
-        become_read_only()
-    elif reaches_the_network(host):
-        print(NETWORK_WARNING.format(host=host), file=sys.stderr)
+    set_writable(writable)
+    # A web page can point its own name at 127.0.0.1, so there the app answers only to known names.
+    names = [*LOOPBACK_NAMES, host, *allowed_hosts] if is_loopback(host) or allowed_hosts else ["*"]
+    if writable is None and not all(map(is_loopback, names)):
+        print("Others can reach the app, so it is read-only. See --writable.", file=sys.stderr)
     own_host = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
     shown_host = f"[{own_host}]" if ":" in own_host else own_host
     threading.Thread(target=_warm_up, daemon=True).start()
@@ -59,17 +66,14 @@ def launch(host: str, port: int | None, *, open_browser: bool, read_only: bool =
         opening = [own_host, port, shown_host]
         threading.Thread(target=_open_when_ready, args=opening, daemon=True).start()
     address = {"server.address": host, "server.port": port, "browser.serverAddress": shown_host}
-    app = st.App(_run_page, middleware=[Middleware(refuse_writes)], lifespan=_stop_runs_at_the_end)
-    app.run(config={**SETTINGS, **address})
-
-
-def reaches_the_network(host: str) -> bool:
-    found = socket.getaddrinfo(host or "0.0.0.0", None)
-    return not all(ipaddress.ip_address(address[0]).is_loopback for *_, address in found)
+    script = find_spec("tictacformer.script.app")
+    assert script and script.origin
+    app = st.App(script.origin, middleware=[Middleware(refuse_writes)], lifespan=_stop_runs)
+    app.run(config={**SETTINGS, **address, "server.allowedHosts": names})
 
 
 @asynccontextmanager
-async def _stop_runs_at_the_end(app: object) -> AsyncIterator[None]:
+async def _stop_runs(app: object) -> AsyncIterator[None]:
     """After SIGTERM the server winds down, but Python's exit handlers never run."""
     yield
     import_module("tictacformer.ui.background").stop_all()
@@ -79,18 +83,13 @@ def _warm_up() -> None:
     """Do the first page's slow work while the server starts and the browser loads its scripts."""
     gc.disable()  # These imports make many objects and no garbage.
     try:
+        import_module("tictacformer.ui.shell")
         import_module("tictacformer.ui.views.play")
         solution()
         import_module("pandas")  # Streamlit's widgets do, on first use.
         gc.freeze()
     finally:
         gc.enable()
-
-
-def _run_page() -> None:
-    from tictacformer.ui.main import main
-
-    main()
 
 
 def _free_port(host: str, wanted: int | None) -> int:

@@ -1,15 +1,14 @@
 """A game in progress: who plays which side, the moves and who made them, and the one on show."""
 
-from collections.abc import Callable, Mapping
+import secrets
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Generic, Protocol, Self, TypeVar
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 from tictacformer.errors import InputError, check_choice, quote
 from tictacformer.evaluation.matches import MOVE_CAP
 from tictacformer.games.base import SIDES, Game
 from tictacformer.games.notation import MAX_MOVES
-from tictacformer.ui.decision import Decision
 
 # The visitor plays one side, both sides, or neither.
 SEATS = ("X", "O", "Both", "Watch")
@@ -24,24 +23,37 @@ class Rewindable(Game, Protocol):
 TableGame = TypeVar("TableGame", bound=Rewindable)
 
 
+@dataclass(frozen=True)
+class Move:
+    square: int
+    player: str  # VISITOR, or a computer's name
+    record: Any = None  # how it was chosen, kept as it was whatever the settings become
+
+
 @dataclass
 class Table(Generic[TableGame]):
     line: TableGame  # with any moves that have been stepped back over
-    computer_move: Callable[[TableGame], int | Decision]
-    computer_for: Callable[[str], str] = lambda side: "the computer"  # its name, by side
+    computer_move: Callable[[TableGame], Move]
+    parse: Callable[[str], TableGame]
+    write: Callable[[TableGame], str]
+    parameters: tuple[str, str, str]  # the address's names for the moves, later moves and seat
+    square_of_digit: Callable[[TableGame, int], int | None] = lambda game, digit: digit
     seat: str = "X"
     cursor: int = 0  # how many moves of the line are on show
     run_until: int = 0  # the game plays itself while the cursor is below this
-    message: str = ""  # shown until the game changes
-    message_is_problem: bool = False
-    refused_text: str = ""  # a typed game that is wrong, kept to be mended
-    computer_moved_last: bool = False
     # By ply. A move from a link, a reload or the text box has no entry: nobody knows who made it.
-    _made_by: dict[int, str | Decision] = field(default_factory=dict)
+    made: dict[int, Move] = field(default_factory=dict)
+    # The board's key is new in each visit, so that a restarted server replays no old presses.
+    key: str = field(default_factory=lambda: f"board-{secrets.token_hex(4)}")
+    answered: int = 0  # the id of the last press that was played or refused
 
     @property
     def game(self) -> TableGame:
         return self.line.after(self.cursor)
+
+    @property
+    def last_move(self) -> Move | None:
+        return self.made.get(self.cursor - 1)
 
     @property
     def can_move(self) -> bool:
@@ -59,36 +71,13 @@ class Table(Generic[TableGame]):
     def running(self) -> bool:
         return self.cursor < self.run_until and self.can_advance
 
-    @property
-    def last_mover(self) -> str | None:
-        return self.mover_of(self.cursor - 1)
-
-    @property
-    def last_decision(self) -> Decision | None:
-        return self.decision_of(self.cursor - 1)
-
-    def mover_of(self, ply: int) -> str | None:
-        """Who made that move, if it is known: VISITOR, or a computer's name."""
-        made_by = self._made_by.get(ply)
-        return made_by.name if isinstance(made_by, Decision) else made_by
-
-    def decision_of(self, ply: int) -> Decision | None:
-        """How that move was chosen, if a transformer is known to have chosen it."""
-        made_by = self._made_by.get(ply)
-        return made_by if isinstance(made_by, Decision) else None
-
-    def load(self, game: TableGame, decisions: Mapping[int, Decision] | None = None) -> None:
+    def load(self, game: TableGame) -> None:
         """Show a game just as it is. Nobody moves until asked."""
-        self.line, self._made_by = game, dict(decisions or {})
+        self.line, self.made = game, {}
         self.seek(len(game.moves))
 
     def seek(self, cursor: int) -> None:
         self.cursor, self.run_until = cursor, 0
-        self.computer_moved_last, self.refused_text = False, ""
-        self.say("")
-
-    def say(self, message: str, *, problem: bool = False) -> None:
-        self.message, self.message_is_problem = message, problem
 
     def new_game(self) -> None:
         self.load(self.line.after(0))
@@ -99,33 +88,29 @@ class Table(Generic[TableGame]):
         self.pause()
         if seat == "Watch":
             self.run()
-        elif self.computers_turn:
-            self._reply()
+        self._reply()
 
     def play(self, square: int) -> None:
         """The visitor's move, and the reply. Moving on the computer's turn takes over its side."""
+        if self.running or not self.can_move or square not in self.game.legal_moves:
+            return
         if self.seat in SIDES:
             self.seat = self.game.to_move
-        self._move(square, VISITOR)
-        if self.seat in SIDES and self.computers_turn:
-            self._reply()
+        self._move(Move(square, VISITOR))
+        self._reply()
 
     def undo(self) -> None:
         """Take back the visitor's last move, and any reply to it."""
-        plies = 2 if self.seat == self.game.to_move else 1
-        self.seek(max(self.cursor - plies, 0))
+        self.seek(max(self.cursor - (2 if self.seat == self.game.to_move else 1), 0))
         self.line = self.game
-        if self.seat in SIDES and self.computers_turn:
-            self._reply()
+        self._reply()
 
     def advance(self) -> None:
         """One move on: along the line, or by the computer where the line ends."""
-        until = self.run_until
         if self.cursor < len(self.line.moves):
             self.cursor += 1
         elif self.computers_turn:
-            self._reply()
-        self.run_until = until
+            self._move(self.computer_move(self.game))
 
     def run(self) -> None:
         self.run_until = self.cursor + MOVE_CAP  # A drawn game would go on for ever.
@@ -133,59 +118,43 @@ class Table(Generic[TableGame]):
     def pause(self) -> None:
         self.run_until = 0
 
+    def query(self) -> dict[str, str]:
+        """This table's part of the address. What is at its default is left out."""
+        later = " ".join(map(str, self.line.moves[self.cursor :]))
+        texts = self.write(self.game), later, "" if self.seat == "X" else self.seat
+        return {name: text for name, text in zip(self.parameters, texts, strict=True) if text}
+
+    def readers(self) -> dict[str, Callable[[str], object]]:
+        """For each parameter, what takes its text from an address. "" is its default."""
+        readers = self._read_moves, self._read_later, self._read_seat
+        return dict(zip(self.parameters, readers, strict=True))
+
     def _reply(self) -> None:
-        chosen = self.computer_move(self.game)
-        if isinstance(chosen, Decision):
-            self._move(chosen.move, chosen)
+        if self.seat in SIDES and self.computers_turn:
+            self._move(self.computer_move(self.game))
+
+    def _move(self, move: Move) -> None:
+        self.line = self.game.play(move.square)
+        self.made = {ply: made for ply, made in self.made.items() if ply < self.cursor}
+        self.made[self.cursor] = move
+        self.cursor += 1
+
+    def _read_moves(self, text: str) -> None:
+        game = self.parse(text)
+        if self.line.moves[: len(game.moves)] == game.moves:  # so who made them is still known
+            self.seek(len(game.moves))
         else:
-            self._move(chosen, self.computer_for(self.game.to_move))
-        self.computer_moved_last = True
+            self.load(game)
 
-    def _move(self, move: int, made_by: str | Decision) -> None:
-        self.line = self.game.play(move)
-        self._made_by = {ply: by for ply, by in self._made_by.items() if ply < self.cursor}
-        self._made_by[self.cursor] = made_by
-        self.seek(self.cursor + 1)
+    def _read_later(self, text: str) -> None:
+        line = self.game
+        for square in text.split()[: MAX_MOVES - self.cursor]:
+            if not square.isdecimal() or len(square) > 2:
+                raise InputError(f"{quote(square)} is not the number of a square.")
+            line = line.play(int(square))
+        if line != self.line:
+            self.made = {ply: made for ply, made in self.made.items() if ply < self.cursor}
+        self.line = line
 
-
-@dataclass(frozen=True)
-class Spelling(Generic[TableGame]):
-    """How the address holds a table: three parameters, and the game's notation."""
-
-    moves: str  # those on show
-    later: str  # those stepped back over, as plain numbers
-    seat: str
-    parse: Callable[[str], TableGame]
-    write: Callable[[TableGame], str]
-
-    def query(self, table: Table[TableGame]) -> dict[str, str]:
-        state = {
-            self.moves: self.write(table.game),
-            self.later: " ".join(map(str, table.line.moves[table.cursor :])),
-            self.seat: "" if table.seat == "X" else table.seat,
-        }
-        return {name: text for name, text in state.items() if text}
-
-    def readers(self, table: Table[TableGame]) -> dict[str, Callable[[str], object]]:
-        return {
-            self.moves: lambda text: table.load(self.parse(text)),
-            self.later: partial(_read_later, table),
-            self.seat: partial(_read_seat, table),
-        }
-
-
-def _read_later(table: Table[TableGame], text: str) -> None:
-    line = table.game
-    for move in text.split()[: MAX_MOVES - table.cursor]:
-        if not move.isdecimal() or len(move) > 2:
-            raise InputError(f"{quote(move)} is not the number of a square.")
-        try:
-            line = line.play(int(move))
-        except InputError as error:
-            raise InputError(f"Move {len(line.moves) + 1}: {error}.") from None
-    table.line = line
-
-
-def _read_seat(table: Table[TableGame], text: str) -> None:
-    check_choice("seat", text, SEATS)
-    table.seat = text
+    def _read_seat(self, text: str) -> None:
+        self.seat = check_choice("seat", text or "X", SEATS)

@@ -5,25 +5,24 @@ from functools import partial
 
 from tictacformer.errors import InputError, check_choice
 from tictacformer.evaluation.matches import random_openings
-from tictacformer.ui.table import Spelling, Table
+from tictacformer.ui.table import Move, Table
 from tictacformer.ultimate import Search, UltimateGame
 from tictacformer.ultimate.measures.tournament import OPENING_PLIES
 from tictacformer.ultimate.roster import Member, read_roster
 
 DEFAULTS = {"agent": "champion", "rival": "ddqn-refined"}
 SIMULATIONS = {0: "No search", 50: "50", 400: "400", 2000: "2,000"}
-SPELLING = Spelling(
-    "ultimate",
-    "ultimate_later",
-    "side",
-    UltimateGame.parse,
-    lambda game: " ".join(map(str, game.moves)),
-)
 
 
 class UltimateVisit:
     def __init__(self) -> None:
-        self.table = Table(UltimateGame(), self._computer_move, self.computer_for)
+        self.table = Table(
+            UltimateGame(),
+            self._computer_move,
+            lambda text: UltimateGame(text or ()),
+            lambda game: " ".join(map(str, game.moves)),
+            ("ultimate", "ultimate_later", "side"),
+        )
         self.agent, self.rival = DEFAULTS["agent"], DEFAULTS["rival"]
         self.simulations = 0
         self.roster: dict[str, Member] = {}  # read when the page is first opened
@@ -49,8 +48,7 @@ class UltimateVisit:
         if not self.roster:
             raise InputError("No Ultimate agent can be opened. Install tictacformer again.")
         for role in ("agent", "rival"):
-            if (name := getattr(self, role)) not in self.roster:
-                self.table.say(f"{name} can no longer be opened.", problem=True)
+            if getattr(self, role) not in self.roster:
                 setattr(self, role, next(iter(self.roster)))
 
     def deal_opening(self) -> None:
@@ -63,22 +61,27 @@ class UltimateVisit:
         agents = {"agent": self.agent, "rival": self.rival}
         chosen = {role: name for role, name in agents.items() if name != DEFAULTS[role]}
         search = {"simulations": str(self.simulations)} if self.simulations else {}
-        return {**SPELLING.query(self.table), **chosen, **search}
+        return {**self.table.query(), **chosen, **search}
 
     def readers(self) -> dict[str, Callable[[str], object]]:
         agents = {role: partial(self._read_agent, role) for role in DEFAULTS}
-        return {**SPELLING.readers(self.table), **agents, "simulations": self._read_simulations}
+        return {**self.table.readers(), **agents, "simulations": self._read_simulations}
 
     def _read_simulations(self, text: str) -> None:
-        self.simulations = int(check_choice("number", text, list(map(str, SIMULATIONS))))
+        self.simulations = int(check_choice("number", text or "0", list(map(str, SIMULATIONS))))
 
     def _read_agent(self, role: str, text: str) -> None:
+        if not text:
+            setattr(self, role, DEFAULTS[role])
+            return
         roster = read_roster()
         text = text if text in roster else text.lower()
         check_choice("agent", text, roster)
         setattr(self, role, text)
 
-    def _computer_move(self, game: UltimateGame) -> int:
+    def _computer_move(self, game: UltimateGame) -> Move:
+        name = self.computer_for(game.to_move)
         if self.simulations:
-            return self.search(game).move
-        return self.roster[self.agent_for(game.to_move)].agent.choose_moves([game])[0]
+            search = self.search(game)
+            return Move(search.move, name, search)
+        return Move(self.roster[self.agent_for(game.to_move)].agent.choose_moves([game])[0], name)

@@ -64,15 +64,6 @@ export function smallBoardNode({ label, ...shown }) {
   return ["svg", { ...drawing, "aria-label": label }, smallBoardCells(shown)];
 }
 
-/** The tree with each ["board", fields] and ["small-board", fields] from boards.py drawn. */
-export function withBoards(node) {
-  if (typeof node === "string") return node;
-  const [tag, attributes, ...children] = node;
-  if (tag === "board") return boardNode(attributes);
-  if (tag === "small-board") return smallBoardCells(attributes);
-  return [tag, attributes, ...children.map(withBoards)];
-}
-
 /** By square, the side of each mark on the board, and whether it is "latest" or "fading". */
 function marksOf(moves, kept) {
   const mayFade = kept < SQUARES.length && !winningLine(moves, kept);

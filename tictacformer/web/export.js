@@ -13,7 +13,7 @@ export function openExportMenu(button) {
   const figure = button.closest("figure");
   const about = figure.closest("[data-about]")?.dataset.about;
   const title = button.dataset.export + (about ? ` (${about})` : "");
-  const heatmap = figure.querySelector("heat-map")?.heatmap;
+  const heatmap = figure.querySelector("heat-map");
   const formats = {
     SVG: () => new Blob([standaloneSvg(figure, title)], { type: "image/svg+xml" }),
     PNG: () => toPng(standaloneSvg(figure, title)),
@@ -34,6 +34,7 @@ export function openExportMenu(button) {
       button.focus();
     };
   }
+  menu.onkeydown = ({ key }) => key === "Escape" && menu.remove();
   menu.firstChild.focus();
 }
 

@@ -1,7 +1,7 @@
-// A matrix as coloured cells, with labels and a colour scale. Cells of one colour share one path,
+// <heat-map>: a matrix as coloured cells, with labels and a scale. Cells of one colour share a path,
 // which keeps a page of thirty tensors quick, and every one of them a vector drawing.
 
-import { create, patchChildren } from "./patch.js";
+import { patchChildren } from "./patch.js";
 
 const SHADES = 24; // on each side of zero
 const SCALE_HEIGHT = 22;
@@ -11,78 +11,50 @@ const PALETTES = {
   dark: { zero: [34, 35, 44], up: [255, 166, 77], down: [98, 178, 255], share: [190, 170, 255] },
 };
 
-const colourReader = document.createElement("canvas").getContext("2d");
-
-export function toRgb(colour) {
-  colourReader.fillStyle = "#ffffff";
-  colourReader.fillStyle = colour.trim();
-  return [1, 3, 5].map((at) => parseInt(colourReader.fillStyle.slice(at, at + 2), 16));
-}
-
 export function showNumber(value, digits = 4) {
   if (value === -Infinity) return "−∞";
   return String(Number(value.toPrecision(digits))).replace("-", "−");
 }
 
-export class Heatmap {
-  constructor(host, scene) {
-    Object.assign(this, { host, scene });
-    this.svg = host.appendChild(create("svg", host));
-    this.svg.setAttribute("class", "drawing");
-    host.tabIndex = 0;
-    host.setAttribute("role", "img");
-    host.onclick = () => this.pick();
-    host.onkeydown = (event) => this.key(event);
-    this.observer = new ResizeObserver(([entry]) => {
-      if (entry.contentRect.width === this.width) return;
-      this.width = entry.contentRect.width;
+class Heatmap extends HTMLElement {
+  connectedCallback() {
+    this.tabIndex = 0;
+    this.setAttribute("role", "img");
+    this.onkeydown = (event) => this.key(event);
+    this.onpointermove = this.onpointerdown = (event) => this.point(event);
+    this.observer = new ResizeObserver(([{ contentRect }]) => {
+      if (contentRect.width === this.width) return;
+      this.width = contentRect.width;
       this.draw();
     });
-    this.observer.observe(host);
-    // A heatmap far off the screen waits to be redrawn until it comes near.
-    this.nearness = new IntersectionObserver(
-      (entries) => {
-        this.far = !entries.at(-1).isIntersecting;
-        if (this.stale && !this.far) this.draw();
-      },
-      { rootMargin: "100px", scrollMargin: "100px" },
-    );
-    this.nearness.observe(host);
+    this.observer.observe(this);
   }
 
-  stop() {
+  disconnectedCallback() {
     this.observer.disconnect();
-    this.nearness.disconnect();
   }
 
+  /** `heatmap` in ui/components/figures.py makes the `spec`. Its `values` are float32 in base 64. */
   update(spec) {
-    const theme = this.scene.root.classList.contains("dark") ? "dark" : "light";
-    const signature = theme + JSON.stringify(spec);
+    const signature = this.theme + JSON.stringify(spec);
     if (signature === this.signature) return;
-    Object.assign(this, { spec, signature, palette: PALETTES[theme], cursor: null });
-    this.decoded = null;
-    const longest = Math.max(...spec.columns.map((label) => label.length));
-    this.top = spec.numbered ? 14 : 8 + longest * CHARACTER_WIDTH;
-    this.left = 8 + Math.max(5, ...spec.rows.map((label) => label.length)) * CHARACTER_WIDTH;
+    const bytes = Uint8Array.from(atob(spec.values), (letter) => letter.charCodeAt(0));
+    Object.assign(this, { spec, signature, values: new Float32Array(bytes.buffer), cursor: null });
+    const longest = (labels) => Math.max(5, ...labels.map((label) => label.length));
+    this.top = spec.numbered ? 14 : 8 + longest(spec.columns) * CHARACTER_WIDTH;
+    this.left = 8 + longest(spec.rows) * CHARACTER_WIDTH;
     this.height = this.top + spec.height + SCALE_HEIGHT;
-    this.host.style.height = `${this.height}px`;
-    this.host.style.cursor = spec.action ? "pointer" : "crosshair";
-    this.host.setAttribute("aria-label", `${spec.description}. Arrow keys read the values.`);
-    this.stale = true;
-    if (!this.far) this.draw();
+    this.style.height = `${this.height}px`;
+    this.setAttribute("aria-label", `${spec.description}. Arrow keys read the values.`);
+    this.draw();
   }
 
-  get values() {
-    if (!this.decoded) {
-      const text = atob(this.spec.values);
-      const bytes = new Uint8Array(text.length).map((_, at) => text.charCodeAt(at));
-      this.decoded = new Float32Array(bytes.buffer);
-    }
-    return this.decoded;
+  get theme() {
+    return this.closest(".scene.dark") ? "dark" : "light";
   }
 
   colour(shade) {
-    const { zero, up, down, share } = this.palette;
+    const { zero, up, down, share } = PALETTES[this.theme];
     const end = shade < 0 ? down : this.spec.signed ? up : share;
     const mix = Math.abs(shade) / SHADES;
     return `rgb(${zero.map((start, i) => Math.round(start + (end[i] - start) * mix))})`;
@@ -90,13 +62,11 @@ export class Heatmap {
 
   draw() {
     if (!this.width) return;
-    this.stale = false;
     const { rows, columns, slots, square, height } = this.spec;
     this.cellHeight = height / Math.max(rows.length, slots);
     this.cellWidth = (this.width - this.left - 1) / Math.max(columns.length, square ? slots : 0);
-    this.svg.setAttribute("viewBox", `0 0 ${this.width} ${this.height}`);
-    const nodes = [this.cells(), this.labels(), this.outlines(), this.scale()];
-    patchChildren(this.svg, nodes, this.scene);
+    const svg = { class: "drawing", viewBox: `0 0 ${this.width} ${this.height}` };
+    patchChildren(this, [["svg", svg, this.cells(), this.labels(), this.outlines(), this.scale()]]);
   }
 
   cells() {
@@ -135,9 +105,9 @@ export class Heatmap {
       const place = numbered ? { x: x(column), y: 6 } : { transform: turned };
       texts.push(["text", { class: numbered ? "tick middle" : "tick", ...place }, label]);
     });
-    if (percents) {
+    if (percents && this.cellWidth >= 18) {
       this.values.forEach((value, index) => {
-        if (!Number.isFinite(value)) return;
+        if (!(Math.abs(value) >= 0.005)) return;
         const css = `tick middle ${value / limit > 0.55 ? "inverse" : "strong"}`;
         const place = { x: x(index % columns.length), y: y(Math.floor(index / columns.length)) };
         texts.push(["text", { class: css, ...place }, String(Math.round(100 * value))]);
@@ -151,9 +121,9 @@ export class Heatmap {
       const [x, y] = [this.left + column * this.cellWidth, this.top + row * this.cellHeight];
       return ["rect", { class: css, x, y, width: count * this.cellWidth, height: this.cellHeight }];
     };
-    const { marked, picked, columns } = this.spec;
+    const { marked, columns } = this.spec;
     const boxes = marked.map((row) => outline("outline thin", row, 0, columns.length));
-    for (const cell of [picked, this.cursor]) if (cell) boxes.push(outline("outline", ...cell, 1));
+    if (this.cursor) boxes.push(outline("outline", ...this.cursor, 1));
     return ["g", {}, ...boxes];
   }
 
@@ -176,50 +146,49 @@ export class Heatmap {
     ];
   }
 
-  /** Move the cursor to a cell, and say what is in it. */
-  moveTo(row, column) {
+  /** What is in a cell, or "" if there is no such cell. */
+  describe(row, column) {
     const { rows, columns } = this.spec;
-    const inside = row >= 0 && row < rows.length && column >= 0 && column < columns.length;
-    if (!inside) return "";
-    this.cursor = [row, column];
+    if (!(row in rows && column in columns)) return "";
     const value = showNumber(this.values[row * columns.length + column]);
     return `${rows[row]}, ${columns[column]}: ${value}`;
   }
 
-  pointAt(event) {
-    const { left, top } = this.host.getBoundingClientRect();
-    this.cursor = null;
-    return this.moveTo(
-      Math.floor((event.clientY - top - this.top) / this.cellHeight),
-      Math.floor((event.clientX - left - this.left) / this.cellWidth),
+  point({ clientX, clientY }) {
+    const { left, top } = this.getBoundingClientRect();
+    this.dataset.tip = this.describe(
+      Math.floor((clientY - top - this.top) / this.cellHeight),
+      Math.floor((clientX - left - this.left) / this.cellWidth),
     );
   }
 
   key(event) {
-    if (event.key === "Enter") return this.pick();
     const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
     if (!step[event.key]) return;
     event.preventDefault();
     const cell = this.cursor?.map((at, axis) => at + step[event.key][axis]) ?? [0, 0];
-    const text = this.moveTo(...cell);
+    const text = this.describe(...cell);
     if (!text) return;
+    this.cursor = cell;
     this.draw();
-    const { left, top } = this.host.getBoundingClientRect();
+    const { left, top } = this.getBoundingClientRect();
     const [x, y] = [this.left + cell[1] * this.cellWidth, this.top + cell[0] * this.cellHeight];
-    this.scene.tooltip.show(text, left + x, top + y);
+    const detail = { text, x: left + x, y: top + y };
+    this.dispatchEvent(new CustomEvent("tip", { bubbles: true, detail }));
   }
 
-  pick() {
-    if (this.spec.action && this.cursor) this.scene.send(this.spec.action, this.cursor);
-  }
-
+  /** A label may be a visitor's text, which a spreadsheet must not take for a formula. */
   toCsv() {
     const { rows, columns } = this.spec;
-    const quoted = (label) => `"${label.replaceAll('"', '""')}"`;
+    const quoted = (label) => `"${label.replace(/^\s*[=+\-@]/, "'$&").replaceAll('"', '""')}"`;
     const lines = rows.map((label, row) => {
       const values = this.values.subarray(row * columns.length, (row + 1) * columns.length);
       return [quoted(label), ...Array.from(values, (value) => Number(value.toPrecision(9)))];
     });
-    return [["", ...columns.map(quoted)], ...lines].map((line) => `${line}\n`).join("");
+    const text = [["", ...columns.map(quoted)], ...lines].map((line) => `${line}\n`).join("");
+    return `\uFEFF${text}`; // Without this mark, Excel does not read it as UTF-8.
   }
 }
+
+// Each of the app's components loads its own copy of this module.
+if (!customElements.get("heat-map")) customElements.define("heat-map", Heatmap);

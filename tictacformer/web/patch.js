@@ -1,7 +1,5 @@
 // Bring the page's elements into line with a tree of [tag, attributes, ...children].
 
-import { Heatmap } from "./heatmap.js";
-
 export const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
 
 export function patchChildren(parent, nodes, scene) {
@@ -17,10 +15,7 @@ export function patchChildren(parent, nodes, scene) {
     else if (child.data !== node) child.data = node;
     return child;
   });
-  for (const unused of old.values()) {
-    for (const part of [unused, ...(unused.querySelectorAll?.("heat-map") ?? [])]) part.heatmap?.stop();
-    unused.remove();
-  }
+  for (const unused of old.values()) unused.remove();
   children.forEach((child, index) => {
     if (parent.childNodes[index] !== child) parent.insertBefore(child, parent.childNodes[index]);
   });
@@ -33,11 +28,6 @@ export function create(tag, parent) {
 }
 
 export function patchElement(element, [tag, { key, ...attributes }, ...children], scene) {
-  if (tag === "heat-map") {
-    element.heatmap ??= new Heatmap(element, scene);
-    element.heatmap.update(attributes);
-    return;
-  }
   if (tag.includes("-")) return element.update(attributes); // a custom element draws itself
   for (const name of element.getAttributeNames()) {
     // Whether a <details> is open is the reader's business.

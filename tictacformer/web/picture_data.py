@@ -1,4 +1,4 @@
-"""A config and tensors in the form that the picture takes. docs/app.md lists its fields."""
+"""A config and tensors in the form that the picture takes. picture/element.js lists its fields."""
 
 import base64
 from collections.abc import Iterable, Mapping
@@ -19,15 +19,13 @@ def pack_config(config: "ModelConfig") -> dict[str, Any]:
     return {**asdict(config), "positions": config.position_kind}
 
 
+def pack_floats(tensor: NDArray[Any]) -> str:
+    """Its float32 bytes in base 64."""
+    return base64.b64encode(np.asarray(tensor, "<f4").tobytes()).decode()
+
+
 def pack_tensors(tensors: Mapping[str, NDArray[Any]]) -> dict[str, Any]:
-    """Each as its shape, and its float32 bytes in base 64."""
-    return {
-        name: {
-            "shape": tensor.shape,
-            "values": base64.b64encode(np.asarray(tensor, "<f4").tobytes()).decode(),
-        }
-        for name, tensor in tensors.items()
-    }
+    return {name: {"shape": t.shape, "values": pack_floats(t)} for name, t in tensors.items()}
 
 
 def text_picture(

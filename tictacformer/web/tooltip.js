@@ -7,13 +7,12 @@ export class Tooltip {
     this.element.setAttribute("role", "status");
     this.hide();
     root.onpointermove = root.onpointerdown = (event) => {
-      const text =
-        event.target.closest("heat-map")?.heatmap.pointAt(event) ??
-        event.target.closest("[data-tip]")?.dataset.tip;
+      const text = event.target.closest("[data-tip]")?.dataset.tip;
       if (text) this.show(text, event.clientX, event.clientY);
       else this.hide();
     };
     root.onpointerleave = (event) => event.pointerType === "mouse" && this.hide();
+    root.addEventListener("tip", ({ detail }) => this.show(detail.text, detail.x, detail.y));
     root.addEventListener("focusout", () => this.hide());
   }
 

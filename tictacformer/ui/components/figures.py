@@ -1,24 +1,33 @@
-"""Drawings of numbers: heatmaps and bar charts."""
+"""Heatmaps and small boards that follow the game. Each can be saved as SVG or PNG.
 
-import base64
-from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Literal
+figures("embedding", heatmap("Embedding", seen["embed"], seen.labels), about="2-head")
+"""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tictacformer.data.tokenizer import TOKEN_NAMES
 from tictacformer.evaluation.predictions import Prediction
-from tictacformer.formatting import percent, signed, whole_percent
-from tictacformer.model.config import PAD, START
-from tictacformer.ui.components.nodes import Action, Node, element, figure, svg, svg_text
+from tictacformer.formatting import signed, whole_percent
+from tictacformer.games.board import BoardGame
+from tictacformer.games.notation import format_game
+from tictacformer.interpret.tracing import Trace
+from tictacformer.model.config import CONTEXT_LENGTH
+from tictacformer.solvers.perfect import solve
+from tictacformer.ui.components import mount
+from tictacformer.ui.components.board import finite
+from tictacformer.web.picture_data import pack_floats
 
-ROW_HEIGHT = 13
-SPELLINGS: dict[str, Callable[[float], str]] = {
-    "signed": signed,
-    "shares": lambda share: percent(share, 1),
-    "counts": "{:,.0f}".format,
-}
+Figure = dict[str, Any]
+
+
+def figures(key: str, *shown: Figure, about: str = "", min_width: int = 0) -> None:
+    """Figures side by side, wrapped into rows. `about` says whose they are in a saved file."""
+    min_width = min_width or (280 if any("heatmap" in figure for figure in shown) else 140)
+    mount("figures", key, {"figures": shown, "about": about, "minWidth": min_width})
 
 
 def heatmap(
@@ -27,115 +36,100 @@ def heatmap(
     rows: Sequence[str],
     columns: Sequence[str] | None = None,
     *,
-    caption: str | None = None,
+    caption: str = "",
     signed: bool = True,
     limit: float | None = None,
     height: int | None = None,
     slots: int = 0,
     marked: Collection[int] = (),
-    picked: tuple[int, int] | None = None,
-    on_pick: Action | None = None,
     percents: bool = False,
-    about: str = "",
-) -> Node:
-    """A matrix. A signed one is centred on zero, and -inf is drawn as a hidden cell.
+) -> Figure:
+    """A matrix, which can also be saved as CSV. A signed one is centred on zero.
 
     `slots` keeps room for that many rows, so that a growing game does not move the page. `marked`
-    rows are outlined. `on_pick` is called with the row and the column of a clicked cell.
+    rows are outlined. With `percents`, each cell has its value written in it.
     """
-    matrix = np.asarray(values, "<f4")
+    matrix = np.asarray(values, np.float32)
     largest = float(np.abs(matrix[np.isfinite(matrix)]).max(initial=0))
     spec = {
         "description": f"{title}, {len(matrix)} rows by {matrix.shape[1]} columns",
-        "values": base64.b64encode(matrix.tobytes()).decode(),
+        "values": pack_floats(matrix),
         "rows": list(rows),
         "columns": list(columns or map(str, range(matrix.shape[1]))),
         "numbered": columns is None,
         "square": columns is not None and list(columns) == list(rows),
         "signed": signed,
         "limit": limit or largest,
-        "height": height or max(len(rows), slots) * (ROW_HEIGHT if len(rows) > 8 else 17),
+        "height": height or max(len(rows), slots) * (14 if max(len(rows), slots) > 8 else 18),
         "slots": slots,
         "marked": list(marked),
-        "picked": picked,
-        "action": on_pick,
         "percents": percents,
     }
-    return figure(title, ["heat-map", spec], caption, "×".join(map(str, matrix.shape)), about=about)
+    shape = "×".join(map(str, matrix.shape))
+    return {"title": title, "shape": shape, "caption": caption, "heatmap": spec}
 
 
-def bars(
-    title: str,
-    amounts: Mapping[str, float],
-    caption: str | None = None,
-    *,
-    kind: Literal["signed", "shares", "counts"] = "signed",
-    dimmed: Collection[str] = (),
-    about: str = "",
-) -> Node:
-    """Labelled bars. Signed amounts go to either side of zero, and shares from 0 to 100%."""
-    amounts = {name: float(amount) for name, amount in amounts.items()}
-    spell = SPELLINGS[kind]
-    left = 10 + 6.2 * max(map(len, amounts))
-    room, step = 305 - left, 19
-    low = min(0.0, *amounts.values())
-    high = 1.0 if kind == "shares" else max(1e-9, *amounts.values())
-    zero = left - room * low / (high - low)
-    parts = [element("line", "rule", x1=zero, x2=zero, y1=0, y2=step * len(amounts))]
-    for index, (name, amount) in enumerate(amounts.items()):
-        y, length = step * (index + 0.5), room * amount / (high - low)
-        colour = "belief" if kind != "signed" else "up" if amount > 0 else "down"
-        bar = element(
-            "rect",
-            f"fill-{'fading' if name in dimmed else colour}",
-            x=round(min(zero, zero + length), 1),
-            y=y - 6,
-            width=round(abs(length), 1),
-            height=12,
-            rx=2,
+def attention_maps(seen: Trace, block: int = 0, height: int = 300) -> list[Figure]:
+    """One map for each head. An edited model's weights need not lie between 0 and 1."""
+    pattern = seen[f"blocks.{block}.pattern"]
+    slots = min(max(len(seen.labels), 8), CONTEXT_LENGTH)
+    return [
+        heatmap(
+            f"Attention map, {f'block {block}, ' * (seen.model.config.depth > 1)}head {head}",
+            weights,
+            seen.labels,
+            seen.labels,
+            signed=bool((pattern < 0).any()),
+            limit=float(np.abs(pattern[np.isfinite(pattern)]).max(initial=1)),
+            height=height,
+            slots=slots,
+            percents=True,
         )
-        shown = spell(amount)
-        texts = svg_text("label end", name, left - 6, y), svg_text("label end", shown, 356, y)
-        parts.append(element("g", "", bar, *texts, data_tip=f"{name}: {amount:.6g}"))
-    described = ", ".join(f"{name} {spell(amount)}" for name, amount in amounts.items())
-    drawing = svg(360, step * len(amounts), f"{title}: {described}", *parts, css="bars")
-    return figure(title, drawing, caption, about=about)
+        for head, weights in enumerate(pattern)
+    ]
 
 
-def token_bars(
-    title: str, prediction: Prediction, caption: str | None = None, *, about: str = ""
-) -> Node:
-    """The probability of each of the 20 tokens. Illegal ones are red, under a grey name."""
-    step, line, tallest = 33, 84, 42
-    legal, probabilities = prediction.legal_tokens, prediction.token_probabilities.tolist()
-    parts = []
-    for side, tokens in enumerate(([*range(9), START], [*range(9, 18), PAD])):
-        floor = line * side + tallest + 14
-        parts.append(element("line", "rule", x1=0, x2=step * len(tokens), y1=floor, y2=floor))
-        for column, token in enumerate(tokens):
-            name, probability, x = TOKEN_NAMES[token], probabilities[token], step * (column + 0.5)
-            top = round(floor - tallest * probability, 1)
-            colour = "fill-belief" if token in legal else "fill-mistake"
-            reach = {"x": x - step / 2, "y": line * side, "width": step, "height": line}
-            parts.append(
-                element(
-                    "g",
-                    "",
-                    element("rect", "fill-none", **reach),
-                    element(
-                        "rect", colour, x=x - 12, y=top, width=24, height=round(floor - top, 1)
-                    ),
-                    svg_text(f"tick middle {'in-use' * (token in legal)}", name, x, floor + 9),
-                    svg_text("tick middle strong", whole_percent(probability), x, top - 7)
-                    if probability >= 0.02
-                    else None,
-                    data_tip=f"{name}{' (not legal)' * (token not in legal)}: {probability:.4g}",
-                )
-            )
-    described = ", ".join(
-        f"{n} {whole_percent(c)}"
-        for n, c in zip(TOKEN_NAMES, probabilities, strict=True)
-        if c > 0.01
-    )
-    drawing = svg(step * 10, 2 * line, f"{title}: {described}", *parts, css="tokens")
-    return figure(title, drawing, caption, about=about)
+def small_board(
+    title: str,
+    game: BoardGame,
+    amounts: Mapping[int, float] | None = None,
+    *,
+    caption: str = "",
+    texts: Mapping[int, str] | None = None,
+    wrong: Collection[int] = (),
+    limit: float | None = None,
+    ringed: int | None = None,
+) -> Figure:
+    """Amounts from 0 to 1 shade the squares violet; with a `limit`, blue or orange by sign.
+
+    Each amount is written on its square unless `texts` says what to write, in red if `wrong`.
+    """
+    amounts = finite(amounts or {})
+    if texts is None:
+        texts = {s: signed(a, 1) if limit else whole_percent(a) for s, a in amounts.items()}
+    said = ", ".join(f"square {square} {' '.join(text.split())}" for square, text in texts.items())
+    spec = {
+        "label": f"{title}: board after {format_game(game)[-47:] or 'no moves'}. {said}",
+        "moves": game.moves,
+        "kept": game.MARKS_KEPT,
+        "amounts": amounts,
+        "texts": {int(square): text for square, text in texts.items()},
+        "wrong": [int(square) for square in wrong],
+        "limit": float(limit) if limit and math.isfinite(limit) else None,
+        "ringed": None if ringed is None else int(ringed),
+    }
+    return {"title": title, "caption": caption, "board": spec}
+
+
+def prediction_board(title: str, prediction: Prediction) -> Figure:
+    """A model's probability for each square, with its top moves beside perfect play."""
+    game, top = prediction.game, prediction.top_moves
+    safe = solve(game).safe
+    unsafe = [square for square in game.legal_moves if square not in safe]
+    if not top:
+        caption = "The game is over."
+    elif len(top) > 1:
+        caption = f"Squares {', '.join(map(str, top))} tie for the top."
+    else:
+        caption = f"Its top move, {top[0]}, is {'safe' if top[0] in safe else 'a mistake'}."
+    return small_board(title, game, prediction.move_probabilities, caption=caption, wrong=unsafe)

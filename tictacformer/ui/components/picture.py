@@ -3,21 +3,17 @@
 This file gathers the numbers. The drawing is done in the browser, by web/picture/.
 """
 
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from typing import Any
 
 from tictacformer.data.tokenizer import token_of
 from tictacformer.evaluation.predictions import Floats
 from tictacformer.games.fading import FadingGame
 from tictacformer.interpret.arithmetic import activation_in, departures
-from tictacformer.interpret.tracing import Trace, trace
-from tictacformer.model.transformer import Transformer
+from tictacformer.interpret.tracing import Trace
 from tictacformer.solvers.perfect import solve
-from tictacformer.ui.components.nodes import Action, Node, about, figure
+from tictacformer.ui.components import mount
 from tictacformer.web.picture_data import pack_config, pack_tensors
-
-PARTS = ("tokens", "embedding", "position", "attention", "mlp", "residual", "norm", "scores")
 
 # The tensors that each form draws, by the last word of their names. No others are sent.
 _COMPACT = {"embed", "pattern", "resid_mid", "mlp_post", "resid_post", "logits"}
@@ -26,34 +22,30 @@ _GRADIENTS = _FULL - {"pattern"} | {"ln1", "z", "ln2"}
 
 
 def picture(
+    key: str,
     name: str,
-    model: Transformer,
-    game: FadingGame,
+    seen: Trace,
     temperature: float,
     *,
     full: bool = False,
     gradients: Mapping[str, Floats] | None = None,
     labels: Mapping[int, str] | None = None,
-    part: str | None = None,
-    block: int = 0,
-    on_open: Callable[[str, int], object] | None = None,
-    caption: str | None = None,
     played: int | None = None,
     hide_prediction: bool = False,
-) -> Node:
-    """`game` on its way through `model`, or with `gradients`, those on their way back.
+    height: int | None = None,
+) -> None:
+    """A game on its way through the model called `name`, or `gradients` on their way back.
 
     `labels` stand, by token position, where the solver's moves would.
     The last row ends in the square that was `played`, if one is given, in place of the top token.
     With `hide_prediction` it ends in a question mark, so that a visitor's move is not given away.
-    `part`, one of `PARTS`, is outlined in `block`. A click on a part calls `on_open(part, block)`.
     """
-    seen, config = trace(model, game), model.config
+    game = seen.game
     plies = range(len(game.moves) + 1)[-len(seen.tokens) :]
     drawn = {"pattern", "logits"} if gradients else _FULL if full else _COMPACT
     spec = {
         "name": name,
-        "config": _config_as_run(seen, block),
+        "config": _config_as_run(seen),
         "tokens": seen.tokens,
         "temperature": temperature,
         "tensors": _packed(seen.tensors, drawn),
@@ -63,29 +55,32 @@ def picture(
         "played": None if played is None else token_of(game.to_move, played),
         "hidePrediction": hide_prediction and not game.is_over,
         "full": full,
-        "part": part,
-        "block": block,
-        "actions": _actions(on_open, config.depth) if on_open else {},
+        "block": 0,
+        "height": height,
     }
+    caption = ""
     if found := departures(seen):
         caption = (
             f"The model's code has been edited: {found[0]}. The numbers here are its own, but the "
             "lines between them are drawn from its config."
         )
-    return figure(
-        "The gradient" if gradients else "The transformer",
-        ["transformer-picture", spec],
-        caption,
-        about=about(name, temperature=temperature),
-    )
+    show_picture(key, spec, "The gradient" if gradients else "The transformer", caption)
 
 
-def _config_as_run(seen: Trace, block: int) -> dict[str, Any]:
+def show_picture(
+    key: str, spec: Mapping[str, Any], title: str = "The transformer", caption: str = ""
+) -> None:
+    """Draw any spec that web/picture/element.js takes, such as one from `text_picture`."""
+    about = f"{spec['name']}, temperature {spec['temperature']:g}"
+    mount("picture", key, {"spec": spec, "title": title, "about": about, "caption": caption})
+
+
+def _config_as_run(seen: Trace) -> dict[str, Any]:
     """The model's code may have been edited, so the MLP is described by its tensors."""
-    config, neurons = seen.model.config, seen.tensors.get(f"blocks.{block}.mlp_post")
+    config, neurons = seen.model.config, seen.tensors.get("blocks.0.mlp_post")
     return {
         **pack_config(config),
-        "activation": activation_in(seen, block),
+        "activation": activation_in(seen, 0),
         "mlp_width": config.mlp_width if neurons is None else neurons.shape[-1],
     }
 
@@ -99,11 +94,3 @@ def _truth(game: FadingGame) -> dict[str, list[int]]:
     verdict = solve(game)
     kinds = {"legal": list(verdict.moves), "safe": verdict.safe, "best": verdict.best}
     return {kind: [token_of(game.to_move, s) for s in squares] for kind, squares in kinds.items()}
-
-
-def _actions(on_open: Callable[[str, int], object], depth: int) -> dict[str, Action]:
-    return {
-        f"{part} {block}": Action(f"open {part} {block}", partial(on_open, part, block))
-        for part in PARTS
-        for block in range(depth)
-    }

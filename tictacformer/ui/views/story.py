@@ -5,8 +5,8 @@ from functools import cache
 import streamlit as st
 
 from tictacformer.offline import open_models, page_html
-from tictacformer.ui.components.nodes import note
-from tictacformer.ui.components.scene import scene
+from tictacformer.ui.components import mount
+from tictacformer.ui.visit import current_visit
 
 
 def show() -> None:
@@ -14,8 +14,18 @@ def show() -> None:
         page = _page()
     with st.container(key="story"):
         st.iframe(page, height=640, alt="The story of how the transformer plays")
-    st.download_button("Download it", page, "tictacformer.html", "text/html", on_click="ignore")
-    scene("about", note("The story is one HTML file, which opens in any browser, offline."))
+    # This tells the frame the theme and the address's step, and reports each new step.
+    step = {"step": current_visit().choices.get("step")}
+    mount("story", "story_step", step, on_step_change=_keep_step)
+    st.download_button(
+        "Download it", lambda: page, "tictacformer.html", "text/html", on_click="ignore"
+    )
+    st.caption("The story is one HTML file, which opens in any browser, offline.")
+
+
+def _keep_step() -> None:
+    if step := st.session_state.story_step.get("step"):
+        current_visit().choices["step"] = str(step)
 
 
 @cache

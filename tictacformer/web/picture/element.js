@@ -34,7 +34,7 @@ class TransformerPicture extends HTMLElement {
     on(this, "keydown", (event) => this.key(event));
     on(this, "click", (event) => this.command(event.target.closest("[data-pulse]")?.dataset.pulse));
     for (const type of ["pointerover", "focusin", "pointerout", "focusout"]) {
-      on(this.scene, type, (event) => this.followBoard(event));
+      on(document, type, (event) => this.followBoard(event));
     }
   }
 
@@ -219,7 +219,9 @@ class TransformerPicture extends HTMLElement {
     if (pos === this.pointedAt || !this.layout) return;
     this.pointedAt = pos;
     this.showState();
-    this.dispatchEvent(new CustomEvent("row", { bubbles: true, detail: { pos } }));
+    const row = this.rows[pos];
+    const detail = { pos, square: row && !row.faded ? row.square : null };
+    this.dispatchEvent(new CustomEvent("row", { bubbles: true, composed: true, detail }));
   }
 
   pulse() {
@@ -287,11 +289,12 @@ class TransformerPicture extends HTMLElement {
     }
   }
 
-  followBoard({ target, type }) {
-    const square = target.closest(".square[data-digit]")?.dataset.digit;
+  followBoard(event) {
+    const [target] = event.composedPath(); // In the app, the board is in another shadow root.
+    const square = target.closest?.(".square[data-digit]")?.dataset.digit;
     if (!square || !this.rows) return;
     const row = this.rows.find((each) => !each.faded && each.square === Number(square));
-    this.light(type.endsWith("out") ? null : (row?.pos ?? null));
+    this.light(event.type.endsWith("out") ? null : (row?.pos ?? null));
   }
 }
 

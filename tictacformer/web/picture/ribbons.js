@@ -11,7 +11,16 @@ export function headColour({ words }, head) {
   return `head-${words ? 0 : head % 4}`;
 }
 
-/** A row's weights add up to 1, so the ribbons that reach it fill each head's inlet exactly. */
+/** 1 after a softmax. An edited model's weights, such as a sigmoid's, may add up to more. */
+function largestRowSum(spec, layout, block) {
+  const sum = (weights) => weights.reduce((total, weight) => total + (Math.abs(weight) || 0), 0);
+  const sums = headsOf(spec).flatMap((head) =>
+    layout.rows.map(({ pos }) => sum(weightsOf(spec, block, head, pos))),
+  );
+  return Math.max(1, ...sums);
+}
+
+/** The ribbons that reach a row fill each head's inlet, and never overflow it. */
 export function drawRibbons(spec, layout) {
   const { config, tensors, gradients, longestGradient } = spec;
   const [groups, drawn] = [[], headsOf(spec)];
@@ -24,6 +33,7 @@ export function drawRibbons(spec, layout) {
       INLET_PER_TOKEN * (layout.rows.length + 0.5),
     );
     const inlet = allInlets / heads;
+    const widthOfOne = inlet / largestRowSum(spec, layout, slot.block);
     const inletTop = (row, index) => row.sideY + (index - heads / 2) * inlet;
     const [left, middle, right] = [slot.left, (slot.left + slot.right) / 2, slot.right].map(px);
     const mixed = gradients?.[`blocks.${slot.block}.z`];
@@ -37,7 +47,7 @@ export function drawRibbons(spec, layout) {
         // A ribbon carries back the gradient of the head's output z, times its weight.
         const arriving = mixed && lengthOf(rowOf(mixed, head, query.pos));
         weightsOf(spec, slot.block, head, query.pos).forEach((weight, key) => {
-          const thickness = Math.min(Math.abs(weight), 1) * inlet;
+          const thickness = Math.abs(weight) * widthOfOne;
           if (!(thickness > THINNEST_RIBBON)) return;
           const from = px(layout.rows[key].sideY + (index + 0.5 - heads / 2) * thickness);
           const to = px(filled + thickness / 2);

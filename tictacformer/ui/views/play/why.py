@@ -1,117 +1,134 @@
 """The card beside the board, which says why the model made its last move."""
 
-from tictacformer.evaluation.predictions import predict
+from dataclasses import dataclass
+from functools import lru_cache
+from html import escape
+
+import numpy as np
+import streamlit as st
+
+from tictacformer.evaluation.predictions import Prediction, predict
 from tictacformer.formatting import whole_percent
-from tictacformer.games.base import side_of
 from tictacformer.games.notation import move_name
-from tictacformer.ui.components.nodes import Child, Node, about, box, element, note, prose, span
-from tictacformer.ui.decision import Decision
-from tictacformer.ui.links import link
-from tictacformer.ui.table import VISITOR
+from tictacformer.interpret.explanation import Explanation, explain
+from tictacformer.model.transformer import Transformer
+from tictacformer.ui.controls import decided_position
 from tictacformer.ui.visit import SOLVER, Visit
 
 MOVES_RANKED = 3
 
+# A page is drawn again on every click. The catalogue's models never change, so they can be keys.
+_explain = lru_cache(maxsize=256)(explain)
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A model's move, with the weights and the temperature that it was made with."""
+
+    name: str
+    model: Transformer
+    prediction: Prediction  # in the position before the move
+    move: int
+    is_known: bool  # If not, the game was loaded, and the model is asked about the move now.
+
+    @property
+    def explanation(self) -> Explanation:
+        return _explain(self.model, self.prediction.game, self.move)
+
+    def is_by(self, visit: Visit) -> bool:
+        """The name is not enough: training may have rewritten the checkpoint since."""
+        return self.name == visit.model_name and (
+            self.model is visit.model
+            or np.allclose(
+                predict(visit.model, self.prediction.game).logits, self.prediction.logits
+            )
+        )
+
 
 def decision_to_explain(visit: Visit) -> Decision | None:
-    """The last move, if a model made it. If one may have, that model is asked about it now."""
-    table, game = visit.table, visit.game
-    if table.last_mover or not game.moves:
-        return table.last_decision
-    before = game.after(len(game.moves) - 1)
-    entry = visit.catalogue.models.get(visit.computer_for(before.to_move))
-    if not entry or table.seat in (before.to_move, "Both"):
+    """The last move, if a model made it or may have."""
+    if last := visit.table.last_move:
+        if last.record is None:
+            return None
+        model, prediction = last.record
+        return Decision(last.player, model, prediction, last.square, is_known=True)
+    position = decided_position(visit.table)
+    entry = visit.catalogue.models.get(visit.computer_for(position.game.to_move))
+    if position.played is None or entry is None:
         return None
-    model = entry.load()
-    return Decision(entry.name, model, predict(model, before, visit.temperature), game.moves[-1])
+    prediction = predict(entry.load(), position.game, visit.temperature)
+    return Decision(entry.name, entry.load(), prediction, position.played, is_known=False)
 
 
-def why_card(visit: Visit, decision: Decision | None) -> Node:
-    if not decision:
-        return box("card why waiting", prose(_no_decision(visit)), key="why")
-    is_known = visit.table.last_decision is not None
-    title = f"Why it played {decision.move}" if is_known else f"Would it play {decision.move}?"
-    whose = about(decision.name, temperature=decision.prediction.temperature)
-    inside = link(visit, "Look inside →", "inside", model=decision.name)
-    heading = box("heading", element("h2", "", title), span("about", whose))
-    said = _as_it_was_played(decision) if is_known else _as_it_would_be(decision)
-    return element(
-        "section",
-        "card why",
-        box("words", heading, *said, aria_live="polite"),
-        box("ranked", _ranked_moves(decision), inside),
-        aria_label=title,
-        data_about=whose,
-        key="why",
-    )
-
-
-def _as_it_was_played(decision: Decision) -> list[Child]:
-    favourite, own = _favourite(decision), whole_percent(decision.probability)
-    ties = list(decision.prediction.move_probabilities.values()).count(decision.probability)
-    sampled = None
-    if favourite:
-        sampled = note(f"It sampled this move ({own}), though its favourite was {favourite}.")
-    elif ties > 1:
-        sampled = note(f"It sampled this move from {ties} that it rated alike.")
-    return [_reason(decision), sampled]
-
-
-def _as_it_would_be(decision: Decision) -> list[Child]:
-    unknown = note(f"This game was loaded, so who played {decision.move_name} is not known.")
-    if favourite := _favourite(decision):
-        own = whole_percent(decision.probability)
-        return [
-            element("p", "claim", f"It gives that move {own}, and prefers {favourite}."),
-            unknown,
-        ]
-    return [_reason(decision, lead="Yes, asked now. "), unknown]
-
-
-def _reason(decision: Decision, lead: str = "") -> Node:
+def why_card(visit: Visit, decision: Decision | None) -> None:
+    if decision is None:
+        st.html(f'<div class="why waiting"><p>{_no_decision(visit)}</p></div>')
+        return
+    move, temperature = decision.move, decision.prediction.temperature
+    title = f"Why it played {move}" if decision.is_known else f"Would it play {move}?"
     claim, stop, evidence = decision.explanation.sentence.partition(". ")
-    return prose(span("claim", lead + claim + stop), span("evidence", evidence))
+    if not decision.is_known and move not in decision.prediction.top_moves:
+        claim, stop, evidence = f"It {_opinion(decision.prediction, move)}.", "", ""
+    st.html(f"""<section class="why" aria-label="{title}">
+        <div class="words" aria-live="polite">
+            <h2>{title}</h2><small>{escape(decision.name)}, temperature {temperature:g}</small>
+            <p class="claim">{claim}{stop}</p>
+            <p>{evidence}</p>
+            <p class="note">{escape(_note(visit, decision))}</p>
+        </div>
+        <ol aria-label="Its probabilities for that move">{_ranked_moves(decision)}</ol>
+    </section>""")
 
 
-def _favourite(decision: Decision) -> str | None:
-    """The model's top move and its probability, if that is above the move's own."""
-    prediction = decision.prediction
-    top = max(prediction.move_probabilities.values())
-    if decision.probability == top:
-        return None
-    return f"{prediction.top_move} ({whole_percent(top)})"
+def _note(visit: Visit, decision: Decision) -> str:
+    prediction, move = decision.prediction, decision.move
+    if not decision.is_known:
+        return "This game was loaded, so who made that move is not known."
+    if decision.name != visit.model_name:
+        other = predict(visit.model, prediction.game, visit.temperature)
+        return f"Below is {visit.model_name} in the same position. It {_opinion(other, move)}."
+    if move not in prediction.top_moves:
+        return f"It sampled this move: it {_opinion(prediction, move)}."
+    return ""
 
 
-def _ranked_moves(decision: Decision) -> Node:
+def _opinion(prediction: Prediction, move: int) -> str:
+    """Such as "gives 2 a probability of 12%, and its top move is 5 (80%)"."""
+    probabilities, top = prediction.move_probabilities, prediction.top_moves
+    own = f"gives {move} a probability of {whole_percent(probabilities[move])}"
+    if len(top) > 1:
+        return f"{own}, and squares {', '.join(map(str, top))} tie for the top"
+    if top == (move,):
+        return own
+    return f"{own}, and its top move is {top[0]} ({whole_percent(probabilities[top[0]])})"
+
+
+def _ranked_moves(decision: Decision) -> str:
     """Bars for the likeliest moves. The one that was played is always among them."""
     probabilities = decision.prediction.move_probabilities
     ranked = sorted(probabilities, key=lambda square: -probabilities[square])
     others = [square for square in ranked if square != decision.move][: MOVES_RANKED - 1]
-    bars = [
-        element(
-            "li",
-            "played" * (square == decision.move),
-            span("", move_name(len(decision.game.moves), square)),
-            span("bar", span("", style=f"width:{probabilities[square]:.1%}")),
-            span("", whole_percent(probabilities[square])),
-        )
+    return "".join(
+        f"""<li class="{"played" * (square == decision.move)}">
+            <span>{move_name(len(decision.prediction.game.moves), square)}</span>
+            <span class="bar"><span style="width:{probabilities[square]:.1%}"></span></span>
+            <span>{escape(whole_percent(probabilities[square]))}</span>
+        </li>"""
         for square in ranked
         if square in (decision.move, *others)
-    ]
-    return element("ol", "", *bars, aria_label="Its probabilities for that move")
+    )
 
 
 def _no_decision(visit: Visit) -> str:
     table, game = visit.table, visit.game
-    if table.last_mover == SOLVER:
+    if table.last_move and table.last_move.player == SOLVER:
         return f"The solver played {game.moves[-1]}. It has worked out every game in advance."
     if game.winner:
-        who = "You have" if table.last_mover == VISITOR else f"{side_of(table.cursor - 1)} has"
-        return f"{who} three in a row. Open More to step back through the game."
+        return f"{game.winner} has three in a row. Step back to see where the game was decided."
     if table.seat == "Both":
-        return "You play both sides. Choose X or O under More, and each reply is explained here."
+        return "You play both sides. Choose X or O, and each reply is explained here."
     if table.computers_turn:
-        return f"{game.to_move} ({table.computer_for(game.to_move)}) moves next."
-    if visit.rival is None:
-        return "You are playing the solver. Choose a model under More to see its reasons."
+        return f"It is the computer's turn, as {game.to_move}."
+    if visit.opponent == SOLVER:
+        return "You are playing the solver. Play against a model to see its reasons."
     return "Click a square. It will reply, and say why. Try two in a row."

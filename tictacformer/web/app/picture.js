@@ -1,0 +1,12 @@
+// The picture of the transformer.
+
+import "../picture/element.js";
+import { component, figureNode } from "./component.js";
+
+export default await component(
+  (scene) => ({ spec, ...words }) => {
+    const about = ["div", { class: "about" }, words.about];
+    scene.draw(figureNode(words, about, ["transformer-picture", spec]));
+  },
+  ["picture/picture.css"],
+);
