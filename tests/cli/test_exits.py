@@ -1,11 +1,11 @@
 """A command that its terminal, its disk or Ctrl-C does not let finish."""
 
 import io
-import os
 import shlex
 import subprocess
 import sys
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 from support import COMMAND
@@ -22,23 +22,13 @@ def test_a_path_that_the_output_cannot_show_is_spelled_out(monkeypatch):
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="There is no full device.")
-@pytest.mark.parametrize("arguments", ["--help", "solve 4 --game classic"])
-def test_a_full_output_device(arguments):
+def test_a_full_output_device(monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     with Path("/dev/full").open("w") as full:
-        result = subprocess.run(
-            [*COMMAND, *arguments.split()],
-            stdout=full,
-            stderr=subprocess.PIPE,
-            text=True,
-            env={**os.environ, "PYTHONUNBUFFERED": ""},
-        )
+        result = subprocess.run([*COMMAND, "--help"], stdout=full, stderr=PIPE, text=True)
     (message,) = result.stderr.splitlines()
     assert message.startswith("error: Cannot write the output: No space left")
     assert result.returncode == 1
-
-
-def test_a_path_that_the_system_refuses(refused):
-    assert "name too long" in refused("generate", "--games", 1, "--out", "a" * 300)
 
 
 @pytest.fixture

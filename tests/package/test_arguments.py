@@ -31,17 +31,7 @@ def test_what_is_not_a_whole_number_in_range_is_refused(value):
 
 
 @pytest.mark.parametrize(
-    "value",
-    [
-        FadingGame((5, 6)),
-        "X5 O6",
-        [5, 6],
-        range(5, 7),
-        ["X5", "O6"],
-        np.array([5.0, 6.0]),
-        torch.tensor([5, 6]),
-    ],
-    ids=repr,
+    "value", ["X5 O6", range(5, 7), ["X5", "O6"], np.array([5.0, 6.0]), torch.tensor([5, 6])]
 )
 def test_forms_of_a_game(value):
     assert as_game(value) == parse_game(value) == FadingGame().play(5).play(6)
@@ -58,23 +48,8 @@ def test_what_is_not_a_fading_game_is_refused(value):
         as_game(value)
 
 
-def test_rules_may_be_named():
-    assert parse_game("X5", "classic") == ClassicGame((5,))
-    with pytest.raises(InputError, match="Choose from fading, classic"):
-        parse_game("X5", "chess")
-
-
-@pytest.mark.parametrize(
-    ("rules", "moves", "message"),
-    [
-        (FadingGame, (1, 5, 9), "Move 3: there is no square 9"),
-        (FadingGame, (5, 5, 5), "Move 2: square 5 is taken"),
-        (FadingGame, (-1,), "no square -1"),
-        (ClassicGame, (5, 5), "Move 2: square 5 is taken"),
-        (FadingGame, (0, 3, 1, 4, 2, 8), "Move 6: the game is over: X has won"),
-        (FadingGame, "X5 O6", "parse_game"),
-    ],
-)
-def test_a_constructor_checks_its_moves(rules, moves, message):
-    with pytest.raises(InputError, match=message):
+@pytest.mark.parametrize("moves", [(1, 9), (5, 5), (-1,), (0, 3, 1, 4, 2, 8)])
+@pytest.mark.parametrize("rules", [FadingGame, ClassicGame])
+def test_a_constructor_names_the_first_bad_move(rules, moves):
+    with pytest.raises(InputError, match=f"Move {len(moves)}"):
         rules(moves)

@@ -15,7 +15,7 @@ from tictacformer import InputError, ModelConfig, Transformer, load, predict, sa
 from tictacformer.language import load_language_model
 from tictacformer.model.transformer import Attention, untrained
 from tictacformer.storage.checkpoint import TEXT_FORMAT, Checkpoint, locate, open_model, read_info
-from tictacformer.storage.tensors import read_fields
+from tictacformer.storage.weights import load_weights
 
 PATH = Path("model.safetensors")
 V1, V2 = FIXTURES / "run-v1" / "2-head.safetensors", FIXTURES / "run-v2" / "mine.safetensors"
@@ -148,4 +148,6 @@ def test_a_buffer_keeps_its_dtype_and_its_values(monkeypatch):
     Checkpoint.of(model, "abc").write(PATH, {})
     again = open_model(PATH, TEXT_FORMAT, TEXT)
     torch.testing.assert_close(again.state_dict(), model.state_dict(), atol=0, rtol=0)
-    assert read_fields(PATH, TEXT_FORMAT)["alphabet"] == "abc"
+    version_1 = {name: tensor.real.float() for name, tensor in model.state_dict().items()}
+    load_weights(again, version_1, None, PATH)
+    assert again.block(0).attention.turns.item() == 1 + 2j
