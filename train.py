@@ -1,109 +1,148 @@
-"""Train the transformer: `python train.py --variant 2-head`. Read it from the top.
+"""Train the transformer: `python train.py`. This is the whole program; read it from the top.
 
     batch -> forward -> loss -> backward -> step, some thousands of times
 
-This is the loop that `tictacformer train`, `tictacformer.train` and the app all run, so an edit
-here takes effect. The model is in model/transformer.py, the two losses are in model/losses.py, and
-the batches come from tictacformer/training/batches.py. `--help` lists the options.
+The model is in model/transformer.py, and the data in data/generator.py and data/batches.py.
+`tictacformer train`, `tictacformer.train` and the app all run this file, so an edit takes effect.
 """
 
-import sys
+from argparse import Namespace
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
 
 import torch
-from torch import Tensor
-from torch.optim.lr_scheduler import LambdaLR
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, kl_div
 
-from tictacformer.cli import main
-from tictacformer.model.losses import LOSS_TEMPERATURE, cross_entropy, nll, one_hot
-from tictacformer.model.shortcut import logits_at
-from tictacformer.runs.devices import fast_arithmetic
-from tictacformer.storage.model_files import new_model
-from tictacformer.training import edition_1
+from tictacformer.command_line import parsed
+from tictacformer.data.batches import ImitationData, SolverData
+from tictacformer.data.labels import BEST, ILLEGAL
+from tictacformer.model.config import ModelConfig
+from tictacformer.torch_helpers import torch_defaults
 from tictacformer.training.config import TrainConfig
-from tictacformer.training.labels import Labels, solver_labels
 from tictacformer.training.optimiser import make_optimiser
+from tictacformer.training.options import option_parser
 from tictacformer.training.run import TrainingRun
+from tictacformer.training.setup import first_model, games_and_boards, read_config
+from tictacformer.training.sweep import plan_runs, print_results, train_many
+from tictacformer.training.text import TextData
 
+# The defaults. Options such as `--steps 1000` replace them; `--help` lists those.
+STEPS = {"quick": 1_000, "default": 3_600, "full": 20_000}
+BATCH_SIZE = 96  # contexts in a step
+TEXT_BATCH_SIZE = 16  # fewer, since a text's contexts are longer
+LEARNING_RATE = {"soap": 0.02, "adamw": 0.01, "sgd": 0.02}  # at its peak, for each optimiser
 WARM_UP = 30  # steps over which the learning rate rises to its peak
 DECAY = 0.7  # the fraction of the run over which it falls to zero
 
-RANKING_WEIGHT = 0.3  # the two smaller terms of `solver_loss`
-LEGALITY_WEIGHT = 0.15
 
+@torch_defaults()
+def train(
+    config: TrainConfig | ModelConfig | str,
+    out: str | PathLike[str] = "runs",
+    *,
+    model: nn.Module | None = None,
+    device: str | torch.device = "auto",
+    resume: bool = False,
+    overwrite: bool = False,
+    progress: bool = True,
+    **settings: Any,
+) -> Path:
+    """Train one model into `out/NAME.safetensors`, and return that path.
 
-def train_model(config: TrainConfig, run: TrainingRun) -> None:
-    """`config` holds the options. `run` looks after files, resuming and the progress bar."""
-    # 1. The model: random weights, unless the caller has brought a model of their own.
-    model = run.own_model
-    if model is None:  # a Transformer from model/transformer.py, or from a --model-file copy
-        model = new_model(run.model_config, config.seed, run.model_file)
-    model.to(run.device)
-    data = run.data_for(model)
+    `config` may be a variant's name, and `settings` are fields of `TrainConfig` to go with it.
+    A `model` of your own is trained in place, from the weights that it has.
+    """
+    config = read_config(config, settings, out, resume)
+    total_steps, batch_size, learning_rate = hyperparameters(config)
+    config = replace(config, steps=total_steps, batch=batch_size, learning_rate=learning_rate)
 
-    # 2. The optimiser, which turns gradients into changes of the weights.
-    optimiser = make_optimiser(config.optimiser, model.parameters(), run.peak_rate)
-    done = run.begin(optimiser)  # 0 steps, unless a stopped run is being resumed
-    schedule = LambdaLR(optimiser, lambda n: rate_schedule(done + n + 1, config.total_steps))
+    # 1. The data, and the loss that goes with it. Nothing else differs between the three.
+    data: TextData | ImitationData | SolverData
+    if config.text:
+        data, loss_function = TextData(config), next_token_loss
+    elif config.recipe == "imitation":
+        data, loss_function = ImitationData(*games_and_boards(config, progress)), next_token_loss
+    else:
+        data, loss_function = SolverData(*games_and_boards(config, progress)), solver_loss
 
-    for steps, rng in run.intervals():  # up to 80 steps between two saves
-        # 3. The batches, one for each step: contexts of tokens, and what should come next.
-        batches, example_losses = data.batches(steps, rng), []
-        model.train()
-        with fast_arithmetic():
-            for batch in batches:
-                # 4. Forward: for each example, a logit for every token that could come next.
-                if data.use_shortcut:
-                    # The same logits, faster. Only taken while it is found to equal the line below.
-                    logits = logits_at(model, batch.contexts, batch.pos)
-                else:
-                    logits = model(batch.contexts)[batch.row, batch.pos]  # [examples, vocab]
+    # 2. The model: a Transformer with random weights, or with those that `--init` names.
+    model, is_own = first_model(config, data, model), model is not None
 
-                # 5. The loss: one number that says how wrong those logits are.
-                if config.recipe == "imitation":
-                    # Next-token prediction, as in every language model. The target is whatever
-                    # came next in the game, or in the text.
-                    losses = cross_entropy(logits, one_hot(batch.targets, logits.shape[1]))
-                    loss = losses.mean()
-                elif config.edition > 1:
-                    # The target is the board, and the solver knows the best moves on it.
-                    loss, losses = solver_loss(logits, solver_labels(batch.targets))
-                else:  # only to finish a run that release 1.0 began
-                    loss, losses = edition_1.loss(logits, solver_labels(batch.targets))
+    # `run` puts it on the device, shows the progress, and saves it so that it can be resumed.
+    with TrainingRun(config, data, model, out, device, resume, overwrite, progress, is_own) as run:
+        # 3. The optimiser, which turns gradients into changes of the weights.
+        optimiser = make_optimiser(config.optimiser, model.parameters(), learning_rate)
 
-                # 6. Backward: the gradient, which is how each weight would change the loss.
+        # 4. The loop. The examples for all the steps from one save to the next are drawn at once.
+        for steps, rng in run.intervals(optimiser):
+            examples, all_losses = data.draw(len(steps) * batch_size, rng), []
+            model.train()
+            for step, batch in zip(steps, examples.to(run.device).split(batch_size), strict=True):
+                # Forward: after each token, a logit for every token that could come next.
+                logits = model(batch.contexts)  # [batch, seq, vocab]
+
+                # The loss: how wrong those logits are, as a mean over the tokens that count.
+                losses = loss_function(logits, batch.targets)  # [batch, seq]
+                loss = (losses * batch.mask).sum() / batch.mask.sum().clamp(min=1)
+
+                # Backward: the gradient, which is how each weight would change the loss.
                 optimiser.zero_grad()
                 loss.backward()  # type: ignore[no-untyped-call]
 
-                # 7. The step: move each weight a little, in the direction that lowers the loss.
+                # The step: move each weight a little, in the direction that lowers the loss.
+                optimiser.param_groups[0]["lr"] = learning_rate * rate_schedule(step, total_steps)
                 optimiser.step()
+                all_losses.append(losses.detach())
 
-                # 8. The schedule sets the learning rate, the size of the next step.
-                schedule.step()
-                example_losses.append(losses.detach())
+            losses = torch.cat(all_losses).cpu()
+            if isinstance(data, SolverData):
+                data.steer(examples, losses)  # toward the boards that had a high loss
+            run.save(steps, losses[examples.mask])
+    return run.files.checkpoint
 
-        # 9. Save. The replay also notes which boards had a high loss, to draw them more often.
-        run.save(batches, torch.cat(example_losses))
+
+def next_token_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    """The loss of every language model: −log of the probability of the token that came next."""
+    losses = cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="none")
+    return losses.view_as(targets)
 
 
-def solver_loss(logits: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
-    """The loss to minimise, and its main term for each example."""
+def solver_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    """The targets rank each of the 20 tokens: illegal (0), unsafe (1), safe (2) or best (3)."""
     # At a low temperature, nearly all the probability should be on the best moves.
-    best = nll(logits / LOSS_TEMPERATURE, labels.best)
-    # At temperature 1 the other moves should be ranked too: safe, then unsafe, then illegal. That
-    # makes a warmer model a weaker player, rather than a random one.
-    ranking = cross_entropy(logits, labels.ranking)
-    legality = nll(logits, labels.legal)
-    return (best + (RANKING_WEIGHT * ranking + LEGALITY_WEIGHT * legality)).mean(), best
+    on_best = ((logits / 0.25).softmax(-1) * (targets == BEST)).sum(-1)
+    # At temperature 1 it should be on legal moves, and fall from each rank to the next. That makes
+    # a warmer model a weaker player, rather than a random one.
+    log_probabilities = logits.log_softmax(-1)
+    on_legal = (log_probabilities.exp() * (targets != ILLEGAL)).sum(-1)
+    wanted = logits.new_tensor([-16, -3.3, -1.5, 0])[targets.long()].log_softmax(-1)
+    ranking = kl_div(log_probabilities, wanted, reduction="none", log_target=True).sum(-1)
+    return -(on_best + 1e-20).log() - 0.15 * (on_legal + 1e-20).log() + 0.3 * ranking
 
 
 def rate_schedule(step: int, total_steps: int) -> float:
-    """The learning rate of a step, counted from 1, as a fraction of the peak rate.
+    """The fraction of the peak rate: small while gradients are erratic, and zero at the end."""
+    return min((step + 1) / WARM_UP, 1, (1 - step / total_steps) / DECAY)
 
-    It starts small, while the gradients are erratic, and ends at zero so that the weights settle.
-    """
-    left = 1 - (step - 1) / total_steps
-    return min(step / WARM_UP, 1, left / DECAY)
+
+def hyperparameters(config: TrainConfig) -> tuple[int, int, float]:
+    """The steps, the batch size and the peak learning rate: as given, or else the defaults."""
+    batch_size = config.batch or (TEXT_BATCH_SIZE if config.text else BATCH_SIZE)
+    # A wide model needs smaller steps. So does a small batch, whose gradient is noisy.
+    scale = min(1, 32 / config.model_config().width) * min(1, batch_size / 64) ** 0.5
+    learning_rate = config.learning_rate or round(LEARNING_RATE[config.optimiser] * scale, 9)
+    return config.steps or STEPS[config.preset], batch_size, learning_rate
+
+
+def main(options: Namespace) -> None:
+    """Call `train`: once, or side by side for each value of the options that have several."""
+    restart = {"resume": options.resume, "overwrite": options.overwrite}
+    print_results(train_many(train, plan_runs(options), device=options.device, **restart))
 
 
 if __name__ == "__main__":
-    main(["train", *sys.argv[1:]], loop=train_model)
+    with parsed(option_parser()) as options:
+        main(options)

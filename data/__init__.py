@@ -1,1 +1,1 @@
-"""Tokens, solver-played games and game files."""
+"""Tokens, generated games, the solver's labels, and the batches made of them."""

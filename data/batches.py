@@ -1,62 +1,113 @@
-"""Contexts with the solver's labels at every token, for a training loop of your own."""
+"""The batches that train.py learns the game from: by the solver's labels, or by the next move."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from tictacformer.data.histories import mixed_histories
+from tictacformer.data.games import Games
+from tictacformer.data.generator import generate_games, met_by_a_perfect_player, steered_games
 from tictacformer.data.labels import UNKNOWN, positions_in, token_labels
-from tictacformer.errors import MAX_SEED, InputError, check_whole
-from tictacformer.solvers.positions import Ints, all_positions
+from tictacformer.data.tokenizer import Tokens
+from tictacformer.model.config import CONTEXT_LENGTH, PAD, START
+from tictacformer.solvers.positions import Flags, Ints
 
-MAX_CONTEXTS = 200_000
+LATE = 0.4  # the fraction of contexts from late in a game, when START has slid out
+GAME_LENGTH = 22  # moves in a steered game: enough for any board to end a late context
+
+# A board's weight in the steered games is LEAST_WEIGHT + its importance × the model's error on it.
+LEAST_WEIGHT = 0.15  # so that no board is forgotten
+IMPORTANCE = 4.6  # of a board that a perfect player can meet; any other has 1
+ERROR_STEP = 0.25  # how far a board's error moves toward what the latest losses show
+
+FIRST_LATE_TARGET = 10  # in imitation, the first token position that counts in a late context
+VALIDATION_EVERY = 20  # Imitation keeps one in this many of a file's games for validation.
 
 
 @dataclass(frozen=True)
-class LabelledBatch:
-    """`model(batch.tokens)` has the shape of `best`, so one can be scored against the other."""
+class Batch:
+    """What every model trains on. `batch.split(size)` cuts it into one batch for each step."""
 
-    tokens: Tensor  # [n, 16] int64, padded on the right
-    labelled: Tensor  # [n, 16] bool: the tokens that show a whole board, and so have labels
-    positions: Tensor  # [n, 16] int64: the number of the board after each token, or -1
-    best: Tensor  # [n, 16, 20] bool, as are the next two: all false where there is no label
-    safe: Tensor
-    legal: Tensor
+    contexts: Tensor  # [batch, seq] tokens
+    targets: Tensor  # [batch, seq] the next token, or [batch, seq, 20] the solver's ranks
+    mask: Tensor  # [batch, seq] the tokens whose target counts
 
-    def __repr__(self) -> str:
-        return f"LabelledBatch({len(self.tokens):,} contexts, {int(self.labelled.sum()):,} labels)"
+    def to(self, device: torch.device) -> "Batch":
+        return Batch(self.contexts.to(device), self.targets.to(device), self.mask.to(device))
+
+    def split(self, size: int) -> Iterator["Batch"]:
+        parts = (torch.split(tensor, size) for tensor in (self.contexts, self.targets, self.mask))
+        return map(Batch, *parts)
 
 
-def labelled_batch(
-    size: int, seed: int | np.random.Generator = 0, *, among: Tensor | Ints | None = None
-) -> LabelledBatch:
-    """`size` random games, short and long, each ending in a random unfinished position.
+class SolverData:
+    """Random games, with the solver's rank for every move on every board along the way.
 
-    To train on chosen positions, give their numbers from an earlier batch's `positions` as `among`.
+    The games are steered through the boards that the model gets wrong, as in prioritised replay.
     """
-    size = check_whole("size", size, 1, MAX_CONTEXTS)
-    if not isinstance(seed, np.random.Generator):
-        seed = check_whole("seed", seed, 0, MAX_SEED)
-    rng, labels = np.random.default_rng(seed), token_labels()
-    pool = all_positions().unfinished if among is None else _checked(among)
-    contexts = mixed_histories(rng.choice(pool, size), rng).last_contexts()
-    positions = positions_in(contexts)
-    labelled = positions != UNKNOWN
-    best, safe, legal = (
-        moves[positions] & labelled[..., None] for moves in (labels.best, labels.safe, labels.legal)
-    )
-    arrays = (contexts.astype(np.int64), labelled, positions, best, safe, legal)
-    return LabelledBatch(*map(torch.from_numpy, arrays))
+
+    def __init__(self, games: Games | None, allowed: Flags) -> None:
+        """Only the `allowed` boards are trained on: with `games`, those that occur in them."""
+        self.games, self.allowed = games, allowed
+        self.error = np.ones(len(allowed), np.float32)  # from 0, always right, to 1
+
+    def draw(self, count: int, rng: np.random.Generator) -> Batch:
+        importance = np.where(met_by_a_perfect_player(), IMPORTANCE, 1) * self.allowed
+        games = steered_games(count, GAME_LENGTH, LEAST_WEIGHT + importance * self.error, rng)
+        skipped = rng.integers(1, GAME_LENGTH - CONTEXT_LENGTH + 2, count)
+        contexts = games.pieces(games.starts + skipped * (rng.random(count) < LATE), CONTEXT_LENGTH)
+        boards = positions_in(contexts)
+        mask = (boards != UNKNOWN) & self.allowed[boards]
+        ranks = token_labels().ranks.take(boards, axis=0)
+        return Batch(_as_int64(contexts), torch.from_numpy(ranks), torch.from_numpy(mask))
+
+    def steer(self, batch: Batch, losses: Tensor) -> None:
+        """Note the model's error on each board of `batch`, from its loss at each token."""
+        boards = positions_in(batch.contexts.numpy())[batch.mask.numpy()]
+        errors = (1 - (-losses.cpu()[batch.mask]).exp()).clamp(min=0).numpy()
+        visits = np.bincount(boards, minlength=len(self.error))
+        lately = np.bincount(boards, errors, len(self.error)) / visits.clip(min=1)
+        self.error += ERROR_STEP * (lately - self.error) * (visits > 0)
 
 
-def _checked(among: Tensor | Ints) -> Ints:
-    pool, table = np.asarray(among).ravel(), all_positions()
-    in_range = len(pool) and pool.dtype.kind in "iu" and 0 <= pool.min() <= pool.max() < len(table)
-    if not in_range or not table.legal[pool].any(1).all():
-        raise InputError(
-            "`among` takes one or more positions from a batch, such as "
-            "batch.positions[batch.labelled]."
-        )
-    return pool
+class ImitationData:
+    """Games, with the move that came next after each token. Unless given some, always new ones."""
+
+    def __init__(self, games: Games | None, allowed: Flags) -> None:
+        self.games, self.allowed = games, allowed
+
+    def draw(self, count: int, rng: np.random.Generator, *, validation: bool = False) -> Batch:
+        games, chosen = self.games, np.arange(count)
+        if games is None:
+            games = generate_games(count, rng)
+        else:
+            is_spared = np.arange(1, len(games) + 1) % VALIDATION_EVERY == 0
+            chosen = np.flatnonzero(is_spared == validation)
+        pieces = games.pieces(_first_tokens(games, chosen, count, rng), CONTEXT_LENGTH + 1)
+        contexts, targets = pieces[:, :-1], pieces[:, 1:]
+        counts = (contexts[:, :1] == START) | (np.arange(CONTEXT_LENGTH) >= FIRST_LATE_TARGET)
+        mask = counts & (targets != PAD) & self.allowed[positions_in(contexts)]
+        return Batch(_as_int64(contexts), _as_int64(targets), torch.from_numpy(mask))
+
+
+def _first_tokens(games: Games, chosen: Ints, count: int, rng: np.random.Generator) -> Ints:
+    """Where each of `count` contexts of the chosen games begins.
+
+    A late context is picked only for having reached its first target. If the moves after that had a
+    say, the model would see too many long games, and learn not to end them.
+    """
+    starts, lengths = games.starts[chosen], games.lengths[chosen]
+    first = rng.choice(starts, count)
+    running_total = (lengths - 1 - FIRST_LATE_TARGET).clip(min=0).cumsum()  # of late contexts
+    if running_total[-1]:
+        late = np.flatnonzero(rng.random(count) < LATE)
+        number = rng.integers(running_total[-1], size=len(late))
+        game = running_total.searchsorted(number, "right")
+        first[late] = starts[game] + running_total[game] - number
+    return first
+
+
+def _as_int64(tokens: Tokens) -> Tensor:
+    return torch.from_numpy(tokens.astype(np.int64))

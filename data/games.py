@@ -5,25 +5,11 @@ from functools import cached_property
 from typing import overload
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from tictacformer.data.tokenizer import Tokens, square_of
 from tictacformer.games.fading import FadingGame
 from tictacformer.model.config import CONTEXT_LENGTH, PAD, START
 from tictacformer.solvers.positions import EMPTY_BOARD, Ints, all_positions
-
-# Row n is zero for START and n moves, and PAD from there on.
-_PADDING = np.triu(np.full((CONTEXT_LENGTH, CONTEXT_LENGTH), PAD, np.uint8), 1)
-
-
-@dataclass(frozen=True)
-class Examples:
-    """Boards from games, each with its context and the move that was played next."""
-
-    contexts: Tokens  # [n, 16]; in a game's first context, later moves follow the example's token
-    pos: Ints  # [n] the token position that the example is at
-    positions: Ints  # [n]
-    next_tokens: Tokens  # [n]
 
 
 @dataclass(frozen=True)
@@ -78,26 +64,15 @@ class Games:
         """The indices of the tokens that a move follows."""
         return np.flatnonzero(self.tokens[1:] != START)
 
-    def examples(self, turns: Ints) -> Examples:
-        game = self._game_of[turns]
-        contexts, pos = self._contexts(game, turns - self.starts[game])
-        return Examples(contexts, pos, self.positions[turns], self.tokens[turns + 1])
+    def pieces(self, first: Ints, length: int) -> Tokens:
+        """[n, length] the tokens from each of the indices `first`, and PAD once that game ends."""
+        game = self.starts.searchsorted(first, "right") - 1
+        left = self.starts[game] + self.lengths[game] - first
+        tokens = self.tokens.take(first[:, None] + np.arange(length), mode="clip")
+        tokens[np.arange(length) > left[:, None]] = PAD
+        return tokens
 
     def last_contexts(self) -> Tokens:
         """[games, 16] what a model sees at the end of each game."""
-        return self._contexts(np.arange(len(self)), self.lengths)[0]
-
-    @cached_property
-    def _game_of(self) -> Ints:
-        return np.repeat(np.arange(len(self)), self.lengths + 1)
-
-    @cached_property
-    def _every_context(self) -> Tokens:
-        return sliding_window_view(np.pad(self.tokens, (0, CONTEXT_LENGTH)), CONTEXT_LENGTH)
-
-    def _contexts(self, game: Ints, plies: Ints) -> tuple[Tokens, Ints]:
-        pos = np.minimum(plies, CONTEXT_LENGTH - 1)
-        contexts = self._every_context[self.starts[game] + plies - pos]
-        # PAD is the highest token, so a maximum blanks out whatever the next game put there.
-        padding = _PADDING.take(self.lengths[game], axis=0, mode="clip")
-        return np.maximum(contexts, padding, out=contexts), pos
+        slid_out = (self.lengths + 1 - CONTEXT_LENGTH).clip(min=0)
+        return self.pieces(self.starts + slid_out, CONTEXT_LENGTH)

@@ -1,4 +1,8 @@
-"""Games played by the solver, with some random moves so that a model meets bad play too."""
+"""The minimax-backed generator: two ways to play the games that a model learns from.
+
+`generate_games` plays well, for a model to imitate. `steered_games` plays any legal moves, so as to
+visit chosen boards, which the solver then labels.
+"""
 
 from functools import cache
 
@@ -9,7 +13,7 @@ from tictacformer.data.games import Games
 from tictacformer.errors import MAX_SEED, check_number, check_whole
 from tictacformer.games.notation import MAX_MOVES
 from tictacformer.model.config import PAD, START
-from tictacformer.solvers.positions import EMPTY_BOARD
+from tictacformer.solvers.positions import EMPTY_BOARD, Flags, all_positions
 from tictacformer.solvers.retrograde import solution
 
 RANDOM_MOVES = 0.3
@@ -55,6 +59,47 @@ def generate_games(
         unfinished = option_counts[0, position] > 0
         running, position = running[unfinished], position[unfinished]
     return Games.from_rows(rows)
+
+
+def steered_games(
+    count: int, length: int, weights: NDArray[np.floating], rng: np.random.Generator
+) -> Games:
+    """Random games of `length` moves, each as likely as the product of its boards' `weights`.
+
+    No game is won, since a finished board has no move to learn.
+    """
+    table = all_positions()
+    board, square = np.nonzero(table.legal)
+    after = table.children[board, square]
+    # From the last move to the first: for each board, the total weight of the ways to go on.
+    ahead = [weights * table.legal.any(1)]
+    for _ in range(length - 1):
+        total = weights * np.bincount(board, ahead[-1].take(after), len(table))
+        ahead.append(total / total.max())
+
+    rows = np.full((count, 1 + length), START, np.uint8)
+    position = np.full(count, EMPTY_BOARD)
+    for ply in range(length):
+        children = table.children.take(position, axis=0)
+        odds = (ahead.pop().take(children) * (children >= 0)).cumsum(1)
+        square = (odds > rng.random((count, 1)) * odds[:, -1:]).argmax(1)
+        rows[:, 1 + ply] = 9 * (ply % 2) + square
+        position = table.children[position, square]
+    return Games(rows.ravel())
+
+
+@cache
+def met_by_a_perfect_player() -> Flags:
+    """[positions] the boards that a player of best moves can face, whatever its opponent does."""
+    table = all_positions()
+    met = np.zeros(len(table), bool)
+    for its_turn in (table.o_to_move, ~table.o_to_move):
+        moves = np.where(its_turn[:, None], solution().best, table.legal)
+        reached = np.arange(len(table)) == EMPTY_BOARD
+        while not reached[after := table.children[reached][moves[reached]]].all():
+            reached[after] = True
+        met |= reached & its_turn
+    return met
 
 
 @cache

@@ -57,13 +57,6 @@ def games_reaching(
     return Games(np.concatenate(rows))
 
 
-def mixed_histories(positions: Ints, rng: np.random.Generator) -> Games:
-    """For training: about a third are shortest games, and a third fill the context."""
-    return games_reaching(
-        positions, rng.integers(0, 24, len(positions)).clip(max=CONTEXT_LENGTH), rng
-    )
-
-
 @dataclass(frozen=True)
 class _Parents:
     """The positions that a game may have come from, if it is to be long enough.

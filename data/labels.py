@@ -1,19 +1,23 @@
-"""The solver's labels, as tokens."""
+"""The solver's labels, as tokens, and the positions that a run keeps out of training."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from tictacformer.data.tokenizer import Tokens, square_of
-from tictacformer.errors import check_number
+from tictacformer.errors import MAX_SEED, check_number, check_whole
 from tictacformer.games.fading import FadingGame
 from tictacformer.model.config import PAD, START, VOCAB_SIZE
 from tictacformer.solvers.positions import Flags, Ints, all_positions
 from tictacformer.solvers.retrograde import solution
 
 UNKNOWN = -1  # in place of a position's number
+ILLEGAL, UNSAFE, SAFE, BEST = range(4)  # the ranks of a token
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,11 @@ class TokenLabels:
     legal: Flags
     safe: Flags
     best: Flags
+
+    @cached_property
+    def ranks(self) -> NDArray[np.uint8]:
+        """A best move is safe, and a safe move is legal, so the three flags add up to the rank."""
+        return self.legal.astype(np.uint8) + self.safe + self.best
 
 
 @cache
@@ -57,8 +66,7 @@ def positions_in(contexts: Tokens) -> Ints:
 def held_out(fraction: float, seed: int, *, swap_sides: bool = True) -> Flags:
     """[positions] a random `fraction` of the positions, each with all its symmetries.
 
-    Those are its rotations and reflections, and the same with X and O swapped. Runs begun by 1.0
-    did not count that last kind.
+    Those are its rotations and reflections, and with `swap_sides` the same with X and O swapped.
     """
     fraction, table = check_number("holdout", fraction, 0, 1), all_positions()
     if fraction == 0:
@@ -69,3 +77,13 @@ def held_out(fraction: float, seed: int, *, swap_sides: bool = True) -> Flags:
         classes = np.where(swapped >= 0, np.minimum(classes, classes[swapped]), classes)
     chosen = np.random.default_rng(seed).random(len(table)) < fraction
     return chosen[classes]
+
+
+def kept_out_of(training: Mapping[str, Any]) -> Flags | None:
+    """[positions] those that a run never labelled, from what its checkpoint says of it."""
+    if not training.get("holdout"):
+        return None
+    seed = check_whole("the checkpoint's seed", training.get("seed", 0), 0, MAX_SEED)
+    # Older checkpoints do not say. Of those, the ones that record an edition swapped sides.
+    swap_sides = training.get("holdout_swaps_sides", "edition" in training)
+    return held_out(training["holdout"], seed, swap_sides=swap_sides)

@@ -11,14 +11,13 @@ that with `python -m tictacformer.model.by_hand`.
 """
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import torch
 from torch import nn
 
 from tictacformer.model.config import CONTEXT_LENGTH, START, ModelConfig
 from tictacformer.model.transformer import MLP, Attention, Transformer
-from tictacformer.storage.checkpoint import SUFFIX, save
-from tictacformer.storage.files import shipped_folder
 
 NAME = "by-hand"
 SQUARES, POSITIONS = range(9), range(CONTEXT_LENGTH)
@@ -130,4 +129,7 @@ def labels_of(model: Transformer) -> Labels | None:
 
 
 if __name__ == "__main__":
-    save(build(), shipped_folder() / f"{NAME}{SUFFIX}", {"recipe": NAME, "steps": 0})
+    from tictacformer import save
+
+    shipped = Path(__file__).resolve().parents[1] / "checkpoints"
+    save(build(), shipped / f"{NAME}.safetensors", {"recipe": NAME, "steps": 0})

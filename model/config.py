@@ -23,6 +23,8 @@ MAX_DEPTH = 6
 MAX_WIDTH = 128
 MAX_HEADS = 16
 MAX_MLP_WIDTH = 1024
+MAX_ALPHABET = 20_000  # this and the next are for a character model
+MAX_CONTEXT_LENGTH = 1024
 _MAX_SIZE = 500_000  # of any one number in a config
 
 # The first of each is the default. alternatives.py has the others.

@@ -10,8 +10,7 @@ back. A different hook can record it or swap it, and that is all the app and the
 
 The config gives the sizes. By default they are the game's; at others this class is GPT-2.
 
-Change anything here: every measure and the app run this file. So does train.py, except that it
-takes a faster route to the same logits (shortcut.py) for as long as it finds the two equal.
+Change anything here: train.py, every measure and the app all run this file.
 """
 
 import math

@@ -75,14 +75,14 @@ def hub_cache(tmp_path, monkeypatch):
 @pytest.fixture
 def one_core(monkeypatch):
     """Sweeps and comparisons stay in this process, which has its patches, and torch imported."""
-    for module in ("runs.workers", "training.launch"):
+    for module in ("runs.workers", "training.sweep"):
         monkeypatch.setattr(f"tictacformer.{module}.cores", lambda: 1)
 
 
 @pytest.fixture
 def rough_history(monkeypatch):
     """A run takes its history's rates on few positions, for tests that do not read them."""
-    monkeypatch.setattr("tictacformer.training.game_run.MEASURED", 50)
+    monkeypatch.setattr("tictacformer.training.records.MEASURED", 50)
 
 
 @pytest.fixture

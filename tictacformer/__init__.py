@@ -11,10 +11,9 @@ from tictacformer.storage import symlinks
 
 symlinks.import_without_them()
 
-__version__ = "1.2.0"
+__version__ = "2.0.0"
 
 if TYPE_CHECKING:
-    from tictacformer.data.batches import labelled_batch
     from tictacformer.data.generator import generate_games
     from tictacformer.data.tokenizer import TOKEN_NAMES, encode
     from tictacformer.errors import InputError
@@ -26,10 +25,11 @@ if TYPE_CHECKING:
     from tictacformer.model.config import ModelConfig
     from tictacformer.model.transformer import Transformer
     from tictacformer.proof.prover import prove
+    from tictacformer.script.train import train
     from tictacformer.solvers.perfect import solve
     from tictacformer.storage.checkpoint import load, save
     from tictacformer.training.config import TrainConfig
-    from tictacformer.training.launch import train
+    from tictacformer.training.labelled import labelled_batch
 
 __all__ = [
     "TOKEN_NAMES",
@@ -56,7 +56,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "data.batches": ("labelled_batch",),
+    "training.labelled": ("labelled_batch",),
     "game_files.reader": ("read_games",),
     "data.generator": ("generate_games",),
     "data.tokenizer": ("TOKEN_NAMES", "encode"),
@@ -71,7 +71,7 @@ _HOMES = {
     "proof.prover": ("prove",),
     "solvers.perfect": ("solve",),
     "training.config": ("TrainConfig",),
-    "training.launch": ("train",),
+    "script.train": ("train",),
 }
 
 

@@ -45,7 +45,6 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def main(arguments: Sequence[str] | None = None, *, loop: object = None) -> None:
+def main(arguments: Sequence[str] | None = None) -> None:
     with parsed(build_parser(), arguments) as options:
-        options.loop = loop
         options.run(options)

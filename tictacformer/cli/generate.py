@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from tictacformer.cli.common import Commands, add_command
-from tictacformer.errors import MAX_SEED, InputError, check_whole
+from tictacformer.errors import MAX_SEED, check_whole
 
 MAX_GAMES = 2_000_000  # at the usual settings, a file that `train --data` still accepts
 BATCH_GAMES = 50_000
@@ -33,11 +33,11 @@ def run(options: argparse.Namespace) -> None:
 
     from tictacformer.data.generator import generate_games
     from tictacformer.game_files.reader import write_games
+    from tictacformer.storage.files import check_free
 
     check_whole("--games", options.games, 1, MAX_GAMES)
     check_whole("--seed", options.seed, 0, MAX_SEED)
-    if options.out.exists() and not options.overwrite:
-        raise InputError(f"{options.out} exists. Add --overwrite, or choose another --out file.")
+    check_free(options.out, overwrite=options.overwrite)
     rng = np.random.default_rng(options.seed)
     given = {"random_moves": options.random_moves, "max_moves": options.max_moves}
     style = {name: value for name, value in given.items() if value is not None}

@@ -11,9 +11,9 @@ from tictacformer.cli.common import (
     print_json,
     print_table,
 )
-from tictacformer.cli.train import add_budget_options
 from tictacformer.command_line import add_device_option
 from tictacformer.formatting import count
+from tictacformer.training.config import PRESETS
 
 
 def add_parser(commands: Commands) -> None:
@@ -31,7 +31,8 @@ def add_parser(commands: Commands) -> None:
     add = parser.add_argument
     add("--seeds", type=int, default=3, metavar="N", help="runs of each model (3)")
     add("--openings", type=int, default=360, metavar="N", help="for Elo, against each player (360)")
-    add_budget_options(parser)
+    add("--preset", choices=PRESETS, default="default", help="as in train (default)")
+    add("--steps", type=int, metavar="N", help="instead of the preset's")
     add_device_option(parser)
     add_json_option(parser)
 

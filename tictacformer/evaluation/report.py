@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from tictacformer.data.labels import held_out, token_labels
+from tictacformer.data.labels import kept_out_of, token_labels
 from tictacformer.errors import MAX_SEED, check_whole
 from tictacformer.evaluation.certificate import Certificate, certify
 from tictacformer.evaluation.kv_cache import cached_predictor
@@ -112,14 +112,6 @@ def _unfinished(training: dict[str, Any]) -> str | None:
     if isinstance(step, int) and isinstance(planned, int) and step < planned:
         return f"step {step:,} of {planned:,}"
     return None
-
-
-def kept_out_of(training: dict[str, Any]) -> Flags | None:
-    """[positions] those that a run never labelled, from what its checkpoint says of it."""
-    if not training.get("holdout"):
-        return None
-    run_seed = check_whole("the checkpoint's seed", training.get("seed", 0), 0, MAX_SEED)
-    return held_out(training["holdout"], run_seed, swap_sides="edition" in training)
 
 
 def _holdout_rates(next_logits: Predictor, training: dict[str, Any], seed: int) -> Rates | None:

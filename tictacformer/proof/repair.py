@@ -13,38 +13,32 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from tictacformer.data.labels import positions_in
+from tictacformer.data.batches import Batch, SolverData
+from tictacformer.data.labels import BEST, positions_in, token_labels
 from tictacformer.data.tokenizer import Tokens, last_pos
 from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import predictor
-from tictacformer.evaluation.rates import measure_rates, position_logits
-from tictacformer.model.config import CONTEXT_LENGTH, PAD, START
-from tictacformer.model.losses import cross_entropy
-from tictacformer.model.shortcut import logits_at
+from tictacformer.evaluation.rates import measure_rates
+from tictacformer.model.config import CONTEXT_LENGTH, START
 from tictacformer.model.transformer import Transformer
+from tictacformer.proof import search
 from tictacformer.proof.network import Network
 from tictacformer.proof.prover import provable
 from tictacformer.proof.regions import GROUPS, KEPT
-from tictacformer.proof.search import BEST, margins_of, weak_contexts
 from tictacformer.script.train import rate_schedule, solver_loss
 from tictacformer.solvers.positions import Ints, all_positions
 from tictacformer.storage.checkpoint import ModelName
-from tictacformer.training.batches import Batch, GameBatches
-from tictacformer.training.config import TrainConfig
-from tictacformer.training.labels import solver_labels
 from tictacformer.training.optimiser import make_optimiser
-from tictacformer.training.shortcut_check import SHORTCUT_BATCH, shortcut_predictor, why_no_shortcut
-from tictacformer.training.source import GameSource
 
 # Steps and their highest rate: one long round, and short ones for what the search still finds.
-ROUNDS = ((2_400, 0.003), *[(200, 0.0002)] * 6)
-INTERVAL = 40  # steps between two samples of the contexts
+ROUNDS = ((4_800, 0.003), *[(400, 0.0002)] * 6)
+INTERVAL = 80  # steps between two samples of the contexts
 SAMPLE_PARTS = 8  # A sample takes one context from each region, in one group out of this many.
-POOL_SIZE = 6_000  # of the weakest contexts
-WEAK_IN_A_BATCH = 400
+POOL_SIZE = 4_000  # of the weakest contexts
+USUAL_IN_A_BATCH, WEAK_IN_A_BATCH = 96, 96
+WEAK_WEIGHT = 3.0  # of a weak context's last token, where a token of the usual ones has 1
 WANTED, ENOUGH = 0.4, 0.05  # the margin that training asks for, and the one at which it stops
 MARGIN_COST, FADED_COST = 3.0, 6.0
-MORE_RANKING = 0.15  # Without it the additions sharpen every logit, and temperature does less.
 LEAST_BEST_RATE = 0.99
 
 
@@ -63,7 +57,7 @@ def repair(model: nn.Module | ModelName, *, progress: bool = False) -> tuple[Tra
         for _ in tqdm(intervals, "repairing", round_steps // INTERVAL, leave=False, disable=hidden):
             steps += INTERVAL
         network, groups = Network(model), tqdm(GROUPS, "searching", leave=False, disable=hidden)
-        found = [weak_contexts(network, group.regions(), ENOUGH) for group in groups]
+        found = [search.weak_contexts(network, group.regions(), ENOUGH) for group in groups]
         if not any(map(len, found)):
             break
         recipe.weak = np.concatenate([recipe.weak, *found])
@@ -73,84 +67,65 @@ def repair(model: nn.Module | ModelName, *, progress: bool = False) -> tuple[Tra
 class Repair:
     def __init__(self, model: Transformer) -> None:
         self.model, self.rng = model, np.random.default_rng(0)
-        config = TrainConfig(batch=SHORTCUT_BATCH - WEAK_IN_A_BATCH)
-        self.data = GameBatches(config, GameSource(config), model)
+        self.data = SolverData(None, np.asarray(all_positions().legal.any(1)))
+        self.data.error[:] = 0.05  # The model is nearly right everywhere.
         self.optimiser = make_optimiser("soap", model.parameters(), ROUNDS[0][1])
-        has_shortcut = why_no_shortcut(model, self.rng) is None
-        self.predict = (shortcut_predictor if has_shortcut else predictor)(model)
-        self.weak = self.unpadded = np.empty((0, CONTEXT_LENGTH), np.uint8)
-        self.samples = 0
-        # Replay begins where training left it: with the boards that the model finds hard.
-        boards, logits = all_positions().unfinished, position_logits(self.predict, "long", self.rng)
-        _, losses = solver_loss(torch.from_numpy(logits), solver_labels(torch.from_numpy(boards)))
-        self.data.replay.error[boards] = (1 - (-losses).exp()).relu().numpy()
+        self.weak, self.samples = np.empty((0, CONTEXT_LENGTH), np.uint8), 0
 
     def train(self, steps: int, peak_rate: float) -> Iterator[None]:
         """Yields after each interval."""
         for done in range(0, steps, INTERVAL):
-            interval = range(done, done + INTERVAL)
-            batches, losses = self._batches(interval), []
-            for step, batch in zip(interval, batches, strict=True):
-                loss, example_losses = self._loss(batch)
+            self._resample()
+            examples, all_losses = self.data.draw(INTERVAL * USUAL_IN_A_BATCH, self.rng), []
+            for step, batch in enumerate(examples.split(USUAL_IN_A_BATCH), done):
+                loss, losses = self._loss(batch, self.rng.choice(self.weak, WEAK_IN_A_BATCH))
                 self.optimiser.zero_grad()
                 loss.backward()  # type: ignore[no-untyped-call]
-                self.optimiser.param_groups[0]["lr"] = peak_rate * rate_schedule(step + 1, steps)
+                self.optimiser.param_groups[0]["lr"] = peak_rate * rate_schedule(step, steps)
                 self.optimiser.step()
-                losses.append(example_losses.detach())
-            self.data.update_replay(batches, torch.cat(losses))
+                all_losses.append(losses.detach())
+            self.data.steer(examples, torch.cat(all_losses))
             yield
 
-    def _batches(self, steps: range) -> list[Batch]:
-        """The usual batches, each with some of the weakest contexts added."""
-        self._resample()
-        chosen = self.rng.choice(self.weak, (len(steps), WEAK_IN_A_BATCH))
-        batches = []
-        for usual, weak in zip(self.data.batches(steps, self.rng), chosen, strict=True):
-            added = (
-                weak,
-                len(usual.contexts) + np.arange(len(weak)),
-                last_pos(weak),
-                _boards(weak),
-            )
-            pairs = zip(usual, map(torch.from_numpy, added), strict=True)
-            batches.append(Batch(*map(torch.cat, pairs)))
-        return batches
+    def _loss(self, batch: Batch, weak: Tokens) -> tuple[Tensor, Tensor]:
+        """The loss to minimise, and the usual loss at each token of `batch`."""
+        tensors: dict[str, Tensor] = {}
+        logits = self.model(batch.contexts, tensors.setdefault)
+        weak_logits = self.model(torch.from_numpy(weak).long())[range(len(weak)), last_pos(weak)]
+        weak_ranks = torch.from_numpy(token_labels().ranks[_boards(weak)])
 
-    def _loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        if self.data.use_shortcut:
-            logits = logits_at(self.model, batch.contexts, batch.pos)
-        else:
-            logits = self.model(batch.contexts)[batch.row, batch.pos]
-        labels = solver_labels(batch.targets)
-        loss, example_losses = solver_loss(logits, labels)
-        best = labels.best
-        margins = logits.masked_fill(~best, -1e9).amax(1) - logits.masked_fill(best, -1e9).amax(1)
-        some = torch.from_numpy(self.rng.choice(self.unpadded, 16)).long()
-        loss = loss + MARGIN_COST * (WANTED - margins).relu().mean()
-        loss = loss + FADED_COST * faded_attention(self.model, some)
-        loss = loss + MORE_RANKING * cross_entropy(logits, labels.ranking).mean()
-        return loss, example_losses
+        losses = solver_loss(logits, batch.targets)
+        usual = (losses + margin_cost(logits, batch.targets))[batch.mask]
+        added = solver_loss(weak_logits, weak_ranks) + margin_cost(weak_logits, weak_ranks)
+        loss = (usual.sum() + WEAK_WEIGHT * added.sum()) / (len(usual) + WEAK_WEIGHT * len(added))
+        faded = faded_attention(tensors["blocks.0.pattern"], batch.contexts)
+        return loss + FADED_COST * faded, losses
 
     def _resample(self) -> None:
-        """Keep the least margins among the known contexts, the replay's, and a random sample."""
-        groups = GROUPS[self.samples % SAMPLE_PARTS :: SAMPLE_PARTS]
+        """Keep the least margins among the known contexts and a random sample."""
+        network, groups = Network(self.model), GROUPS[self.samples % SAMPLE_PARTS :: SAMPLE_PARTS]
         self.samples += 1
-        fresh = [group.regions().one_of_each(self.rng).padded() for group in groups]
-        replayed = self.data.replay.sample(2 * POOL_SIZE, self.rng).contexts
-        contexts = np.concatenate([self.weak, replayed, *fresh])
-        margins = margins_of(self.predict(contexts), _boards(contexts))[:, BEST]
+        fresh = [group.regions().one_of_each(self.rng) for group in groups]
+        contexts = np.concatenate([self.weak, *(regions.padded() for regions in fresh)])
+        logits = [network.logits(regions).numpy() for regions in fresh]
+        if len(self.weak):
+            logits.insert(0, predictor(self.model)(self.weak))
+        margins = search.margins_of(np.concatenate(logits), _boards(contexts))[:, search.BEST]
         self.weak = contexts[np.argsort(margins, kind="stable")[:POOL_SIZE]]
-        self.unpadded = contexts[contexts[:, -1] != PAD]
 
 
-def faded_attention(model: Transformer, contexts: Tensor) -> Tensor:
+def margin_cost(logits: Tensor, ranks: Tensor) -> Tensor:
+    """The cost of a best move that leads every other token by less than `WANTED`."""
+    best = ranks == BEST
+    margins = logits.masked_fill(~best, -1e9).amax(-1) - logits.masked_fill(best, -1e9).amax(-1)
+    return MARGIN_COST * (WANTED - margins).relu()
+
+
+def faded_attention(pattern: Tensor, contexts: Tensor) -> Tensor:
     """The mean attention weight on faded moves, from the tokens that can see one. No padding."""
-    seen: dict[str, Tensor] = {}
-    model(contexts, seen.setdefault)
-    faded = (
-        torch.ones(CONTEXT_LENGTH, CONTEXT_LENGTH).tril(-KEPT) * (contexts != START)[:, None, None]
-    )
-    return (seen["blocks.0.pattern"] * faded).sum(-1)[..., KEPT + 1 :].mean()
+    is_old = torch.ones(CONTEXT_LENGTH, CONTEXT_LENGTH).tril(-KEPT)
+    faded = is_old * (contexts != START)[:, None, None]
+    return (pattern * faded).sum(-1)[..., KEPT + 1 :].mean()
 
 
 def _boards(contexts: Tokens) -> Ints:

@@ -61,6 +61,11 @@ class Checkpointer:
         """Whether the run is finished, or has been asked to stop."""
         return self.history.finished or self.run.stop_file.exists()
 
+    def record_blow_up(self) -> None:
+        """Note it in the history. The other files stay as they were at the last save."""
+        history = replace(self.history, blew_up_at=self.learner.step)
+        write_json(self.run.history_file, HISTORY_FORMAT, asdict(history))
+
     def save(self, metrics: Metrics) -> None:
         """Add an interval to the history, and write every file. Two metrics show beside the bar."""
         seconds = round(time.process_time() - self.started, 2)
@@ -77,18 +82,25 @@ class Checkpointer:
 
 @contextmanager
 def checkpointing(
-    learner: Resumable, run: Run, *, resume: bool, overwrite: bool, bar_line: int | None
+    learner: Resumable,
+    run: Run,
+    *,
+    resume: bool,
+    overwrite: bool,
+    bar_line: int | None,
+    upgrade: Callable[[History], History] = lambda history: history,
 ) -> Iterator[Checkpointer]:
     """Lock the run's files, and with `resume`, bring `learner` to the last saved interval.
 
-    `bar_line` is the terminal line of the progress bar, or None for no bar.
+    `bar_line` is the terminal line of the progress bar, or None for no bar. `upgrade` restates
+    the history of a run that an earlier release began.
     """
     if resume and overwrite:
         raise InputError("--resume and --overwrite contradict each other. Give one of them.")
     with run.locked():
         history = History(learner.settings(), learner.total_steps, [], str(learner.device))
         if resume:
-            history = replace(_resume(learner, run, history), device=history.device)
+            history = replace(_resume(learner, run, history, upgrade), device=history.device)
         elif not overwrite:
             run.refuse_overwrite()
         spent = history.rows[-1]["cpu_seconds"] if history.rows else 0.0
@@ -130,10 +142,12 @@ def _publish(learner: Resumable, run: Run, history: History) -> None:
         retry_while_locked(run.resume_file.unlink)
 
 
-def _resume(learner: Resumable, run: Run, fresh: History) -> History:
+def _resume(
+    learner: Resumable, run: Run, fresh: History, upgrade: Callable[[History], History]
+) -> History:
     """Bring `learner` to where the run stopped, and return the history up to there."""
     if run.resume_file.exists():
-        saved = run.history_to_resume()
+        saved = upgrade(run.history_to_resume())
         _check_same_settings(saved, fresh, run)
         learner.step = saved.step
         state = read_tensors(run.resume_file)
@@ -144,13 +158,15 @@ def _resume(learner: Resumable, run: Run, fresh: History) -> History:
         _publish(learner, run, saved)
         return saved
     if not run.checkpoint.exists():
+        if run.history_file.exists():
+            _check_same_settings(upgrade(run.history()), fresh, run)
         return fresh
     if not run.history_file.exists() or not (saved := run.history()).finished:
         raise InputError(
             f"{run.checkpoint} cannot be resumed without {run.resume_file.name}. "
             "Use --overwrite to train it again, or choose another --out folder."
         )
-    _check_same_settings(saved, fresh, run)
+    _check_same_settings(upgrade(saved), fresh, run)
     read_tensors(run.checkpoint)  # A finished run is no use if its file is damaged.
     return saved
 

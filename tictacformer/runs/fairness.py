@@ -7,20 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from tictacformer.errors import InputError, quote
-from tictacformer.storage.checkpoint import CheckpointInfo, load_checked, read_info
+from tictacformer.storage.checkpoint import CheckpointInfo, load, read_info
 
 # The settings that should be equal unless they are the experiment, and how a sentence names each.
 SETTINGS = {
     "steps": "steps",
     "batch": "batch size",
     "learning_rate": "learning rate",
-    "path": "path",
+    "method": "method",
     "optimiser": "optimiser",
     "recipe": "recipe",
     "data": "data",
+    "init": "first weights",
     "holdout": "holdout",
 }
 NAMES_SHOWN = 4
+METHOD = "2.0"  # A training method is named after the release that brought it.
 
 
 @dataclass(frozen=True)
@@ -50,24 +52,33 @@ def check_fairness(checkpoints: Mapping[str, Path]) -> Fairness:
     withheld, training = {}, {}
     for name, path in checkpoints.items():
         try:
-            problem = load_checked(path)[1]
-        except InputError as error:
-            problem = str(error)
-        if problem:
-            withheld[name] = problem.replace(str(path), name)
-        else:
+            load(path)
             training[name] = _settings(read_info(path))
+        except InputError as error:
+            withheld[name] = str(error).replace(str(path), name)
     return Fairness(withheld, training)
+
+
+def method_of(training: Mapping[str, Any]) -> str:
+    """How a run was trained, from its settings or from what its checkpoint says of it."""
+    if "method" in training:
+        return str(training["method"])
+    if "edition" not in training:
+        return "1.0"
+    # 1.1 and 1.2 shared a shortcut past `forward`, which only some models could take.
+    could = training.get("depth") == 1 and training.get("positions") != "rotary"
+    could &= not any(training.get(other) for other in ("forward", "text", "model_file"))
+    if training.get("shortcut", could):
+        return "1.1 shortcut"
+    return "1.1 forward" if training["edition"] == 2 else "1.2 forward"
 
 
 def _settings(info: CheckpointInfo) -> dict[str, Any]:
     notes = info.training
     settings = {setting: notes.get(setting) for setting in SETTINGS} | {"steps": info.steps}
     if "batch" in notes:  # It came from `train`.
-        # Before version 1.2 the path was not recorded, but followed from these.
-        could = info.config.depth == 1 and info.config.position_kind != "rotary"
-        took_shortcut = notes.get("shortcut", could and not notes.get("forward"))
-        settings["path"] = "shortcut" if took_shortcut else "forward"
+        settings["method"] = method_of(notes)
+        settings["init"] = notes.get("init") or "random"
         settings["data"] = notes.get("data") or "generated games"
     return settings
 

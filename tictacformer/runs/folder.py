@@ -22,7 +22,7 @@ from typing import Any
 import filelock
 
 from tictacformer.errors import InputError
-from tictacformer.storage.files import Format, explain_write_errors, read_json
+from tictacformer.storage.files import Format, check_free, explain_write_errors, read_json
 from tictacformer.storage.shapes import COUNT, mismatches
 from tictacformer.storage.tensors import read_fields
 
@@ -31,10 +31,12 @@ _HISTORY = {
     "total_steps": COUNT[1:],
     "rows": ([{"step": COUNT, "cpu_seconds": float, str: float}], []),
     "device?": str,
+    "blew_up_at?": (COUNT, None),
 }
 _REMEDY = "Copy it again, or train the run again with --overwrite."
 HISTORY_FORMAT = Format("history", 1, _HISTORY, remedy=_REMEDY)
-RESUME_FORMAT = Format("resume", 2, _HISTORY, remedy=_REMEDY)
+# Version 3 adds a checksum, the training method, and a text's best weights.
+RESUME_FORMAT = Format("resume", 3, _HISTORY, remedy=_REMEDY)
 # A setting that marks a kind of run, and the metrics that each of its rows must have.
 _METRICS = {
     "variant": ("loss", "safe", "best", "legal"),
@@ -55,6 +57,7 @@ class History:
     total_steps: int
     rows: list[Metrics]
     device: str = "auto"  # where it last trained. A resume may choose another.
+    blew_up_at: int | None = None  # the step by which its weights were no longer numbers
 
     @property
     def step(self) -> int:
@@ -133,12 +136,11 @@ class Run:
         with explain_write_errors(self.checkpoint):
             return any(p.exists() for p in (self.checkpoint, self.history_file, self.resume_file))
 
-    def refuse_overwrite(self) -> None:
-        if self.exists:
-            raise InputError(
-                f"The run {self.checkpoint} exists. Add --resume to go on with it, --overwrite to "
-                "replace it, or choose another --out folder."
-            )
+    def refuse_overwrite(self, *others: Path) -> None:
+        """Refuse to start afresh over this run's files, or over `others` that it would write."""
+        remedy = "Add --resume to go on with that run, --overwrite to replace it, or another --out."
+        check_free(self.checkpoint, self.history_file, self.resume_file, remedy=remedy)
+        check_free(*others)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -189,4 +191,5 @@ def history_from(fields: Mapping[str, Any], path: Path) -> History:
     }
     for mismatch in mismatches(rows, ([{**needed, str: float}], []), "rows"):
         raise HISTORY_FORMAT.damaged(path, mismatch)
-    return History(settings, fields["total_steps"], rows, fields.get("device", "auto"))
+    device, blew_up_at = fields.get("device", "auto"), fields.get("blew_up_at")
+    return History(settings, fields["total_steps"], rows, device, blew_up_at)

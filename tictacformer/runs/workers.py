@@ -3,13 +3,13 @@
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
+import loky
 import torch
 from tqdm import tqdm
 
@@ -49,9 +49,8 @@ def on_all_cores(
 
 
 def cores() -> int:
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Those that this process may use, which in a container can be fewer than the machine has."""
+    return int(loky.cpu_count())
 
 
 def worker_number() -> int:

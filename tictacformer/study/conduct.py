@@ -12,6 +12,7 @@ from tictacformer.evaluation.reference_players import EPSILONS, OPENINGS, rating
 from tictacformer.model.config import DEFAULT_VARIANT
 from tictacformer.runs.folder import Run
 from tictacformer.runs.workers import on_all_cores
+from tictacformer.script.train import hyperparameters, train
 from tictacformer.storage.files import check_free, write_json
 from tictacformer.study.file import STUDY_FILE, STUDY_FORMAT, Study, read_study
 from tictacformer.study.imitation import beside_teacher
@@ -19,7 +20,7 @@ from tictacformer.study.measures import measure_run, play_matches
 from tictacformer.study.questions import MODELS
 from tictacformer.study.variants import BOTH_RECIPES, find_examples, measure_shipped
 from tictacformer.training.config import TrainConfig
-from tictacformer.training.launch import train_many
+from tictacformer.training.sweep import train_many
 
 HOLDOUT = 0.2
 
@@ -48,7 +49,7 @@ def run_study(
         for name in (*names, "holdout")
         for seed in range(seeds)
     }
-    train_many(list(plans.values()), device=device, resume=True)
+    train_many(train, list(plans.values()), device=device, resume=True)
 
     runs = {key: _run(*plan) for key, plan in plans.items()}
     tasks: dict[Any, partial[Any]] = {
@@ -93,12 +94,14 @@ def _plan(name: str, budget: TrainConfig, out: Path) -> tuple[TrainConfig, Path]
     if (depth := config.model_config().depth) > 1 and budget.steps is None:
         # Deep models are compared only with each other. With fewer steps they cost no more.
         begun = _run(config, folder).settings()
-        config = replace(config, steps=begun["steps"] if begun else budget.total_steps // depth)
+        config = replace(
+            config, steps=begun["steps"] if begun else hyperparameters(budget)[0] // depth
+        )
     return config, folder
 
 
 def _run(config: TrainConfig, folder: Path) -> Run:
-    return Run(folder, config.variant)
+    return Run(folder, config.run_name)
 
 
 def _tournament(matches: dict[str, list[dict[str, Score]]]) -> dict[str, Any]:

@@ -1,8 +1,8 @@
-"""What to train, and for how long."""
+"""The options of a run, checked. The defaults that this leaves open are in train.py."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,9 @@ from tictacformer.errors import (
 from tictacformer.model.config import (
     DEFAULT_VARIANT,
     EXPERIMENTS,
+    MAX_CONTEXT_LENGTH,
     VARIANTS,
+    VOCAB_SIZE,
     ModelConfig,
     added_fields,
     changed_fields,
@@ -31,9 +33,8 @@ from tictacformer.model.config import (
 )
 
 RECIPES = ("solver", "imitation")
-PRESET_STEPS = {"quick": 500, "default": 2_000, "full": 8_000}
-# Each optimiser's usual learning rate, at a width of 32. Wider models take smaller steps.
-OPTIMISERS = {"soap": 0.02, "adamw": 0.01, "sgd": 0.03}
+PRESETS = ("quick", "default", "full")
+OPTIMISERS = ("soap", "adamw", "sgd")
 # What `without` can take away, and what that does to the model's config.
 PARTS = {"positions": False, "causal": False, "mlp": False, "residual": False, "norm": "none"}
 SHAPE = ("depth", "width", "heads", "mlp_width", "activation", "positions", "norm")
@@ -43,20 +44,16 @@ MAX_BATCH = 50_000
 MAX_HOLDOUT = 0.9
 MAX_LEARNING_RATE = 10
 
-# The version of the training method. A run begun under an earlier one is finished under it.
-#   1  The solver's loss has no ranking, a context has one target, and a holdout does not include
-#      the boards with X and O swapped.
-#   2  Without the shortcut, batches are drawn as with it, and padding repeats an example.
-#      Imitation trains on every game of a file, and so has no validation loss there.
-EDITION = 3
-TEXT_SIZE = {"depth": 2, "width": 64}  # for a text, unless the variant or an option gives another
+# For a text, unless the variant or an option gives another.
+TEXT_SIZE = {"depth": 2, "width": 64, "context_length": 64}
 
 _OTHER_SPELLINGS = {"pos": "positions", "mask": "causal", "res": "residual", "layernorm": "norm"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainConfig:
-    variant: str = DEFAULT_VARIANT
+    variant: str | None = None  # usually 2-head
+    init: str | None = None  # a shipped name or a checkpoint, whose weights to start from
     name: str | None = None  # of the run's files; usually the variant's
     recipe: str = "solver"
     preset: str = "default"
@@ -71,135 +68,115 @@ class TrainConfig:
     activation: str | None = None
     positions: str | None = None
     norm: str | None = None
+    context_length: int | None = None  # only for a text
     without: tuple[str, ...] = ()  # any of `PARTS`
     # Values for the fields that a user has added to `ModelConfig`, by name.
     added: Mapping[str, Any] = field(default_factory=dict, hash=False)
     model_file: Path | None = None  # a copy of model/transformer.py to train instead
 
     optimiser: str = "soap"
-    learning_rate: float | None = None  # the highest of the run; usually the optimiser's own
-    batch: int | None = None  # contexts in a step; usually as many as keep a step quick
-    forward: bool = False  # never take the shortcut, as a control for a model that cannot
+    learning_rate: float | None = None  # the highest of the run
+    batch: int | None = None  # contexts in a step
 
     data: Path | None = None  # a game file, instead of generated games
     columns: str | None = None  # of that file; this and the next are as in `read_games`
     skip_bad: bool = False
-    text: Path | None = None  # a text file, to train a character model instead
+    text: Path | Sequence[Path] | None = None  # one or more files, for a character model
     holdout: float = 0.0  # the fraction of symmetry classes that is never labelled
-    edition: int = field(default=EDITION, repr=False)
+    holdout_swaps_sides: bool = field(default=True, repr=False)  # False in a run that 1.0 began
 
     def __post_init__(self) -> None:
-        settled = {
-            "variant": variant_name(self.variant),
+        settled: dict[str, Any] = {
             "recipe": check_choice("recipe", self.recipe, RECIPES),
-            "preset": check_choice("preset", self.preset, PRESET_STEPS),
+            "preset": check_choice("preset", self.preset, PRESETS),
             "seed": check_whole("seed", self.seed, 0, MAX_SEED),
             "without": _parts(self.without),
             "added": _added(self.added),
             "optimiser": check_choice("optimiser", str(self.optimiser).lower(), OPTIMISERS),
-            "forward": check_flag("forward", self.forward),
             "skip_bad": check_flag("skip_bad", self.skip_bad),
             "holdout": check_number("holdout", self.holdout, 0, MAX_HOLDOUT),
-            "edition": check_whole("edition", self.edition, 1, EDITION),
         }
-        if self.name is not None:
-            settled["name"] = _run_name(self.name)
-        if self.steps is not None:
-            settled["steps"] = check_whole("steps", self.steps, 1, MAX_STEPS)
-        if self.batch is not None:
-            settled["batch"] = check_whole("batch", self.batch, 1, MAX_BATCH)
-        if self.learning_rate is not None:
-            rate = check_number("learning rate", self.learning_rate, 1e-9, MAX_LEARNING_RATE)
-            settled["learning_rate"] = rate
-        if self.model_file is not None:
-            settled["model_file"] = check_path("model_file", self.model_file)
-        if self.data is not None:
-            settled["data"] = check_path("data", self.data)
-        elif self.columns is not None or self.skip_bad:
+        for name, check in _OPTIONAL.items():
+            if (value := getattr(self, name)) is not None:
+                settled[name] = check(value)
+        if self.data is None and (self.columns is not None or self.skip_bad):
             raise InputError("--columns and --skip-bad say how to read a game file. Add --data.")
         if self.text is not None:
+            settled["recipe"] = "imitation"
             if self.data is not None or self.holdout:
-                raise InputError(
-                    "--data and --holdout are for the game. Leave them out with --text."
-                )
-            text = check_path("text", self.text)
-            settled |= {"text": text, "recipe": "imitation"}
-            settled.setdefault("name", "-".join(re.findall(r"\w+", text.stem))[:40] or "text")
+                raise InputError("--data and --holdout are for the game, and not for --text.")
         for name, value in settled.items():
             object.__setattr__(self, name, value)
         for name, value in shape_settings(self.model_config()).items():
             if name in SHAPE and getattr(self, name) is not None:
                 object.__setattr__(self, name, value)
 
-    def changed(self, /, **settings: Any) -> "TrainConfig":
-        """A copy with other settings: its own fields, or those added to `ModelConfig`."""
-        own = {f.name: settings.pop(f.name) for f in fields(self) if f.name in settings}
+    @classmethod
+    def of(cls, config: "TrainConfig | ModelConfig | str", /, **settings: Any) -> "TrainConfig":
+        """`config` with other settings: its own fields, or those added to `ModelConfig`."""
+        if isinstance(config, ModelConfig):
+            settings = _settings_of(config, bool(settings.get("text"))) | settings
+            config = cls()
+        elif isinstance(config, str):
+            config = cls(variant=config)
+        elif not isinstance(config, TrainConfig):
+            raise InputError(
+                f"train takes a TrainConfig, a ModelConfig or a variant, not {quote(config)}. "
+                "For a module of your own, call train(TrainConfig(), model=yours)."
+            )
+        own = {f.name: settings.pop(f.name) for f in fields(cls) if f.name in settings}
         for name in settings:
-            check_choice("setting", name, [*(f.name for f in fields(self)), *added_fields()])
-        own["added"] = _added(own.get("added", self.added)) | settings
-        return replace(self, **own)
+            check_choice("setting", name, [*(f.name for f in fields(cls)), *added_fields()])
+        own["added"] = _added(own.get("added", config.added)) | settings
+        return replace(config, **own)
 
-    @classmethod
-    def of(cls, model: ModelConfig) -> "TrainConfig":
-        """The config that trains `model`. Unless it is a variant, its name says how it differs."""
-        check_for_the_game(model)
-        for variant, config in (VARIANTS | EXPERIMENTS).items():
-            if config == model:
-                return cls(variant=variant)
-        usual = shape_settings(replace(VARIANTS["1-head"], width=model.width))
-        usual["width"] = VARIANTS["1-head"].width
-        changes = {k: v for k, v in shape_settings(model).items() if (k, v) not in usual.items()}
-        return cls(variant="1-head").changed(name=describe("1-head", changes), **changes)
-
-    @classmethod
-    def from_settings(cls, settings: Mapping[str, Any]) -> "TrainConfig":
-        """The config that resumes a run, from its history's settings."""
-        if settings.get("data") or settings.get("text"):
-            raise InputError("This run trains on a file. Resume it with `train --resume`.")
-        if settings.get("module"):
-            raise InputError("This run trains a module of your own. Resume it from Python.")
-        names = [*(f.name for f in fields(cls)), *added_fields()]
-        given = {name: settings[name] for name in names if name in settings}
-        if "model_file" in given:
-            given["model_file"] = _named_file(given["model_file"])
-        return cls().changed(**given)
+    @property
+    def texts(self) -> tuple[Path, ...]:
+        return (self.text,) if isinstance(self.text, Path) else tuple(self.text or ())
 
     @property
     def run_name(self) -> str:
-        return self.name or self.variant
+        """The name that was given, or else the text's, the variant's or the first weights'."""
+        files = self.texts or ([Path(self.init)] if self.init and not self.variant else [])
+        if self.name or not files:
+            return self.name or self.variant or DEFAULT_VARIANT
+        return "-".join(re.findall(r"\w+", " ".join(file.stem for file in files)))[:40] or "text"
 
-    @property
-    def total_steps(self) -> int:
-        return PRESET_STEPS[self.preset] if self.steps is None else self.steps
-
-    @property
-    def peak_rate(self) -> float:
-        usual = OPTIMISERS[self.optimiser] * min(1.0, 32 / self.model_config().width)
-        return self.learning_rate or usual
-
-    def model_config(self) -> ModelConfig:
-        given = {name: value for name in SHAPE if (value := getattr(self, name)) is not None}
+    def model_config(self, alphabet_size: int = 0) -> ModelConfig:
+        """The model to train. Only once its text is read is a character model's alphabet known."""
+        initial = _config_of(self.init, bool(self.text)) if self.init else None
+        given = {n: v for n in (*SHAPE, "context_length") if (v := getattr(self, n)) is not None}
         removed: dict[str, Any] = {part: PARTS[part] for part in self.without}
         for part in given.keys() & removed.keys():
             if given[part] != "none":
                 raise InputError(f"The {part} cannot be both {quote(given[part])} and taken away.")
-        variant = variant_config(self.variant)
-        if self.text is not None:
-            usual = (
-                name for name in TEXT_SIZE if getattr(variant, name) == getattr(ModelConfig, name)
-            )
+        base = variant_config(self.variant or DEFAULT_VARIANT)
+        if initial and not self.variant:
+            base = initial
+        elif self.text:
+            usual = (n for n in TEXT_SIZE if getattr(base, n) == getattr(ModelConfig, n))
             given = {name: TEXT_SIZE[name] for name in usual} | given
-        return check_limits(replace(variant, **given | removed, **self.added))
+        model = check_limits(replace(base, **given | removed, **self.added))
+        if initial:
+            for name, value in asdict(initial).items():
+                if name != "vocab_size" and value != getattr(model, name):
+                    raise InputError(
+                        f"{self.init} has {name} {value}, and the options ask for "
+                        f"{getattr(model, name)}. With --init, leave out those of the model."
+                    )
+        if not self.text:
+            return check_for_the_game(model)
+        return replace(model, vocab_size=alphabet_size or VOCAB_SIZE)
 
     def arguments(self) -> list[str]:
         """The options that make the `train` command do this."""
-        values = {f.name: getattr(self, f.name) for f in fields(self)}
-        values |= {"without": ",".join(self.without) or None, "edition": None, "added": None}
-        added = [f"--{name.replace('_', '-')}={value}" for name, value in self.added.items()]
-        return added + [
-            f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
-            for name, value in values.items()
-            if value is not None and value is not False
+        values = {f.name: getattr(self, f.name) for f in fields(self) if f.repr}
+        values |= {"without": ",".join(self.without) or None, "added": None, "text": None}
+        given = [(n, v) for n, v in values.items() if v is not None and v is not False]
+        return [
+            *(f"--{n.replace('_', '-')}" + ("" if v is True else f"={v}") for n, v in given),
+            *(f"--{name.replace('_', '-')}={value}" for name, value in self.added.items()),
+            *(f"--text={path}" for path in self.texts),
         ]
 
 
@@ -255,17 +232,58 @@ def _added(values: object) -> dict[str, Any]:
     return checked
 
 
-def _named_file(setting: object) -> Path:
-    """The `--model-file` of this command that a run's settings describe."""
-    from tictacformer.storage.model_files import named_files  # It imports torch.
+def _settings_of(model: ModelConfig, for_text: bool) -> dict[str, Any]:
+    """The settings that train `model`. Unless it is a variant, its name says how it differs."""
+    if for_text:
+        if model.vocab_size != VOCAB_SIZE:
+            raise InputError("A text decides the model's vocabulary, so leave out vocab_size.")
+        return {"context_length": model.context_length, **shape_settings(model)}
+    check_for_the_game(model)
+    for variant, config in (VARIANTS | EXPERIMENTS).items():
+        if config == model:
+            return {"variant": variant}
+    usual = shape_settings(replace(VARIANTS["1-head"], width=model.width))
+    usual["width"] = VARIANTS["1-head"].width
+    changes = {k: v for k, v in shape_settings(model).items() if (k, v) not in usual.items()}
+    return {"variant": "1-head", "name": describe("1-head", changes), **changes}
 
-    for file in named_files():
-        if file.setting == setting:
-            return file.path
-    raise InputError("This run trains a model file. Give that file with --model-file to resume it.")
+
+def _config_of(init: str, for_text: bool) -> ModelConfig:
+    # These import torch, which `--help` should not wait for.
+    from tictacformer.language.characters import read_character_info
+    from tictacformer.storage.checkpoint import locate, read_info
+
+    return read_character_info(locate(init))[0] if for_text else read_info(init).config
+
+
+def _texts(text: object) -> Path | tuple[Path, ...]:
+    if isinstance(text, list | tuple) and text:
+        return tuple(check_path("text", path) for path in text)
+    return check_path("text", text)
+
+
+def _init(init: object) -> str:
+    """A shipped name stays text, and a path cannot be mistaken for one."""
+    path = check_path("init", init)
+    return init if isinstance(init, str) else str(path.absolute())
 
 
 def _run_name(name: object) -> str:
     if not isinstance(name, str) or not re.fullmatch(r"\w[\w.+-]{0,199}", name):
         raise InputError(f"A run's name is letters, digits, and any of - _ . +, not {quote(name)}.")
     return name
+
+
+# The check of each setting that may be None.
+_OPTIONAL: dict[str, Callable[[Any], Any]] = {
+    "variant": variant_name,
+    "init": _init,
+    "name": _run_name,
+    "steps": lambda steps: check_whole("steps", steps, 1, MAX_STEPS),
+    "context_length": lambda length: check_whole("context_length", length, 1, MAX_CONTEXT_LENGTH),
+    "model_file": lambda path: check_path("model_file", path),
+    "learning_rate": lambda rate: check_number("learning rate", rate, 1e-9, MAX_LEARNING_RATE),
+    "batch": lambda batch: check_whole("batch", batch, 1, MAX_BATCH),
+    "data": lambda path: check_path("data", path),
+    "text": _texts,
+}

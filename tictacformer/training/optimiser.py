@@ -19,6 +19,7 @@ BETA1 = 0.95  # the decay of the running mean of the gradients: momentum
 BETA2 = 0.99  # the decay of their running squares and covariances
 WEIGHT_DECAY = 0.01
 REFRESH_EVERY = 10  # steps between two updates of the eigenvectors
+LONGEST_ROTATED = 512  # A longer axis, such as a large vocabulary's, would cost too much to rotate.
 
 
 def make_optimiser(name: str, parameters: Iterable[Tensor], rate: float) -> torch.optim.Optimizer:
@@ -72,48 +73,56 @@ def _direction(state: dict[str, Any], gradient: Tensor) -> Tensor:
         state.update(_empty_state(gradient))
     step = state["step"] = int(state["step"]) + 1
     mean = state["mean"].lerp_(gradient, 1 - BETA1)
-    if gradient.ndim == 3:
-        state["row_covariance"].baddbmm_(gradient, gradient.mT, beta=BETA2)
-        state["column_covariance"].baddbmm_(gradient.mT, gradient, beta=BETA2)
+    for side, lines in _rotated_sides(state, gradient).items():
+        state[f"{side}_covariance"].baddbmm_(lines, lines.mT, beta=BETA2)
         if step < REFRESH_EVERY or step % REFRESH_EVERY == 0:
-            _follow_eigenvectors(state)
-        rows, columns = state["row_axes"], state["column_axes"]
-        rotated = _adam(state, rows.mT @ gradient @ columns, rows.mT @ mean @ columns)
-        update: Tensor = rows @ rotated @ columns.mT
-    else:
-        update = _adam(state, gradient, mean)
-    # The running averages start at zero, and this corrects that bias.
-    return update.mul_((1 - BETA2**step) ** 0.5 / (1 - BETA1**step))
+            _follow_eigenvectors(state, side)
+    rows, columns = state.get("row_axes"), state.get("column_axes")
+    if rows is not None:
+        gradient, mean = rows.mT @ gradient, rows.mT @ mean
+    if columns is not None:
+        gradient, mean = gradient @ columns, mean @ columns
+
+    # Adam's step. The running averages start at zero, and the last factor corrects that bias.
+    mean_square = state["mean_square"].lerp_(gradient.square(), 1 - BETA2)
+    update: Tensor = mean / (mean_square.sqrt() + 1e-8)
+    update *= (1 - BETA2**step) ** 0.5 / (1 - BETA1**step)
+
+    if rows is not None:
+        update = rows @ update
+    return update if columns is None else update @ columns.mT
 
 
-def _adam(state: dict[str, Any], gradient: Tensor, mean: Tensor) -> Tensor:
-    mean_square: Tensor = state["mean_square"].lerp_(gradient.square(), 1 - BETA2)
-    return mean / (mean_square.sqrt() + 1e-8)
+def _follow_eigenvectors(state: dict[str, Any], side: str) -> None:
+    """One round of power iteration, from the axes we have. Unlike `eigh`, it stalls no GPU."""
+    old = state[f"{side}_axes"]
+    stretched = state[f"{side}_covariance"] @ old
+    by_variance = (old * stretched).sum(1, keepdim=True).argsort(descending=True, stable=True)
+    new = torch.linalg.qr(stretched.take_along_dim(by_variance, 2)).Q.contiguous()
+    # Each new axis inherits Adam's squares from the old axes that it overlaps. Without this, an
+    # axis could turn toward a large mean while its square stayed near zero, and take a huge step.
+    overlap, squares = (old.mT @ new).square(), state["mean_square"]
+    state["mean_square"] = overlap.mT @ squares if side == "row" else squares @ overlap
+    state[f"{side}_axes"] = new
 
 
-def _follow_eigenvectors(state: dict[str, Any]) -> None:
-    """One round of power iteration, from the axes we have. Unlike `eigh`, it stalls no GPU.
-
-    The axes are first put in order of their variance, and Adam's squares go with them.
-    """
-    for side, axis in (("row", 1), ("column", 2)):
-        axes = state[f"{side}_axes"]
-        stretched = state[f"{side}_covariance"] @ axes
-        order = (axes * stretched).sum(1).argsort(descending=True, stable=True)
-        state["mean_square"] = state["mean_square"].take_along_dim(order.unsqueeze(3 - axis), axis)
-        orthogonal, _ = torch.linalg.qr(stretched.take_along_dim(order[:, None], 2))
-        state[f"{side}_axes"] = orthogonal.contiguous()
+def _rotated_sides(state: dict[str, Any], gradient: Tensor) -> dict[str, Tensor]:
+    if "column_axes" in state:
+        return {"row": gradient, "column": gradient.mT}
+    return {"row": gradient} if "row_axes" in state else {}
 
 
 def _empty_state(gradient: Tensor) -> dict[str, Any]:
     state = {name: torch.zeros_like(gradient) for name in ("mean", "mean_square")}
     if gradient.ndim == 3:
         for side, size in zip(("row", "column"), gradient.shape[1:], strict=True):
-            identity = torch.eye(size, dtype=gradient.dtype, device=gradient.device)
-            state[f"{side}_axes"] = identity.repeat(len(gradient), 1, 1)
-            state[f"{side}_covariance"] = torch.zeros_like(state[f"{side}_axes"])
+            if size <= LONGEST_ROTATED:
+                identity = torch.eye(size, dtype=gradient.dtype, device=gradient.device)
+                state[f"{side}_axes"] = identity.repeat(len(gradient), 1, 1)
+                state[f"{side}_covariance"] = torch.zeros_like(state[f"{side}_axes"])
     return {"step": 0, **state}
 
 
 def _wide(tensor: Tensor) -> Tensor:
+    """A matrix with its longer axis last. Anything else as it is."""
     return tensor.T if tensor.ndim == 2 and tensor.shape[0] > tensor.shape[1] else tensor

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from tictacformer.data.labels import token_labels
+from tictacformer.data.labels import kept_out_of, token_labels
 from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import Floats, predictor
-from tictacformer.evaluation.report import kept_out_of
 from tictacformer.interpret.circuit.surrogates import by_games_of_every_length
 from tictacformer.interpret.skills import Skills, right_tokens, rows_by_skill
 from tictacformer.model.config import VOCAB_SIZE
