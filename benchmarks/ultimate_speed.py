@@ -4,13 +4,12 @@ import time
 
 import numpy as np
 
-from tictacformer.ultimate.game import rules
+from tictacformer.ultimate import rules
 from tictacformer.ultimate.learners.arena import Arena
-from tictacformer.ultimate.network.observations import observe
+from tictacformer.ultimate.observations import observe
 
 GAMES = 2048
 PLIES = 500
-TARGET = 1_000_000
 
 
 def moves_per_second(*, observing: bool) -> float:
@@ -26,6 +25,6 @@ def moves_per_second(*, observing: bool) -> float:
 
 
 if __name__ == "__main__":
-    print(f"{GAMES:,} games at once, on one core. The target is {TARGET:,} moves a CPU second.")
+    print(f"{GAMES:,} games at once, on one core. Moves a CPU second:")
     print(f"masks and moves:    {moves_per_second(observing=False):12,.0f}")
     print(f"with observations:  {moves_per_second(observing=True):12,.0f}")

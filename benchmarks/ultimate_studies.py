@@ -16,31 +16,23 @@ import torch
 
 from tictacformer.evaluation.elo import elo_ratings
 from tictacformer.evaluation.matches import Score
-from tictacformer.runs.checkpointing import run_learner
 from tictacformer.runs.devices import choose_device
 from tictacformer.runs.folder import Run
 from tictacformer.storage.files import write_json
 from tictacformer.ultimate import Agent, load_agent
-from tictacformer.ultimate.game.quick_matches import quick_match
-from tictacformer.ultimate.learners.configs import (
-    AGENT_CONFIGS,
-    EXPLOITER,
-    REFINED_1_0,
-    AgentConfig,
-)
-from tictacformer.ultimate.learners.population import EXPLOITER_SHARE
-from tictacformer.ultimate.learners.trainer import Trainer, in_bfloat16
-from tictacformer.ultimate.measures.best_response import (
+from tictacformer.ultimate.exploits import (
+    EXPLOITS_FORMAT,
     START,
-    ExploitTrainer,
-    load_start,
+    exploit_agents,
+    exploit_fields,
     split_openings,
 )
-from tictacformer.ultimate.measures.exploits import Exploit, measure_exploit
-from tictacformer.ultimate.measures.results import EXPLOITS_FORMAT, exploit_fields
-from tictacformer.ultimate.network.layers import NetworkConfig, greedy_policy
+from tictacformer.ultimate.learners.arena import quick_match
+from tictacformer.ultimate.learners.configs import AGENT_CONFIGS, AgentConfig
+from tictacformer.ultimate.learners.trainer import EXPLOITER_SHARE, RunOptions, Trainer
+from tictacformer.ultimate.network import NetworkConfig, greedy_policy
 
-DEVICE = choose_device("auto")
+OPTIONS = RunOptions(choose_device("auto"), resume=True)
 # Narrower than the shipped agent, so that a study takes minutes.
 BASE = replace(
     AGENT_CONFIGS["ddqn-refined"],
@@ -52,19 +44,10 @@ EXPLOITER_STEPS = 1_500_000
 
 def train(name: str, config: AgentConfig, folder: Path) -> Agent:
     run = Run(folder, name)
-    config = replace(config, bfloat16=in_bfloat16(DEVICE, run.settings()))
-    history = run_learner(Trainer(config, DEVICE), run, resume=True)
+    options = replace(OPTIONS, changes={"steps": config.steps})
+    history = options.train(Trainer(options.config_of(run, config), options.device), run)
     print(f"{name}: {history.rows[-1]['cpu_seconds']:.0f} CPU seconds", flush=True)
     return load_agent(run.checkpoint)
-
-
-def attack(name: str, target: Agent, seed: int, folder: Path) -> Exploit:
-    run = Run(folder, f"exploiter-of-{name}")
-    bfloat16 = in_bfloat16(DEVICE, run.settings())
-    config = replace(EXPLOITER, steps=EXPLOITER_STEPS, seed=seed, bfloat16=bfloat16)
-    trainer = ExploitTrainer(target, load_start(), config, DEVICE)
-    run_learner(trainer, run, resume=True)
-    return measure_exploit(trainer, load_agent(run.checkpoint), name, START)
 
 
 def match(first: Agent, second: Agent, openings: int) -> Score:
@@ -73,12 +56,13 @@ def match(first: Agent, second: Agent, openings: int) -> Score:
 
 
 def ablation(folder: Path, steps: int, seeds: int) -> None:
+    textbook = AgentConfig.from_settings(load_agent(START).training["recipe"])  # q_learning.py's
     arms = {
         "refined": BASE,
         "not-residual": replace(BASE, network=replace(BASE.network, residual=False)),
         "untied": replace(BASE, tied=False),
         "augmented": replace(BASE, tied=False, augment=True),
-        "textbook": replace(REFINED_1_0, network=BASE.network, tied=True, augment=False),
+        "textbook": replace(textbook, network=BASE.network, tied=True, augment=False),
     }
     agents = {
         f"{arm}-{seed}": train(f"{arm}-{seed}", replace(config, steps=steps, seed=seed), folder)
@@ -101,14 +85,16 @@ def population(folder: Path, steps: int, seeds: int) -> None:
     }
     exploits = []
     for seed in range(seeds):
-        agents = []
-        for arm, config in arms.items():
-            agents.append(agent := train(f"{arm}-{seed}", replace(config, seed=seed), folder))
-            exploits.append(exploit := attack(f"{arm}-{seed}", agent, seed, folder))
-            print(
-                f"  its exploiter goes from {exploit.before.share:.1%} to {exploit.after.share:.1%}"
-            )
-        score = match(agents[1], agents[0], 500)
+        agents = {
+            f"{arm}-{seed}": train(f"{arm}-{seed}", replace(config, seed=seed), folder)
+            for arm, config in arms.items()
+        }
+        options = replace(OPTIONS, changes={"steps": EXPLOITER_STEPS, "seed": seed})
+        for exploit in exploit_agents(agents, folder, options):
+            exploits.append(exploit)
+            shares = f"from {exploit.before.share:.1%} to {exploit.after.share:.1%}"
+            print(f"the exploiter of {exploit.target} goes {shares}")
+        score = match(agents[f"population-{seed}"], agents[f"self-play-{seed}"], 500)
         print(f"population against self-play: {score.share:.1%} of the points, {score}")
     write_json(folder / "population.json", EXPLOITS_FORMAT, exploit_fields(exploits))
 

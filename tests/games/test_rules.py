@@ -1,9 +1,7 @@
-from types import SimpleNamespace
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import FINISHED, PERFECT
+from support import PERFECT
 
 from tictacformer import ClassicGame, FadingGame, InputError, format_game, parse_game
 from tictacformer.games.base import LINES
@@ -35,10 +33,6 @@ def test_a_fading_mark_blocks_its_square_and_is_free_a_move_later():
     assert 5 in game.play(2).legal_moves
 
 
-def test_a_won_game_has_a_line_and_no_moves():
-    assert (FINISHED.winner, FINISHED.winning_line, FINISHED.legal_moves) == ("X", (0, 1, 2), ())
-
-
 @seeded
 @given(st.sampled_from([FadingGame, ClassicGame]).flatmap(games))
 def test_the_board_is_what_placing_and_removing_marks_gives(game):
@@ -51,6 +45,7 @@ def test_the_board_is_what_placing_and_removing_marks_gives(game):
     winners = {board[a] for a, b, c in LINES if board[a] and board[a] == board[b] == board[c]}
     assert game.board == tuple(board)
     assert game.winner == next(iter(winners), None)
+    assert game.legal_moves == tuple(s for s in range(9) if not (board[s] or winners))
 
 
 @seeded
@@ -163,11 +158,7 @@ def test_a_game_prints_as_a_board_and_keeps_a_short_repr():
     assert (
         str(PERFECT.after(6)) == "\n---+---+---\n".join(rows) + "\n\nX5 O6 X4 O3 X0 O8: X to move"
     )
-    assert str(FINISHED).endswith(": X has won")
     assert repr(PERFECT.after(2)) == "FadingGame(moves=(5, 6))"
-    shown = []
-    PERFECT._repr_pretty_(SimpleNamespace(text=shown.append), False)
-    assert shown == [str(PERFECT)]
 
 
 def test_a_game_has_a_greatest_length():
@@ -193,12 +184,3 @@ def test_any_text_is_a_legal_game_or_a_clear_error(text):
         assert str(error).startswith("Line ")
     else:
         assert parse_game(format_game(game)) == game
-
-
-@pytest.mark.parametrize("rules", [FadingGame, ClassicGame])
-def test_a_move_may_be_given_by_keyword(rules):
-    assert rules().play(square=0) == rules().play(move=0) == rules((0,))
-    with pytest.raises(InputError, match="not both"):
-        rules().play(0, move=1)
-    with pytest.raises(InputError, match="no square None"):
-        rules().play()

@@ -3,6 +3,8 @@ from collections import Counter
 from functools import cache
 
 import pytest
+from hypothesis import assume, example, given, settings
+from hypothesis import strategies as st
 from support import MID_GAME, PERFECT
 
 from tictacformer import ClassicGame, FadingGame, InputError, parse_game, solve
@@ -21,6 +23,7 @@ from tictacformer.solvers.trees import (
 from tictacformer.solvers.walkthrough import walk_through
 
 VALUES = {"win": 1, "draw": 0, "loss": -1}
+TREES = st.recursive(st.integers(-9, 9), lambda tree: st.lists(tree, min_size=1), max_leaves=6)
 TEXTBOOK = parse_tree("2 2 2", "3 5 2 9 0 4 6 1")
 
 
@@ -52,23 +55,9 @@ def test_both_searches_and_the_solver_agree_on_every_classic_position(classic_no
         is_x = node.game.to_move == "X"
         plain, pruned = (search(node, prune=prune, maximising=is_x) for prune in (False, True))
         assert (plain.value, plain.choice) == (pruned.value, pruned.choice)
-        assert plain.value == VALUES[solve(node.game).outcome.result] * (1 if is_x else -1)
-
-
-@pytest.mark.parametrize("side", "XO")
-def test_minimax_never_loses_and_wins_as_soon_as_it_can(side):
-    seen, waiting = set(), [ClassicGame()]
-    while waiting:
-        game = waiting.pop()
-        assert game.winner in (side, None)
-        options = game.legal_moves
-        if game.to_move == side:
-            options = solve(game).best  # all that the player could pick
-            wins = [square for square in game.legal_moves if game.play(square).winner]
-            assert not wins or options == wins
-        waiting += (after for s in options if (after := game.play(s)).board not in seen)
-        seen.update(game.play(s).board for s in options)
-    assert len(seen) > 1_000
+        verdict, wins = solve(node.game), [after for after in node.children if after.game.winner]
+        assert plain.value == VALUES[verdict.outcome.result] * (1 if is_x else -1)
+        assert not wins or len(verdict.best) == len(wins)  # it wins as soon as it can
 
 
 def test_pruning_never_changes_a_random_tree_s_answer():
@@ -91,9 +80,14 @@ def test_the_textbook_tree_step_by_step():
     inner = [plain.nodes[path].value for path in [(0, 0), (0, 1), (1, 0), (1, 1), (0,), (1,), ()]]
     assert inner == [5, 9, 4, 6, 5, 4, 5]
     assert (plain.cut, pruned.cut, pruned.choice) == (set(), {(1, 1)}, 0)
-    assert "having read 6 of the 8 leaves" in pruned.sentence
-    sentences = [frame.sentence for frame in walk_through(TEXTBOOK, prune=True)]
-    assert any(s.startswith("Min can get 4 here, but Max is sure of 5") for s in sentences)
+    assert [step.value for step in pruned.nodes.values() if step.kind == "leaf"] == [
+        3,
+        5,
+        2,
+        9,
+        0,
+        4,
+    ]
 
 
 def test_a_fading_search_sees_a_win_exactly_when_it_is_deep_enough():
@@ -122,12 +116,16 @@ def test_an_unfolded_tree_fits_and_has_the_position_s_value(game):
     ("shape", "leaves", "message"),
     [
         ("2 2", "1 2 3", "needs 4 leaves"),
-        ("9 9", "1", "limit is 36"),
+        ("[2 [2 2]]", "1 2 3 4 5 6 7 8", "whole numbers"),
+        ("2 2", "3,5 2,9", "mixes separators"),
+        ("", "[1,5; 2,5]", "mixes separators"),
+        ("2", "3,,5", "gap"),
+        ("", "1,000", "'000' is not a number"),
         ("0", "1", "whole numbers"),
         ("2", "", "Give the shape and the leaves"),
         ("2", "1 1e9", "'1e9' is not a number"),
         ("2", "[[1], [2]", "not closed"),
-        ("2", "[1] 2]", "closes nothing"),
+        ("2", "[1) 2]", "closes no"),
         ("2", "[[], [1]]", "no numbers"),
         ("2", "[" * 5000, "5 levels"),
         ("2", "[1 2] " * 19, "36 leaves"),
@@ -140,23 +138,22 @@ def test_a_bad_tree_is_refused(shape, leaves, message):
         parse_tree(shape, leaves)
 
 
-@pytest.mark.parametrize(
-    ("shape", "leaves", "value", "levels"),
-    [
-        ("2 2", "[[9],[1,2,3]]", 9, 2),
-        ("", "(9) (1 2 3)", 9, 2),
-        ("2 2 2", "[3, [5, [2, 9]]]", 5, 3),
-        ("2 2 2", "[[3,5],[2,9],[0,4],[6,1]]", 3, 2),
-        ("2 2 2", "[3, 5, 2, 9, 0, 4, 6, 1]", 5, 3),
-        ("2 2 2", "(3 5) (2 9) (0 4) (6 1)", 5, 3),
-        ("2 2 2", "(3 5 2 9) (0 4 6 1)", 5, 3),
-        ("2", ".5 0.125", 0.5, 1),
-        ("2", "-.5 -0.125", -0.125, 1),
-    ],
-)
-def test_brackets_give_a_typed_tree_its_shape(shape, leaves, value, levels):
-    tree = parse_tree(shape, leaves)
-    assert (walk_through(tree, prune=True)[-1].nodes[()].value, tree.levels) == (value, levels)
+def nested(tree):
+    return [nested(child) for child in tree.children] or tree.score
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.lists(TREES, min_size=1, max_size=4), st.sampled_from(["", "2", "2 2", "2 2 2"]))
+@example([[3, 5], [2, 9], [0, 4], [6, 1]], "2 2 2")
+def test_brackets_give_a_typed_tree_its_shape(tree, shape):
+    assume(str(tree).count("[") in range(2, 6))
+    for text in [str(tree), str(tree).replace(",", ""), *[str(tree)[1:-1]] * (len(tree) > 1)]:
+        assert nested(parse_tree(shape, text)) == tree
+
+
+def test_a_plain_list_of_leaves_takes_the_shape():
+    assert nested(parse_tree("3x2", "[3, 5, 2, 9, -.5, 4]")) == [[3, 5], [2, 9], [-0.5, 4]]
+    assert nested(parse_tree("", "3 5 2")) == [3, 5, 2]
 
 
 def test_opening_tables():

@@ -50,6 +50,8 @@ def test_a_known_perfect_game():
 def test_a_review_flags_the_mistakes_of_both_sides():
     assert [move.is_mistake for move in review(parse_game("X0 O1"))] == [True, True]
     assert not any(move.is_mistake for move in review(PERFECT))
+    slower_win = parse_game("X0 O3 X1 O6 X4")  # X2 would have won at once
+    assert review(slower_win)[-1].after.plies > 1 and not review(slower_win)[-1].is_mistake
 
 
 def test_turning_or_mirroring_the_board_changes_nothing():
@@ -91,12 +93,6 @@ def test_changed_rules_stop_every_command_before_it_writes(refused, monkeypatch)
     for line in ("solve X0", "train --steps 1", "evaluate 2-head"):
         assert "MARKS_KEPT is 8" in refused(*line.split())
     assert not [path for path in Path().rglob("*") if path.is_file()]
-
-
-def test_a_slower_win_is_no_mistake():
-    game = parse_game("X0 O3 X1 O6")  # X2 wins at once, and O's 0-3-6 is blocked.
-    slower = next(move for move in solve(game).safe if move not in solve(game).best)
-    assert not review(game.play(slower))[-1].is_mistake
 
 
 def test_a_lost_classic_game_is_drawn_out():

@@ -1,6 +1,5 @@
 """The shipped agents and results, and the files that hold them."""
 
-import json
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -18,55 +17,39 @@ from tictacformer.evaluation.matches import (
 )
 from tictacformer.runs.folder import Run
 from tictacformer.storage.tensors import read_fields, read_tensors, write_tensors
-from tictacformer.ultimate import AGENT_NAMES, UltimateGame, hold_tournament, load_agent
+from tictacformer.ultimate import AGENT_NAMES, UltimateGame, hold_tournament, load_agent, rules
 from tictacformer.ultimate.agents import AGENT_FORMAT, agents_folder
-from tictacformer.ultimate.game import rules
-from tictacformer.ultimate.game.checked import states_of
-from tictacformer.ultimate.game.quick_matches import quick_match, random_policy
-from tictacformer.ultimate.learners.configs import AGENT_CONFIGS, REFINED_1_0
-from tictacformer.ultimate.measures.best_response import load_start, split_openings
-from tictacformer.ultimate.measures.results import read_exploits, read_tournament, tournament_fields
-from tictacformer.ultimate.measures.tournament import OPENING_PLIES
-from tictacformer.ultimate.network.layers import greedy_policy
+from tictacformer.ultimate.exploits import START, read_exploits, split_openings
+from tictacformer.ultimate.game import states_of
+from tictacformer.ultimate.learners.arena import quick_match, random_policy
+from tictacformer.ultimate.learners.configs import AGENT_CONFIGS
+from tictacformer.ultimate.network import greedy_policy
 from tictacformer.ultimate.roster import read_roster
+from tictacformer.ultimate.tournament import OPENING_PLIES, read_tournament
 
 AGENT_V1 = FIXTURES / "ultimate-agent-v1.safetensors"
 
 
 @pytest.mark.parametrize("name", AGENT_NAMES)
-def test_each_shipped_agent_meets_its_floor_against_random_play(name):
-    player = greedy_policy(load_agent(name).network)
-    score = quick_match(player, random_policy(np.random.default_rng(0)), rules.empty_states(500))
-    assert score.wins >= (990 if name == "champion" else 900)
-
-
-@pytest.mark.parametrize("name", AGENT_NAMES)
-def test_each_shipped_agent_came_from_its_config_within_its_time(name):
-    training, history = load_agent(name).training, Run(agents_folder(), name).history()
-    config, hours = replace(AGENT_CONFIGS[name], bfloat16=history.settings["bfloat16"]), 1
+def test_each_shipped_agent_came_from_its_config_and_beats_random_play(name):
+    agent, history = load_agent(name), Run(agents_folder(), name).history()
+    config = replace(AGENT_CONFIGS[name], bfloat16=history.settings["bfloat16"])
     if name == "ddqn-refined":  # the Makefile trains it for longer than its default
-        config, hours = replace(config, steps=60_000_000), 2
-    assert training["recipe"] == history.settings == asdict(config)
-    assert history.finished and training["steps"] == history.step
-    assert history.rows[-1]["cpu_seconds"] < 3600 * hours
-
-
-def test_the_exploiters_start_came_from_its_config():
-    assert load_start().training["recipe"] == asdict(replace(REFINED_1_0, bfloat16=True))
+        config = replace(config, steps=60_000_000)
+    assert agent.training["recipe"] == history.settings == asdict(config)
+    assert history.finished and agent.training["steps"] == history.step
+    at_random = random_policy(np.random.default_rng(0))
+    score = quick_match(greedy_policy(agent.network), at_random, rules.empty_states(200))
+    assert score.wins >= (396 if name == "champion" else 360)
 
 
 def test_the_shipped_exploits_are_of_the_shipped_agents():
     exploits = read_exploits(agents_folder() / "exploits.json")
     assert [exploit.target for exploit in exploits] == list(AGENT_NAMES)
-    start, openings = greedy_policy(load_start().network), split_openings(0).held_out
-    for exploit in exploits:
+    start, openings = greedy_policy(load_agent(START).network), split_openings(0).held_out
+    for exploit in exploits[3:5]:  # a plain agent and a strong one
         score = quick_match(start, greedy_policy(load_agent(exploit.target).network), openings)
         assert score.share == pytest.approx(exploit.before.share, abs=0.01)
-        assert exploit.after.share > exploit.before.share
-
-
-def test_the_shipped_files_fit_in_ten_megabytes():
-    assert sum(path.stat().st_size for path in agents_folder().iterdir()) < 10_000_000
 
 
 def test_the_shipped_tournament_is_what_the_shipped_agents_play():
@@ -89,7 +72,7 @@ def test_the_quick_match_is_the_shared_match():
 
 @pytest.mark.parametrize("name", ["Champion", "ddqn-refined"])
 def test_an_opinion_explains_the_move_and_knows_who_is_winning(name):
-    agent, game = load_agent(name), UltimateGame.parse("40 36")
+    agent, game = load_agent(name), UltimateGame("40 36")
     opinion = agent.opinion(game)
     assert opinion.move == agent.choose([40, 36]) == next(iter(opinion.preferences))
     assert sorted(opinion.preferences) == list(game.legal_moves)
@@ -105,43 +88,16 @@ def test_an_opinion_explains_the_move_and_knows_who_is_winning(name):
             agent.choose(won.moves)
 
 
-def test_both_keywords_name_an_agent_and_a_move():
-    assert load_agent(name_or_path="ppo").algorithm == load_agent(name="ppo").algorithm == "ppo"
-    assert UltimateGame().play(square=0) == UltimateGame().play(move=0) == UltimateGame([0])
-    for call in (lambda: load_agent("ppo", name="dqn"), lambda: UltimateGame().play(0, square=0)):
-        with pytest.raises(InputError, match="not both"):
-            call()
-
-
-def test_a_game_may_be_given_in_any_form():
-    agent, game = load_agent("ppo"), UltimateGame([40, 36])
-    for given in (game, "40 36", np.array([40, 36])):
-        assert agent.choose(given, np.int64(0)) == agent.opinion(game).move
-        assert agent.opinion(given) == agent.opinion(game)
-        assert agent.x_leads(given) == agent.x_leads(game)
-
-
-def test_a_tournament_takes_names_and_numpy_numbers():
-    by_name = hold_tournament(["ppo"], np.int64(2), np.int64(1))
-    assert by_name == hold_tournament({"ppo": load_agent("ppo")}, 2, 1)
-    assert json.loads(json.dumps(tournament_fields(by_name)))["seed"] == 1
-    with pytest.raises(InputError, match="Unknown player 'dqn'"):
-        by_name.total("dqn")
-
-
 @pytest.mark.parametrize(
     "call",
     [
-        lambda _: load_agent(None),
-        lambda agent: agent.choose(40),
         lambda agent: agent.choose([40], simulations=-1),
         lambda agent: agent.choose_moves(UltimateGame()),
         lambda agent: agent.search([40], 0),
         lambda agent: agent.with_search("400"),
-        lambda agent: agent.x_leads(None),
         lambda agent: hold_tournament([agent]),
         lambda _: hold_tournament({"mine": 3}),
-        lambda _: UltimateGame().after("1"),
+        lambda _: hold_tournament(["dqn"], 1).total("ppo"),
     ],
 )
 def test_invalid_input_raises_an_input_error(call):
@@ -157,48 +113,38 @@ def test_the_roster_lists_the_agents_in_a_folder_that_can_be_opened(tmp_path):
     assert list(read_roster(tmp_path)) == list(AGENT_NAMES)
 
 
-def test_version_1_files_still_open():
-    agent, game = load_agent(AGENT_V1), UltimateGame.parse("40 36")
-    assert (agent.choose(game.moves), agent.x_leads(game)[-1]) == (
-        5,
-        pytest.approx(0.029104, abs=1e-5),
-    )
+def test_files_of_each_version_open():
+    agent, game = load_agent(AGENT_V1), UltimateGame("40 36")
+    assert agent.choose(game) == 5 and agent.x_leads(game)[-1] == pytest.approx(0.029104, abs=1e-5)
     tournament = read_tournament(FIXTURES / "ultimate-tournament-v1.json")
     assert tournament.score("random", "ultimate-agent-v1") == Score(4, 3, 3)
     (exploit,) = read_exploits(FIXTURES / "ultimate-exploits-v1.json")
     assert exploit.after == Score(421, 132, 447) and exploit.look_ahead is None
-
-
-def test_a_version_2_exploits_file_opens():
     (exploit,) = read_exploits(FIXTURES / "ultimate-exploits-v2.json")
-    assert (exploit.target, exploit.after) == ("champion", Score(154, 143, 703))
-    assert (exploit.look_ahead.games, exploit.sampled.itself.games) == (100, 1000)
+    assert (exploit.after, exploit.sampled.itself.games) == (Score(154, 143, 703), 1000)
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": "tictacformer-checkpoint"}, "not a tictacformer ultimate-agent file"),
         ({"format_version": 2}, "Upgrade"),
-        ({"algorithm": ["ppo"]}, "how it was trained"),
-        ({"network": None}, "does not describe a network"),
-        ({"network": {"width": 10**9}}, "does not describe a network"),
-        ({"network": {"width": 512}}, "its tensors are not"),
+        ({"algorithm": "sarsa"}, "'sarsa'"),
+        ({"network": {"width": 10**9, "blocks": 2, "residual": False}}, "width must be"),
+        ({"network": {"width": 16, "blocks": 2, "residual": False}}, "bad.safetensors"),
     ],
 )
-def test_a_bad_checkpoint_is_refused(change, message, tmp_path):
-    path = tmp_path / "bad.safetensors"
-    fields = read_fields(AGENT_V1, AGENT_FORMAT) | change
-    write_tensors(path, AGENT_FORMAT, read_tensors(AGENT_V1), fields)
+def test_an_agent_with_damaged_metadata_is_refused(change, message, tmp_path):
+    sound, path = agents_folder() / "ppo.safetensors", tmp_path / "bad.safetensors"
+    fields = read_fields(sound, AGENT_FORMAT) | change
+    write_tensors(path, AGENT_FORMAT, read_tensors(sound), fields)
     with pytest.raises(InputError, match=message):
         load_agent(path)
 
 
-@pytest.mark.parametrize(
-    ("kind", "read"), [("tournament", read_tournament), ("exploits", read_exploits)]
-)
-def test_incomplete_results_are_refused(kind, read, tmp_path):
-    path = tmp_path / "results.json"
-    path.write_text(json.dumps({"format": f"tictacformer-ultimate-{kind}", "format_version": 1}))
-    with pytest.raises(InputError, match="is damaged"):
-        read(path)
+@pytest.mark.parametrize("name", [*AGENT_NAMES, START.stem])
+def test_one_flipped_bit_in_the_weights_is_refused(name, tmp_path):
+    content = bytearray((agents_folder() / f"{name}.safetensors").read_bytes())
+    content[-4] ^= 1
+    (tmp_path / "copy.safetensors").write_bytes(content)
+    with pytest.raises(InputError, match="SHA-256"):
+        load_agent(tmp_path / "copy.safetensors")

@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 from tictacformer.errors import InputError
@@ -16,6 +15,7 @@ from tictacformer.ultimate.pettingzoo_env import UltimateEnv
 def test_passes_pettingzoos_api_test(capsys):
     api_test(UltimateEnv(), num_cycles=100)
     assert "Passed API test" in capsys.readouterr().out
+    render_test(UltimateEnv)
 
 
 @pytest.mark.parametrize(("winner", "x_reward"), [("X", 1), ("O", -1), (None, 0)])
@@ -38,20 +38,4 @@ def test_each_player_sees_the_boards_from_their_own_side():
     assert x["observation"][4, [4, 13]].tolist() == [1, 0]
     assert o["observation"][4, [4, 13]].tolist() == [0, 1]
     assert (x["action_mask"].sum(), o["action_mask"].sum()) == (0, 8)
-
-
-def test_it_renders_in_the_mode_asked_for(capsys):
-    render_test(UltimateEnv)
-    capsys.readouterr()
-    picture = str(UltimateGame([40]))
-    for options, returned, printed in [
-        ({}, picture, ""),
-        ({"render_mode": None}, None, ""),
-        ({"render_mode": "human"}, None, picture),
-    ]:
-        env = UltimateEnv(**options)
-        env.step(np.array(40))
-        assert capsys.readouterr().out.strip() == printed
-        assert env.render() == returned
-    with pytest.raises(InputError, match="Choose from ansi, human"):
-        UltimateEnv(render_mode="rgb_array")
+    assert env.render() == str(UltimateGame([40]))

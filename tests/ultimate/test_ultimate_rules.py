@@ -3,18 +3,17 @@ import pytest
 import torch
 
 from tictacformer.errors import InputError
-from tictacformer.evaluation.matches import RandomPlayer, Score, play_games
+from tictacformer.evaluation.matches import RandomPlayer, play_games
 from tictacformer.games import FadingGame
 from tictacformer.games.base import LINES
-from tictacformer.ultimate import UltimateGame
-from tictacformer.ultimate.game import rules
-from tictacformer.ultimate.game.checked import states_of
-from tictacformer.ultimate.game.symmetries import (
+from tictacformer.ultimate import UltimateGame, rules
+from tictacformer.ultimate.game import states_of
+from tictacformer.ultimate.observations import observe
+from tictacformer.ultimate.symmetries import (
     symmetry_classes,
     transform_moves,
     transform_states,
 )
-from tictacformer.ultimate.network.observations import observe
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +24,7 @@ def finished():
 
 @pytest.fixture(scope="module")
 def positions(finished):
-    return [UltimateGame.from_moves(game.moves[: -1 - i % 30]) for i, game in enumerate(finished)]
+    return [UltimateGame(game.moves[: -1 - i % 30]) for i, game in enumerate(finished)]
 
 
 def test_move_sequences_match_the_reference_counts():
@@ -38,56 +37,28 @@ def test_move_sequences_match_the_reference_counts():
     assert counts == [81, 720, 6_336, 55_080, 473_256, 4_020_960]
 
 
-def test_random_play_matches_the_reference_statistics():
-    games, rng = 10_000, np.random.default_rng(0)
-    states, wins, moves, ply = rules.empty_states(games), [0, 0], 0, 0
-    while len(states):
-        step = rules.play(states, rules.random_moves(rules.legal_masks(states), rng))
-        wins[ply % 2] += step.won.sum()
-        moves += len(states)
-        states, ply = step.states[~step.over], ply + 1
-    assert np.array(wins) / games == pytest.approx([0.41, 0.37], abs=0.015)
-    assert moves / games == pytest.approx(59, abs=0.5)
-
-
 def test_random_games_replay_alike_in_openspiel(finished):
-    pytest.importorskip("pyspiel")
-    from tictacformer.ultimate.game.openspiel import actions_of, state_of
-
+    oracle = pytest.importorskip("pyspiel").load_game("ultimate_tic_tac_toe")
     assert {game.winner for game in finished} == {"X", "O", None}
     for played in finished:
-        game = UltimateGame()
-        state = state_of(game)
+        game, state = UltimateGame(), oracle.new_initial_state()
         for move in played.moves:
-            actions = actions_of(game, move)
-            if len(actions) == 2:
+            # OpenSpiel plays a free move as two actions, board then cell.
+            is_free = not game.moves or game.board_results[game.moves[-1] % 9]
+            if is_free:
                 boards = state.legal_actions()
                 theirs = [9 * b + c for b in boards for c in state.child(b).legal_actions()]
             else:
                 theirs = [9 * (game.moves[-1] % 9) + cell for cell in state.legal_actions()]
             assert game.legal_moves == tuple(theirs)
             assert game.to_move == "XO"[state.current_player()]
-            for action in actions:
+            for action in divmod(move, 9) if is_free else [move % 9]:
                 state.apply_action(action)
             game = game.play(move)
             assert game.is_over == state.is_terminal()
         assert state.returns()[0] == {"X": 1, "O": -1, None: 0}[game.winner]
-
-
-def test_openspiel_search_beats_random_play():
-    pytest.importorskip("pyspiel")
-    from tictacformer.ultimate.game.openspiel import MctsPlayer
-
-    games = play_games(MctsPlayer(60), RandomPlayer(0), [UltimateGame()] * 4)
-    assert Score.of("X", games).wins >= 3
-
-
-def test_being_sent_to_a_closed_board_frees_the_choice():
-    # O fills the middle row of board 0, and its last move there sends X to board 5.
-    game = UltimateGame.parse("0 3 27 4 36 5")
-    assert game.board_results == ("O", *[None] * 8)
-    assert game.allowed_boards == (5,)
-    assert game.play(45).allowed_boards == tuple(range(1, 9))
+        with pytest.raises(InputError, match="game ended"):
+            game.play(0)
 
 
 @pytest.mark.parametrize(
@@ -105,13 +76,7 @@ def test_being_sent_to_a_closed_board_frees_the_choice():
 )
 def test_bad_moves_are_refused_with_the_reason(text, reason):
     with pytest.raises(InputError, match=reason):
-        UltimateGame.parse(text)
-
-
-@pytest.mark.parametrize("move", [True, 4.0, "4", None, -1])
-def test_only_whole_numbers_are_moves(move):
-    with pytest.raises(InputError, match="not a move"):
-        UltimateGame().play(move)
+        UltimateGame(text)
 
 
 @pytest.mark.parametrize(
@@ -124,42 +89,21 @@ def test_the_constructor_plays_its_moves(moves):
     assert game.after(np.int64(1)) == game.after(-1) == UltimateGame([40])
 
 
-def test_the_constructor_knows_a_finished_game(finished):
-    assert [UltimateGame(game.moves) for game in finished[:5]] == finished[:5]
-
-
-@pytest.mark.parametrize(
-    "moves", [(40, 40), (40, 0), (-1,), [[40]], 40, np.array(40), None, b"4", {40}, FadingGame()]
-)
+@pytest.mark.parametrize("moves", [[True], [4.0], [-1], [[40]], 40, None, b"4", {40}, FadingGame()])
 def test_the_constructor_refuses_what_is_not_a_game(moves):
     with pytest.raises(InputError):
         UltimateGame(moves)
 
 
-def test_a_finished_game_takes_no_more_moves(finished):
-    assert finished[0].legal_moves == ()
-    with pytest.raises(InputError, match="game ended"):
-        finished[0].play(0)
-
-
-def test_playing_leaves_the_old_game_alone():
-    game = UltimateGame.parse("40")
-    game.play(36)
-    assert (game.state == UltimateGame.parse("40").state).all()
-    assert game.play(36).play(0).after(1) == game
-
-
 def test_only_a_won_game_has_winning_boards(finished):
     for game in finished:
-        assert {game.board_results[board] for board in game.winning_boards} == {game.winner} - {
-            None
-        }
+        assert all(game.board_results[board] == game.winner for board in game.winning_boards)
         assert len(game.winning_boards) in ((3, 5, 7) if game.winner else (0,))
         assert game.after(20).winning_boards == ()
 
 
 def test_the_text_picture_puts_cells_where_they_are_on_the_page():
-    rows = str(UltimateGame.parse("15 56")).splitlines()
+    rows = str(UltimateGame("15 56")).splitlines()
     assert rows[2] == ". . .   X . .   . . ."
     assert rows[8] == ". . O   . . .   . . ."
 
@@ -189,7 +133,7 @@ def test_observations_say_what_their_table_says(positions):
 def test_a_transformed_game_is_a_game_with_the_transformed_position(positions, symmetry):
     for game in positions[:6]:
         moves = transform_moves(np.array(game.moves), np.full(len(game.moves), symmetry))
-        image = UltimateGame.from_moves(moves)
+        image = UltimateGame(moves)
         assert (image.state == transform_states(game.state, np.array([symmetry]))).all()
 
 

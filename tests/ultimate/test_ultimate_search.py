@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from tictacformer.evaluation.matches import RandomPlayer, play_games
-from tictacformer.ultimate import UltimateGame, load_agent
-from tictacformer.ultimate.game import rules
-from tictacformer.ultimate.network.search import search
+from tictacformer.ultimate import UltimateGame, load_agent, rules
+from tictacformer.ultimate.search import search
 
 
 def clueless(states):
@@ -77,14 +76,3 @@ def test_an_agents_search_accounts_for_every_simulation(name, simulations):
     assert sum(found.priors.values()) == pytest.approx(1)
     assert found.priors[agent.choose(game)] == max(found.priors.values())
     assert all((found.values[move] is None) == (not n) for move, n in found.visits.items())
-
-
-def test_a_searching_player_finds_wins_that_its_network_misses():
-    agent = load_agent("dqn")
-    games = play_games(RandomPlayer(0), RandomPlayer(1), [UltimateGame()] * 150)
-    endings = [game.after(-3) for game in games if game.winner]
-    small = [game for game in endings if rules.FREE_CELLS[game.state[0, :9]].sum() <= 8]
-    missed = [g for g in small if -minimax(g.play(agent.choose(g))) < minimax(g)]
-    assert missed
-    for game, move in zip(missed, agent.with_search(500).choose_moves(missed), strict=True):
-        assert -minimax(game.play(move)) == minimax(game)

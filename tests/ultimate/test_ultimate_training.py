@@ -1,4 +1,3 @@
-from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -10,14 +9,12 @@ from tictacformer.evaluation.matches import Score
 from tictacformer.runs.checkpointing import run_learner
 from tictacformer.runs.devices import repeatable
 from tictacformer.runs.folder import Run
-from tictacformer.ultimate import load_agent
-from tictacformer.ultimate.game import rules
-from tictacformer.ultimate.learners import population, trainer
+from tictacformer.ultimate import load_agent, rules
+from tictacformer.ultimate.learners import trainer
 from tictacformer.ultimate.learners.arena import Arena, play_randomly, varied_starts
-from tictacformer.ultimate.learners.configs import AGENT_CONFIGS, AgentConfig
-from tictacformer.ultimate.learners.population import SAMPLED_OPPONENTS, Population
-from tictacformer.ultimate.learners.trainer import Trainer
-from tictacformer.ultimate.network.layers import Network, NetworkConfig, greedy_moves
+from tictacformer.ultimate.learners.configs import AGENT_CONFIGS
+from tictacformer.ultimate.learners.trainer import SAMPLED_OPPONENTS, Population, Trainer
+from tictacformer.ultimate.network import Network, NetworkConfig, greedy_moves
 
 CPU = torch.device("cpu")
 
@@ -26,7 +23,7 @@ CPU = torch.device("cpu")
 def small_overheads(monkeypatch):
     monkeypatch.setattr(trainer, "START_COUNT", 32)
     monkeypatch.setattr(Trainer, "check", lambda *_: Score(draws=1))  # the CLI's tests play it
-    monkeypatch.setattr(population, "quick_match", lambda *_: Score(draws=1))
+    monkeypatch.setattr(trainer, "quick_match", lambda *_: Score(draws=1))
 
 
 def tiny(name, **changes):
@@ -50,7 +47,7 @@ def train(config, folder, device=CPU, stop_at=None, **options):
         tiny("ppo", population=True, steps=640),
         tiny("ddqn-refined", algorithm="ddqn", augment=True, tied=False),
     ],
-    ids=[*AGENT_CONFIGS, "bfloat16", "population", "1.0"],
+    ids=[*AGENT_CONFIGS, "bfloat16", "population", "n-step"],
 )
 def test_a_resumed_run_ends_in_the_same_file_as_an_unbroken_one(config, device, tmp_path):
     whole = train(config, tmp_path / "whole", device)
@@ -62,8 +59,8 @@ def test_a_resumed_run_ends_in_the_same_file_as_an_unbroken_one(config, device, 
 
 
 @pytest.mark.parametrize("name", ["dqn", "ddqn-refined", "ppo"])
-@pytest.mark.parametrize("change", [{"seed": 1}, {"augment": True}])
-def test_the_seed_and_augmentation_change_the_weights(name, change):
+@pytest.mark.parametrize("change", [{"seed": 1}, {"augment": True}, {"bfloat16": True}])
+def test_each_option_changes_the_weights(name, change):
     learners = [Trainer(config, CPU) for config in (tiny(name), tiny(name, **change))]
     for learner in learners:
         learner.advance()
@@ -86,12 +83,12 @@ def traps():
 
 
 @pytest.mark.parametrize("name", ["dqn", "ddqn", "ddqn-refined", "a2c", "ppo"])
-def test_self_play_learns_not_to_hand_the_opponent_a_win(name, device, traps):
+def test_self_play_learns_not_to_hand_the_opponent_a_win(name, traps):
     sizes = {"games": 128, "horizon": 2, "batch_size": 256, "replay_size": 2048}
     network = NetworkConfig(width=16, blocks=1, residual=True)
     rates = {"learning_rate": 0.02, "first_exploration": 0.3, "last_exploration": 0.1}
     config = replace(AGENT_CONFIGS[name], network=network, tied=False, **sizes, **rates)
-    learner, rng = Trainer(config, device), np.random.default_rng(0)
+    learner, rng = Trainer(config, CPU), np.random.default_rng(0)
 
     def blunders(states):
         return mover_can_win(rules.play(states, greedy_moves(learner.network, states)).states)
@@ -137,36 +134,6 @@ def test_the_population_samples_the_members_that_beat_the_agent(monkeypatch):
     members = [each for each in opponents if each]
     assert len(members) == 3 * SAMPLED_OPPONENTS == len(opponents) / 2
     assert all((member(starts) == greedy_moves(strong.network, starts)).all() for member in members)
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"algorithm": "sarsa"},
-        {"steps": 0},
-        {"seed": -1},
-        {"learning_rate": float("nan")},
-        {"replay_size": 10},
-        {"tied": True, "network": NetworkConfig(width=12)},
-    ],
-)
-def test_bad_configs_are_refused(change):
-    with pytest.raises(InputError):
-        AgentConfig(**({"algorithm": "dqn", "steps": 1} | change))
-
-
-def test_the_gpu_that_will_train_is_asked_about_bfloat16(monkeypatch):
-    current = [0]
-
-    @contextmanager
-    def select(device):
-        current.append(device.index)
-        yield
-        current.pop()
-
-    monkeypatch.setattr(torch.cuda, "device", select)
-    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: current[-1] == 1)
-    assert [trainer.in_bfloat16(torch.device("cuda", i), None) for i in (0, 1)] == [False, True]
 
 
 def test_a_diverged_run_stops_and_keeps_its_last_checkpoint(tmp_path):

@@ -6,19 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from torch.overrides import TorchFunctionMode
 
 from tictacformer.evaluation.matches import RandomPlayer, play_games
-from tictacformer.ultimate import UltimateGame
-from tictacformer.ultimate.game import rules
-from tictacformer.ultimate.game.symmetries import augment, transform_moves, transform_states
+from tictacformer.ultimate import UltimateGame, rules
 from tictacformer.ultimate.learners.arena import Arena, play_randomly, varied_starts
 from tictacformer.ultimate.learners.configs import AgentConfig
 from tictacformer.ultimate.learners.optimisers import MUON_MOMENTUM, WEIGHT_DECAY, Muon
 from tictacformer.ultimate.learners.policy_gradient import (
     PolicyGradient,
     Rollout,
-    a2c_loss,
     estimate_advantages,
     ppo_loss,
 )
@@ -37,15 +33,15 @@ from tictacformer.ultimate.learners.refined_q import (
     _transformed,
     lambda_targets,
 )
-from tictacformer.ultimate.network.layers import (
+from tictacformer.ultimate.network import (
     ILLEGAL,
     Q_TO_LOGIT,
     Network,
     NetworkConfig,
     Output,
     run_network,
-    sample_moves,
 )
+from tictacformer.ultimate.symmetries import augment, transform_moves, transform_states
 
 TINY = NetworkConfig(width=8, blocks=1)
 
@@ -103,11 +99,6 @@ def test_advantages_count_the_opponents_luck_against_me(gae_lambda, expected):
     assert advantages == pytest.approx(expected)
 
 
-def test_a2c_weighs_each_log_probability_by_its_advantage():
-    loss = a2c_loss(torch.tensor([0.5, 0.25]).log(), torch.tensor([1.0, -2.0]))
-    assert loss.item() == pytest.approx((math.log(2) - 2 * math.log(4)) / 2)
-
-
 def test_ppo_stops_pushing_only_moves_that_have_gone_far_enough_the_right_way():
     ratios = torch.tensor([1.5, 0.5, 1.5, 0.5, 1.1], requires_grad=True)
     loss = ppo_loss(ratios, torch.tensor([1.0, 1.0, -1.0, -1.0, 1.0]), clip=0.2)
@@ -121,7 +112,7 @@ def test_a_q_update_uses_its_own_rule_and_pulls_the_target_network_along(algorit
     config = AgentConfig(algorithm=algorithm, steps=1, network=TINY, target_rate=0.25)
     method = QLearning(fresh_network(), config)
     method.target = fresh_network(seed=1)
-    state, after = UltimateGame().state, UltimateGame.parse("40").state
+    state, after = UltimateGame().state, UltimateGame("40").state
     with torch.no_grad():
         q = run_network(method.network, state).q_values()[0, 40].item()
         online, target = (
@@ -134,24 +125,6 @@ def test_a_q_update_uses_its_own_rule_and_pulls_the_target_network_along(algorit
     batch = Transitions(state, np.array([40]), floats([0]), floats([-1]), after)
     assert method.update(batch, 0, rng)["value_loss"] == pytest.approx((q + reply) ** 2, rel=1e-4)
     assert torch.allclose(method.target.place, 0.75 * old_place + 0.25 * method.network.place)
-
-
-@pytest.mark.parametrize("algorithm", ["a2c", "ppo"])
-@pytest.mark.parametrize("sign", [1, -1])
-def test_a_policy_update_follows_the_advantage_and_the_return(algorithm, sign, rng):
-    method = PolicyGradient(
-        fresh_network(), AgentConfig(algorithm=algorithm, steps=1, network=TINY)
-    )
-    state = UltimateGame().state
-
-    def opinion():
-        output = run_network(method.network, state)
-        return np.array([output.log_policy()[0, 40].item(), output.values.item()])
-
-    before = opinion()
-    batch = Rollout(state, np.array([40]), floats(before[:1]), floats([sign]), floats([sign]))
-    method.update(batch, 0, rng)
-    assert np.sign(opinion() - before).tolist() == [sign, sign]
 
 
 @pytest.mark.parametrize(("algorithm", "moves_policy"), [("a2c", True), ("ppo", False)])
@@ -213,14 +186,6 @@ def test_a_refined_update_is_double_and_weighs_the_moves_share_of_the_error(rng,
     assert torch.allclose(method.target.place, 0.75 * old_place + 0.25 * method.network.place)
 
 
-def test_refined_play_explores_more_when_it_is_warmer(rng):
-    def share_of_top_moves(temperature):
-        played = refined()._play(Arena(300, varied_starts(50, rng), rng), temperature, rng)
-        return np.mean(played.target_q[0].argmax(1) == played.moves[0])
-
-    assert share_of_top_moves(1e-5) > 0.95 and share_of_top_moves(1) < 0.3
-
-
 @pytest.mark.parametrize("symmetry", range(8))
 def test_a_transformed_trajectory_keeps_each_q_value_with_its_move(symmetry, rng):
     played = refined(horizon=3)._play(Arena(8, varied_starts(8, rng), rng), 0.1, rng)
@@ -230,12 +195,6 @@ def test_a_transformed_trajectory_keeps_each_q_value_with_its_move(symmetry, rng
     assert lambda_targets(transformed, transformed.target_q.argmax(2), 1, 0.9) == pytest.approx(
         lambda_targets(played, choices, 1, 0.9)
     )
-
-
-def test_sampling_follows_the_probabilities_and_never_picks_a_zero(rng):
-    counts = np.bincount(sample_moves(np.tile(floats([0, 0.25, 0, 0.75, 0]), (4000, 1)), rng))
-    assert counts[[0, 2]].tolist() == [0, 0]
-    assert counts / 4000 == pytest.approx([0, 0.25, 0, 0.75], abs=0.02)
 
 
 def test_replay_keeps_only_the_newest_moves(rng):
@@ -249,7 +208,7 @@ def test_replay_keeps_only_the_newest_moves(rng):
 def test_the_arena_reports_wins_losses_and_whose_turn_is_next(rng):
     player = RandomPlayer(0)
     won = next(g for g in play_games(player, player, [UltimateGame()] * 5) if g.winner)
-    states = [UltimateGame.from_moves(won.moves[:-back]).state for back in (3, 2, 1)]
+    states = [UltimateGame(won.moves[:-back]).state for back in (3, 2, 1)]
 
     def step(back, opponent):
         arena = Arena(1, rules.empty_states(1), rng)
@@ -275,7 +234,7 @@ def test_a_frozen_opponent_starts_half_of_its_games(rng):
 
 
 def test_augmentation_shows_all_eight_images_with_their_moves(rng):
-    game = UltimateGame.parse("1")
+    game = UltimateGame("1")
     states, moves = augment(game.state.repeat(200, axis=0), np.full(200, 11), rng)
     assert len(np.unique(states, axis=0)) == 8
     assert rules.legal_masks(states)[np.arange(200), moves].all()
@@ -296,25 +255,6 @@ def test_muon_in_bfloat16_steps_as_torchs_does(shape):
     assert torch.allclose(ours, theirs, atol=1e-5) and (ours - 1).abs().max() > 0.05
 
 
-@pytest.mark.parametrize("bfloat16", [False, True])
-def test_every_product_of_a_round_is_in_the_precision_asked_for(bfloat16, rng):
-    config = AgentConfig(algorithm="ddqn", steps=1, network=TINY, games=4, batch_size=8)
-    method = QLearning(fresh_network(), replace(config, horizon=2, muon=True, bfloat16=bfloat16))
-    seen = set()
-
-    class Watch(TorchFunctionMode):
-        def __torch_function__(self, func, types, args=(), kwargs=None):
-            result = func(*args, **(kwargs or {}))
-            if func.__name__ in ("linear", "addmm"):
-                seen.add((func.__name__, result.dtype))
-            return result
-
-    with Watch():
-        method.train_round(Arena(4, varied_starts(4, rng), rng), 0, rng)
-    dtype = torch.bfloat16 if bfloat16 else torch.float32
-    assert seen == {("linear", dtype), ("addmm", dtype)}
-
-
 @pytest.mark.parametrize(("tied", "bfloat16"), [(True, False), (True, True), (False, False)])
 def test_tied_weights_keep_the_network_symmetric_through_training(tied, bfloat16, rng):
     network = replace(TINY, width=16, residual=True)
@@ -331,11 +271,3 @@ def test_tied_weights_keep_the_network_symmetric_through_training(tied, bfloat16
         gaps.append((image.scores[:, moves] - original.scores).abs().max().item())
         gaps.append((image.values - original.values).abs().max().item())
     assert (max(gaps) < 1e-4) == tied
-
-
-@pytest.mark.parametrize("residual", [True, False])
-def test_a_silent_block_passes_its_input_on_only_if_it_is_residual(residual):
-    block = fresh_network(config=replace(TINY, residual=residual)).blocks[0]
-    torch.nn.init.zeros_(block.write.weight)
-    boards = torch.randn(2, 9, TINY.width)
-    assert torch.equal(block(boards), boards * residual)

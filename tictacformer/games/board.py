@@ -67,15 +67,13 @@ class BoardGame:
         marks = self.marks
         return () if self.is_over else tuple(square for square in SQUARES if square not in marks)
 
-    def play(self, square: int | None = None, *, move: int | None = None) -> Self:
-        """The game after a mark on `square`. `move` is another name for the same argument."""
-        if square is not None and move is not None:
-            raise InputError("give either square or move, not both")
+    def play(self, square: int) -> Self:
+        """The game after a mark on `square`."""
         if self.is_over:
             ending = f"{self.winner} has won" if self.winner else "the board is full"
             raise InputError(f"the game is over: {ending}")
         if type(square) is not int or square not in SQUARES:
-            square = _as_square(move if square is None else square)
+            square = _as_square(square)
         if square in self.marks:
             raise InputError(self._why_blocked(square))
         return self._trusted((*self.moves, square))

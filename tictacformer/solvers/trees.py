@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +16,7 @@ MAX_LEAVES = 36
 MAX_LEVELS = 5
 MAX_LEAF = 999
 MAX_FADING_DEPTH = 8
+CLOSERS = {"[": "]", "(": ")", "{": "}"}
 
 
 @dataclass(frozen=True)
@@ -33,76 +33,70 @@ class ExplicitTree:
     def levels(self) -> int:
         return max((child.levels + 1 for child in self.children), default=0)
 
-    @property
-    def scores(self) -> list[float]:
-        """Those of the leaves, left to right."""
-        return [score for child in self.children for score in child.scores] or [self.score]
-
 
 def parse_tree(shape: str, leaves: str) -> ExplicitTree:
-    """`shape` is the number of children at each level, such as "2 2 2"; `leaves` their scores.
+    """The tree with the scores in `leaves`, left to right.
 
-    Brackets among the leaves give the shape instead, unless they only mark off one of its levels.
+    Brackets that group the leaves, as in "[3, 5], [2, 9]", give the tree its shape. For a plain
+    list, `shape` is the number of children at each level, such as "2 2". Blank means one level.
     """
-    written = _bracketed(leaves)
-    wrapped = len(written.children) == 1 and bool(written.children[0].children)
-    tree = written.children[0] if wrapped else written
-    if not any(child.children for child in tree.children):
-        return _levels(shape, tree.scores)[-1][0]
-    if not wrapped and not any(node.children for child in tree.children for node in child.children):
-        with suppress(InputError):
-            levels = _levels(shape, tree.scores)
-            groups = [child.scores for child in tree.children]
-            if any([node.scores for node in level] == groups for level in levels):
-                return levels[-1][0]
+    tree = _bracketed(leaves)
+    if tree.levels == 1 and shape.strip():
+        tree = _evenly_grouped(tree.children, _bracketed(re.sub("[xX×]", " ", shape)))
     if tree.leaves > MAX_LEAVES or tree.levels > MAX_LEVELS:
         raise InputError(f"A tree may have up to {MAX_LEVELS} levels and {MAX_LEAVES} leaves.")
     return tree
 
 
-def _levels(shape: str, scores: list[float]) -> list[list[ExplicitTree]]:
-    """The nodes at each level of an even tree, from the leaves up to the root."""
-    branching = _bracketed(shape.lower().replace("x", " ").replace("×", " ")).scores
-    if not 1 <= len(branching) <= MAX_LEVELS or any(b < 1 or b != int(b) for b in branching):
+def _evenly_grouped(nodes: tuple[ExplicitTree, ...], shape: ExplicitTree) -> ExplicitTree:
+    counts = [child.score for child in shape.children]  # a nested bracket scores 0
+    if len(counts) > MAX_LEVELS or any(count < 1 or count % 1 for count in counts):
         raise InputError(f"The shape is 1 to {MAX_LEVELS} whole numbers above 0, such as 2 2 2.")
-    needed = int(math.prod(branching))
-    if needed > MAX_LEAVES:
-        raise InputError(f"That shape has {needed:,} leaves, and the limit is {MAX_LEAVES}.")
-    if len(scores) != needed:
-        raise InputError(f"That shape needs {needed} leaves, and {len(scores)} are given.")
-    levels = [[ExplicitTree(score) for score in scores]]
-    for count in map(int, reversed(branching)):
-        below = levels[-1]
-        starts = range(0, len(below), count)
-        levels.append([ExplicitTree(0, tuple(below[at : at + count])) for at in starts])
-    return levels
+    if len(nodes) != (needed := math.prod(counts)):
+        raise InputError(f"That shape needs {needed:,.0f} leaves, and {len(nodes)} are given.")
+    for count in map(int, reversed(counts)):
+        starts = range(0, len(nodes), count)
+        nodes = tuple(ExplicitTree(0, nodes[at : at + count]) for at in starts)
+    return nodes[0]
 
 
 def _bracketed(text: str) -> ExplicitTree:
-    """The numbers in `text` under one root, with a node for each pair of brackets."""
-    unclosed: list[list[ExplicitTree]] = [[]]
+    """A node for each pair of brackets. The pair round the root may be left out."""
+    # "3,5 2,9" could be four leaves, two groups or two decimals.
+    for numbers in re.split(r"[\[\](){}]", text):
+        gaps = re.findall(r"[\s,;]+", numbers.strip().strip(",;").strip())
+        kinds = {gap.strip() for gap in gaps}
+        if not any(kinds <= {kind} for kind in ("", ",", ";")):
+            raise InputError(
+                f"{quote(numbers.strip())} has a gap, or mixes separators. Use only spaces or only "
+                "commas between numbers, brackets round a group, and a dot in a decimal."
+            )
+    unclosed: list[tuple[str, list[ExplicitTree]]] = [("", [])]  # the closer, and the children
     for word in re.findall(r"[\[\](){}]|[^\s,;\[\](){}]+", text.replace("−", "-")):
-        if word in "[({":
+        closer, children = unclosed[-1]
+        if word in CLOSERS:
             if len(unclosed) > MAX_LEVELS:
                 raise InputError(f"A tree may have up to {MAX_LEVELS} levels.")
-            unclosed.append([])
-        elif word not in "])}":
-            unclosed[-1].append(ExplicitTree(_number(word)))
-        elif len(unclosed) == 1 or not unclosed[-1]:
-            raise InputError(f"A {word} closes nothing, or no numbers. Remove it.")
+            unclosed.append((CLOSERS[word], []))
+        elif word not in CLOSERS.values():
+            children.append(ExplicitTree(_number(word)))
+        elif word != closer or not children:
+            raise InputError(f"A {word} closes no bracket of its kind, or no numbers. Remove it.")
         else:
-            children = tuple(unclosed.pop())
-            unclosed[-1].append(ExplicitTree(0, children))
-    if len(unclosed) > 1:
-        raise InputError("A bracket is not closed. Close it, or remove it.")
-    if not unclosed[0]:
+            unclosed.pop()
+            unclosed[-1][1].append(ExplicitTree(0, tuple(children)))
+    closer, top = unclosed[-1]
+    if closer:
+        raise InputError(f"A bracket is not closed. Add a {closer}, or remove it.")
+    if not top:
         raise InputError("Give the shape and the leaves as numbers, such as 2 2 and 3 5 2 9.")
-    return ExplicitTree(0, tuple(unclosed[0]))
+    return top[0] if len(top) == 1 and top[0].children else ExplicitTree(0, tuple(top))
 
 
 def _number(word: str) -> float:
-    is_number = re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", word, re.IGNORECASE)
-    if not is_number or abs(float(word)) >= MAX_LEAF + 1:
+    # No leading zero, so that "1,000" is not read as the leaves 1 and 0.
+    is_number = re.fullmatch(r"[+-]?(?!0\d)(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", word, re.IGNORECASE)
+    if not is_number or abs(float(word)) > MAX_LEAF:
         raise InputError(f"{quote(word)} is not a number from -{MAX_LEAF} to {MAX_LEAF}.")
     return float(word)
 

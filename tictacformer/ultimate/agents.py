@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
+from itertools import chain, count
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -10,22 +11,23 @@ import torch
 from torch import Tensor
 
 from tictacformer import __version__
-from tictacformer.errors import InputError, check_path, check_whole, quote
+from tictacformer.errors import InputError, check_choice, check_path, check_whole, quote
 from tictacformer.storage.files import Format, shipped_folder
 from tictacformer.storage.tensors import damaged, read_fields, read_network, write_tensors
-from tictacformer.ultimate.game.checked import GameLike, UltimateGame, as_ultimate, states_of
-from tictacformer.ultimate.game.rules import Floats, States
-from tictacformer.ultimate.network.layers import (
-    Network,
-    NetworkConfig,
-    Output,
-    greedy_moves,
-    run_network,
-)
-from tictacformer.ultimate.network.search import MAX_SIMULATIONS, Search, search
+from tictacformer.ultimate.game import GameLike, UltimateGame, as_ultimate, states_of
+from tictacformer.ultimate.network import Network, NetworkConfig, Output, greedy_moves, run_network
+from tictacformer.ultimate.rules import Floats, States
+from tictacformer.ultimate.search import MAX_SIMULATIONS, Search, search
 
-AGENT_FORMAT = Format("ultimate-agent", 1)
+_NETWORK = {"width": int, "blocks": int, "residual": bool}
+AGENT_FORMAT = Format(
+    "ultimate-agent",
+    1,
+    {"algorithm": str, "network": _NETWORK, "training": dict},
+    remedy="Copy it again, or train it again.",
+)
 AGENT_NAMES = ("dqn", "ddqn", "a2c", "ppo", "ddqn-refined", "champion")
+RANDOM = "random"  # the name of random play, which no agent may take
 
 Algorithm = Literal["dqn", "ddqn", "ddqn-lambda", "a2c", "ppo"]
 ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
@@ -157,35 +159,37 @@ def agents_folder() -> Path:
     return shipped_folder() / "ultimate"
 
 
-def load_agent(
-    name_or_path: str | PathLike[str] | None = None, *, name: str | PathLike[str] | None = None
-) -> Agent:
-    """A shipped agent by name, in any letter case, or the agent in a checkpoint. On the CPU.
-
-    `name` is another keyword for the same argument.
-    """
-    if name is not None and name_or_path is not None:
-        raise InputError("Give either name_or_path or name, not both.")
-    name = name_or_path if name is None else name
-    if not isinstance(name, str | PathLike):
-        raise InputError(f"{quote(name)} is not an agent's name or the path of a checkpoint.")
-    path = check_path("An agent", name)
-    if isinstance(name, str) and name.lower() in AGENT_NAMES:
-        path = agents_folder() / f"{name.lower()}.safetensors"
+def load_agent(name_or_path: str | PathLike[str]) -> Agent:
+    """A shipped agent by name, in any letter case, or the agent in a checkpoint. On the CPU."""
+    path = check_path("An agent", name_or_path)
+    if isinstance(name_or_path, str) and name_or_path.lower() in AGENT_NAMES:
+        path = agents_folder() / f"{name_or_path.lower()}.safetensors"
     elif not (path.suffix or len(path.parts) > 1):
         raise InputError(
-            f"Unknown agent {quote(str(name))}. Choose {', '.join(AGENT_NAMES)}, "
+            f"Unknown agent {quote(str(name_or_path))}. Choose {', '.join(AGENT_NAMES)}, "
             "or give the path of a .safetensors checkpoint."
         )
     fields = read_fields(path, AGENT_FORMAT)
-    algorithm, training = fields.get("algorithm"), fields.get("training")
     try:
         config = NetworkConfig(**fields["network"])
-    except (KeyError, TypeError, InputError) as error:
-        raise damaged(path, "its metadata does not describe a network") from error
-    if algorithm not in ALGORITHMS or not isinstance(training, dict):
-        raise damaged(path, "its metadata does not say how it was trained")
-    return Agent(read_network(path, lambda: Network(config)), algorithm, training)
+        check_choice("algorithm", fields["algorithm"], ALGORITHMS)
+    except InputError as error:
+        raise damaged(path, str(error).rstrip(".")) from error
+    network = read_network(path, lambda: Network(config))
+    return Agent(network, fields["algorithm"], fields["training"])
+
+
+def load_agents(sources: Sequence[str]) -> dict[str, Agent]:
+    """The agents by their short names. A file whose short name is taken gets a number."""
+    agents: dict[str, Agent] = {}
+    for source in sources:
+        if source.lower() in AGENT_NAMES:
+            name, taken = source.lower(), {*agents}
+        else:
+            name, taken = Path(source).stem, {*agents, *AGENT_NAMES, RANDOM}
+        names = chain([name], (f"{name}-{number}" for number in count(2)))
+        agents[next(name for name in names if name not in taken)] = load_agent(source)
+    return agents
 
 
 def save_agent(path: Path, network: Network, settings: dict[str, Any], step: int) -> None:

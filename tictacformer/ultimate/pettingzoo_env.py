@@ -9,9 +9,9 @@ from pettingzoo import AECEnv
 
 from tictacformer.errors import check_choice
 from tictacformer.games.base import SIDES
-from tictacformer.ultimate.game.checked import UltimateGame
-from tictacformer.ultimate.game.rules import MOVE_COUNT, SWAPPED
-from tictacformer.ultimate.network.observations import FEATURE_COUNT, observe
+from tictacformer.ultimate.game import UltimateGame
+from tictacformer.ultimate.observations import FEATURE_COUNT, observe
+from tictacformer.ultimate.rules import MOVE_COUNT, SWAPPED
 
 PLAYERS = ("player_0", "player_1")  # X and O
 

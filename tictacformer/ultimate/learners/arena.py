@@ -15,8 +15,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tictacformer.ultimate.game import rules
-from tictacformer.ultimate.game.rules import Floats, Moves, Policy, States
+from tictacformer.evaluation.matches import Score
+from tictacformer.ultimate import rules
+from tictacformer.ultimate.rules import Floats, Moves, Policy, States
 
 MAX_OPENING_PLIES = 6
 TYPICAL_GAME_PLIES = 50
@@ -89,3 +90,26 @@ def play_randomly(states: States, plies: NDArray[np.int64], rng: np.random.Gener
         step = rules.play(states, rules.random_moves(rules.legal_masks(states), rng))
         states = np.where(((ply < plies) & ~step.over)[:, None], step.states, states)
     return states
+
+
+def random_policy(rng: np.random.Generator) -> Policy:
+    return lambda states: rules.random_moves(rules.legal_masks(states), rng)
+
+
+def quick_match(player: Policy, opponent: Policy, openings: States) -> Score:
+    """The score of `player` when every opening is played from both sides.
+
+    This is `play_match` on bare arrays: fast enough to run after every interval of training.
+    """
+    results = np.append(play_out(player, opponent, openings), -play_out(opponent, player, openings))
+    return Score(*(int((results == result).sum()) for result in (1, 0, -1)))
+
+
+def play_out(first: Policy, second: Policy, states: States) -> NDArray[np.int64]:
+    """How each game ends for `first`, who is to move: +1, 0 or -1."""
+    results, running, sign = np.zeros(len(states), dtype=np.int64), np.arange(len(states)), 1
+    while len(states):
+        step = rules.play(states, (first if sign == 1 else second)(states))
+        results[running[step.won]] = sign
+        states, running, sign = step.states[~step.over], running[~step.over], -sign
+    return results

@@ -1,12 +1,12 @@
 """The hyperparameters of a training run, and those of the shipped agents."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Self
 
 from tictacformer.errors import MAX_SEED, InputError, check_choice, check_number, check_whole
 from tictacformer.ultimate.agents import ALGORITHMS, LAST_TEMPERATURE, Algorithm
-from tictacformer.ultimate.network.layers import NetworkConfig
+from tictacformer.ultimate.network import NetworkConfig
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +73,15 @@ class AgentConfig:
                 "replace it, or choose another --out folder."
             ) from error
 
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with other values for some of its fields, or of its network's."""
+        shape = {name: changes[name] for name in changes.keys() & asdict(self.network)}
+        network = replace(self.network, **shape)
+        own = {name: value for name, value in changes.items() if name not in shape}
+        if self.algorithm == "ddqn-lambda" and self.tied and network.width % 8:
+            own = {"tied": False, "augment": True} | own  # the other way to use the symmetries
+        return replace(self, network=network, **own)
+
     @property
     def round_steps(self) -> int:
         return self.games * self.horizon
@@ -127,19 +136,6 @@ AGENT_CONFIGS = {
         gae_lambda=0.8,
     ),
 }
-
-# What `ddqn-refined` was in release 1.0. Its weights are where every exploiter starts.
-REFINED_1_0 = AgentConfig(
-    algorithm="ddqn",
-    steps=7_000_000,
-    network=NetworkConfig(width=48, blocks=3, residual=True),
-    augment=True,
-    horizon=6,
-    muon=True,
-    learning_rate=6e-3,
-    first_exploration=0.1,
-    last_exploration=0.03,
-)
 
 # It starts from trained weights, and takes their network's shape.
 EXPLOITER = AgentConfig(

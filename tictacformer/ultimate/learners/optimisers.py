@@ -7,9 +7,8 @@ import torch
 from torch import Tensor
 
 from tictacformer.ultimate.learners.configs import AgentConfig
-from tictacformer.ultimate.learners.packing import pack, unpack
-from tictacformer.ultimate.network.layers import Network
-from tictacformer.ultimate.network.tying import Ties
+from tictacformer.ultimate.network import Network
+from tictacformer.ultimate.symmetries import Ties
 
 BETA1, BETA2 = 0.9, 0.99
 WEIGHT_DECAY = 0.02
@@ -98,3 +97,14 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
         polynomial = gram.addmm(gram, gram, beta=-4.7750, alpha=2.0315)
         matrix = matrix.addmm(polynomial, matrix, beta=3.4445)
     return matrix
+
+
+def pack(groups: Mapping[str, Mapping[str, Tensor]]) -> dict[str, Tensor]:
+    """Flatten several state dicts into one, for a resume file."""
+    return {f"{name}/{key}": group[key] for name, group in groups.items() for key in group}
+
+
+def unpack(state: Mapping[str, Tensor], name: str) -> dict[str, Tensor]:
+    """The tensors that `pack` stored under `name`."""
+    prefix = f"{name}/"
+    return {key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)}

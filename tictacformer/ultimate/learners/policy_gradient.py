@@ -12,13 +12,12 @@ import torch
 from torch import Tensor
 
 from tictacformer.runs.folder import Metrics
-from tictacformer.ultimate.game.rules import Floats, Moves, States
-from tictacformer.ultimate.game.symmetries import augment
 from tictacformer.ultimate.learners.arena import Arena, sum_td_errors
 from tictacformer.ultimate.learners.configs import AgentConfig
-from tictacformer.ultimate.learners.optimisers import Optimiser
-from tictacformer.ultimate.learners.packing import pack, unpack
-from tictacformer.ultimate.network.layers import Network, gather_moves, run_network, sample_moves
+from tictacformer.ultimate.learners.optimisers import Optimiser, pack, unpack
+from tictacformer.ultimate.network import Network, gather_moves, run_network, sample_moves
+from tictacformer.ultimate.rules import Floats, Moves, States
+from tictacformer.ultimate.symmetries import augment
 
 VALUE_WEIGHT = 1.0
 

@@ -13,14 +13,13 @@ import torch
 from torch import Tensor
 
 from tictacformer.runs.folder import Metrics
-from tictacformer.ultimate.game import rules
-from tictacformer.ultimate.game.rules import Floats, Moves, States
-from tictacformer.ultimate.game.symmetries import augment
+from tictacformer.ultimate import rules
 from tictacformer.ultimate.learners.arena import Arena
 from tictacformer.ultimate.learners.configs import AgentConfig
-from tictacformer.ultimate.learners.optimisers import Optimiser
-from tictacformer.ultimate.learners.packing import pack, unpack
-from tictacformer.ultimate.network.layers import Network, gather_moves, greedy_moves, run_network
+from tictacformer.ultimate.learners.optimisers import Optimiser, pack, unpack
+from tictacformer.ultimate.network import Network, gather_moves, greedy_moves, run_network
+from tictacformer.ultimate.rules import Floats, Moves, States
+from tictacformer.ultimate.symmetries import augment
 
 
 class Transitions(NamedTuple):

@@ -12,15 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tictacformer.runs.folder import Metrics
-from tictacformer.ultimate.game.rules import Floats, Moves, States
-from tictacformer.ultimate.game.symmetries import (
-    SYMMETRY_COUNT,
-    transform_moves,
-    transform_states,
-)
 from tictacformer.ultimate.learners.arena import Arena, sum_td_errors
 from tictacformer.ultimate.learners.q_learning import TwoNetworks
-from tictacformer.ultimate.network.layers import gather_moves, run_network, sample_moves
+from tictacformer.ultimate.network import gather_moves, run_network, sample_moves
+from tictacformer.ultimate.rules import Floats, Moves, States
+from tictacformer.ultimate.symmetries import SYMMETRY_COUNT, transform_moves, transform_states
 
 ADVANTAGE_WEIGHT = 12
 

@@ -1,9 +1,7 @@
-"""Weight tying that makes the network equivariant: a rotated position gets the rotated output.
+"""The board's eight symmetries: rotations and reflections. They move boards and cells alike.
 
-Read a hidden vector as groups of eight numbers, one for each symmetry (the regular representation),
-so that a rotation or reflection of the board only permutes each group. The network is then
-equivariant if each weight equals its images under all eight permutations. Weights that start equal
-stay equal if they share their gradient, so one position trains all eight of its symmetries.
+They serve as data augmentation, or as tied weights, which make the network equivariant: a rotated
+position gets the rotated output.
 """
 
 import numpy as np
@@ -11,18 +9,58 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from tictacformer.ultimate.game.symmetries import DESTINATIONS, SYMMETRY_COUNT
-from tictacformer.ultimate.network.layers import Network
-from tictacformer.ultimate.network.observations import CELL_PLANES, FEATURE_COUNT
+from tictacformer.solvers.positions import SYMMETRIES
+from tictacformer.ultimate.network import Network
+from tictacformer.ultimate.observations import CELL_PLANES, FEATURE_COUNT
+from tictacformer.ultimate.rules import ANYWHERE, CELLS, PLACE_VALUES, Moves, States
 
 Permutations = NDArray[np.int64]  # [symmetry, index]: where each index of one axis goes
 
+SYMMETRY_COUNT = 8
+
+# [symmetry, square]: `SYMMETRIES` has where its content comes from, and this where it goes.
+DESTINATIONS = SYMMETRIES.argsort(1)
+_SENT_TO = np.column_stack([DESTINATIONS, np.full(SYMMETRY_COUNT, ANYWHERE)])
+_PATTERNS = np.array([CELLS[:, source] @ PLACE_VALUES for source in SYMMETRIES])
 # [first, second]: the one symmetry that does what `second` and then `first` do.
 _PRODUCTS = (DESTINATIONS[:, DESTINATIONS][:, :, None] == DESTINATIONS).all(3).argmax(2)
 
 
+def transform_states(states: States, symmetries: NDArray[np.int64]) -> States:
+    """Each position under its own symmetry."""
+    boards = np.take_along_axis(states, SYMMETRIES[symmetries], axis=1)
+    transformed = np.empty_like(states)
+    transformed[:, :9] = _PATTERNS[symmetries[:, None], boards]
+    transformed[:, 9] = _SENT_TO[symmetries, states[:, 9]]
+    return transformed
+
+
+def transform_moves(moves: Moves, symmetries: NDArray[np.int64]) -> Moves:
+    board, cell = np.divmod(moves, 9)
+    transformed: Moves = 9 * DESTINATIONS[symmetries, board] + DESTINATIONS[symmetries, cell]
+    return transformed
+
+
+def augment(states: States, moves: Moves, rng: np.random.Generator) -> tuple[States, Moves]:
+    """Each position and its move under a random symmetry. The move's value stays the same."""
+    symmetries = rng.integers(SYMMETRY_COUNT, size=len(states))
+    return transform_states(states, symmetries), transform_moves(moves, symmetries)
+
+
+def symmetry_classes(states: States) -> list[bytes]:
+    """A key for each position, shared by its rotations and reflections and by nothing else."""
+    images = [transform_states(states, np.full(len(states), s)) for s in range(SYMMETRY_COUNT)]
+    return [min(image.tobytes() for image in same) for same in zip(*images, strict=True)]
+
+
 class Ties:
-    """Which of a network's weights are images of each other."""
+    """Which of a network's weights are images of each other.
+
+    Read a hidden vector as groups of eight numbers, one for each symmetry (the regular
+    representation), so that a symmetry of the board only permutes each group. The network is then
+    equivariant if each weight equals its images under all eight permutations. Weights that start
+    equal stay equal if they share their gradient.
+    """
 
     def __init__(self, network: Network) -> None:
         axes = _axis_permutations(network.config.width)

@@ -16,8 +16,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tictacformer.ultimate.game import rules
-from tictacformer.ultimate.game.rules import Floats, States
+from tictacformer.ultimate import rules
+from tictacformer.ultimate.rules import Floats, States
 
 # Positions -> priors [positions, 81], and values [positions] for the player to move.
 Evaluator = Callable[[States], tuple[Floats, Floats]]

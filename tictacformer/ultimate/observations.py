@@ -14,17 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tictacformer.games.base import LINES
-from tictacformer.ultimate.game import rules
-from tictacformer.ultimate.game.rules import (
-    CELLS,
-    DRAWN,
-    EMPTY,
-    MINE,
-    STATUS,
-    THEIRS,
-    Flags,
-    States,
-)
+from tictacformer.ultimate import rules
+from tictacformer.ultimate.rules import CELLS, DRAWN, EMPTY, MINE, STATUS, THEIRS, Flags, States
 
 FEATURE_COUNT = 42
 CELL_PLANES = 4  # the first features come in this many sets of nine, one for each cell

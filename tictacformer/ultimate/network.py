@@ -14,10 +14,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from tictacformer.errors import InputError, check_whole, quote
-from tictacformer.ultimate.game import rules
-from tictacformer.ultimate.game.rules import Floats, Moves, Policy, States
-from tictacformer.ultimate.network.observations import FEATURE_COUNT, observe
+from tictacformer.errors import check_flag, check_whole
+from tictacformer.ultimate import rules
+from tictacformer.ultimate.observations import FEATURE_COUNT, observe
+from tictacformer.ultimate.rules import Floats, Moves, Policy, States
 
 # Stands in for minus infinity, which would turn 0 * log(0) into NaN.
 ILLEGAL = -1e9
@@ -34,8 +34,7 @@ class NetworkConfig:
     def __post_init__(self) -> None:
         check_whole("width", self.width, 1, 512)
         check_whole("blocks", self.blocks, 1, 32)
-        if not isinstance(self.residual, bool):
-            raise InputError(f"residual must be true or false, not {quote(self.residual)}.")
+        check_flag("residual", self.residual)
 
 
 class Block(nn.Module):

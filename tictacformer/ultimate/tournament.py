@@ -1,8 +1,10 @@
 """A round robin from varied openings, rated in Elo with random play at 0."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from os import PathLike
+from pathlib import Path
+from typing import Any
 
 from tictacformer.errors import MAX_SEED, InputError, check_choice, check_whole, quote
 from tictacformer.evaluation.elo import Rating, elo_ratings
@@ -13,12 +15,26 @@ from tictacformer.evaluation.matches import (
     random_openings,
     round_robin,
 )
-from tictacformer.ultimate.agents import load_agent
-from tictacformer.ultimate.game.checked import UltimateGame
+from tictacformer.storage.files import Format, read_json
+from tictacformer.storage.shapes import COUNT, RATING, SCORE
+from tictacformer.ultimate.agents import RANDOM, load_agent
+from tictacformer.ultimate.game import UltimateGame
 
-RANDOM = "random"
 OPENING_PLIES = 4
 MAX_OPENINGS = 10_000
+
+TOURNAMENT_FORMAT = Format(
+    "ultimate-tournament",
+    1,
+    {
+        "openings": COUNT,
+        "seed": COUNT,
+        "ratings": {str: RATING},
+        "matches": [{"player": str, "opponent": str, "score": SCORE}],
+    },
+    remedy="Write it again with `tictacformer ultimate tournament --save`.",
+)
+
 
 Entrant = Player[UltimateGame] | str | PathLike[str]
 
@@ -73,3 +89,22 @@ def _named(players: object) -> dict[str, Player[UltimateGame]]:
         name: player if hasattr(player, "choose_moves") else load_agent(player)
         for name, player in players.items()
     }
+
+
+def tournament_fields(tournament: Tournament) -> dict[str, Any]:
+    return {
+        "openings": tournament.openings,
+        "seed": tournament.seed,
+        "ratings": {name: asdict(rating) for name, rating in tournament.ratings.items()},
+        "matches": [
+            {"player": player, "opponent": opponent, "score": asdict(score)}
+            for (player, opponent), score in tournament.scores.items()
+        ],
+    }
+
+
+def read_tournament(path: Path) -> Tournament:
+    fields = read_json(path, TOURNAMENT_FORMAT)
+    scores = {(m["player"], m["opponent"]): Score(**m["score"]) for m in fields["matches"]}
+    ratings = {name: Rating(**rating) for name, rating in fields["ratings"].items()}
+    return Tournament(fields["openings"], fields["seed"], scores, ratings)

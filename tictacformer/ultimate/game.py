@@ -10,8 +10,8 @@ import numpy as np
 
 from tictacformer.errors import InputError, check_whole, plain, quote
 from tictacformer.games.base import LINES, Side, side_of
-from tictacformer.ultimate.game import rules
-from tictacformer.ultimate.game.rules import DRAWN, MINE, MOVE_COUNT, THEIRS, States
+from tictacformer.ultimate import rules
+from tictacformer.ultimate.rules import DRAWN, MINE, MOVE_COUNT, THEIRS, States
 
 BoardResult = Side | Literal["draw"] | None
 
@@ -33,15 +33,6 @@ class UltimateGame:
         for move in _listed(moves):
             game = game.play(move)
         vars(self).update(vars(game))
-
-    @classmethod
-    def from_moves(cls, moves: Iterable[int]) -> Self:
-        return cls(moves)
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        """The game written as numbers between spaces or commas, such as "40 36"."""
-        return cls(text)
 
     @classmethod
     def _of(cls, **fields: object) -> Self:
@@ -84,11 +75,9 @@ class UltimateGame:
         lines = [line for line in LINES if self.winner and won.issuperset(line)]
         return tuple(sorted({board for line in lines for board in line}))
 
-    def play(self, move: int | None = None, *, square: int | None = None) -> Self:
-        """The game after `move`. `square` is another name for the same argument."""
-        if move is not None and square is not None:
-            raise InputError("Give either move or square, not both.")
-        move = self._checked(move if square is None else square)
+    def play(self, move: int) -> Self:
+        """The game after `move`."""
+        move = self._checked(move)
         step = rules.play(self.state, np.array([move], dtype=np.int64))
         return self._of(
             moves=(*self.moves, move),

@@ -1,1 +1,0 @@
-"""The game: `rules` plays many positions at once, and `checked` one game, checking each move."""

@@ -1,1 +1,0 @@
-"""How strong an agent is (`tournament`), and how easily it is beaten (`exploits`)."""

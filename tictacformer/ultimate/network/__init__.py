@@ -1,1 +1,0 @@
-"""The network: its input features (`observations`), its `layers`, and MCTS (`search`)."""
