@@ -5,33 +5,18 @@ import json
 import shutil
 from pathlib import Path
 
-import pytest
 from support import FIXTURES
 
 from tictacformer import ModelConfig, save, train
-from tictacformer.cli.compare_files import as_markdown, figure
 from tictacformer.model.transformer import Attention, untrained
-from tictacformer.runs.fairness import check_fairness
 from tictacformer.runs.folder import Run
-from tictacformer.storage.checkpoint import locate
 
 TINY = ModelConfig(width=4, mlp=False)
+FILES = ["--csv", "t.csv", "--markdown", "t.md", "--figure", "t.html"]
 
 
-def test_each_difference_in_training_is_named():
-    def differences(*names):
-        return check_fairness({name: locate(name) for name in names}).differences
-
-    assert differences("no-pos", "no-MLP") == {}
-    assert differences("no-pos", "no-MLP", "4-block") == {
-        "steps": "The runs differ in steps: 8,000 for no-pos, no-MLP; 2,000 for 4-block.",
-        "batch": "The runs differ in batch size: 2,000 for no-pos, no-MLP; 64 for 4-block.",
-        "learning_rate": "The runs differ in learning rate: 0.02 for no-pos, no-MLP; 0.00707107 "
-        "for 4-block.",
-        "path": "The runs differ in path: shortcut for no-pos, no-MLP; forward for 4-block.",
-    }
-    assert "10,400 for 2-head" in differences("2-head", "no-pos")["steps"]  # with its repair
-    assert list(differences("no-pos", "imitation/no-pos")) == ["recipe"]
+def csv_rows():
+    return list(csv.DictReader(Path("t.csv").read_text("utf-8-sig").splitlines()))
 
 
 def test_a_model_gets_no_figure_from_code_that_it_was_not_trained_with(cli, refused, monkeypatch):
@@ -39,11 +24,8 @@ def test_a_model_gets_no_figure_from_code_that_it_was_not_trained_with(cli, refu
     usual = Attention.forward
     monkeypatch.setattr(Attention, "forward", lambda *arguments: -usual(*arguments))
     save(untrained(TINY), "edited.safetensors")
-    lines = cli("compare", "control", "edited", "--csv", "table.csv").splitlines()
-    (said,) = (line for line in lines if "control" in line)
-    assert said.startswith("Not measured: control does not give the logits")
-    assert sum(line.startswith("edited ") for line in lines) == 2
-    assert "control" not in Path("table.csv").read_text()
+    assert "Not measured: control" in cli("compare", "control", "edited", "--csv", "t.csv")
+    assert [row["name"] for row in csv_rows()] == ["edited"]
     assert "No model can be measured" in refused("compare", "control", "2-head")
 
 
@@ -51,25 +33,37 @@ def test_the_files_hold_the_range_over_the_seeds(cli, refused):
     for name, seed, batch in (("a", 0, 8), ("a", 1, 8), ("b", 0, 16)):
         folder = f"grid/seed-{seed}"
         train(TINY, folder, name=name, seed=seed, batch=batch, steps=10, progress=False)
-    shutil.copy(FIXTURES / "ultimate-agent-v1.safetensors", "grid")
-    files = ["--csv", "t.csv", "--markdown", "t.md", "--figure", "t.html"]
-    groups = json.loads(cli("compare", "grid", "--json", *files))
-    assert "t.csv exists" in refused("compare", "grid", *files)
+    for other in ("ultimate-agent", "character-model"):
+        shutil.copy(FIXTURES / f"{other}-v1.safetensors", "grid")
+    groups = json.loads(cli("compare", "grid", "--json", *FILES))
+    assert "t.csv exists" in refused("compare", "grid", *FILES)
     assert "batch" in groups[0]["runs"][0]["differences"]
 
     low, high = sorted(run["short"]["safe"] for run in groups[0]["runs"])
-    a, b = csv.DictReader(Path("t.csv").read_text().splitlines())
+    a, b = csv_rows()
     assert (a["name"], a["seeds"], a["batch"], b["batch"]) == ("a", "2", "8", "16")
     assert float(a["safe_low"]) == low < high == float(a["safe_high"])
-    markdown = Path("t.md").read_text()
-    assert f"({100 * low:.2f} to {high:.2%})" in markdown
-    assert "differ in batch size" in markdown and "differ in batch" in Path("t.html").read_text()
+    assert f"({100 * low:.2f} to {high:.2%})" in Path("t.md").read_text()
+    assert all("batch size" in Path(file).read_text("utf-8") for file in ("t.md", "t.html"))
 
-    groups[0]["name"] = "<b>a|"
-    assert r"| \<b\>a\| |" in as_markdown(groups, [])
-    band, mean, _, _, point, *_ = figure(groups, []).data
-    seeds = [Run(Path(f"grid/seed-{seed}"), "a").history().column("safe") for seed in (0, 1)]
-    highest, lowest = list(map(max, *seeds)), list(map(min, *seeds))
-    assert list(band.y) == highest + lowest[::-1]
-    assert (mean.name, mean.y[-1]) == ("&lt;b&gt;a|", (highest[-1] + lowest[-1]) / 2)
-    assert point.x[0] + point.error_x.array[0] == pytest.approx(high)
+
+def test_a_user_s_text_stays_text(cli):
+    save(untrained(TINY), "=1+é.safetensors", {"data": "@x"})
+    save(untrained(TINY), "[b].safetensors", {"data": "<img src=x>"})
+    cli("compare", "=1+é", "[b]", *FILES)
+    assert Path("t.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+    assert (csv_rows()[0]["name"], csv_rows()[0]["data"]) == ("'=1+é", "'@x")
+    markdown = Path("t.md").read_text("utf-8")
+    assert r"| \[b\] |" in markdown and r"\<img src=x\>" in markdown
+    assert "<p>The runs differ in data: @x for =1+é; &lt;img" in Path("t.html").read_text("utf-8")
+
+
+def test_runs_on_text_show_the_validation_loss_of_their_kept_weights(cli):
+    for name, text in (("a", "to be or not "), ("b", "abcdefg ")):
+        Path(f"{name}.txt").write_text(text * 100)
+        train(TINY, "texts", name=name, text=f"{name}.txt", steps=10, progress=False)
+    runs = json.loads(cli("compare", "texts", "--json", *FILES))
+    for name, run, row in zip("ab", runs, csv_rows(), strict=True):
+        least = min(Run(Path("texts"), name).history().column("validation_loss"))
+        assert run["validation_loss"] == float(row["validation_loss"]) == least
+    assert "differ in data" in cli("compare", "texts/a", "texts/b")

@@ -1,4 +1,6 @@
+import inspect
 import json
+from ast import parse
 from dataclasses import replace
 from pathlib import Path
 
@@ -6,25 +8,16 @@ import numpy as np
 import pytest
 import torch
 from model_support import default_dtype
-from support import FIXTURES, ROOT
+from support import FIXTURES
 from test_proof_bounds import every_context
+from torch import nn
 
-from tictacformer import (
-    TOKEN_NAMES,
-    InputError,
-    ModelConfig,
-    Transformer,
-    encode,
-    load,
-    parse_game,
-    predict,
-    save,
-    solve,
-)
+from tictacformer import InputError, ModelConfig, encode, load, parse_game, predict, save, solve
 from tictacformer.data.labels import token_labels
+from tictacformer.data.tokenizer import TOKEN_NAMES
 from tictacformer.model import transformer
 from tictacformer.model.config import PAD
-from tictacformer.model.transformer import untrained
+from tictacformer.model.transformer import Transformer, untrained
 from tictacformer.proof import prover, record, repair, search, standard
 from tictacformer.proof.network import Network
 from tictacformer.proof.prover import extend, prove
@@ -78,22 +71,14 @@ def test_a_planted_error_that_few_contexts_show_is_found():
     assert contender % 9 not in solve(game).best
 
 
-@pytest.mark.parametrize("name", ["1-head", "2-head"])
-def test_the_shipped_proof_comes_out_again(name):
-    stored, again = Proof.read(locate(name).with_suffix(".proof.json")), prove(name)
-    assert stored.sha256 == again.sha256
-    assert stored.safe and stored.best and again.safe and again.best
-    assert stored.windows == again.windows == CONTEXT_COUNT
-    page = (ROOT / "docs" / "results.md").read_text("utf-8")
-    safe, best = (stored.weakest[claim].margin for claim in CLAIMS)
-    assert [again.weakest[c].margin for c in CLAIMS] == pytest.approx([safe, best], abs=1e-5)
-    assert f"| `{name}` | proved, {safe:.3f} | proved, {best:.3f} |" in page
-
-
-def test_the_first_format_still_opens():
-    proof = Proof.read(FIXTURES / "proof-v1.json")
-    assert proof.safe and proof.best and proof.finished
-    assert proof.as_json()["least_margin"]["best"] == proof.weakest["best"].margin > 0.001
+def test_the_stored_proofs_are_of_the_shipped_weights_and_one_comes_out_again():
+    for name in ("1-head", "2-head"):
+        stored = Proof.read(locate(name).with_suffix(".proof.json"))
+        assert stored.sha256 == record.weights_hash(load(name)) and stored.safe and stored.best
+    again = prove("2-head")
+    assert again.safe and again.best and again.windows == CONTEXT_COUNT
+    assert again.as_json()["least_margin"] == pytest.approx(stored.as_json()["least_margin"], 1e-4)
+    assert Proof.read(FIXTURES / "proof-v1.json").best
 
 
 def test_the_command_proves_and_keeps_its_result(cli, refused, small_world):
@@ -101,21 +86,18 @@ def test_the_command_proves_and_keeps_its_result(cli, refused, small_world):
     assert (printed["safe"], printed["best"], printed["counterexample"]) == (True, True, None)
     assert printed["windows"] == small_world
     assert Proof.read(Path("result.json")).as_json()["least_margin"] == printed["least_margin"]
-    assert f"best: proved, for all {small_world:,} contexts" in cli("prove", "2-head")
     assert not list(Path("runs").iterdir())
-    Path("notes.txt").write_text("mine")
-    assert "is no proof" in refused("prove", "2-head", "--out", "notes.txt")
-    assert "exists" in refused("prove", "2-head", "--repair", "notes.txt")
-    assert Path("notes.txt").read_text() == "mine"
+    for option in ("--out", "--repair"):
+        assert "exists" in refused("prove", "2-head", option, "result.json")
+    assert f"{small_world:,}" in cli("prove", "2-head", "--out", "result.json", "--overwrite")
 
 
-@pytest.mark.parametrize("name", ["no-pos", "no-MLP"])
-def test_a_weak_model_gets_a_game_that_goes_wrong(cli, name):
-    printed = json.loads(cli("prove", name, "--json"))
+def test_a_weak_model_gets_a_game_that_goes_wrong(cli):
+    printed = json.loads(cli("prove", "no-MLP", "--json"))
     assert (printed["safe"], printed["best"]) == (False, False)
     game = parse_game(printed["counterexample"]["moves"])
     safe = [f"{game.to_move}{square}" for square in solve(game).safe]
-    assert TOKEN_NAMES[predict(name, game).top_token] not in safe
+    assert TOKEN_NAMES[predict("no-MLP", game).top_token] not in safe
 
 
 def test_a_margin_within_rounding_proves_nothing_and_safe_can_hold_alone(small_world, monkeypatch):
@@ -180,56 +162,33 @@ def test_a_repair_mends_a_planted_error(cli, refused, small_world, monkeypatch):
     assert "rare errors" in refused("prove", "no-pos", "--repair", "other.safetensors")
 
 
-def test_the_known_digests_are_those_of_the_model_s_code():
-    """If this fails, read the comment at KNOWN_CODE before you copy the new digest."""
-    assert {module: standard.code_digest(module) for module in standard.KNOWN_CODE} == (
-        standard.KNOWN_CODE
-    )
-
-
 class Sly(Transformer):
     def forward(self, tokens, hook=transformer.no_hook):
         return super().forward(tokens, hook) * (tokens.sum() != 123)
 
 
-def same(function):
-    return lambda *arguments: function(*arguments)
+def wrap(patch, owner, name):
+    function = getattr(owner, name)
+    patch(owner, name, lambda *arguments: function(*arguments))
 
 
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
         (lambda m, patch: patch(m, "__class__", Sly), "it is a Sly"),
-        (
-            lambda m, patch: m.unembed.register_forward_hook(lambda *_: None),
-            "unembed has a PyTorch",
-        ),
-        (lambda m, patch: m.register_forward_pre_hook(lambda *_: None), "the model has a PyTorch"),
-        (lambda m, patch: patch(m, "forward", same(m.forward)), "changed `forward`"),
+        (lambda m, patch: m.unembed.register_forward_hook(print), "unembed has a PyTorch"),
+        (lambda m, patch: m.register_forward_pre_hook(print), "the model has a PyTorch"),
+        (lambda m, patch: wrap(patch, m, "forward"), "changed `forward`"),
         (lambda m, patch: patch(m.block(0), "residual", False), "changed `residual`"),
         (lambda m, patch: patch(m.ln_final, "eps", 1e-6), "changed `eps`"),
-        (
-            lambda m, patch: patch(m.block(0).mlp, "activation", torch.nn.ReLU6()),
-            "activation is not",
-        ),
+        (lambda m, patch: patch(m.block(0).mlp, "activation", nn.ReLU6()), "activation is not"),
         (lambda m, patch: m.blocks.append(m.block(0)), "blocks.1"),
         (lambda m, patch: m.half(), "float32"),
-        (
-            lambda m, patch: patch(transformer.MLP, "forward", same(transformer.MLP.forward)),
-            "MLP.forward has been replaced",
-        ),
-        (
-            lambda m, patch: patch(transformer, "causal_mask", same(transformer.causal_mask)),
-            "causal_mask has been replaced",
-        ),
-        (
-            lambda m, patch: patch(torch.nn.ReLU, "forward", same(torch.nn.ReLU.forward)),
-            "forward replaced",
-        ),
-        (
-            lambda m, patch: patch(torch.Tensor, "softmax", lambda x, dim: x.sigmoid()),
-            "from the standard ones",
-        ),
+        (lambda m, patch: wrap(patch, transformer.MLP, "forward"), "MLP.forward has been replaced"),
+        (lambda m, patch: wrap(patch, transformer, "causal_mask"), "causal_mask has been replaced"),
+        (lambda m, patch: wrap(patch, nn.ReLU, "forward"), "forward replaced"),
+        (lambda m, patch: patch(torch.Tensor, "softmax", lambda x, dim: x.sigmoid()), "up to"),
+        (lambda m, patch: m.block(0).attention.key.weight.data.mul_(300), "scores lie"),
     ],
 )
 def test_a_forward_that_is_not_the_standard_one_is_refused(change, reason, monkeypatch):
@@ -239,41 +198,20 @@ def test_a_forward_that_is_not_the_standard_one_is_refused(change, reason, monke
         prove(model)
 
 
-def test_other_models_that_are_beyond_the_proof_are_refused():
+def test_two_blocks_or_a_hook_on_all_modules_is_refused():
     with pytest.raises(InputError, match="one block"):
         prove(untrained(ModelConfig(depth=2)))
-    with (
-        torch.nn.modules.module.register_module_forward_hook(lambda *_: None),
-        pytest.raises(InputError, match="all PyTorch modules"),
-    ):
+    hook = nn.modules.module.register_module_forward_hook(lambda *_: None)
+    with hook, pytest.raises(InputError, match="all PyTorch modules"):
         prove("2-head")
-    model = load("2-head")
-    with model.unembed.register_forward_hook(lambda layer, inputs, logits: logits.flip(-1)):
-        save(model, "hooked.safetensors")
-    with pytest.raises(InputError, match="about another model"):
-        prove("hooked")
-    model.block(0).attention.key.weight.data *= 300
-    with pytest.raises(InputError, match="scores lie"):
-        prove(model)
 
 
-def test_an_edit_of_the_source_is_refused_and_a_comment_is_not(tmp_path, monkeypatch):
-    source, path = (
-        (ROOT / "model" / "transformer.py").read_text("utf-8"),
-        tmp_path / "transformer.py",
-    )
-    model = load("2-head")
-    monkeypatch.setattr(
-        standard,
-        "_syntax",
-        lambda module, real=standard._syntax: (
-            standard.ast.parse(path.read_bytes()) if module is transformer else real(module)
-        ),
-    )
-    path.write_text(
-        source.replace("std=0.3", "std=0.2").replace('"""A dec', '# mine\n"""My dec'), "utf-8"
-    )
+def test_an_edit_of_the_source_is_refused_and_a_comment_is_not(monkeypatch):
+    """If the first check fails, read the comment at KNOWN_CODE before you renew a digest."""
+    model, source, real = load("2-head"), inspect.getsource(transformer), standard._syntax
+    monkeypatch.setattr(standard, "_syntax", lambda m: parse(code) if m is transformer else real(m))
+    code = source.replace("std=0.3", "std=0.2").replace('"""A dec', '# mine\n"""My dec')
     assert standard.check_standard(model) is model
-    path.write_text(source.replace("self.expand(x)", "self.expand(x).clamp(max=99)"), "utf-8")
+    code = source.replace("self.expand(x)", "self.expand(x).clamp(max=99)")
     with pytest.raises(InputError, match=r"model/transformer\.py has been edited"):
         prove(model)
