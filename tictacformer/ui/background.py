@@ -4,7 +4,6 @@ A run's state is read from its files, so the app can follow and stop one that it
 """
 
 import atexit
-import os
 import re
 import subprocess
 import sys
@@ -18,11 +17,13 @@ import torch
 from tictacformer.errors import InputError, quote
 from tictacformer.runs.catalogue import RUNS, stored_runs
 from tictacformer.runs.folder import Run
+from tictacformer.runs.workers import cores
 from tictacformer.training.config import TrainConfig
+from tictacformer.training.setup import config_to_resume
 from tictacformer.ui.hosting import check_writable
 
 # One core stays free for play.
-MAX_RUNNING = min(max((os.cpu_count() or 1) - 1, 1), 3)
+MAX_RUNNING = min(max(cores() - 1, 1), 3)
 COMMAND = (sys.executable, "-m", "tictacformer", "train")
 
 
@@ -48,10 +49,6 @@ class TrainingProcess:
         if self.process.returncode < 0 or not lines:
             return "Its process was ended from outside the app."
         return lines[-1].strip().removeprefix("error: ")
-
-    @property
-    def blew_up(self) -> bool:
-        return "blew up" in (self.error or "")
 
     def stop(self) -> None:
         if self.running:
@@ -105,23 +102,20 @@ def has_device(device: str) -> bool:
     return device.removesuffix(":0") in (known.removesuffix(":0") for known in devices())
 
 
-def check_start(run: Run, device: str, *, resume: bool = False) -> None:
-    """Raise whatever stands in the way just now. A page can show that before anyone clicks."""
+def start(run: Run, config: TrainConfig, device: str, *, resume: bool = False) -> TrainingProcess:
     check_writable()
     if not has_device(device):
         raise InputError(f"This machine has no device {quote(device)}. Choose the CPU.")
-    if not resume and (run.exists or is_training(run)):
-        raise InputError(f"{run.checkpoint} exists. Give the new run another name.")
-    if is_training(run):
-        raise InputError("That run is training already.")
-    if sum(map(is_training, known_runs())) >= MAX_RUNNING:
-        raise InputError(f"This machine trains at most {MAX_RUNNING} at once. Wait, or stop a run.")
-
-
-def start(run: Run, config: TrainConfig, device: str, *, resume: bool = False) -> None:
     options = [*replace(config, name=run.name).arguments(), f"--device={device}"]
     with _lock:
-        check_start(run, device, resume=resume)
+        if is_training(run):
+            raise InputError("That run is training already.")
+        if run.exists and not resume:
+            raise InputError(f"{run.checkpoint} exists. Give the new run another name.")
+        if sum(map(is_training, known_runs())) >= MAX_RUNNING:
+            raise InputError(
+                f"This machine trains at most {MAX_RUNNING} at once. Wait, or stop one."
+            )
         messages = tempfile.TemporaryFile()  # noqa: SIM115 (it lasts as long as the process)
         process = subprocess.Popen(
             [*COMMAND, *options, f"--out={run.folder}", *["--resume"] * resume],
@@ -132,6 +126,7 @@ def start(run: Run, config: TrainConfig, device: str, *, resume: bool = False) -
         if earlier := _processes.pop(run, None):
             earlier.messages.close()
         _processes[run] = TrainingProcess(config, device, process, messages)
+        return _processes[run]
 
 
 def how_to_resume(run: Run) -> tuple[TrainConfig, str]:
@@ -139,7 +134,7 @@ def how_to_resume(run: Run) -> tuple[TrainConfig, str]:
     if not run.exists and (earlier := processes().get(run)):
         return earlier.config, earlier.device
     history = run.history()
-    return TrainConfig.from_settings(history.settings), history.device
+    return config_to_resume(history.settings), history.device
 
 
 def stop(run: Run) -> None:

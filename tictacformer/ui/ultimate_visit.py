@@ -1,17 +1,17 @@
-"""One visitor's game of Ultimate, and its part of the URL."""
+"""One visitor's game of Ultimate, and its part of the address."""
 
 from collections.abc import Callable
 from functools import partial
 
-from tictacformer.errors import InputError, check_choice
+from tictacformer.errors import check_choice
 from tictacformer.evaluation.matches import random_openings
 from tictacformer.ui.table import Move, Table
-from tictacformer.ultimate import Search, UltimateGame
-from tictacformer.ultimate.measures.tournament import OPENING_PLIES
+from tictacformer.ultimate import UltimateGame
 from tictacformer.ultimate.roster import Member, read_roster
+from tictacformer.ultimate.tournament import OPENING_PLIES
 
-DEFAULTS = {"agent": "champion", "rival": "ddqn-refined"}
-SIMULATIONS = {0: "No search", 50: "50", 400: "400", 2000: "2,000"}
+DEFAULTS = {"agent": "champion", "rival": "ddqn-refined", "simulations": "0"}
+SIMULATIONS = {"0": "No search", "50": "50", "400": "400", "2000": "2,000"}
 
 
 class UltimateVisit:
@@ -19,37 +19,18 @@ class UltimateVisit:
         self.table = Table(
             UltimateGame(),
             self._computer_move,
-            lambda text: UltimateGame(text or ()),
+            UltimateGame,
             lambda game: " ".join(map(str, game.moves)),
             ("ultimate", "ultimate_later", "side"),
+            _move_of_digit,
         )
-        self.agent, self.rival = DEFAULTS["agent"], DEFAULTS["rival"]
-        self.simulations = 0
-        self.roster: dict[str, Member] = {}  # read when the page is first opened
+        self.settings = dict(DEFAULTS)
+        self.roster: dict[str, Member] = {}  # read each time that the page is drawn
         self._openings_dealt = 0
-        self._searched: dict[object, Search] = {}
 
     def agent_for(self, side: str) -> str:
         """In a watched game the agent is X and the rival O."""
-        return self.rival if self.table.seat == "Watch" and side == "O" else self.agent
-
-    def computer_for(self, side: str) -> str:
-        return self.agent_for(side) + f", {self.simulations:,} simulations" * (self.simulations > 0)
-
-    def search(self, game: UltimateGame) -> Search:
-        """The latest is kept, so that the page can show the very search that chose the move."""
-        name = self.agent_for(game.to_move)
-        if (asked := (name, game, self.simulations)) not in self._searched:
-            self._searched = {asked: self.roster[name].agent.search(game, self.simulations)}
-        return self._searched[asked]
-
-    def refresh_roster(self) -> None:
-        self.roster = read_roster()
-        if not self.roster:
-            raise InputError("No Ultimate agent can be opened. Install tictacformer again.")
-        for role in ("agent", "rival"):
-            if getattr(self, role) not in self.roster:
-                setattr(self, role, next(iter(self.roster)))
+        return self.settings["rival" if self.table.seat == "Watch" and side == "O" else "agent"]
 
     def deal_opening(self) -> None:
         """Agents are greedy, so from the empty board they would always play the same game."""
@@ -58,30 +39,29 @@ class UltimateVisit:
         self.table.take_seat(self.table.seat)
 
     def query(self) -> dict[str, str]:
-        agents = {"agent": self.agent, "rival": self.rival}
-        chosen = {role: name for role, name in agents.items() if name != DEFAULTS[role]}
-        search = {"simulations": str(self.simulations)} if self.simulations else {}
-        return {**self.table.query(), **chosen, **search}
+        chosen = {name: text for name, text in self.settings.items() if text != DEFAULTS[name]}
+        return self.table.query() | chosen
 
     def readers(self) -> dict[str, Callable[[str], object]]:
-        agents = {role: partial(self._read_agent, role) for role in DEFAULTS}
-        return {**self.table.readers(), **agents, "simulations": self._read_simulations}
+        return self.table.readers() | {name: partial(self.choose, name) for name in DEFAULTS}
 
-    def _read_simulations(self, text: str) -> None:
-        self.simulations = int(check_choice("number", text or "0", list(map(str, SIMULATIONS))))
-
-    def _read_agent(self, role: str, text: str) -> None:
-        if not text:
-            setattr(self, role, DEFAULTS[role])
-            return
-        roster = read_roster()
-        text = text if text in roster else text.lower()
-        check_choice("agent", text, roster)
-        setattr(self, role, text)
+    def choose(self, setting: str, text: str) -> None:
+        """A blank text gives the default. A shipped agent's name may be in any letter case."""
+        if text:
+            known = SIMULATIONS if setting == "simulations" else read_roster()
+            text = check_choice(setting, text if text in known else text.lower(), known)
+        self.settings[setting] = text or DEFAULTS[setting]
 
     def _computer_move(self, game: UltimateGame) -> Move:
-        name = self.computer_for(game.to_move)
-        if self.simulations:
-            search = self.search(game)
-            return Move(search.move, name, search)
-        return Move(self.roster[self.agent_for(game.to_move)].agent.choose_moves([game])[0], name)
+        """The record of a move is the search that chose it, if one did."""
+        name, simulations = self.agent_for(game.to_move), int(self.settings["simulations"])
+        agent = self.roster[name].agent
+        if not simulations:
+            return Move(agent.choose(game), name)
+        search = agent.search(game, simulations)
+        return Move(search.move, name, search)
+
+
+def _move_of_digit(game: UltimateGame, digit: int) -> int | None:
+    """Where one board is lit, the number keys are its cells."""
+    return 9 * game.allowed_boards[0] + digit if len(game.allowed_boards) == 1 else None

@@ -1,137 +1,93 @@
-"""The Lab's probes."""
+"""Linear probes that read the board from the residual stream, and steering along them."""
+
+import streamlit as st
 
 from tictacformer.evaluation.predictions import predict
 from tictacformer.formatting import percent, small_percent
 from tictacformer.games import FadingGame
 from tictacformer.games.base import SQUARES
 from tictacformer.interpret import fit_probes, intervene, steering_effect
-from tictacformer.interpret.boards import WHOLE_BOARD
-from tictacformer.interpret.probes import CLASSES, Probe
-from tictacformer.model.transformer import Transformer
-from tictacformer.ui.components.boards import prediction_figure, small_board
-from tictacformer.ui.components.fields import select, slider
-from tictacformer.ui.components.nodes import (
-    Action,
-    Node,
-    about,
-    box,
-    button,
-    choices,
-    figure,
-    note,
-    notice,
-    prose,
-    row,
-    section,
-    table,
-)
-from tictacformer.ui.components.scene import scene
-from tictacformer.ui.remembered import remembered
-from tictacformer.ui.views.lab.shared import about_play
+from tictacformer.interpret.probes import Probe
+from tictacformer.ui.components.figures import Figure, figures, prediction_board, small_board
+from tictacformer.ui.controls import Position
+from tictacformer.ui.measurements import measured
 from tictacformer.ui.visit import Visit
+from tictacformer.ui.widgets import linked
 
 TARGETS = {"owner": "Mine, theirs or empty", "age": "Each mark's age"}
 SCORES = {
-    "a probe per side": "accuracy",
+    "a probe for each side": "accuracy",
     "one for both": "pooled_accuracy",
     "untrained model": "untrained_accuracy",
-    "most common": "guess_accuracy",
+    "most common answer": "guess_accuracy",
 }
+STRENGTHS = [quarters / 4 for quarters in range(17)]
 
 
-def show(visit: Visit, game: FadingGame) -> None:
-    target = visit.choice("target", TARGETS)
-    probes = remembered(fit_probes, visit.entry, target)
-    scene("probes", _readings(visit, game, target, probes), _push(visit, game, target, probes))
-
-
-def _readings(visit: Visit, game: FadingGame, target: str, probes: dict[str, Probe]) -> Node:
+def show(visit: Visit, position: Position) -> None:
+    st.subheader("Can the board be read from the stream?", anchor=False)
+    st.write(
+        "A probe is a linear classifier that reads each square from the last token's stream. X's "
+        "turns and O's each get their own, since the model need not store the board alike on both."
+    )
+    target = st.segmented_control(
+        "Probe for",
+        TARGETS,
+        format_func=TARGETS.__getitem__,
+        required=True,
+        **linked("target", list(TARGETS)),
+    )
+    probes, game = measured(fit_probes, visit.entry, target), position.game
     truth = next(iter(probes.values())).truth(game)
 
-    def reading(title: str, classes: list[str]) -> Node:
-        wrong = {square: classes[square] != truth[square] for square in SQUARES}
-        texts = {s: classes[s].replace("empty", "·") + "\n✗" * wrong[s] for s in SQUARES}
-        return figure(title, small_board(FadingGame(), texts=texts, wrong=wrong))
+    def reading(title: str, classes: list[str]) -> Figure:
+        wrong = [square for square in SQUARES if classes[square] != truth[square]]
+        texts = {s: classes[s].replace("empty", "·") + "\n✗" * (s in wrong) for s in SQUARES}
+        return small_board(title, FadingGame(), texts=texts, wrong=wrong)
 
-    decoded = (reading(f"After {s}", p.decode(visit.model, game)) for s, p in probes.items())
-    scores = (
-        [stage, *(percent(getattr(probe, score), 1) for score in SCORES.values())]
+    read = (reading(f"After {stage}", p.decode(visit.model, game)) for stage, p in probes.items())
+    figures("probes", reading("The true board", truth), *read, about=visit.model_name)
+    rows = [
+        {"after": stage} | {name: percent(getattr(probe, of), 1) for name, of in SCORES.items()}
         for stage, probe in probes.items()
+    ]
+    st.table(rows, border="horizontal")
+    st.caption(
+        "Squares read rightly, in positions whose symmetry class the probe never saw. The last two "
+        "columns are controls: some can be read even from random weights, so the gap counts."
     )
-    return section(
-        "Does it keep a board in its head?",
-        prose(
-            "A probe is a linear classifier that tries to read each square from the last token's "
-            "stream. X's turns and O's each get their own, since the model need not store the "
-            "board the same way on both. Some can be read even from random weights, so the gap is "
-            "what counts."
-        ),
-        choices("Probe for", TARGETS, target, visit.setter("target"), TARGETS.__getitem__),
-        row(reading("The true board", truth), *decoded, css="boards"),
-        notice(_verdict(probes)),
-        box("lab-table", table(["after", *SCORES], scores)),
-        note(
-            "Squares read rightly, in positions whose symmetry class the probe never saw. The "
-            "last two columns are controls: the same probe on random weights, and always giving a "
-            "square's most common answer."
-        ),
-        about=about(visit.model_name),
+    _steer(visit, game, probes)
+
+
+def _steer(visit: Visit, game: FadingGame, probes: dict[str, Probe]) -> None:
+    st.subheader("Does the move follow?", anchor=False)
+    st.write(
+        "A steering vector is added to the stream, along the direction in which the probe for both "
+        "sides tells two answers apart. If the model uses what the probe reads, its move changes."
     )
-
-
-def _verdict(probes: dict[str, Probe]) -> str:
-    stage = max(probes, key=lambda stage: probes[stage].accuracy)
-    accuracy, control = probes[stage].accuracy, probes[stage].untrained_accuracy
-    answer = "Yes" if accuracy >= WHOLE_BOARD else "Not the whole board"
-    return (
-        f"{answer}. The best stage is after {stage}, with {percent(accuracy, 1)} of squares read "
-        f"rightly, against {percent(control, 1)} for an untrained model."
-    )
-
-
-def _push(visit: Visit, game: FadingGame, target: str, probes: dict[str, Probe]) -> Node:
-    model, classes = visit.model, CLASSES[target]
-    stage = visit.choice("stage", probes, list(probes)[1])
-    square = visit.choice("square", SQUARES, 4)
-    towards = visit.choice("looks", classes, classes[1])
-    strength = visit.number("strength", 2.0, 0.0, 4.0)
-    probe = probes[stage]
-    now = probe.truth(game)[square]
-    hook = intervene(model, probe.push(square, now, towards, strength, side=game.to_move))
-
-    def measure(model: Transformer, *_which: object) -> dict[str, float]:
-        """The other arguments only tell one remembered answer from another."""
-        return steering_effect(model, probe, strength, by_side=True)
-
-    request = (visit.entry, target, stage, strength)
-    if visit.flag("steer", scope=request):
-        effect = {kind: small_percent(s, 1) for kind, s in remembered(measure, *request).items()}
-        overall = prose(
-            "Over the held-out positions, making the square that it wants look taken changes its "
-            f"move in {effect['probe']}. A random vector as long does so in {effect['random']}."
+    stages = list(probes)
+    with st.container(horizontal=True):
+        stage = st.selectbox("Push the stream after", stages, **linked("stage", stages, stages[1]))
+        probe = probes[stage]
+        square = st.selectbox("So that square", SQUARES, **linked("square", SQUARES, 4))
+        looks = st.selectbox(
+            "Looks", probe.classes, **linked("looks", probe.classes, probe.classes[1])
         )
-    else:
-        ask = Action("measure", lambda: visit.setter("steer")(True))
-        overall = box("toolbar", button("Try it on thousands of positions", ask))
-    return section(
-        "Does the move follow?",
-        prose(
-            "A steering vector is added to the stream, along the direction in which the probe "
-            "tells two answers apart. If the model uses what the probe reads, its move changes."
-        ),
-        box(
-            "fields",
-            select("Push the stream after", probes.keys(), stage, visit.setter("stage")),
-            select("So that square", SQUARES, square, visit.setter("square")),
-            select("Looks", classes, towards, visit.setter("looks")),
-            slider("Strength", strength, 0.0, 4.0, 0.25, visit.setter("strength")),
-        ),
-        note(f"Square {square} is that already, so nothing is pushed.") if now == towards else None,
-        row(
-            prediction_figure("Before the push", predict(model, game, visit.temperature)),
-            prediction_figure("Pushed", predict(model, game, visit.temperature, hook)),
-            css="boards",
-        ),
-        overall,
-        about=about_play(visit),
+        strength = st.select_slider("Strength", STRENGTHS, **linked("strength", STRENGTHS, 2.0))
+    now = probe.truth(game)[square]
+    hook = intervene(visit.model, probe.push(square, now, looks, strength))
+    figures(
+        "steering",
+        prediction_board("Before the push", predict(visit.model, game, visit.temperature)),
+        prediction_board("Pushed", predict(visit.model, game, visit.temperature, hook)),
+        about=f"{visit.model_name}, temperature {visit.temperature:g}",
     )
+    if now == looks:
+        st.caption(f"Square {square} is that already, so nothing is pushed.")
+
+    if st.button("Try it on thousands of positions"):
+        effect = measured(steering_effect, visit.entry, probe, strength)
+        along, at_random = st.columns(2)
+        along.metric("Moves changed along the probe", small_percent(effect["probe"], 1))
+        at_random.metric("By a random vector as long", small_percent(effect["random"], 1))
+        st.caption("In each held-out position, the square that it wants is made to look taken.")

@@ -1,58 +1,35 @@
 """What several of the Lab's tools have in common."""
 
-from collections.abc import Mapping
-from typing import Protocol, Self, TypeVar, get_args
+from collections.abc import Sequence
+from typing import get_args
 
-from tictacformer.data.histories import HISTORY_MOVES, HistoryKind
-from tictacformer.games.base import Side
-from tictacformer.interpret.tracing import Trace
-from tictacformer.ui.components.boards import attention_board
-from tictacformer.ui.components.nodes import Node, about, choices, figure
+import streamlit as st
+
+from tictacformer.data.histories import HistoryKind
+from tictacformer.games import FadingGame
+from tictacformer.ui.components.figures import Figure, figures
 from tictacformer.ui.visit import Visit
+from tictacformer.ui.widgets import linked
 
 
-class Split(Protocol):
-    @property
-    def by_side(self) -> Mapping[Side, Self]: ...
-
-
-Finding = TypeVar("Finding", bound=Split)
-
-
-def about_block(visit: Visit, head: int | None = None) -> str:
-    """The model, and the chosen block if it has several."""
-    depth = visit.model.config.depth
-    block = visit.index("block", depth) if depth > 1 else None
-    return about(visit.model_name, block=block, head=head)
-
-
-def about_play(visit: Visit) -> str:
-    return about(visit.model_name, temperature=visit.temperature)
-
-
-def attention_figure(title: str, seen: Trace, head: int, block: int) -> Node:
-    return figure(title, attention_board(seen, head, block))
-
-
-def turns(visit: Visit, finding: Finding) -> dict[str, Finding]:
-    """A finding for each side to move, or for the two pooled, under its heading."""
-    if visit.flag("pooled"):
-        return {"either side to move": finding}
-    return {f"{side} to move": one for side, one in finding.by_side.items()}
-
-
-def turn_choices(visit: Visit) -> Node:
-    labels = {False: "X's turns and O's apart", True: "Pooled"}
-    return choices(
-        "Turns", labels, visit.flag("pooled"), visit.setter("pooled"), labels.__getitem__
+def choose_history() -> HistoryKind:
+    kinds: tuple[HistoryKind, ...] = get_args(HistoryKind)
+    meaning = "Each position is reached by one game: a shortest one, or one that fills the context."
+    chosen = st.segmented_control(
+        "Games", kinds, required=True, help=meaning, **linked("history", kinds)
     )
+    return chosen or "short"
 
 
-def history(visit: Visit) -> HistoryKind:
-    kind: HistoryKind = visit.choice("history", get_args(HistoryKind))
-    return kind
+def examples(key: str, visit: Visit, boards: Sequence[tuple[Figure, FadingGame]]) -> None:
+    """Small boards, each with a button that makes its game the page's position."""
 
+    def load(game: FadingGame) -> None:
+        visit.table.load(game)
+        visit.choices["moment"] = "next"
 
-def history_choices(visit: Visit) -> Node:
-    choose = visit.setter("history")
-    return choices("Histories", HISTORY_MOVES, history(visit), choose, "{} games".format)
+    grid = st.grid(min_column_width=140)
+    for number, (figure, game) in enumerate(boards):
+        with grid.cell():
+            figures(f"{key} {number}", figure, about=visit.model_name, min_width=100)
+            st.button("Put on the board", f"load {key} {number}", on_click=load, args=[game])
