@@ -1,162 +1,138 @@
-"""From a click to the painted page: `python benchmarks/app_speed.py [--beside CHECKOUT]`.
+"""From a click on Play to the painted reply: `python benchmarks/app_speed.py [--beside CHECKOUT]`.
 
-Times are taken in the browser, from the click to just after the first frame that shows the change,
-with a full context of 16 tokens. The pages take turns, so a busy machine slows them alike.
+Times are taken in the browser. A reply counts once the board and the picture both show it. With
+`--visitors 20`, that many pages play at once, and each moves every two seconds or so. Two checkouts
+take turns, so a busy machine slows them alike.
 """
 
 import argparse
-import shutil
+import asyncio
+import random
 import sys
 import tempfile
-import time
 from contextlib import ExitStack
 from pathlib import Path
-from statistics import median
 
-from playwright.sync_api import Page, sync_playwright
+import numpy as np
+import psutil
+from playwright.async_api import Browser, Page, async_playwright
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-from browser_support import LAUNCH, game_in, serve, settle, square, unfold
+from browser_support import IDLE, LAUNCH, game_in, serve
 from support import ROOT, drawn_game
 
 from tictacformer import FadingGame, format_game, solve
 from tictacformer.solvers.positions import SYMMETRIES
 
-# Turned and mirrored, so that no reply finds its explanation already computed.
+# Full contexts, turned and mirrored, so that few replies find their explanation already computed.
 OPENINGS = [format_game(FadingGame(image[list(drawn_game(16).moves)])) for image in SYMMETRIES]
-MOVES_PER_OPENING = 7  # After those, a drawn game settles into a loop.
-STREAMLIT = (sys.executable, "-m", "streamlit", "run")
-BARE_APP = """
-import streamlit as st
-st.session_state.clicks = st.session_state.get("clicks", 0) + st.button("Press")
-st.text(f"clicks {st.session_state.clicks}")
-"""
-APP_WITHOUT_PICTURE = """
-from tictacformer.ui.main import main
-from tictacformer.ui.views.play import page
-page.picture = lambda *arguments, **options: None
-main()
-"""
-TIMER = """
-const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-const until = (root, ready) => new Promise((done, fail) => {
-  setTimeout(() => fail(new Error(`Still waiting for ${ready}`)), 60000);
-  const watcher = new MutationObserver(() => ready() && (watcher.disconnect(), done()));
-  watcher.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
-});
-"""
-TIME_BARE = f"""async (button) => {{ {TIMER}
-  const text = () => document.querySelector("[data-testid=stText]")?.textContent;
-  const [before, start] = [text(), performance.now()];
-  const changed = until(document.body, () => text() && text() !== before);
-  button.click();
-  await changed;
-  await painted();
-  return performance.now() - start;
-}}"""
-TIME_MOVE = f"""async (square) => {{ {TIMER}
-  const scene = square.closest(".scene");
-  const latest = () => scene.querySelector(".square.latest")?.dataset.digit;
-  const drawing = () => scene.querySelector("transformer-picture")?.innerHTML;
-  const [drawnBefore, latestBefore, start] = [drawing(), latest(), performance.now()];
+MODELS = ("2-head", "1-head")  # Neither loses a drawn game, so the game goes on.
+MOVES_PER_TURN, THINKING_SECONDS = 5, 2
+# One call for a whole move: Playwright's own waiting would cost a third as much as the app does.
+MOVE = f"""async (number) => {{
+  const roots = [...document.querySelectorAll("div")].flatMap((div) => div.shadowRoot ?? []);
+  const find = (selector) => roots.map((root) => root.querySelector(selector)).find(Boolean);
+  const [square, picture] = [find(`.square[data-digit="${{number}}"]`), find("svg.picture")];
+  const [address, board, start] = [location.href, square.closest(".scene"), performance.now()];
+  const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  const changed = (element, ready) => new Promise((done) => {{
+    const watcher = new MutationObserver(() => ready() && done(watcher.disconnect()));
+    watcher.observe(element, {{ subtree: true, childList: true, attributes: true }});
+  }});
   const time = (event) => event.then(painted).then(() => performance.now() - start);
-  const replied = () => ![latestBefore, square.dataset.digit].includes(latest());
+  const tokens = () => [...picture.querySelectorAll(".token-row .name")].map((e) => e.textContent);
+  const before = tokens().join();
   const times = [
-    time(until(scene, () => square.querySelector(".mark:not(.ghost, .gone)"))),
-    time(until(scene, () => replied() && (!drawnBefore || drawing() !== drawnBefore))),
-    time(until(scene, () => scene.ariaBusy === "false")),
+    time(changed(board, () => square.querySelector(".mark:not(.ghost, .gone)"))),
+    time(Promise.all([
+      changed(board, () => board.ariaBusy === "false"),
+      changed(picture, () => tokens().join() !== before),
+    ])),
   ];
   square.click();
-  return [...(await Promise.all(times)), !square.isConnected];
+  const [own, reply] = await Promise.all(times);
+  while (location.href === address || !document.querySelector('{IDLE}')) {{
+    await new Promise((done) => setTimeout(done, 100));
+  }}
+  return [own, reply, !(square.isConnected && picture.isConnected), location.href];
 }}"""
 
 
-def time_move(page: Page, number: int) -> list[float]:
-    """Play on in a drawn game."""
-    if number % MOVES_PER_OPENING == 0:
-        opening = OPENINGS[number // MOVES_PER_OPENING % len(OPENINGS)]
-        unfold(page)
-        page.get_by_label("Type or paste a game").fill(opening)
-        page.keyboard.press("Enter")
-        page.wait_for_url(lambda url: format_game(game_in(url)) == opening)
-        settle(page)
-        page.wait_for_timeout(2000)
-    before = page.url
-    times = square(page, solve(game_in(before)).best[0]).evaluate(TIME_MOVE)
-    page.wait_for_url(lambda url: url != before)
-    settle(page)
-    page.wait_for_timeout(2000)  # Let the marks finish fading, and the pulse run through.
-    return times
+async def open_game(page: Page, address: str, number: int) -> None:
+    opening, model = OPENINGS[number % len(OPENINGS)], MODELS[number // len(OPENINGS) % 2]
+    await page.goto(f"{address}/?moves={opening}&model={model}&temperature=0")
+    await page.locator("svg.picture").wait_for()
+    await page.get_by_text("Certified").first.wait_for()
+    await page.locator(IDLE).wait_for()
 
 
-def measure(moves: int, beside: Path | None) -> tuple[list[float], dict[str, list[list[float]]]]:
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        shutil.copytree(ROOT / ".streamlit", folder / ".streamlit")  # the same settings for all
-        browser = stack.enter_context(sync_playwright()).chromium.launch(**LAUNCH)
+async def take_turn(page: Page, rng: random.Random) -> list[list[float]]:
+    """After each move, the game must be the one before it, with that move and one reply."""
+    rows, game = [], game_in(page.url)
+    for _ in range(MOVES_PER_TURN):
+        await asyncio.sleep(rng.uniform(0.5, 1.5) * THINKING_SECONDS)
+        square = rng.choice(solve(game).safe)
+        *row, address = await asyncio.wait_for(page.evaluate(MOVE, square), 300)
+        expected, game = game.play(square), game_in(address)
+        if game.moves[:-1] != expected.moves:
+            sys.exit(f"Expected {expected} and a reply, but found {game}.")
+        rows.append(row)
+    return rows
 
-        def serve_script(name: str, source: str) -> str:
-            (folder / name).write_text(source)
-            return stack.enter_context(serve(folder, (*STREAMLIT, name, "--server.port")))[0]
 
-        def new_page() -> Page:
-            page = browser.new_page(viewport={"width": 1366, "height": 768})
-            page.set_default_timeout(120_000)
-            return page
+async def open_pages(browser: Browser, address: str, visitors: int) -> list[Page]:
+    motion = "reduce" if visitors > 1 else "no-preference"  # They share one machine's browser.
+    pages = []
+    for number in range(visitors):
+        page = await browser.new_page(
+            viewport={"width": 1280, "height": 800}, reduced_motion=motion
+        )
+        page.set_default_timeout(300_000)
+        await open_game(page, address, number)
+        pages.append(page)
+    return pages
 
-        bare = new_page()
-        time.sleep(2)  # The browser is open already when someone launches the app.
-        start = time.perf_counter()
-        ours, _ = stack.enter_context(serve(folder))
-        bare.goto(ours)
-        square(bare, 4).wait_for()
-        print(f"Launch to playable: {time.perf_counter() - start:.1f} s (target 5)")
 
-        addresses = {
-            "Play": ours,
-            "Play without the picture": serve_script("plain.py", APP_WITHOUT_PICTURE),
-            "Inside": f"{ours}/inside",
-        }
-        if beside:
-            theirs, _ = stack.enter_context(serve(folder, checkout=beside.absolute()))
-            addresses |= {f"Play in {beside}": theirs, f"Inside in {beside}": f"{theirs}/inside"}
-        bare.goto(serve_script("bare.py", BARE_APP))
-        pages = {name: new_page() for name in addresses}
-        for name, page in pages.items():
-            page.goto(f"{addresses[name]}?temperature=0")
-            square(page, 4).wait_for()
-            page.get_by_text("Trying every opponent").wait_for(state="detached")
-            settle(page)
-        bare_times, times = [], {name: [] for name in pages}
-        for number in range(moves):
-            bare_times.append(bare.get_by_role("button", name="Press").evaluate(TIME_BARE))
-            time.sleep(0.3)
-            for name, page in pages.items():
-                times[name].append(time_move(page, number))
-        return bare_times, times
+async def measure(servers: dict[Path, tuple[str, psutil.Process]], visitors: int, turns: int):
+    rng = random.Random(0)
+    rows, cpu = {checkout: [] for checkout in servers}, dict.fromkeys(servers, 0.0)
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(**LAUNCH)
+        pages = {c: await open_pages(browser, url, visitors) for c, (url, _) in servers.items()}
+        for _ in range(turns):
+            for checkout, (_, server) in servers.items():
+                cpu[checkout] -= sum(server.cpu_times()[:2])
+                for played in await asyncio.gather(*(take_turn(p, rng) for p in pages[checkout])):
+                    rows[checkout] += played
+                cpu[checkout] += sum(server.cpu_times()[:2])
+    replies = []
+    for checkout, found in rows.items():
+        own, reply, remounted = np.array(found).T
+        replies.append(np.percentile(reply, [50, 95]))
+        print(
+            f"{checkout}: {len(found)} moves, {remounted.sum():.0f} blinks\n"
+            f"  Own mark: median {np.median(own):.0f} ms\n"
+            f"  Reply: median {replies[-1][0]:.0f} ms, 95th percentile {replies[-1][1]:.0f} ms\n"
+            f"  Server: {1000 * cpu[checkout] / len(found):.0f} ms of CPU a move"
+        )
+    if len(replies) > 1:
+        print(
+            "Ours over theirs: median {:.2f}, 95th percentile {:.2f}".format(*np.divide(*replies))
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--beside", type=Path, help="another checkout, to take turns with this one")
-    parser.add_argument("--moves", type=int, default=20, help="on each page")
+    parser.add_argument("--visitors", type=int, default=1)
+    parser.add_argument("--turns", type=int, default=6, help=f"of {MOVES_PER_TURN} moves a visitor")
     given = parser.parse_args()
-    bare_times, times = measure(given.moves, given.beside)
-    bare, replies = median(bare_times), {}
-    print(f"Bare button: {bare:.0f} ms (medians of {given.moves})")
-    for name, rows in times.items():
-        own, reply, ready, remounted = zip(*rows, strict=True)
-        replies[name] = median(reply)
-        print(
-            f"{name}: own mark {median(own):.0f} ms, reply {median(reply):.0f} ms, "
-            f"next move sent after {median(ready):.0f} ms, {sum(remounted)} blinks"
-        )
-    print(f"Play's reply: {replies['Play'] / bare:.2f} times the bare button (target 6)")
-    cost = replies["Play"] / replies["Play without the picture"]
-    print(f"With the picture: {cost:.2f} times the reply without it (target 1.5)")
-    if given.beside:
-        ratio = replies["Play"] / replies[f"Play in {given.beside}"]
-        print(f"Play's reply: {ratio:.2f} times that in {given.beside}")
+    with ExitStack() as stack:
+        folder, servers = stack.enter_context(tempfile.TemporaryDirectory()), {}
+        for checkout in filter(None, [ROOT, given.beside]):
+            address, server = stack.enter_context(serve(folder, checkout=checkout.absolute()))
+            servers[checkout] = address, psutil.Process(server.pid)
+        asyncio.run(measure(servers, given.visitors, given.turns))
 
 
 if __name__ == "__main__":

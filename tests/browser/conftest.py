@@ -65,7 +65,7 @@ def open_page(browser, address):
         page.on("pageerror", problems.append)
         page.on("request", watch)
         page.goto(address + path)
-        page.locator(".st-key-problems").wait_for(state="attached")
+        page.get_by_test_id("stElementContainer").first.wait_for(state="attached")
         settle(page)
         return page
 

@@ -12,17 +12,17 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import torch
-from browser_support import settle, square
+from browser_support import square
 from model_support import scrambled
 from module_support import module_page
 from picture_support import MODELS
 from playwright.sync_api import expect
 from support import FINISHED, LONG_GAME, MID_GAME, PERFECT
 
-from tictacformer import ModelConfig, predict, solve
+from tictacformer import ModelConfig, load, parse_game, predict, solve
 from tictacformer.data.tokenizer import TOKEN_NAMES
 from tictacformer.interpret import gradients, trace
-from tictacformer.ui.components.picture import picture
+from tictacformer.ui.components.picture import picture_spec
 from tictacformer.web.picture_data import STRIP_LENGTH, text_picture
 
 SHADES = 12
@@ -47,7 +47,7 @@ def page(browser, tmp_path_factory):
 
 
 def draw(page, model, game, width=2200, **options):
-    return draw_spec(page, spec_of(picture("mine", model, game, 1.0, **options)), width)
+    return draw_spec(page, spec_of(model, game, **options), width)
 
 
 def draw_spec(page, spec, width=2200):
@@ -63,8 +63,8 @@ def draw_spec(page, spec, width=2200):
     return ElementTree.fromstring(page.locator("svg.picture").evaluate("svg => svg.outerHTML"))
 
 
-def spec_of(figure):
-    return next(child[1] for child in figure[2:] if child[0] == "transformer-picture")
+def spec_of(model, game, **options):
+    return picture_spec("mine", trace(model, game), 1.0, **options)
 
 
 def having(svg, css):
@@ -199,6 +199,22 @@ def test_each_row_ends_in_its_own_prediction_beside_the_truth(page, name):
             assert ("faded" in end.get("class")) == (0 < ply <= len(game.moves) - 6)
 
 
+def test_weights_that_add_up_to_more_than_1_still_fit_their_inlet(page):
+    def sigmoid(name, tensor):
+        return torch.ones_like(tensor).tril() * 0.9 if name.endswith("pattern") else tensor
+
+    svg = draw_spec(page, picture_spec("mine", trace("1-head", MID_GAME, sigmoid), 1.0))
+    last = len(MID_GAME.moves)
+    widths = [float(r.get("stroke-width")) for _, _, query, _, r in ribbons(svg) if query == last]
+    assert sum(widths) == pytest.approx(numbers(having(svg, "inlet")[-1].get("d"))[2], rel=0.02)
+
+
+def test_a_tie_is_not_drawn_as_a_choice(page):
+    draw(page, load("by-hand"), parse_game("X6 O8"))
+    tied = ", ".join(f"X{square}" for square in predict("by-hand", "X6 O8").top_moves)
+    expect(page.locator(".narration p")).to_contain_text(f"{tied} tie")
+
+
 def test_a_model_that_has_blown_up_is_still_drawn(page):
     model = copy.deepcopy(MODELS["linear"])
     with torch.no_grad():
@@ -257,7 +273,7 @@ def test_a_move_sends_one_pulse_unless_motion_is_reduced(page, motion, wanted, p
       document.querySelector("transformer-picture").update(JSON.parse(spec));
       return pulse.getAnimations().length;
     }"""
-    spec = spec_of(picture("mine", MODELS["2-head"], MID_GAME.after(1), 1.0))
+    spec = spec_of(MODELS["2-head"], MID_GAME.after(1))
     assert page.evaluate(running, json.dumps(spec | {"pulse": wanted})) == pulses
 
 
@@ -277,7 +293,7 @@ def test_the_last_row_shows_the_move_played_or_hides_the_visitor_s(page):
 
 
 def test_it_shows_only_the_parts_and_the_head_asked_for_within_a_height(page):
-    spec = spec_of(picture("mine", MODELS["2-head"], MID_GAME, 1.0))
+    spec = spec_of(MODELS["2-head"], MID_GAME)
     spec |= {"bare": True, "truths": None, "height": 200, "head": 1, "muted": [[0, 1]]}
     parts = {
         "embedding": "Embedding",
@@ -342,18 +358,9 @@ def test_the_mlp_s_label_follows_the_code_that_ran(page):
     assert "85 ReLU neurons" in draw(page, model, MID_GAME).itertext()
 
 
-def test_in_the_app_a_part_opens_its_close_up_and_the_picture_exports(open_page):
+def test_in_the_app_the_picture_can_be_saved(open_page):
     page = open_page("/inside?moves=X5O6X4O3&model=1-head")
-    page.get_by_role("button", name="Open Attention").click()
-    expect(page.get_by_role("heading", name="4. Attention")).to_be_in_viewport()
-    diagram = page.get_by_role("img", name="Transformer diagram of 1-head")
-    diagram.evaluate("svg => { svg.kept = true }")
-    square(page, 0).click()
-    settle(page)
-    expect(diagram).to_have_accessible_name(re.compile("6 tokens"))
-    assert diagram.evaluate("svg => svg.kept")
-
-    page.get_by_role("button", name="Export The transformer").click()
+    page.get_by_role("button", name="Save The transformer").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="SVG").click()
     svg = ElementTree.parse(download.value.path()).getroot()

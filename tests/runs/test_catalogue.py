@@ -8,11 +8,10 @@ import torch
 from support import FIXTURES
 
 from tictacformer import InputError, ModelConfig, load, save
-from tictacformer.model.config import VARIANTS
 from tictacformer.model.transformer import MLP, untrained
 from tictacformer.runs import catalogue
 from tictacformer.runs.catalogue import add_upload, read_catalogue, stored_runs
-from tictacformer.storage.shipped import SHIPPED, SHIPPED_GROUPS
+from tictacformer.storage.shipped import SHIPPED
 from tictacformer.storage.snapshots import list_snapshots
 
 
@@ -22,23 +21,10 @@ def save_own(name, config=None, seed=0, steps=40):
     return path
 
 
-def test_models_are_grouped_and_described_with_the_six_in_front():
-    config = ModelConfig(depth=2, heads=4, positions="rotary", residual=False, mlp_width=20)
-    add_upload("a.safetensors", save_own("runs/z/odd", config).read_bytes())
+def test_your_models_follow_the_shipped_ones_in_natural_order():
     for width in (16, 8):
-        save_own(f"runs/sweep/width-{width}", ModelConfig(width=width), steps=1)
-    groups = read_catalogue().groups
-    assert list(groups) == [*SHIPPED_GROUPS, "Your runs", "Uploaded"]
-    assert list(next(iter(groups.values()))) == list(VARIANTS)
-    assert list(groups["Your runs"].items()) == [
-        ("runs/sweep/width-8", "1 block, width 8, 1 head; after 1 step"),
-        ("runs/sweep/width-16", "1 block, width 16, 1 head; after 1 step"),
-        (
-            "runs/z/odd",
-            "2 blocks, width 32, 4 heads, rotary positions, 20 neurons, no residual connections; "
-            "after 40 steps",
-        ),
-    ]
+        save_own(f"runs/width-{width}", ModelConfig(width=width))
+    assert read_catalogue().listed() == [*SHIPPED, "runs/width-8", "runs/width-16"]
 
 
 def test_a_picker_offers_the_snapshots_of_the_chosen_model_only():
@@ -60,7 +46,7 @@ def test_a_snapshot_that_is_cut_short_gone_or_elsewhere_is_not_offered():
     save_own("runs/m")
     cut, whole = (save_own(f"runs/m.snapshots/{step}") for step in (10, 20))
     cut.write_bytes(cut.read_bytes()[:-8])
-    assert read_catalogue().grouped("runs/m")["Earlier in training"].keys() == {"runs/m@20"}
+    assert read_catalogue().listed("runs/m")[-2:] == ["runs/m", "runs/m@20"]
     whole.unlink()
     os.utime(whole.parent, ns=(0, 0))  # in case the clock has not moved
     with pytest.raises(InputError, match="There is no model"):
@@ -68,19 +54,9 @@ def test_a_snapshot_that_is_cut_short_gone_or_elsewhere_is_not_offered():
 
 
 def test_a_variant_without_weights_is_left_out(monkeypatch):
-    monkeypatch.setitem(VARIANTS, "mine", ModelConfig(heads=4))
-    monkeypatch.setitem(SHIPPED_GROUPS["Experiments"], "mine", "four heads")
-    catalogue._shipped.cache_clear()
-    assert list(read_catalogue().groups["Experiments"])[-1] != "mine"
-
-
-def test_an_entry_warns_once_the_code_has_changed(monkeypatch):
-    save_own("runs/same")
-    assert read_catalogue().models["runs/same"].warning is None
-    save_own("runs/m")
-    monkeypatch.setattr(MLP, "forward", lambda self, x, hook=None: x)
-    warning = read_catalogue().models["runs/m"].warning
-    assert warning.startswith("runs/m.safetensors ")
+    monkeypatch.setattr(catalogue, "SHIPPED", (*SHIPPED, "mine"))
+    monkeypatch.setattr(catalogue, "_shipped", catalogue._shipped.__wrapped__)
+    assert read_catalogue().listed() == list(SHIPPED)
 
 
 def test_a_run_is_found_by_its_resume_file_when_all_else_is_damaged():
@@ -115,5 +91,4 @@ def test_the_app_starts_with_your_model_if_an_edit_keeps_the_shipped_ones_from_o
         monkeypatch.setattr(catalogue, name, cache(getattr(catalogue, name).__wrapped__))
     save_own("runs/edited")
     found = read_catalogue()
-    assert (found.default, found.models["2-head"].warning) == ("runs/edited", None)
-    assert "fills only 17 of" in found.refused["runs/usual"]
+    assert (found.default, list(found.refused)) == ("runs/edited", ["runs/usual"])

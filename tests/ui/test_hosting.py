@@ -1,26 +1,28 @@
 import asyncio
+import http.client
 import socket
 import subprocess
 import sys
-import threading
 import time
+import tomllib
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
-from support import COMMAND
+from support import COMMAND, ROOT
 
 from tictacformer.cli import main
 from tictacformer.ui import background, hosting, launch
 
 
 @pytest.fixture
-def started(monkeypatch, capsys):
-    """Run `app` up to the point where it would listen, and give its warnings and its server."""
+def started(monkeypatch):
+    """Run `app` up to the point where it would listen, and give its settings."""
     servers = []
-    monkeypatch.setattr(hosting, "_read_only", threading.Event())
+    monkeypatch.setattr(hosting, "_writable", None)
     monkeypatch.setattr(launch, "_warm_up", lambda: None)
     monkeypatch.setattr(launch, "_free_port", lambda host, port: 8501)
     monkeypatch.setattr(launch.st, "App", lambda *_, **parts: Server(parts))
@@ -31,26 +33,40 @@ def started(monkeypatch, capsys):
 
     def start(*options):
         main(["app", "--no-browser", *options])
-        return capsys.readouterr().err, servers[-1]
+        monkeypatch.setattr(hosting.st, "get_option", servers[-1].get)
+        return servers[-1]
 
     return start
 
 
 @pytest.mark.parametrize(
-    ("options", "warns", "shown"),
+    ("options", "read_only", "any_name"),
     [
-        ((), False, "127.0.0.1"),
-        (("--host", "::1"), False, "[::1]"),
-        (("--host", "0.0.0.0"), True, "127.0.0.1"),
-        (("--host", "::"), True, "[::1]"),
-        (("--host", "192.0.2.7"), True, "192.0.2.7"),
-        (("--host", "0.0.0.0", "--read-only"), False, "127.0.0.1"),
+        ("", False, False),
+        ("--host ::1", False, False),
+        ("--read-only", True, False),
+        ("--host 0.0.0.0", True, True),
+        ("--host ::", True, True),
+        ("--host 0.0.0.0 --writable", False, True),
+        ("--allow-host class.example", True, False),
+        ("--allow-host class.example --writable", False, False),
     ],
 )
-def test_facing_the_network_warns_unless_read_only(started, options, warns, shown):
-    printed, server = started(*options)
-    assert ("Add --read-only" in printed, server["browser.serverAddress"]) == (warns, shown)
-    assert hosting.read_only() == ("--read-only" in options)
+def test_an_app_that_others_can_reach_is_read_only(started, options, read_only, any_name):
+    names = started(*options.split())["server.allowedHosts"]
+    assert (hosting.read_only(), names == ["*"]) == (read_only, any_name)
+    assert ("class.example" in names) == ("class.example" in options)
+
+
+def test_streamlit_run_has_the_same_settings():
+    def flat(table, prefix=""):
+        for name, value in table.items():
+            is_table = isinstance(value, dict)
+            yield from flat(value, f"{prefix}{name}.") if is_table else [(prefix + name, value)]
+
+    assert (
+        dict(flat(tomllib.loads((ROOT / ".streamlit/config.toml").read_text()))) == launch.SETTINGS
+    )
 
 
 def test_a_server_that_winds_down_stops_its_runs(started, monkeypatch):
@@ -58,7 +74,7 @@ def test_a_server_that_winds_down_stops_its_runs(started, monkeypatch):
     monkeypatch.setattr(background, "stop_all", lambda: stops.append("stopped"))
 
     async def serve_briefly():
-        async with started()[1]["lifespan"](None):
+        async with started()["lifespan"](None):
             assert not stops
 
     with ThreadPoolExecutor() as pool:  # Playwright may have a loop running in this thread.
@@ -71,8 +87,23 @@ def test_a_port_in_use(refused):
         assert "Try another --port" in refused("app", "--port", taken.getsockname()[1])
 
 
+def handshake(port, name):
+    """The status with which our own server answers a page that knows it by `name`."""
+    headers = {
+        "Host": f"{name}:{port}",
+        "Origin": f"http://{name}:{port}",
+        "Connection": "Upgrade",
+        "Upgrade": "websocket",
+        "Sec-WebSocket-Version": "13",
+        "Sec-WebSocket-Key": "A" * 22 + "==",
+    }
+    with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+        connection.request("GET", "/class/_stcore/stream", headers=headers)
+        return connection.getresponse().status
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="the stand-in browser is a shell script")
-def test_a_read_only_server_opens_at_its_base_path_and_takes_no_upload(monkeypatch):
+def test_a_read_only_server_opens_at_its_base_path_and_takes_no_upload_or_other_name(monkeypatch):
     browser, opened = Path("browser").absolute(), Path("opened")
     browser.write_text('#!/bin/sh\necho "$1" > address && mv address opened\n')
     browser.chmod(0o755)
@@ -95,5 +126,7 @@ def test_a_read_only_server_opens_at_its_base_path_and_takes_no_upload(monkeypat
             with pytest.raises(urllib.error.HTTPError) as refusal:
                 opener.open(urllib.request.Request(route, b"x", method="PUT"))
             assert (refusal.value.code, refusal.value.read().decode()) == (403, hosting.REFUSAL)
+            statuses = {name: handshake(port, name) for name in ("localhost", "rebound.example")}
+            assert statuses == {"localhost": 101, "rebound.example": 403}
         finally:
             server.terminate()

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -35,16 +36,14 @@ def linked(name: str, options: Sequence[object], default: object = None) -> dict
     lose the choice on a change of page, and leave steps in the browser's history as it did.
     """
     default = options[0] if default is None else default
-    choices = current_visit().choices
+    asked = current_visit().choices.get(name)
+    value = next((option for option in options if _spell(option) == asked), default)
+    return synced(name, value, partial(_keep, name, default))
 
-    def choose(option: object) -> None:
-        choices = current_visit().choices
-        choices[name] = _spell(option)
-        if option == default:
-            del choices[name]
 
-    value = next((option for option in options if _spell(option) == choices.get(name)), default)
-    return synced(name, value, choose)
+def linked_text(name: str, default: str = "") -> dict[str, Any]:
+    """As `linked`, for a box to type in."""
+    return synced(name, current_visit().choices.get(name, default), partial(_keep, name, default))
 
 
 def link(label: str, page: str, **changes: object) -> None:
@@ -88,6 +87,14 @@ def show_problem(title: str, cause: object) -> None:
 def as_code(name: str) -> str:
     """A user's name for something, safe to put in Markdown."""
     return "`" + " ".join(name.replace("`", "'").split()) + "`"
+
+
+def _keep(name: str, default: object, value: object) -> None:
+    choices = current_visit().choices
+    if value == default:
+        choices.pop(name, None)
+    else:
+        choices[name] = _spell(value)
 
 
 def _spell(value: object) -> str:

@@ -21,8 +21,19 @@ _FULL = _COMPACT | {"pos_embed", "resid_pre", "attn_out", "mlp_out"}
 _GRADIENTS = _FULL - {"pattern"} | {"ln1", "z", "ln2"}
 
 
-def picture(
-    key: str,
+def picture(key: str, name: str, seen: Trace, temperature: float, **options: Any) -> None:
+    """Draw a game's `picture_spec`, and say so if an edited model does not fit the drawing."""
+    caption = ""
+    if found := departures(seen):
+        caption = (
+            f"The model's code has been edited: {found[0]}. The numbers here are its own, but the "
+            "lines between them are drawn from its config."
+        )
+    title = "The gradient" if options.get("gradients") else "The transformer"
+    show_picture(key, picture_spec(name, seen, temperature, **options), title, caption)
+
+
+def picture_spec(
     name: str,
     seen: Trace,
     temperature: float,
@@ -32,8 +43,7 @@ def picture(
     labels: Mapping[int, str] | None = None,
     played: int | None = None,
     hide_prediction: bool = False,
-    height: int | None = None,
-) -> None:
+) -> dict[str, Any]:
     """A game on its way through the model called `name`, or `gradients` on their way back.
 
     `labels` stand, by token position, where the solver's moves would.
@@ -43,7 +53,7 @@ def picture(
     game = seen.game
     plies = range(len(game.moves) + 1)[-len(seen.tokens) :]
     drawn = {"pattern", "logits"} if gradients else _FULL if full else _COMPACT
-    spec = {
+    return {
         "name": name,
         "config": _config_as_run(seen),
         "tokens": seen.tokens,
@@ -56,15 +66,7 @@ def picture(
         "hidePrediction": hide_prediction and not game.is_over,
         "full": full,
         "block": 0,
-        "height": height,
     }
-    caption = ""
-    if found := departures(seen):
-        caption = (
-            f"The model's code has been edited: {found[0]}. The numbers here are its own, but the "
-            "lines between them are drawn from its config."
-        )
-    show_picture(key, spec, "The gradient" if gradients else "The transformer", caption)
 
 
 def show_picture(

@@ -1,5 +1,22 @@
 // <transformer-picture>: give `update` a config and named tensors, and it draws the model.
-// docs/app.md lists the fields. The page round it acts on data-action and data-tip.
+// The page round it acts on data-action and data-tip. `update` takes these fields:
+//
+//   name, temperature     the model's name, and the temperature of the predictions
+//   config                the fields of ModelConfig, with `positions` spelled out
+//   tensors, gradients    by name, {shape, values} with no batch axis; values are a Float32Array,
+//                         or its bytes in base 64
+//   tokens, truths        for a game: its context, and each row's `legal`, `safe` and `best` tokens
+//   words, guesses        for a text: each token's text, and its next `word` and `probability`
+//   played                end the last row in this token; `hidePrediction`, in a question mark
+//   parts                 draw only these of embedding, position, attention, mlp, residual, norm
+//   head, muted           draw only this head; grey out these [block, head] pairs
+//   full, bare            add every strip and the notes; leave out the legend and the controls
+//   height, pulse         the most pixels that it may take; false for no pulse
+//   part, block, lane     a part to outline, its block, and the position of a row to hold lit
+//   labels                by position, texts to show in place of the solver's
+//   actions               by part and block, as in "attention 0", the data-action of its button
+//
+// Pointing at a row sends a "row" event, with its `pos` and its mark's `square` in `detail`.
 
 import { showNumber } from "../heatmap.js";
 import { patchChildren, patchElement } from "../patch.js";

@@ -3,6 +3,8 @@
 import { MARKS_KEPT, START_TOKEN, TOKEN_NAMES } from "../rules.js";
 import { argmax, range, rowOf, softmax } from "../tensor.js";
 
+const TIE = 0.001;
+
 /** Never rounded to all or nothing, which would claim a certainty that is not there. */
 export function percent(fraction) {
   if (fraction > 0.99 && fraction < 1) return fraction < 0.995 ? "99%" : ">99%";
@@ -39,6 +41,7 @@ function readMove(spec, pos) {
   const [logits, truth] = [rowOf(tensors.logits, pos), truths?.[pos]];
   const played = isLast ? (spec.played ?? null) : null;
   const guess = played ?? argmax(logits); // -1 once training has diverged
+  const tied = played === null ? tiedForTop(logits) : [];
   // A move is drawn from among the legal ones.
   const among = played !== null && truth ? truth.legal : [...logits.keys()];
   const probabilities = softmax(
@@ -52,15 +55,24 @@ function readMove(spec, pos) {
     guess: TOKEN_NAMES[guess],
     probability: belowOne(probabilities[among.indexOf(guess)], spec),
     played: played !== null,
+    tied,
     best: truth?.best.map((each) => TOKEN_NAMES[each]),
-    grade: guess < 0 ? "broken" : truth && gradeOf(guess, truth),
+    grade: guess < 0 ? "broken" : truth && gradeOf(guess, truth, tied),
     blind: config.causal && slid && pos < MARKS_KEPT - 1,
     slid,
   };
 }
 
-function gradeOf(token, truth) {
+/** The names of the top tokens, if there are several. TIE is that of evaluation/predictions.py. */
+function tiedForTop(logits) {
+  const least = Math.max(...logits) - TIE;
+  const top = TOKEN_NAMES.filter((_, token) => logits[token] >= least);
+  return top.length > 1 ? top : [];
+}
+
+function gradeOf(token, truth, tied) {
   if (!truth.legal.length) return "over";
+  if (tied.length) return "tie";
   return ["best", "safe", "legal"].find((kind) => truth[kind].includes(token)) ?? "illegal";
 }
 

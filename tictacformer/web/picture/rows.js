@@ -167,9 +167,10 @@ function shortened(text, room) {
   return letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : text;
 }
 
-function guessLabels({ guess, probability, hidden, y }, left, width) {
+function guessLabels({ guess, tied, probability, hidden, y }, left, width) {
   if (guess === undefined)
     return [svgLabel("name middle", hidden ? "?" : "NaN", left + width / 2, y)];
+  if (tied?.length) return [svgLabel("name middle", `${tied.length} tie`, left + width / 2, y)];
   return [
     svgLabel("name", shortened(guess, width - 38), left + 5, y),
     svgLabel("percent end", percent(probability), left + width - 4, y),
@@ -191,6 +192,7 @@ export function drawBoxes({ slots, top, bottom }) {
 }
 
 function truthLabel({ grade, best, blind }, wide) {
+  if (grade === "tie") return "";
   const sign = blind && grade !== "best" ? "?" : GRADE_SIGNS[grade];
   if (!wide || grade === "broken") return sign;
   return grade === "over" ? "over" : `${sign} ${grade === "best" ? "best" : `→ ${best[0]}`}`;

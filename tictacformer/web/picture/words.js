@@ -173,6 +173,7 @@ export function describeRow(row) {
   if (row.hidden) return `${after} it is your move.`;
   if (grade === "over") return `${after} the game is over.`;
   if (grade === "broken") return `${after} there is no prediction: the numbers have blown up.`;
+  if (row.tied?.length) return `${after} ${row.tied.join(", ")} tie for the top.`;
   const verb = row.played ? "played" : "predicts";
   const prediction = `${after} it ${verb} ${spoken(guess, row)} (${percent(probability)})`;
   if (!grade) return `${prediction}.`;

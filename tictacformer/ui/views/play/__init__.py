@@ -6,6 +6,8 @@ import streamlit as st
 
 from tictacformer.interpret.tracing import trace
 from tictacformer.model.config import VARIANTS
+from tictacformer.runs.catalogue import describe_shape
+from tictacformer.storage.shipped import SHIPPED_GROUPS
 from tictacformer.ui import controls
 from tictacformer.ui.components.picture import picture
 from tictacformer.ui.views import parts
@@ -40,6 +42,7 @@ def show() -> None:
             _choose_sides(visit)
             controls.game_box(visit.table)
             st.caption(RULES)
+        _describe_model(visit)
     with model, st.container(gap="xsmall"):
         why_card(visit, decision)
         _tabs(visit, decision)
@@ -61,6 +64,12 @@ def _choose_model(visit: Visit) -> None:
         controls.model_picker(visit, "Any model")
         st.caption("`imitation/` models were taught the next move of games, and not by the solver.")
         st.caption("`by-hand` was never trained. Your own models are under `runs/`.")
+
+
+def _describe_model(visit: Visit) -> None:
+    shipped = {name: line for group in SHIPPED_GROUPS.values() for name, line in group.items()}
+    line = shipped.get(visit.model_name) or describe_shape(visit.model.config)
+    st.text(f"{visit.model_name} · {line}")
 
 
 def _choose_sides(visit: Visit) -> None:

@@ -21,7 +21,7 @@ draw, and it ends every won game. X wins by force, so as O it still loses to a p
 def show_certificate(visit: Visit) -> None:
     verdict = _stored_verdicts().get(visit.model_name) or measured(certify, visit.entry).verdict
     if verdict == "certified":
-        st.badge("Certified: it cannot be outplayed", icon="✔️", color="green", help=CERTIFIED)
+        st.badge("Certified at temperature 0", icon="✔️", color="green", help=CERTIFIED)
     elif verdict == "undecided":
         st.badge("Not certified", color="gray", help="No mistake was found as far as we look.")
     elif st.button("Show me how to beat it"):
