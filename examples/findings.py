@@ -1,8 +1,8 @@
-"""Reproduce the tables of docs/findings.md.
+"""Reproduce the tables of docs/lab.md.
 
 python examples/findings.py            2-head, with the range over three other seeds
 python examples/findings.py --write    the same, written into the page
-python examples/findings.py MODEL      every test and every skill, for any one model
+python examples/findings.py MODEL      the same tables for any one model
 """
 
 import argparse
@@ -15,38 +15,25 @@ from pathlib import Path
 import tictacformer
 from tictacformer import interpret
 from tictacformer.formatting import percent
-from tictacformer.interpret.circuit.claims import TOPICS, aims
+from tictacformer.interpret.circuit.claims import aims
 from tictacformer.interpret.circuit.groups import GROUPS
-from tictacformer.interpret.circuit.surrogates import BEST, OWN
+from tictacformer.interpret.circuit.surrogates import BEST
 from tictacformer.interpret.skills import BLOCKS, DEEP_WINS, LEGAL, WINS
 
-PAGE = Path(__file__).parent.parent / "docs" / "findings.md"
+PAGE = Path(__file__).parent.parent / "docs" / "lab.md"
 SEEDS = sorted(Path(__file__).with_name("seeds").glob("seed-*.safetensors"))
 HOLDOUTS = sorted(Path(__file__).with_name("seeds").glob("holdout-*.safetensors"))
-SKILLS = [LEGAL, WINS, BLOCKS, DEEP_WINS[-1], BEST]
-DEEP_SKILLS = [WINS, BLOCKS, *DEEP_WINS]
 
 circuit_of = cache(interpret.fit_circuit)
 
 
 def columns(rows, names):
-    return {
-        row: {name: found[name] for name in names if name in found} for row, found in rows.items()
-    }
+    return {row: {name: found[name] for name in names} for row, found in rows.items()}
 
 
 @cache
 def checked(model, topic):
     return interpret.check_circuit(circuit_of(model), topic)
-
-
-def in_full(topic):
-    return lambda model: columns(checked(model, topic), ["neurons", *SKILLS])
-
-
-def claim(topic, skills, *rows):
-    """The model itself and these rows of a topic, with only the skills that the claim is about."""
-    return lambda model: columns({row: checked(model, topic)[row] for row in (OWN, *rows)}, skills)
 
 
 def heads(model):
@@ -59,11 +46,13 @@ def heads(model):
     }
 
 
+def attention(model):
+    return columns({**checked(model, "ages"), **checked(model, "sum")}, [BEST])
+
+
 def reading(model):
-    rows, wrong = (
-        checked(model, "reading"),
-        {"squares": "square", "sides": "side", "places": "position"},
-    )
+    rows = checked(model, "reading")
+    wrong = {"squares": "square", "sides": "side", "places": "position"}
     return {
         part: {f"wrong {word}": rows[f"{part}, wrong {key}"][BEST] for key, word in wrong.items()}
         for part in ("query", "keys", "values")
@@ -81,6 +70,10 @@ def probes(model):
         rows["steering changes the move"][target] = effect["probe"]
         rows["control: a random vector"][target] = effect["random"]
     return rows
+
+
+def neurons(model):
+    return columns(checked(model, "neurons"), [LEGAL, WINS, BLOCKS, BEST])
 
 
 def directions(model):
@@ -105,49 +98,12 @@ def groups(model):
 
 
 def memory(checkpoint):
-    return columns(interpret.seen_and_unseen(checkpoint), DEEP_SKILLS)
+    return columns(interpret.seen_and_unseen(checkpoint), [WINS, BLOCKS, *DEEP_WINS])
 
 
-MIXED = "control: two mixed pairs instead"
 MEASURES = {
-    "heads": heads,
-    "ages": claim(
-        "ages",
-        [BEST],
-        "faded moves hidden",
-        "fixed weights by age and side",
-        "the same, by age alone",
-        "control: equal weights on live marks",
-    ),
-    "reading": reading,
-    "sum": claim(
-        "sum", [BEST], "a vector for each age and token", "control: the board, without ages"
-    ),
-    "probes": probes,
-    "legal": claim(
-        "neurons",
-        [LEGAL],
-        "single marks",
-        "every neuron straightened",
-        "control: the side to move alone",
-    ),
-    "pairs": claim("neurons", [WINS, BLOCKS], "single marks", "+ my pair", "+ their pair", MIXED),
-    "directions": directions,
-    "deeper": claim(
-        "neurons",
-        [BLOCKS, DEEP_WINS[-1], BEST],
-        "+ their pair",
-        "+ other pairs",
-        "the same, with attention replaced too",
-    ),
-    "groups": groups,
-}
-IN_FULL = {
-    "heads": heads,
-    **{topic: in_full(topic) for topic in TOPICS},
-    "probes": probes,
-    "directions": directions,
-    "memory": memory,
+    measure.__name__: measure
+    for measure in (heads, attention, reading, probes, neurons, directions, groups)
 }
 
 
@@ -187,11 +143,11 @@ def all_tables():
         # Which head takes which job differs from seed to seed, so a range would mean nothing.
         yield name, table(measure("2-head"), [measure(s) for s in SEEDS if name != "heads"])
     yield "memory", table(None, [memory(checkpoint) for checkpoint in HOLDOUTS])
-    yield "weights", f"The SHA-256 of the weights behind these tables begins `{weights_hash()}`."
+    yield "weights", f"The SHA-256 of these models' weights begins `{weights_hash()}`."
 
 
 def tables_of(model):
-    for name, measure in IN_FULL.items():
+    for name, measure in {**MEASURES, "memory": memory}.items():
         try:
             yield name, table(measure(model))
         except tictacformer.InputError as reason:

@@ -1,4 +1,4 @@
-"""The lab's tools take a model in any dtype, and under any of torch's global modes."""
+"""The lab's tools take a model in any dtype and under any of torch's modes, or say why not."""
 
 from contextlib import nullcontext
 from dataclasses import replace
@@ -10,20 +10,9 @@ from model_support import default_dtype
 from support import MID_GAME
 
 from tictacformer import InputError, ModelConfig, interpret, predict
-from tictacformer.interpret import probes, sample
-from tictacformer.interpret.circuit import fitting, groups, surrogates
 from tictacformer.model.transformer import untrained
 
-
-@pytest.fixture(autouse=True)
-def small_samples(monkeypatch):
-    small = interpret.labelled_positions(400)
-    for module in (sample, probes):
-        monkeypatch.setattr(module, "lab_sample", lambda: small)
-    for module in (fitting, groups):
-        monkeypatch.setattr(module, "fitting_sample", lambda: small)
-    monkeypatch.setattr(surrogates, "checking_sample", lambda: small)
-    monkeypatch.setattr(groups, "STEPS", 2)
+pytestmark = pytest.mark.usefixtures("small_samples")
 
 
 def small_model():
@@ -75,3 +64,29 @@ def test_every_tool_gives_the_usual_figures():
             found = figures(model)
         for one, expected in zip(found, usual, strict=True):
             np.testing.assert_allclose(one, expected, atol=0.06, err_msg=f"{dtype}, {mode}")
+
+
+REFUSED = {
+    "has no MLP": lambda: interpret.fit_circuit("no-MLP"),
+    "has 2 blocks": lambda: interpret.fit_circuit(untrained(ModelConfig(depth=2))),
+    "no neurons": lambda: interpret.survey_neurons("no-MLP"),
+    "no snapshots": lambda: interpret.learning_timeline("no-pos"),
+    "shown every position": lambda: interpret.seen_and_unseen("2-head"),
+    "list of games": lambda: interpret.activations("2-head", "X5 O6", "logits"),
+    "blocks.0.resid_mid": lambda: interpret.activations("2-head", ["X5"], "resid_mid"),
+    "one number": lambda: interpret.gradients("2-head", "X5", lambda logits: logits[-1]),
+    "as many answers": lambda: interpret.fit_probes("no-MLP", lambda game: game.marks),
+    "Round or group": lambda: interpret.fit_probes("no-MLP", lambda game: hash(game.marks) / 7),
+    "A class is": lambda: interpret.fit_probes("no-MLP", lambda game: {}),
+    "says the same": lambda: interpret.fit_probes("no-MLP", lambda game: None),
+    "2 games and 3": lambda: interpret.patching_sweep("2-head", ["0 1"] * 2, ["2 3"] * 3),
+    "each pair": lambda: interpret.patching_sweep("2-head", "0", ["2 3"] * 2, metric=[torch.sum]),
+    "finite number": lambda: interpret.patching_sweep("2-head", "0", "1", metric=torch.exp),
+    "alike": lambda: interpret.patching_sweep("2-head", MID_GAME, MID_GAME),
+}
+
+
+@pytest.mark.parametrize("reason", REFUSED)
+def test_a_tool_that_does_not_apply_says_why(reason):
+    with pytest.raises(InputError, match=reason):
+        REFUSED[reason]()

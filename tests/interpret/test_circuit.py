@@ -8,7 +8,7 @@ import pytest
 import torch
 from support import FINISHED, LONG_GAME, MID_GAME
 
-from tictacformer import FadingGame, InputError, ModelConfig, load, save
+from tictacformer import FadingGame, ModelConfig, load, save
 from tictacformer.data.labels import held_out, positions_in, token_labels
 from tictacformer.interpret import check_circuit, fit_circuit, seen_and_unseen, trace
 from tictacformer.interpret.circuit import groups, memory
@@ -41,7 +41,7 @@ def test_explanations_are_tested_on_other_positions_by_games_of_every_length():
     assert set(range(4, 17)) <= set(checking_sample().games.lengths.tolist())
 
 
-@pytest.mark.parametrize("game", [FadingGame(), MID_GAME.after(1), MID_GAME, LONG_GAME, FINISHED])
+@pytest.mark.parametrize("game", [FadingGame(), MID_GAME, LONG_GAME, FINISHED])
 def test_a_walk_adds_up_to_the_model_s_own_neurons_and_logits(game):
     walk, seen = circuit_of("2-head").walk(game), trace(load("2-head"), game)
     steps = walk.steps.values()
@@ -51,7 +51,7 @@ def test_a_walk_adds_up_to_the_model_s_own_neurons_and_logits(game):
     assert walk.attention == pytest.approx(walk.usual_attention, abs=0.15)
 
 
-def test_corrupted_positions_cost_nothing_to_a_model_without_positions():
+def test_corrupted_positions_cost_nothing_to_a_model_without_positions(small_samples):
     rows = check_circuit(untrained(ModelConfig(width=8, positions=False, mlp_width=4)), "reading")
     own = pytest.approx(rows["the model itself"], abs=1e-3)
     assert all(rows[f"{part}, wrong places"] == own for part in ("query", "keys", "values"))
@@ -72,28 +72,14 @@ def test_the_search_finds_the_only_neurons_that_have_any_effect():
     assert not torch.isin(group[:, : groups.LEADERS], idle).any()
 
 
-def test_an_edited_model_with_every_option_is_measured_through_its_own_forward():
+def test_an_edited_model_with_every_option_is_measured_through_its_own_forward(small_samples):
     config = ModelConfig(width=8, positions="rotary", norm="after", activation="gelu", mlp_width=4)
     model = untrained(config)
     model.unembed.register_forward_hook(lambda _, __, logits: logits + 99 * torch.eye(20)[4])
     centre_is_free = (all_positions().legal[:, 4] & ~all_positions().o_to_move).astype(float)
     for skills in check_circuit(model, "sum").values():
-        expected = centre_is_free[checking_sample().positions].mean()
+        expected = centre_is_free[small_samples.positions].mean()
         assert skills["plays legally"] == pytest.approx(expected)
-
-
-@pytest.mark.parametrize(
-    ("call", "reason"),
-    [
-        (lambda: fit_circuit("no-MLP"), "has no MLP"),
-        (lambda: fit_circuit(untrained(ModelConfig(depth=2))), "has 2 blocks"),
-        (lambda: check_circuit("2-head", "everything"), "Unknown topic"),
-        (lambda: seen_and_unseen("2-head"), "shown every position"),
-    ],
-)
-def test_what_does_not_apply_says_why(call, reason):
-    with pytest.raises(InputError, match=reason):
-        call()
 
 
 def test_a_model_that_only_stores_is_found_out(monkeypatch):

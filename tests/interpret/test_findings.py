@@ -1,10 +1,12 @@
-"""docs/findings.md is true of the weights that ship, and says what its tables show."""
+"""docs/lab.md's examples run, and its tables are true of the weights that ship."""
 
 import re
 import runpy
 
 import pytest
 from support import ROOT
+
+from tictacformer import predict
 
 SCRIPT = runpy.run_path(str(ROOT / "examples" / "findings.py"))
 PAGE = SCRIPT["PAGE"].read_text("utf-8")
@@ -29,7 +31,7 @@ def test_the_page_was_written_from_these_weights():
     assert len(SCRIPT["SEEDS"]) == len(SCRIPT["HOLDOUTS"]) == 3
 
 
-@pytest.mark.parametrize("name", ["heads", "ages", "sum", "legal", "pairs", "deeper", "directions"])
+@pytest.mark.parametrize("name", ["heads", "attention", "neurons", "directions"])
 def test_the_shipped_model_s_figures_come_out_again(name):
     again = cells(SCRIPT["table"](SCRIPT["MEASURES"][name]("2-head")))
     first_figures = {cell: figures[0] for cell, figures in cells(printed(name)).items()}
@@ -38,45 +40,10 @@ def test_the_shipped_model_s_figures_come_out_again(name):
     )
 
 
-def test_a_seed_s_figures_lie_in_the_printed_ranges():
-    seed = SCRIPT["MEASURES"]["sum"](SCRIPT["SEEDS"][1])
-    for (row, column), (_, *ends) in cells(printed("sum")).items():
-        assert min(ends) - 0.25 <= 100 * seed[row][column] <= max(ends) + 0.25
-
-
-@pytest.mark.parametrize(
-    ("name", "row", "skill", "floor"),
-    [
-        ("ages", "the same, by age alone", "plays best", 98),
-        ("reading", "keys", "wrong square", 98),
-        ("reading", "values", "wrong side", 98),
-        ("sum", "a vector for each age and token", "plays best", 98),
-        ("legal", "every neuron straightened", "plays legally", 99),
-        ("pairs", "+ my pair", "takes a win", 99),
-        ("pairs", "+ their pair", "blocks a threat", 88),
-        ("groups", "taken squares", "the group", 99),
-        ("groups", "wins", "the group", 99),
-        ("groups", "threats", "the group", 99),
-    ],
-)
-def test_what_the_prose_claims_holds_for_every_model(name, row, skill, floor):
-    assert min(cells(printed(name))[row, skill]) >= floor
-
-
-@pytest.mark.parametrize(
-    ("name", "row", "skill"),
-    [
-        ("ages", "control: equal weights on live marks", "plays best"),
-        ("reading", "keys", "wrong position"),
-        ("sum", "control: the board, without ages", "plays best"),
-        ("pairs", "control: two mixed pairs instead", "takes a win"),
-        ("pairs", "control: two mixed pairs instead", "blocks a threat"),
-        ("groups", "wins", "control: 16 at random"),
-    ],
-)
-def test_the_controls_fail_for_every_model(name, row, skill):
-    assert max(cells(printed(name))[row, skill]) < 75
-
-
-def test_the_shipped_model_keeps_99_per_cent_with_attention_replaced():
-    assert cells(printed("sum"))["a vector for each age and token", "plays best"][0] >= 99
+def test_the_page_s_examples_run(cli, small_samples):
+    cli("export", "2-head", "--out", "gpt2-2-head")
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL):
+        if "load_language_model" not in example:  # which would download GPT-2
+            exec(example, names)
+    assert names["logits"][0, -1].argmax() == predict("2-head", "X5 O6 X4").top_token

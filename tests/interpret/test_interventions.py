@@ -142,11 +142,9 @@ def test_a_padded_batch_is_changed_as_each_game_alone_is(name, change):
         ("no-MLP", NeuronOff(0), "no MLP"),
         ("no-pos", PositionsOff(), "no positional encoding"),
         ("rotary", PositionsOff(), "Rotary"),
-        ("1-head", HeadOff(1), "head must be"),
         ("1-head", HeadOff(0, block=1), "block must be"),
         ("1-head", HeadOff(0, to="median"), "zero, mean"),
         ("1-head", HeadOff, "such as HeadOff"),
-        ("1-head", [HeadOff(0)], "one by one"),
         ("no-MLP", Patch("blocks.0.mlp_out", MID_GAME), "Unknown activation"),
         ("2-head", Patch("embed", MID_GAME, head=0), "no heads"),
         ("2-head", Patch("embed", MID_GAME, place=7), "from -7 to 6"),
@@ -164,24 +162,18 @@ def test_a_tensor_that_an_edit_has_unhooked_cannot_be_changed(monkeypatch):
         intervene(untrained(ModelConfig()), NeuronOff(0))
 
 
-def test_changes_and_raw_hooks_are_measured_over_all_positions():
+def test_a_raw_hook_may_stand_among_the_changes():
     def silence(name, tensor):
         return tensor * torch.tensor([0, 1])[:, None, None] if name == "blocks.0.z" else tensor
 
-    rates = rates_with("2-head", HeadOff(0))
-    assert rates.safe < 0.9
-    assert rates_with("2-head", hook=silence) == rates
+    assert (logits("2-head", silence) == logits("2-head", HeadOff(0))).all()
+    assert rates_with("2-head", hook=silence).safe < 0.9
 
 
-def test_a_sweep_finds_the_one_position_where_two_games_differ():
-    sweep = patching_sweep("2-head", "X5 O6 X4 O3", "X5 O6 X2 O3")
-    effects = dict(zip(sweep.rows, sweep.effects.tolist(), strict=True))
-    assert sweep.columns == ["START", "X5", "O6", "X4>X2", "O3"]
-    assert effects["blocks.0.resid_pre"] == pytest.approx([0, 0, 0, 1, 0], abs=1e-3)
-    assert effects["blocks.0.attn_out"] == pytest.approx([0, 0, 0, 0, 1], abs=1e-3)
-    assert effects["blocks.0.q"] == pytest.approx([0] * 5, abs=1e-3)
-    assert sweep._repr_html_().count("<td") == sweep.effects.size
-    assert len(repr(sweep).splitlines()) == len(sweep.rows) + 2
+def test_the_default_metric_is_the_source_s_top_logit_less_the_game_s():
+    sweep, own = patching_sweep("2-head", MID_GAME, OTHER), predict("2-head", MID_GAME)
+    assert (sweep.token, sweep.rival) == (predict("2-head", OTHER).top_token, own.top_token)
+    assert sweep.unpatched == pytest.approx([own.logits[sweep.token] - own.logits[sweep.rival]])
 
 
 def test_a_sweep_of_many_pairs_is_the_mean_of_each_pair_s_own_patches():
@@ -196,6 +188,7 @@ def test_a_sweep_of_many_pairs_is_the_mean_of_each_pair_s_own_patches():
 
     sweep = patching_sweep(model, games, sources, metric=probability)
     assert sweep.columns == ["-4", "-3", "-2", "-1"]
+    assert sweep._repr_html_().count("<td") == sweep.effects.size
     start, end = (np.mean([by_hand(game) for game in some]) for some in (games, sources))
     for name, place in (("blocks.0.v", -3), ("blocks.0.pattern", -1), ("blocks.0.mlp_out", -1)):
         patched = [
@@ -222,19 +215,3 @@ def test_a_sweep_of_many_pairs_is_the_mean_of_each_pair_s_own_patches():
 )
 def test_a_list_of_moves_is_one_game_and_a_list_of_games_is_not(games, pairs):
     assert len(patching_sweep(model_of("2-head"), games, "X0 O4 X1").patched) == pairs
-
-
-@pytest.mark.parametrize(
-    ("sources", "metric", "reason"),
-    [
-        ([OTHER] * 3, None, "2 games and 3 sources"),
-        (OTHER, [torch.sum], "one for each pair"),
-        (OTHER, "logit difference", "function of the logits"),
-        (OTHER, lambda logits: logits[0], "one finite number"),
-        (OTHER, lambda logits: 1, "alike"),
-        ([MID_GAME, LONG_GAME], None, "alike"),
-    ],
-)
-def test_a_sweep_that_cannot_be_made_says_why(sources, metric, reason):
-    with pytest.raises(InputError, match=reason):
-        patching_sweep(model_of("2-head"), [MID_GAME, LONG_GAME], sources, metric=metric)

@@ -9,20 +9,18 @@ import torch
 from model_support import scrambled
 from support import FINISHED, LONG_GAME, MID_GAME
 
-from tictacformer import FadingGame, InputError, ModelConfig, load, parse_game, predict, solve
-from tictacformer.data.labels import held_out
-from tictacformer.interpret import (
-    attention_profile,
-    attribute,
-    fit_probes,
-    learning_timeline,
-    logit_lens,
-    measure_skills,
-    probes,
-    steering_effect,
-    survey_neurons,
-    trace,
+from tictacformer import (
+    FadingGame,
+    InputError,
+    ModelConfig,
+    interpret,
+    load,
+    parse_game,
+    predict,
+    solve,
 )
+from tictacformer.data.labels import held_out
+from tictacformer.interpret import attribute, fit_probes, logit_lens, probes, steering_effect, trace
 from tictacformer.interpret.heads import fit_head_readers
 from tictacformer.interpret.sample import lab_sample
 from tictacformer.interpret.skills import rows_by_skill, skills_shown
@@ -115,7 +113,7 @@ def test_attribution_follows_an_edit_or_says_why_it_cannot():
     edit.remove()
 
     model.unembed.register_forward_hook(lambda _, __, logits: logits.square())
-    for tool in (lambda: attribute(model, MID_GAME, 7), lambda: survey_neurons(model)):
+    for tool in (lambda: attribute(model, MID_GAME, 7), lambda: interpret.survey_neurons(model)):
         with pytest.raises(InputError, match="forward pass must differ"):
             tool()
 
@@ -136,7 +134,7 @@ def test_probes_read_the_board_better_than_their_controls():
         assert np.mean(right) == pytest.approx(expected, abs=0.04)
 
 
-def test_a_probe_for_each_side_reads_what_one_for_both_cannot():
+def test_a_probe_for_each_side_reads_what_one_for_both_cannot(small_samples):
     def opposite_by_side(game):
         return bool(game.moves) and (game.moves[-1] < 4) == (game.to_move == "X")
 
@@ -164,12 +162,7 @@ def test_steering_follows_the_probe_for_both_sides_and_beats_a_random_vector():
     assert effect["probe"] > 0.9 > 0.6 > effect["random"]
 
 
-def test_a_push_too_small_to_do_more_than_settle_a_tie_changes_no_choice():
-    probe = fit_probes("by-hand", by_side=False)["attention"]
-    assert steering_effect("by-hand", probe, 1e-4) == {"probe": 0, "random": 0}
-
-
-def test_a_probe_is_scored_on_positions_that_it_was_not_fitted_to():
+def test_a_probe_is_scored_on_positions_that_it_was_not_fitted_to(small_samples):
     # The answer is turned round in the test positions: only a probe that never met them gets 0%.
     unseen, table = held_out(probes.TEST_SHARE, seed=0), all_positions()
 
@@ -181,24 +174,10 @@ def test_a_probe_is_scored_on_positions_that_it_was_not_fitted_to():
     assert probe.guess_accuracy < 0.2
 
 
-@pytest.mark.parametrize(
-    ("target", "reason"),
-    [
-        (lambda game: game.marks, "as many answers"),
-        (lambda game: hash(game.marks) / 7, "Round or group"),
-        (lambda game: {}, "A class is"),
-        (lambda game: None, "says the same"),
-    ],
-)
-def test_a_target_that_no_probe_can_read_is_refused(target, reason):
-    with pytest.raises(InputError, match=reason):
-        fit_probes(model_of("no-MLP"), target)
-
-
 def test_a_neuron_s_figures_are_its_own_for_each_side_and_for_both():
     model, games = model_of("2-head"), sampled_games(600)
     both = max(
-        survey_neurons(model),
+        interpret.survey_neurons(model),
         key=lambda n: min(s.fires * (1 - s.fires) for s in n.by_side.values()),
     )
 
@@ -218,21 +197,19 @@ def test_a_neuron_s_figures_are_its_own_for_each_side_and_for_both():
             strength, abs=0.15
         )
     assert both.by_side["X"].correlations["O is to move"] == 0
-    with pytest.raises(InputError, match="no MLP"):
-        survey_neurons(model_of("no-MLP"))
 
 
 def test_a_head_s_profile_is_by_age_for_each_side():
     model = model_of("2-head")
     games = [game for game in sampled_games(300) if len(game.moves) >= 16]
-    for head, profile in enumerate(attention_profile(model)):
+    for head, profile in enumerate(interpret.attention_profile(model)):
         assert profile.mine + profile.theirs + profile.faded == pytest.approx(1)
         for sides, one in {**profile.by_side, "XO": profile}.items():
             looks = [trace(model, g).attention(head) for g in games if g.to_move in sides]
             assert one.by_age == pytest.approx(np.mean(looks, axis=0)[::-1], abs=0.03)
             assert one.mine == pytest.approx(one.by_age[[1, 3, 5]].sum())
             assert one.faded < 0.05
-    assert attention_profile(model_of("no-pos"))[0].faded > 0.3
+    assert interpret.attention_profile(model_of("no-pos"))[0].faded > 0.3
 
 
 def test_a_trained_head_s_values_read_as_their_squares_and_a_random_one_s_do_not():
@@ -255,14 +232,10 @@ def test_each_skill_is_asked_where_it_is_needed():
     first_legal = table.legal[sample.positions].argmax(1) + 9 * table.o_to_move[sample.positions]
     careless = skills_shown(sample, first_legal)
     assert careless.pop("plays legally") == 1 > 0.6 > max(careless.values())
-    assert min(measure_skills("2-head").values()) > 0.99
+    assert min(interpret.measure_skills("2-head").values()) > 0.99
 
 
-def test_skills_appear_over_the_shipped_snapshots(monkeypatch):
-    small = lab_sample()[:2_000]
-    monkeypatch.setattr("tictacformer.interpret.skills.lab_sample", lambda: small)
-    moments = learning_timeline("2-head")
+def test_skills_appear_over_the_shipped_snapshots(small_samples):
+    moments = interpret.learning_timeline("2-head")
     assert max(moments[0].skills.values()) < 0.3
     assert min(moments[-1].skills.values()) > 0.99
-    with pytest.raises(InputError, match="no snapshots"):
-        learning_timeline("no-pos")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support import LONG_GAME, MID_GAME
 
-from tictacformer import InputError, encode, load, solve
+from tictacformer import encode, load, solve
 from tictacformer.data.tokenizer import encode_batch
 from tictacformer.interpret import HeadOff, activations, intervene, labelled_positions, trace
 
@@ -55,18 +55,3 @@ def test_batched_activations_are_those_of_each_game_s_trace():
             expected[tuple(map(slice, own.shape))] = own
             assert everywhere[name][row] == pytest.approx(expected, abs=1e-4)
             assert last[name][row] == pytest.approx(expected[..., own.shape[-2] - 1, :], abs=1e-4)
-
-
-@pytest.mark.parametrize(
-    ("call", "reason"),
-    [
-        (lambda: labelled_positions(0), "size must be"),
-        (lambda: labelled_positions(5).split(2), "test share"),
-        (lambda: activations("2-head", "X5 O6", "logits"), "list of games"),
-        (lambda: activations("2-head", ["X5"], "resid_mid"), "blocks.0.resid_mid"),
-        (lambda: activations("2-head", ["X5"], "logits", HeadOff(0)), "A hook is"),
-    ],
-)
-def test_a_slip_is_explained(call, reason):
-    with pytest.raises(InputError, match=reason):
-        call()

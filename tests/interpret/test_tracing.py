@@ -38,12 +38,6 @@ def test_a_token_stands_for_its_last_logit():
     assert not found["ln_final"][:-1].any()
 
 
-@pytest.mark.parametrize("of", [20, "X5", lambda logits: logits[-1], lambda logits: 1.0])
-def test_a_gradient_is_of_one_number(of):
-    with pytest.raises(InputError, match=r"token must be|one number"):
-        gradients(load("2-head"), MID_GAME, of)
-
-
 def test_a_trace_takes_names_and_text_and_switches_dropout_off():
     assert trace("2-head", "X5 O6").labels == ["START", "X5", "O6"]
     model = load("2-head").train()

@@ -128,7 +128,7 @@ def check_circuit(circuit: Circuit | Transformer | ModelName, topic: str) -> Row
 
     `topic` is "sum", "ages" or "reading" for attention, and "neurons" or "groups" for the MLP.
     The first row is "the model itself". A row of "groups" also gives the number of "neurons"
-    that it leaves working.
+    that it leaves working. The others are not zeroed: see `groups.py`.
     """
     topic, circuit = check_choice("topic", topic, TOPICS), as_circuit(circuit)
     working = {"neurons": float(circuit.neuron_count)} if topic == "groups" else {}
