@@ -11,8 +11,10 @@ from typing import Any
 
 from tictacformer import web
 from tictacformer.errors import InputError
+from tictacformer.evaluation.stock import why_not_stock
 from tictacformer.games.base import SQUARES
 from tictacformer.games.fading import FadingGame
+from tictacformer.model import by_hand
 from tictacformer.model.config import (
     DEFAULT_TEMPERATURE,
     DEFAULT_VARIANT,
@@ -20,38 +22,34 @@ from tictacformer.model.config import (
     VARIANTS,
 )
 from tictacformer.model.transformer import Transformer
-from tictacformer.offline.reproduction import why_not_reproduced
-from tictacformer.offline.story import story_of
+from tictacformer.offline.story import ablations, story_of
 from tictacformer.runs.catalogue import describe_shape
 from tictacformer.solvers.retrograde import DRAW, solution
-from tictacformer.storage.checkpoint import SUFFIX, load_checked, locate
-from tictacformer.storage.model_files import model_file_of
+from tictacformer.storage.checkpoint import SUFFIX, load, locate
 from tictacformer.storage.shipped import SHIPPED, SHIPPED_GROUPS
 from tictacformer.web.picture_data import pack_config, pack_tensors
 
 _PAGE, _STORY = web.FOLDER / "page", web.FOLDER / "story"
-# Beside the six variants: the model whose weights were set by hand, and the pair that shows the
-# causal mask at work.
-_EXTRAS = ("by-hand", "imitation/1-head", "imitation/no-causal")
 _LEARNER = "yours"  # the name of the model that the reader trains
 
 
 def open_models(names: Iterable[str] = ()) -> dict[str, Transformer]:
     """Shipped names or checkpoints' paths, by their names on the page.
 
-    By default: the six variants, and the three other models that the story uses.
+    By default: the six variants, `by-hand`, and the models whose mistakes the story shows.
     """
     models: dict[str, Transformer] = {}
-    wanted = list(names) or [name for name in (*VARIANTS, *_EXTRAS) if name in SHIPPED]
+    wanted = list(names) or [
+        *VARIANTS,
+        by_hand.NAME,
+        *(name for ablation in ablations() for name in ablation["pair"]),
+    ]
     for path, given in {locate(name).resolve(): name for name in wanted}.items():
-        model, warning = load_checked(given)
-        if warning:
-            raise InputError(f"The page would not play {given} as it was trained. {warning}")
         shipped = next((name for name in SHIPPED if name.lower() == given.lower()), None)
         # The page may be published, so it is told as little of the path as keeps names apart.
         tails = ("/".join(path.parts[-n:]).removesuffix(SUFFIX) for n in range(1, len(path.parts)))
         taken = {name.lower() for name in (*SHIPPED, _LEARNER, *models)}
-        models[shipped or next((t for t in tails if t.lower() not in taken), given)] = model
+        models[shipped or next((t for t in tails if t.lower() not in taken), given)] = load(given)
     return models
 
 
@@ -62,11 +60,18 @@ def page_html(models: Mapping[str, Transformer], first: str = DEFAULT_VARIANT) -
     """
     if not models:
         raise InputError("A page needs at least one model.")
+    for name, model in models.items():
+        if reason := why_not_stock(model):
+            raise InputError(
+                f"The page cannot play {name}: {reason}. It runs only the stock "
+                "model/transformer.py, so play this model in the app."
+            )
     first = first if first in models else next(iter(models))
     contents = {
-        "models": [_model(name, model) for name, model in models.items()],
+        "models": [_packed(name, model) for name, model in models.items()],
+        "byHand": _packed(by_hand.NAME, by_hand.build()),  # Two steps need it on every page.
         "first": first,
-        "story": story_of(models[first], [name for name in models if name in SHIPPED]),
+        "story": story_of(models[first], models),
         "learner": pack_config(VARIANTS[DEFAULT_VARIANT]),
         "temperature": {"usual": DEFAULT_TEMPERATURE, "most": MAX_TEMPERATURE},
         "outcomes": _outcomes(),
@@ -81,15 +86,7 @@ def page_html(models: Mapping[str, Transformer], first: str = DEFAULT_VARIANT) -
     )
 
 
-def _model(name: str, model: Transformer) -> dict[str, Any]:
-    if reason := why_not_reproduced(model):
-        remedy = (
-            "Restore model/transformer.py, or make the same change in web/model/transformer.js "
-            "and offline/reproduction.py, in tictacformer/."
-        )
-        if model_file_of(model):
-            remedy = "The page runs only the standard model's code. Play this one in the app."
-        raise InputError(f"The page cannot play {name}: {reason}. {remedy}")
+def _packed(name: str, model: Transformer) -> dict[str, Any]:
     weights = {key: tensor.cpu().float().numpy() for key, tensor in model.state_dict().items()}
     described = (group[name] for group in SHIPPED_GROUPS.values() if name in group)
     return {

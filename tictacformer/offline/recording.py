@@ -5,29 +5,25 @@ from typing import Any
 
 from tictacformer.storage.files import Format, read_json, shipped_folder
 
+FILE = shipped_folder() / "gpt2.recording.json"
+_TEXT = {
+    "picture": dict,  # the words, one head, and its tensors: see `text_picture`
+    "likeliest": [[{"word": str, "probability": float}]],  # after each token
+}
+_PROMPT = {**_TEXT, "title": str, "does": str, "answer": str, "source": int}
+_MUTING = {"heads": int, "intact": float, "muted": float}  # the answer's probability
 FORMAT = Format(
     "recording",
-    1,
+    2,
     {
         "parameters": int,
-        "chatgpt": str,  # what it adds
-        "prompts": [
-            {
-                "title": str,
-                "does": str,  # what such a head does
-                "picture": dict,  # the words, the head, and its tensors: see `text_picture`
-                "likeliest": [[{"word": str, "probability": float}]],  # after each token
-                "answer": str,
-                "source": int,  # where the answer stands earlier in the prompt
-                "muting": {"heads": int, "intact": float, "muted": float, "verdict": str},
-            }
-        ],
+        "generation": {**_TEXT, "given": int},  # After so many words, each is GPT-2's top token.
+        "prompts": [{**_PROMPT, "muting": {**_MUTING, "control": float}}],
     },
+    older={1: {"parameters": int, "prompts": [{**_PROMPT, "muting": _MUTING}]}},
     remedy="Run `python -m tictacformer.offline.record_gpt2`.",
 )
-FILE_NAME = "gpt2.recording.json"
 
 
-def read_recording(path: Path | None = None) -> dict[str, Any]:
-    """By default, the one that comes with the package."""
-    return read_json(path or shipped_folder() / FILE_NAME, FORMAT)
+def read_recording(path: Path = FILE) -> dict[str, Any]:
+    return read_json(path, FORMAT)

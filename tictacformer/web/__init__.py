@@ -25,13 +25,15 @@ def stylesheet(*folders: Path) -> str:
 
 
 def import_map(entry: Path) -> dict[str, dict[str, str]]:
-    """`entry` and every module that it needs, under names such as "web/page/main.js"."""
+    """`entry` and every module that it needs, under names such as "web/page/main.js".
+
+    Modules may not import in a circle: that would recurse here for ever.
+    """
     imports: dict[str, str] = {}
 
     def add(file: Path) -> str:
         name = _name(file)
         if name not in imports:
-            imports[name] = ""  # Two modules may import each other.
             imports[name] = _data_url(file, _inline if file.stem == "worker" else add)
         return name
 
@@ -40,7 +42,7 @@ def import_map(entry: Path) -> dict[str, dict[str, str]]:
 
 
 def _inline(file: Path) -> str:
-    """A worker has no import map, so its modules import whole URLs, and can form no cycle."""
+    """A worker has no import map, so its modules import whole URLs."""
     return _data_url(file, _inline)
 
 

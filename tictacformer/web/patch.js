@@ -2,7 +2,7 @@
 
 export const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
 
-export function patchChildren(parent, nodes, scene) {
+export function patchChildren(parent, nodes) {
   const drawn = [...parent.childNodes].filter((child) => !child.matches?.(".menu")); // It stays open.
   const old = new Map(drawn.map((child) => [child.identity, child]));
   const children = nodes.map((node, index) => {
@@ -11,7 +11,7 @@ export function patchChildren(parent, nodes, scene) {
     const child = old.get(identity) ?? create(isText ? null : node[0], parent);
     old.delete(identity);
     child.identity = identity;
-    if (!isText) patchElement(child, node, scene);
+    if (!isText) patchElement(child, node);
     else if (child.data !== node) child.data = node;
     return child;
   });
@@ -21,13 +21,13 @@ export function patchChildren(parent, nodes, scene) {
   });
 }
 
-export function create(tag, parent) {
+function create(tag, parent) {
   if (!tag) return document.createTextNode("");
   const inDrawing = tag === "svg" || parent.namespaceURI === SVG_NAMESPACE;
   return inDrawing ? document.createElementNS(SVG_NAMESPACE, tag) : document.createElement(tag);
 }
 
-export function patchElement(element, [tag, { key, ...attributes }, ...children], scene) {
+export function patchElement(element, [tag, { key, ...attributes }, ...children]) {
   if (tag.includes("-")) return element.update(attributes); // a custom element draws itself
   for (const name of element.getAttributeNames()) {
     // Whether a <details> is open is the reader's business.
@@ -36,5 +36,5 @@ export function patchElement(element, [tag, { key, ...attributes }, ...children]
   for (const [name, value] of Object.entries(attributes)) {
     if (element.getAttribute(name) !== String(value)) element.setAttribute(name, value);
   }
-  patchChildren(element, children, scene);
+  patchChildren(element, children);
 }

@@ -56,6 +56,12 @@ export function argmax(values) {
   return values.indexOf(Math.max(...values));
 }
 
+/** The indices whose logits tie with the highest, as `is_top` in Python. With a NaN, they all do. */
+export function topIndices(logits) {
+  const least = Math.max(...logits) - 0.001;
+  return range(logits.length).filter((index) => !(logits[index] < least));
+}
+
 /** Probabilities from logits / temperature. At 0, the top logit takes all. */
 export function softmax(logits, temperature = 1) {
   const top = Math.max(...logits);

@@ -1,13 +1,15 @@
-// The page's address holds the step, its game, and the settings of free exploration.
+// The page's address holds the step, the reader's game, and the settings of free exploration.
 
 import { parseGame, spellGame } from "../rules.js";
 import { range } from "../tensor.js";
 import { CLOSE_UPS } from "./close_ups.js";
+import { Game } from "./game.js";
 
 export const SEATS = ["X", "O", "Both"];
 
 function defaultSettings({ first, temperature }) {
   return {
+    follow: "example",
     model: first,
     temperature: temperature.usual,
     probabilities: true,
@@ -29,6 +31,7 @@ export function parseSetting(page, name, text) {
   if (name === "moves") return parseGame(text);
   if (name === "model") return page.find(text).name;
   if (name === "seat") return among(SEATS);
+  if (name === "follow") return among(["example", "game"]);
   if (name === "part") return among(Object.keys(CLOSE_UPS));
   if (name === "block" || name === "head") {
     const { depth, heads } = page.find(page.settings.model).config;
@@ -44,29 +47,31 @@ export function parseSetting(page, name, text) {
 /** Sets the page from its address, and gives what was wrong with that, in words. */
 export function readAddress(page) {
   const query = new URLSearchParams(location.search);
-  page.settings = defaultSettings(page.contents);
-  const names = ["moves", "seat", ...Object.keys(page.settings)];
-  // A link that sets a view but names no step is for free exploration.
-  page.step =
-    names.some((name) => query.has(name)) && !query.has("step") ? page.steps.at(-1) : page.steps[0];
   const read = (name) => {
     const reason = query.has(name) && page.set(name, query.get(name));
     return reason ? `The link's ${name} could not be used. ${reason} ` : "";
   };
+  page.settings = defaultSettings(page.contents);
+  page.game = new Game();
+  const names = ["moves", "seat", ...Object.keys(page.settings)];
+  // A link that sets a view but names no step is for free exploration.
+  const isView = names.some((name) => query.has(name)) && !query.has("step");
+  page.step = page.steps.at(isView ? -1 : 0);
   const problem = read("step");
-  page.linkedGame.setUp([]);
+  if (!isView && !query.has("moves")) page.enter(page.step);
+  if (query.has("moves") && page.step.followsGame) page.settings.follow = "game";
   return problem + names.map(read).join("");
 }
 
-/** A change of the game is an entry in the browser's history, and any other change is not. */
-export function writeAddress(page, isEntry) {
-  const { step, linkedGame, settings } = page;
+/** A new step or game is an entry in the browser's history, and any other change is not. */
+export function writeAddress({ step, game, settings, contents }, isEntry) {
   const query = new URLSearchParams({ step: step.number });
-  if (linkedGame.moves.length && !linkedGame.isExample) {
-    query.set("moves", spellGame(linkedGame.moves));
+  if (!game.isExample && (game.moves.length || step.isFree)) {
+    query.set("moves", spellGame(game.moves));
+    if (step.followsGame) query.set("follow", settings.follow);
   }
-  if (linkedGame.seat !== "X") query.set("seat", linkedGame.seat);
-  for (const [name, usual] of Object.entries(defaultSettings(page.contents))) {
+  if (game.seat !== "X") query.set("seat", game.seat);
+  for (const [name, usual] of Object.entries(defaultSettings(contents))) {
     const value = settings[name];
     if (value === usual) continue;
     query.set(name, typeof value === "boolean" ? (value ? "on" : "off") : value);

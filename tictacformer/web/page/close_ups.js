@@ -1,10 +1,11 @@
 // The close-up of each part of the picture: a sentence, and its tensors as heatmaps.
 
+import "../heatmap.js";
 import { positionTable } from "../model/transformer.js";
 import { explainPart } from "../picture/words.js";
 import { TOKEN_NAMES } from "../rules.js";
 import { cosine, largestOf, nested } from "../tensor.js";
-import { box, element, span } from "./nodes.js";
+import { box, span } from "./nodes.js";
 
 export const CLOSE_UPS = {
   tokens: "Tokens",
@@ -53,9 +54,11 @@ function heatmapNode(title, matrix, rows, { columns, caption, ...options } = {})
 }
 
 /** A part's sentence and its figures. */
-export function closeUp({ part, block, head, temperature }, model, tokens, tensors) {
+export function closeUp(
+  { part, block, head, temperature },
+  { model, tokens, names: labels, tensors },
+) {
   const { config, weights } = model;
-  const labels = tokens.map((token) => TOKEN_NAMES[token]);
   const own = (name) => nested(tensors[`blocks.${block}.${name}`]);
   const byToken = (title, matrix, options) => heatmapNode(title, matrix, labels, options);
   const pairs = (title, name, options) =>
@@ -71,8 +74,8 @@ export function closeUp({ part, block, head, temperature }, model, tokens, tenso
 
   const figures = {
     tokens() {
-      const chip = (token) => span("chip", TOKEN_NAMES[token], element("small", "", String(token)));
-      return [box("chips", ...tokens.map(chip))];
+      const chip = (token) => span("token", TOKEN_NAMES[token], span("under", String(token)));
+      return [box("token-row", ...tokens.map(chip))];
     },
     embedding: () =>
       tableAndSimilarity("Embedding table", nested(weights["embed.weight"]), TOKEN_NAMES, tokens),

@@ -2,6 +2,7 @@
 
 import { runWithCache } from "../model/transformer.js";
 import { CONTEXT_LENGTH, legalMoves, PAD_TOKEN, parseGame, verdictOf } from "../rules.js";
+import { programOf } from "../story/program.js";
 import { nested } from "../tensor.js";
 import { explain } from "./explanation.js";
 
@@ -24,6 +25,7 @@ export function consoleFunctions(page) {
     tensors,
     logits: (name, tokens) => tensors(name, tokens).logits.at(-1),
     solve: (moves) => verdictOf(page.contents.outcomes, parseGame(String(moves))),
+    program: (name) => programOf(page.find(name), page.contents.story),
     train: () => page.learner.train(),
     async explain(name, text) {
       const moves = parseGame(String(text));

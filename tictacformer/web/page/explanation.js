@@ -13,17 +13,21 @@ import {
   tokenOf,
   winningLine,
 } from "../rules.js";
-import { range, softmax } from "../tensor.js";
+import { range, softmax, topIndices } from "../tensor.js";
 
 const [SEARCH_SCATTERINGS, CHECK_SCATTERINGS] = [16, 64];
 const ENOUGH = 0.4; // the probability that a reason must keep on the move
 const GAIN = 0.2; // by how much it must beat each of its controls
+const HABIT = 0.75; // A move that is on top this often with every mark scattered owes them nothing.
 const ORDERS = randomOrders(SEARCH_SCATTERINGS + CHECK_SCATTERINGS);
 
 /** Why `model` plays `move`: by default, its top legal one. */
 export async function explain(model, moves, move) {
-  const favourite = topMove(moves, nextLogits(model, [encodeGame(moves)])[0]);
-  move ??= favourite;
+  const [logits] = nextLogits(model, [encodeGame(moves)]);
+  const top = topMoves(moves, logits);
+  const logit = (square) => logits[tokenOf(square, moves.length)];
+  move ??= top.reduce((best, square) => (logit(square) > logit(best) ? square : best));
+  const tied = top.length > 1 && top.includes(move) ? top : [];
   const measure = async (sets, orders) => {
     const found = [];
     for (const marks of sets) {
@@ -41,15 +45,13 @@ export async function explain(model, moves, move) {
   const none = checked.at(-1);
   const { marks, played } = strongest(checked.filter((each) => isReason(each, checked))) ?? none;
 
-  const found = {
-    move,
-    marks,
-    kind: kindOf(moves, move, marks),
-    kept: played,
-    control: none.played,
-  };
-  const sentence = marks.length ? reason(moves, found, move === favourite) : noReason(moves, found);
-  return { ...found, sentence };
+  const kind = kindOf(moves, move, marks);
+  const found = { move, marks, kind, kept: played, control: none.played, tied };
+  const isChoice = top.includes(move) && !tied.length;
+  const tie =
+    tied.length && `Squares ${tied.slice(0, -1).join(", ")} and ${tied.at(-1)} tie for the top.`;
+  const why = marks.length ? reason(moves, found, isChoice) : !tie && noReason(moves, found);
+  return { ...found, sentence: [tie, why].filter(Boolean).join(" ") };
 }
 
 function isReason({ marks, probability }, checked) {
@@ -68,14 +70,17 @@ function support(model, moves, move, marks, orders) {
   let [probability, played] = [0, 0];
   for (const [index, logits] of nextLogits(model, games.map(encodeGame)).entries()) {
     probability += softmax(logits)[tokenOf(move, moves.length)];
-    played += Number(topMove(games[index], logits) === move);
+    const top = topMoves(games[index], logits);
+    if (top.includes(move)) played += 1 / top.length;
   }
   return { probability: probability / games.length, played: played / games.length };
 }
 
-function topMove(moves, logits) {
-  const logit = (square) => logits[tokenOf(square, moves.length)];
-  return legalMoves(moves).reduce((best, square) => (logit(square) > logit(best) ? square : best));
+/** The legal squares that tie for the top legal logit. Usually there is only one. */
+export function topMoves(moves, logits) {
+  const legal = legalMoves(moves);
+  const ofLegal = legal.map((square) => logits[tokenOf(square, moves.length)]);
+  return topIndices(ofLegal).map((index) => legal[index]);
 }
 
 function strongest(found) {
@@ -112,25 +117,21 @@ function kindOf(moves, move, marks) {
   return first === sideOf(moves.length) ? "win" : "block";
 }
 
-function reason(moves, { move, marks, kind, kept, control }, isFavourite) {
+function reason(moves, { move, marks, kind, kept, control }, isChoice) {
   const names = marks.map((square) => ownerOf(moves, square) + square).join(" and ");
-  const [verb, still] = isFavourite ? ["made it play", "still "] : ["drew it to", ""];
-  const meaning = {
-    win: ": that completes its line",
-    block: ": that blocks their line",
-    other: "",
-  };
-  const claim = `${names} ${verb} ${move}${meaning[kind]}.`;
+  const [verb, still] = isChoice ? ["made it play", "still "] : ["drew it to", ""];
+  const meaning = { win: ": that completes its line", block: ": that blocks their line" };
+  const claim = `${names} ${verb} ${move}${meaning[kind] ?? ""}.`;
   if (marks.length === moves.length) {
-    return `${claim} Scatter the board, and it plays there ${times(control)}.`;
+    return `${claim} Scatter the board, and ${move} is its top move ${times(control)}.`;
   }
-  return `${claim} Scatter the other marks, and it ${still}plays there ${times(kept)}.`;
+  return `${claim} Scatter the other marks, and ${move} is ${still}its top move ${times(kept)}.`;
 }
 
 function noReason(moves, { move, control }) {
   if (!moves.length) return `The board was empty, so no mark made it play ${move}.`;
-  if (control >= 0.75) {
-    return `No mark made it play ${move}. Scatter them all, and it plays there ${times(control)}.`;
+  if (control >= HABIT) {
+    return `No mark made it play ${move}. Scatter them all, and ${move} is its top move ${times(control)}.`;
   }
   return `There is no simple reason for playing ${move}. No single mark or pair accounts for it.`;
 }

@@ -4,44 +4,46 @@ import { encodeGame, tokenOf, verdictOf } from "../rules.js";
 import { range } from "../tensor.js";
 import { SEATS } from "./address.js";
 import { CLOSE_UPS, closeUp } from "./close_ups.js";
-import { box, button, element, group, prose } from "./nodes.js";
-import { moveProbabilities } from "./pass.js";
+import { box, button, element, group } from "./nodes.js";
 
 export default {
   name: "Explore",
   title: "Explore on your own",
   isFree: true,
   showsWhy: true,
-  ownGame: () => [],
-  opponent: ({ page }) => page.find(page.settings.model),
-
-  tell(scene) {
-    const { page, model, game } = scene;
-    const { settings } = page;
-    const { temperature, part, block } = settings;
-    const probabilities = moveProbabilities(model, game.moves, temperature);
-    return {
-      text: ["Play any model, from either side, and look at every number inside it."],
-      figure: [fields(page, model, game)],
-      after: [closeUps(scene), whereNext()],
-      board: {
-        probabilities: settings.probabilities ? Object.fromEntries(probabilities) : null,
-        verdict: settings.verdicts ? verdictOf(page.contents.outcomes, game.moves) : null,
-      },
-      picture: {
-        temperature,
-        part,
-        block,
-        parts: undefined,
-        truths: truthsOf(page.contents.outcomes, game.moves),
-        actions: openers(model.config),
-      },
-    };
-  },
+  match: (page) => ({
+    game: page.game,
+    model: page.find(page.settings.model),
+    temperature: page.settings.temperature,
+  }),
+  sections: [freePlay],
+  after: closeUps,
 };
 
-const field = (name, control) =>
-  box("field", ["span", { class: "name", "aria-hidden": true }, name], control);
+function freePlay({ page, seen }) {
+  const { settings, contents } = page;
+  const { temperature, part, block } = settings;
+  const probabilities = Object.fromEntries(seen.moveProbabilities(temperature));
+  return {
+    text: ["Play any model, from either side, and look at every number inside it."],
+    figure: [fields(page, seen.model)],
+    board: {
+      probabilities: settings.probabilities ? probabilities : null,
+      verdict: settings.verdicts ? verdictOf(contents.outcomes, seen.moves) : null,
+    },
+    picture: {
+      temperature,
+      part,
+      block,
+      parts: undefined,
+      truths: truthsOf(contents.outcomes, seen.moves),
+      actions: openers(seen.model.config),
+    },
+  };
+}
+
+const field = (name, ...controls) =>
+  box("field", ["span", { class: "caption", "aria-hidden": true }, name], ...controls);
 
 function choices(label, name, options, chosen, title = String) {
   const one = (option) =>
@@ -49,27 +51,22 @@ function choices(label, name, options, chosen, title = String) {
   return group(label, "toolbar", ...options.map(one));
 }
 
-function fields({ settings, models, contents }, model, game) {
+function fields({ settings, models, contents, game }, model) {
   const options = models.map(({ name }) => ["option", { value: name }, name]);
-  const list = [
-    "select",
-    { "aria-label": "Model", "data-sets": "model", value: model.name },
-    ...options,
-  ];
-  const limits = { type: "range", min: 0, max: contents.temperature.most, step: 0.01 };
   const { temperature } = settings;
-  const handle = [
-    "input",
-    { ...limits, "aria-label": "Temperature", "data-sets": "temperature", value: temperature },
-  ];
+  const sets = (label, value) => ({ "aria-label": label, "data-sets": label.toLowerCase(), value });
+  const limits = { type: "range", min: 0, max: contents.temperature.most, step: 0.01 };
   const toggle = (label, name) =>
     button(label, `set ${name} ${settings[name] ? "off" : "on"}`, {
       "aria-pressed": settings[name],
     });
   return box(
     "fields",
-    field("Model", box("select", ["span", { "aria-hidden": true }, model.name], list)),
-    field("Temperature", box("slider", handle, ["span", { class: "amount" }, String(temperature)])),
+    field("Model", ["select", sets("Model", model.name), ...options]),
+    field(`Temperature ${temperature}`, [
+      "input",
+      { ...limits, ...sets("Temperature", temperature) },
+    ]),
     element("p", "caption whole", `${model.name}: ${model.description}`),
     field("You play", choices("You play", "seat", SEATS, game.seat)),
     field(
@@ -102,7 +99,8 @@ function openers({ depth }) {
   return Object.fromEntries(keys.map((key) => [key, `open ${key}`]));
 }
 
-function closeUps({ page: { settings }, model, tokens, seen }) {
+function closeUps({ page: { settings }, seen }) {
+  const { model } = seen;
   const counts = {
     block: ["attention", "mlp", "residual", "norm"].includes(settings.part) && model.config.depth,
     head: settings.part === "attention" && model.config.heads,
@@ -116,10 +114,10 @@ function closeUps({ page: { settings }, model, tokens, seen }) {
       choices(label, name, range(count), settings[name], (index) => `${label} ${index}`)
     );
   });
-  const [words, figures] = closeUp(settings, model, tokens, seen.tensors);
+  const [words, figures] = closeUp(settings, seen);
   const card = box(
     "exhibit",
-    box("heading", element("h3", "", CLOSE_UPS[settings.part]), element("span", "about", about)),
+    element("h2", "", CLOSE_UPS[settings.part], " ", element("span", "caption", about)),
     element("p", "", words),
     ...pickers,
     box("row", ...figures),
@@ -131,20 +129,5 @@ function closeUps({ page: { settings }, model, tokens, seen }) {
     settings.part,
     (part) => CLOSE_UPS[part],
   );
-  return ["div", { class: "stack", "data-anchor": "close-up", "data-about": about }, tabs, card];
-}
-
-function whereNext() {
-  return box(
-    "stack onwards",
-    element("h3", "", "Where to go next"),
-    prose(
-      "This page comes from tictacformer, a Python package. With it installed, `tictacformer app` " +
-        "lets you change any number inside a model, train larger ones, and give GPT-2 a sentence of your own.",
-    ),
-    prose(
-      "Then read its two main files. `model/transformer.py` is this picture, and `train.py` is " +
-        "what happened when you pressed Train.",
-    ),
-  );
+  return ["div", { class: "close-up", "data-anchor": "close-up", "data-about": about }, tabs, card];
 }

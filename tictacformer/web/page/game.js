@@ -1,25 +1,19 @@
-// One game between the reader and a model. It remembers how the model made its latest move.
+// One game between the reader and a model. It remembers which model made the latest move.
 
-import { legalMoves, MAX_MOVES, sideOf } from "../rules.js";
-import { moveProbabilities } from "./pass.js";
+import { legalMoves, MAX_MOVES, parseGame, sideOf } from "../rules.js";
+import { range } from "../tensor.js";
+import { topMoves } from "./explanation.js";
+import { Pass } from "./pass.js";
+
+/** The game that the story follows. O must block at 2. */
+export const EXAMPLE = parseGame("X0 O4 X1");
 
 export class Game {
   seat = "X"; // the reader's: "X", "O" or "Both"
-
-  constructor() {
-    this.set([]);
-  }
+  moves = [];
 
   set(moves) {
-    this.moves = moves;
-    this.decision = null;
-    this.isExample = false;
-  }
-
-  /** Starts from `moves`, with the model to move. */
-  setUp(moves) {
-    this.seat = moves.length ? sideOf(moves.length + 1) : "X";
-    this.set(moves);
+    Object.assign(this, { moves, decision: undefined, isExample: false });
   }
 
   get canMove() {
@@ -34,9 +28,12 @@ export class Game {
     return this.moves.length > (this.seat === "O" ? 1 : 0);
   }
 
-  /** The moves that the story looks at: those before the model's reply, or before the game ended. */
-  get context() {
-    return this.decision || !this.canMove ? this.moves.slice(0, -1) : this.moves;
+  /** The moves before the model's latest turn: at least one, and not a finished game. Or null. */
+  get latestTurn() {
+    const { moves, seat } = this;
+    const isTurn = (ply) => sideOf(ply) !== seat && legalMoves(moves.slice(0, ply)).length > 0;
+    const ply = range(moves.length + 1).findLast(isTurn);
+    return ply ? moves.slice(0, ply) : null;
   }
 
   play(square) {
@@ -51,26 +48,23 @@ export class Game {
 
   /** Samples the model's move, and says whether it could. One whose numbers overflowed cannot. */
   reply(model, temperature) {
-    const before = this.moves;
-    const probabilities = moveProbabilities(model, before, temperature);
-    if ([...probabilities.values()].some(Number.isNaN)) return false;
-    const square = sample(probabilities, Math.random());
-    this.set([...before, square]);
-    const [favourite] = [...probabilities].reduce((best, each) =>
-      each[1] > best[1] ? each : best,
-    );
-    const passedOver = probabilities.get(favourite) > probabilities.get(square) ? favourite : null;
-    this.decision = { model, before, square, passedOver };
+    const seen = new Pass(model, this.moves);
+    if (!seen.logits.every(Number.isFinite)) return false;
+    const square = sample(seen.moveProbabilities(temperature), Math.random());
+    this.set([...this.moves, square]);
+    this.decision = { seen, square, isTop: topMoves(seen.moves, seen.logits).includes(square) };
     return true;
   }
 
-  /** After an undo or from a link: the last move counts as the model's if it is its favourite. */
-  recall(model) {
+  /** How `model` made the latest move, or null. After an undo or a link, only a top move counts. */
+  decisionOf(model) {
     const { moves, seat } = this;
-    if (!moves.length || [sideOf(moves.length + 1), "Both"].includes(seat)) return;
-    this.set(moves.slice(0, -1));
-    this.reply(model, 0);
-    if (String(this.moves) !== String(moves)) this.set(moves);
+    if (this.decision === undefined && moves.length && seat === sideOf(moves.length)) {
+      const [seen, square] = [new Pass(model, moves.slice(0, -1)), moves.at(-1)];
+      const isTop = topMoves(seen.moves, seen.logits).includes(square);
+      this.decision = isTop ? { seen, square, isTop } : null;
+    }
+    return this.decision?.seen.model === model ? this.decision : null;
   }
 }
 

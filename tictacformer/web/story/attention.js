@@ -1,119 +1,173 @@
-import { box, button, span } from "../page/nodes.js";
+// One head of `by-hand` on the example, worked out number by number.
+
+import { EXAMPLE } from "../page/game.js";
+import { box, slider, span, tabs } from "../page/nodes.js";
 import { Pass } from "../page/pass.js";
 import { percent } from "../picture/numbers.js";
-import { MARKS_KEPT } from "../rules.js";
-import { rowOf } from "../tensor.js";
-import { rangeInput } from "./controls.js";
-import { amountsBoard, bar, captioned, predictionBoard, signed, strip } from "./figures.js";
-import { captionOf, linear } from "./readers.js";
+import { dot, range, rowOf } from "../tensor.js";
+import { amountsBoard, barRows, table } from "./figures.js";
 
-const HEAD = 0;
-const REACH = 4; // how far a score can be dragged beyond the row's lowest and highest
+const HEAD = 1; // the one that fetches the opponent's marks
+const POSITIONS = range(EXAMPLE.length + 1); // the numbers of a query or key that are in use
+const SQUARES_USED = EXAMPLE.toSorted(); // and those of a value
+const WEAKER = [0, 1, 2, 5, 10, 20, 50]; // in place of the query's own numbers
+const MILD = 10;
 
 export default {
   name: "Attention",
   title: "Attention fetches earlier moves",
   meets: ["attention"],
-  state: {}, // the dragged scores, by position
-  resetsWithGame: true,
-
-  tell({ model, moves, tokens, names, seen: intact, state, story }) {
-    const last = tokens.length - 1;
-    const drag = (scores) => Object.assign(rowOf(scores, HEAD, last), state);
-    const seen = new Pass(model, tokens, { "blocks.0.masked_scores": drag });
-    const scores = seen.last("blocks.0.masked_scores", HEAD);
-    const weights = seen.last("blocks.0.pattern", HEAD);
-    const head = story.fitted.heads[HEAD];
-    const drawn = (name, reader, vector) =>
-      reader ? amountsBoard(name, linear(reader, vector)) : strip(name, vector);
-
-    // In a long game, all that has faded shares one row.
-    const first = tokens.length > MARKS_KEPT + 1 ? tokens.length - MARKS_KEPT : 0;
-    const usual = intact.last("blocks.0.masked_scores", HEAD).slice(first);
-    const limits = {
-      min: Math.floor(Math.min(...usual) - REACH),
-      max: Math.ceil(Math.max(...usual) + REACH),
-      step: 0.1,
-    };
-    const weightCell = (weight) => span("weight", bar(weight), span("amount", percent(weight)));
-    const rows = names.slice(first).map((name, index) => {
-      const pos = first + index;
-      return box(
-        "lookup",
-        span("who", span("name", name), span("caption", when(name, last - pos))),
-        span(
-          "score",
-          rangeInput(`Score of ${name}`, pos, scores[pos], limits, signed(scores[pos])),
-          span("amount", signed(scores[pos])),
-        ),
-        weightCell(weights[pos]),
-        drawn(`The value of ${name}`, head.value, seen.row("blocks.0.v", HEAD, pos)),
-      );
-    });
-    const isDragged = Object.keys(state).length > 0;
-    const earlier = weights.slice(0, first).reduce((sum, weight) => sum + weight, 0);
-
-    return {
-      text: [
-        `The last token needs to know about the others. ${meaning(head, captionOf(head, moves))}`,
-        "The better a key matches the query, the higher its *score*. *Softmax* turns the scores " +
-          "into *attention weights*, which add up to 100% and mix the values.",
-      ],
-      task: "Drag a score, and watch everything after it change.",
-      figure: [
-        box(
-          "lookups",
-          box(
-            "lookup",
-            ...["Token", "Score: query · key", "Attention weight", "Value"].map((text) =>
-              span("caption", text),
-            ),
-          ),
-          first > 0 &&
-            box("lookup", span("caption", "faded"), span(""), weightCell(earlier), span("")),
-          ...rows,
-        ),
-        box(
-          "side-by-side",
-          captioned(
-            "The mix of the values",
-            drawn("The mix", head.output, seen.last("blocks.0.z", HEAD)),
-          ),
-          captioned("The model's prediction", predictionBoard(moves, seen.last("logits"))),
-        ),
-        isDragged && button("Put the scores back", "reset"),
-      ],
-      finding:
-        isDragged &&
-        "When one weight rises, the others fall: softmax makes each score a positive number, and " +
-          "divides by their total. Unlike the model's own weights, attention weights are not " +
-          "stored, but worked out anew for each game.",
-      picture: { tensors: seen.tensors, head: HEAD, lane: last },
-      hint: "A thicker ribbon is a larger attention weight. Only here do tokens share information.",
-      formula:
-        "score = query · key / √(how many numbers each has)\n    where a · b multiplies the matching numbers, and adds them up\n" +
-        "weight = exp(score) / the sum of exp(score) over the tokens\n    which is the softmax\n" +
-        "mix = the sum of weight × value\n\n" +
-        "A token makes its query, key and value from its own vector, with three tables of weights.",
-      code: "Attention",
-    };
+  state: { answer: null, strength: WEAKER.length, asks: null, guess: null },
+  sections: [scoreTheKeys, takeTheSoftmax, mixTheValues],
+  program: {
+    functions: ["dot", "softmax", "attention"],
+    note:
+      "These are the three things that you have just done: score the keys, take the softmax, and " +
+      "mix the values. Subtracting the top score changes no weight, and keeps `exp` from overflowing.",
   },
 };
 
-function when(name, age) {
-  if (name === "START") return "no move";
-  return age ? `${age} back` : "latest";
+/** The head's numbers. `change(number, position)` alters the last token's query, and no weight. */
+function runHead({ byHand }, change = (number) => number) {
+  const edit = (q) =>
+    rowOf(q, HEAD, EXAMPLE.length).forEach((n, i, row) => (row[i] = change(n, i)));
+  const seen = new Pass(byHand, EXAMPLE, { "blocks.0.q": edit });
+  const [query, keys] = [
+    seen.last("blocks.0.q", HEAD),
+    POSITIONS.map((pos) => seen.row("blocks.0.k", HEAD, pos)),
+  ];
+  return {
+    query,
+    keys,
+    scores: keys.map((key) => dot(query, key)),
+    weights: seen.last("blocks.0.pattern", HEAD),
+    shown: {
+      seen,
+      picture: { head: HEAD, lane: seen.end },
+      hint: "A thicker ribbon is a larger attention weight. Only here do tokens share information.",
+    },
+  };
 }
 
-/** Defines query, key and value, by what they were measured to hold in this head. */
-function meaning(head, { wanted }) {
-  const query = wanted
-    ? `here mostly asks, “What was played ${wanted}?”`
-    : "says what it is looking for. This one follows no simple rule.";
-  const key = wanted ? ", saying when it was played," : " to match against that,";
-  const value = head.value ? ", saying which square" : " to hand over";
-  return (
-    `So it makes a *query*, a vector that ${query} ` +
-    `Every token offers a *key*${key} and a *value*${value}.`
-  );
+const whole = (number) => number.toFixed(0);
+const inUse = (vector) => POSITIONS.map((pos) => whole(vector[pos]));
+
+function scoreTheKeys({ page, state: { answer } }) {
+  const { query, keys, scores, shown } = runHead(page);
+  const { names } = shown.seen;
+  const options = [0, 1, 2].map((times) => whole(times * scores[1]));
+  const answered = answer !== null;
+  const rows = [
+    ["position", ...POSITIONS.map(String), "score"],
+    [`query of ${names.at(-1)}`, ...inUse(query), ""],
+    ...keys.map((key, pos) => [
+      `key of ${names[pos]}`,
+      ...inUse(key),
+      answered ? whole(scores[pos]) : "?",
+    ]),
+  ];
+  const products = POSITIONS.map((pos) => `${whole(query[pos])}×${whole(keys[1][pos])}`);
+  return {
+    text: [
+      "To block, the last token must learn of the other moves. *Attention* fetches them. Watch it " +
+        "in `by-hand`, a model whose weights were set by hand, so that each number has a name.",
+      "Every token offers a *key*: here, a 1 for its position. The last token's *query* says what " +
+        "it wants. A key's *score* is its *dot product* with the query: multiply the matching " +
+        "numbers, and add up.",
+    ],
+    task: "Work out the score of X0's key.",
+    figure: [
+      table("Query and keys", rows, [1, 3]),
+      tabs("Its score is", "answer", options, answer),
+    ],
+    finding:
+      answered &&
+      `${answer === 1 ? "Yes" : "Not quite"}: ${products.join(" + ")} = ${options[1]}. This query ` +
+        "asks for positions 1 and 3, the latest move and the one two back. Only their keys score.",
+    ...shown,
+  };
+}
+
+function takeTheSoftmax({ page, state: { strength } }) {
+  const own = Math.max(...runHead(page).query);
+  const { query, scores, weights, shown } = runHead(page, (n) => n && (WEAKER[strength] ?? n));
+  const scaled = scores.map((score) => score / Math.sqrt(query.length));
+  const power = (score) =>
+    score > 12 ? `10^${whole(score / Math.LN10)}` : Math.exp(score).toFixed(1);
+  const { names } = shown.seen;
+  const rows = [
+    ["", "score", `÷ √${query.length}`, "exp", "÷ total"],
+    ...names.map((name, pos) => [
+      name,
+      whole(scores[pos]),
+      scaled[pos].toFixed(2),
+      power(scaled[pos]),
+      percent(Math.round(1e6 * weights[pos]) / 1e6),
+    ]),
+  ];
+  return {
+    heading: "Softmax turns scores into shares",
+    text: [
+      `A key has ${query.length} numbers, of which we hid the unused ones. Long vectors give large ` +
+        `scores, so each score is divided by √${query.length}.`,
+      "Then comes *softmax*. Take *exp* of each score, which is 2.718 to that power, and divide by " +
+        "their total. The results are the *attention weights*: positive, and adding up to 100%.",
+    ],
+    task: "So large a query takes all or nothing. Guess the weights at 0, and turn it down.",
+    figure: [
+      slider("Query", "strength", [...WEAKER, whole(own)], strength),
+      table("Softmax", rows),
+      barRows(names.map((name, pos) => [name, weights[pos], rows[pos + 1].at(-1)])),
+    ],
+    finding:
+      strength < WEAKER.length &&
+      "The closer the scores, the more evenly the attention is shared. You changed none of the " +
+        "model's own weights: attention weights are not stored, but worked out anew for each game.",
+    ...shown,
+  };
+}
+
+function mixTheValues({ page, state: { asks, guess } }) {
+  const isHidden = asks !== null && guess === null;
+  const changed = (_, pos) => MILD * (pos === asks);
+  const { weights, shown } = runHead(page, guess === null ? (n) => n && MILD : changed);
+  const { seen } = shown;
+  const output = seen.last("blocks.0.z", HEAD);
+  const amount = (number) => (isHidden ? "?" : number.toFixed(2));
+  const rows = [
+    ["square", ...SQUARES_USED.map(String), "weight"],
+    ...seen.names.map((name, pos) => [
+      `value of ${name}`,
+      ...SQUARES_USED.map((square) => whole(seen.row("blocks.0.v", HEAD, pos)[square])),
+      `× ${amount(weights[pos])}`,
+    ]),
+    ["output", ...SQUARES_USED.map((square) => amount(output[square])), ""],
+  ];
+  const squares = ["none", ...SQUARES_USED.map(String)];
+  const fetched = asks ? String(EXAMPLE[asks - 1]) : "none";
+  return {
+    heading: "The weights mix the values",
+    text: [
+      "Every token also offers a *value*: what it hands over. Here that is nine numbers, with a 1 " +
+        "for its square, so we can draw it as a board.",
+      "Multiply each value by its attention weight, and add them up. This *weighted mean* is the " +
+        `output. With its own query, turned down to ${MILD}, it holds X's two marks.`,
+    ],
+    task: "Change the query. Then predict which square it will mostly fetch.",
+    figure: [
+      box(
+        "spread",
+        table("Values", rows, [rows.length - 1]),
+        isHidden ? span("captioned unknown", "?") : amountsBoard("The output", output.slice(0, 9)),
+      ),
+      tabs("Ask for position", "asks", POSITIONS.map(String), asks, { guess: null }),
+      asks !== null && tabs("It fetches square", "guess", squares, guess),
+    ],
+    finding:
+      guess !== null &&
+      `${squares[guess] === fetched ? "Yes" : "Not quite"}. Position ${asks} is the key of ` +
+        `\`${seen.names[asks]}\`, whose value is ${asks ? `square ${fetched}` : "no square"}. The ` +
+        "query and the keys decide where to look, and the values what comes back.",
+    ...shown,
+  };
 }

@@ -1,10 +1,10 @@
-// The small drawings that the steps share: boards of numbers, vectors and bars.
+// The small drawings that the steps share: boards of numbers, vectors, tables and bars.
 
 import { smallBoardNode } from "../board.js";
 import { box, element, span } from "../page/nodes.js";
 import { percent } from "../picture/numbers.js";
-import { MARKS_KEPT, sideOf, SQUARES, tokenOf } from "../rules.js";
-import { largestOf, softmax } from "../tensor.js";
+import { MARKS_KEPT, sideOf, SQUARES, TOKEN_NAMES, tokenOf } from "../rules.js";
+import { dot, largestOf, softmax, topIndices } from "../tensor.js";
 
 export const signed = (value, digits = 1) =>
   value
@@ -14,6 +14,19 @@ export const signed = (value, digits = 1) =>
 export const counted = (number) => number.toLocaleString("en-GB");
 export const clamp = (value) => Math.min(Math.max(value || 0, 0), 1);
 
+export const listed = (items) => new Intl.ListFormat("en-GB").format(items);
+
+/** Such as "its top token is `O2`". A tie is called one. */
+export function topToken(logits) {
+  const names = topIndices(logits).map((token) => `\`${TOKEN_NAMES[token]}\``);
+  return names.length > 1 ? `${listed(names)} tie for the top` : `its top token is ${names[0]}`;
+}
+
+/** A linear map that Python fitted, such as from a value to an amount of each square. */
+export function linear({ weight, bias }, vector) {
+  return weight.map((row, i) => dot(row, vector) + bias[i]);
+}
+
 /** For each square, "X", "O" or null. */
 export function sidesOf(moves) {
   return SQUARES.map((square) => {
@@ -22,63 +35,55 @@ export function sidesOf(moves) {
   });
 }
 
-/** A vector that has been read as an amount of each square. `full` gets the deepest shade. */
-export function amountsBoard(name, amounts, full = 1) {
-  const held = SQUARES.filter((square) => amounts[square] >= 0.05);
-  const spoken = held.map((square) => `${percent(clamp(amounts[square]))} of square ${square}`);
-  return smallBoardNode({
-    label: `${name}: ${spoken.join(", ") || "no square"}`,
-    amounts: amounts.map((amount) => clamp(amount / full)),
-  });
+export function captioned(caption, drawing, note) {
+  return box("captioned", span("caption", caption), drawing, note && span("caption", note));
 }
 
-/** The marks, and the probability that the last token's `logits` give to each square. */
-export function predictionBoard(moves, logits) {
+/** An amount of each square, from 0 to 1, as a board. */
+export function amountsBoard(caption, amounts) {
+  const held = SQUARES.filter((square) => amounts[square] >= 0.05);
+  const texts = Object.fromEntries(held.map((square) => [square, amounts[square].toFixed(2)]));
+  const spoken = held.map((square) => `${texts[square]} of square ${square}`).join(", ");
+  const label = `${caption}: ${spoken || "no square"}`;
+  return captioned(caption, smallBoardNode({ label, amounts: amounts.map(clamp), texts }));
+}
+
+/** The marks, and the probability that a forward pass gives to each square. */
+export function predictionBoard(caption, { moves, logits }, note) {
   const [all, sides] = [softmax(logits), sidesOf(moves)];
   const amounts = SQUARES.map((square) => all[tokenOf(square, moves.length)]);
   const shown = SQUARES.filter((square) => amounts[square] >= 0.02);
   const texts = Object.fromEntries(shown.map((square) => [square, percent(amounts[square])]));
   const spoken = shown.map((square) => `square ${square} ${texts[square]}`).join(", ");
-  const wrong = shown.filter((square) => sides[square]);
-  return smallBoardNode({
-    label: `Prediction: ${spoken || "no square"}`,
-    moves,
-    amounts,
-    texts,
-    wrong,
-  });
+  const [label, wrong] = [`${caption}: ${spoken || "no square"}`, shown.filter((s) => sides[s])];
+  return captioned(caption, smallBoardNode({ label, moves, amounts, texts, wrong }), note);
 }
 
-export function captioned(caption, drawing, note) {
-  return box("captioned", span("caption", caption), drawing, note && span("caption", note));
+/** The first row and the first column are headings. `marked` lists the rows to stress. */
+export function table(label, rows, marked = []) {
+  const row = (cells, y) => {
+    const drawn = cells.map((cell, x) => element(x && y ? "td" : "th", "", cell));
+    return element("tr", marked.includes(y) ? "marked" : "", ...drawn);
+  };
+  return ["table", { "aria-label": label }, element("tbody", "", ...rows.map(row))];
 }
 
 /** A vector as a row of coloured cells: orange above zero, and blue below. */
 export function strip(name, vector, limit = largestOf(vector)) {
-  const cells = vector.map((value) => [
-    "i",
-    {
-      class: value < 0 ? "below" : "",
-      style: `--shade:${clamp(Math.abs(value) / limit).toFixed(2)}`,
-    },
-  ]);
-  const spoken = `${name}: ${vector
-    .slice(0, 3)
-    .map((value) => signed(value, 2))
-    .join(", ")} and so on`;
-  return ["span", { class: "cells", role: "img", "aria-label": spoken }, ...cells];
+  const cell = (value) => {
+    const style = `--shade:${clamp(Math.abs(value) / limit).toFixed(2)}`;
+    return ["i", { class: value < 0 ? "below" : "", style }];
+  };
+  const first = vector.slice(0, 3).map((value) => signed(value, 2));
+  const spoken = `${name}: ${first.join(", ")} and so on`;
+  return ["span", { class: "cells", role: "img", "aria-label": spoken }, ...vector.map(cell)];
 }
 
-/** A horizontal bar that is `fraction` of the way full. */
-export function bar(fraction, css = "") {
-  return span(`meter ${css}`, ["i", { style: `width:${(100 * clamp(fraction)).toFixed(1)}%` }]);
-}
-
-/** Rows of { label, fraction, text, css }. */
+/** Rows of [label, fraction, text], each with a bar. The text is a percentage unless it is given. */
 export function barRows(rows) {
-  const cells = rows.flatMap(({ label, fraction, text, css }) => [
+  const cells = rows.flatMap(([label, fraction, text = percent(fraction)]) => [
     span("", label),
-    bar(fraction, css),
+    span("meter", ["i", { style: `width:${(100 * clamp(fraction)).toFixed(1)}%` }]),
     span("amount", text),
   ]);
   return box("bar-rows", ...cells);

@@ -1,91 +1,95 @@
-import { box, element, group, prose, span } from "../page/nodes.js";
+// GPT-2, from the recording that offline/record_gpt2.py makes.
+
+import { box, chooser, group, span, tabs } from "../page/nodes.js";
 import { percent } from "../picture/numbers.js";
 import { rowOf, unpackTensors } from "../tensor.js";
-import { chooser, tabs } from "./controls.js";
-import { barRows, clamp, counted } from "./figures.js";
+import { barRows, counted } from "./figures.js";
+import { comparisonNode } from "./program.js";
 
 export default {
   name: "Language",
-  title: "The same thing, with words",
-  state: { prompt: 0, row: null },
-  onChoice({ state }, change) {
-    if ("prompt" in change) state.row = null;
-  },
-
-  tell({ story: { gpt2 }, state }) {
-    const prompt = gpt2.prompts[state.prompt];
-    const { picture, likeliest } = prompt;
-    const { words, block, head, config } = picture;
-    const row = state.row ?? words.length - 1;
-    const pattern = unpackTensors(picture.tensors)[`blocks.${block}.pattern`];
-    const weights = rowOf(pattern, 0, row);
-    const chips = words.map((word, pos) => {
-      const weight = weights[pos];
-      const label = pos > row ? word : `${word}, attention weight ${percent(weight)}`;
-      return chooser([word], { row: pos }, pos === row, {
-        class: `token${pos > row ? " later" : weight > 0.6 ? " deep" : ""}`,
-        style: `--shade:${clamp(weight).toFixed(2)}`,
-        "aria-label": label,
-        "data-point": "",
-      });
-    });
-    const next = likeliest[row].map(({ word, probability }) => ({
-      label: span("name", word),
-      fraction: probability,
-      text: percent(probability),
-    }));
-    const { depth, heads, vocab_size: vocabulary } = config;
-    return {
-      text: [
-        "GPT-2, a forerunner of ChatGPT, runs in the same Python code as this model. Mainly the " +
-          `size differs: its ${counted(vocabulary)} tokens are pieces of words, and it stacks ` +
-          `${depth} *blocks* of attention and MLP, with ${heads} heads each. It learned by ` +
-          "predicting the next token of web pages.",
-        "Some heads do what the game hardly needs: they find a token by what it says, not by " +
-          "where it stands.",
-      ],
-      task: "Pick a word, to see what one head fetches for it.",
-      figure: [
-        tabs(
-          "Sentence",
-          "prompt",
-          gpt2.prompts.map(({ title }) => title),
-          state.prompt,
-        ),
-        span(
-          "caption",
-          `The attention weights of head ${head} in block ${block}. A dot is a space.`,
-        ),
-        group("Tokens of the sentence", "token-row words", ...chips),
-        span("caption", `What GPT-2 predicts after “${words[row]}”`),
-        barRows(next),
-        span(
-          "caption",
-          `This is a recording of the real GPT-2, with ${counted(Math.round(gpt2.parameters / 1e6))} million ` +
-            "weights. For a sentence of your own, open Language model in the tictacformer app.",
-        ),
-      ],
-      finding: finding(prompt, rowOf(pattern, 0, words.length - 1)),
-      after: [box("stack onwards", element("h3", "", "And ChatGPT?"), prose(gpt2.chatgpt))],
-      formula: muting(prompt),
-      formulaName: "Does GPT-2 need this head?",
-      hidesBoard: true,
-      hint: `Inside GPT-2: block ${block}, from a recording`,
-      picture: { ...picture, parts: undefined, lane: row },
-    };
-  },
+  title: "The same code, with words",
+  ownsExample: true,
+  state: { added: 0, prompt: 0, token: null, part: 0 },
+  sections: [addATokenAndReadItBack, lookUpByContent],
+  after: comparisonNode,
 };
 
-function finding({ does, picture: { words }, source }, weights) {
-  return (
-    `${does} For the last token, this one gives ${percent(weights[source])} of its attention to ` +
-    `\`${words[source]}\`, which GPT-2 then predicts.`
-  );
+function predictions({ picture, likeliest }, pos) {
+  return [
+    span("caption", `What GPT-2 predicts after “${picture.words[pos]}”. A dot is a space.`),
+    barRows(likeliest[pos].map(({ word, probability }) => [word, probability])),
+  ];
 }
 
-function muting({ answer, muting: { heads, intact, muted, verdict } }) {
-  return (
-    `With ${heads} such heads muted, the probability of “${answer}” goes from ${percent(intact)} to ` +
-    `${percent(muted)}. As a control, we muted as many other heads, chosen at random. ${verdict}`
-  );
+function addATokenAndReadItBack({ story: { gpt2 }, state: { added } }) {
+  const { picture, given, likeliest } = gpt2.generation;
+  const words = picture.words.slice(0, given + added);
+  const isOver = words.length === picture.words.length;
+  const { depth, vocab_size: vocabulary } = picture.config;
+  const label = isOver
+    ? "Start again"
+    : `Add “${likeliest[words.length - 1][0].word}”, and run again`;
+  return {
+    text: [
+      `GPT-2, a forerunner of ChatGPT, has the same parts. Its ${counted(vocabulary)} tokens are ` +
+        `pieces of words. It stacks ${depth} *blocks* of attention and MLP, with ` +
+        `${Math.round(gpt2.parameters / 1e6)} million weights that it learned from web pages.`,
+      "It too predicts just one token. To write, it adds that token to its input, and runs again.",
+    ],
+    task: "Let it write, token by token. This is a recording of the real GPT-2.",
+    figure: [
+      chooser([label], { added: isOver ? 0 : added + 1 }, undefined, { class: "button primary" }),
+      box(
+        "token-row text",
+        ...words.map((word, pos) => span(pos < given ? "token" : "token marked", word)),
+      ),
+      ...predictions(gpt2.generation, words.length - 1),
+    ],
+    finding:
+      added > 0 &&
+      "Its own output is now part of its input. ChatGPT writes in this same loop. It is far larger, " +
+        "and was trained further, on conversations and on answers that people rated higher.",
+    picture: { ...picture, words, parts: undefined },
+    hint: `One head of block ${picture.block}. Each new token gets a row.`,
+  };
+}
+
+function lookUpByContent({ story: { gpt2 }, state }) {
+  const prompt = gpt2.prompts[state.prompt];
+  const { picture, answer, muting } = prompt;
+  const { words, block, head } = picture;
+  const row = state.token ?? words.length - 1;
+  const weights = rowOf(unpackTensors(picture.tensors)[`blocks.${block}.pattern`], 0, row);
+  const chip = (word, pos) =>
+    chooser([word], { token: pos }, pos === row, {
+      class: `token shaded${pos > row ? " later" : weights[pos] > 0.6 ? " deep" : ""}`,
+      style: `--shade:${weights[pos].toFixed(2)}`,
+      "aria-label": pos > row ? word : `${word}, attention weight ${percent(weights[pos])}`,
+    });
+  return {
+    heading: "Looking up by content",
+    text: [
+      "How did it know that name? In the game, a query mostly asks for a position. In language, a " +
+        `query can ask for what a token says. ${prompt.does}`,
+    ],
+    task: "Pick a token. The shading shows what its query fetches.",
+    figure: [
+      tabs(
+        "Text",
+        "prompt",
+        gpt2.prompts.map(({ title }) => title),
+        state.prompt,
+        { token: null },
+      ),
+      group("Tokens of the text", "token-row text", ...words.map(chip)),
+      ...predictions(prompt, row),
+    ],
+    finding:
+      `Mute ${muting.heads} such heads, and the last prediction, \`${answer}\`, goes from ` +
+      `${percent(muting.intact)} to ${percent(muting.muted)}. Mute as many others at random, and it ` +
+      `averages ${percent(muting.control)}.`,
+    picture: { ...picture, parts: undefined, lane: row },
+    hint: `Head ${head} of block ${block}.`,
+  };
 }

@@ -2,8 +2,10 @@
 
 import { LEARNING_RATE, train } from "../model/trainer.js";
 import { untrained } from "../model/transformer.js";
+import { Game } from "../page/game.js";
 
 export class Learner {
+  game = new Game(); // the reader's against it
   learningRate = LEARNING_RATE;
   seed = 0;
 
@@ -38,7 +40,7 @@ export class Learner {
       .then(({ ending, step, loss, rates }) =>
         run.goesOn ? this.train() : { ending, steps: before + step, loss, ...rates },
       );
-    Object.assign(this, { run, ending: null, trainedAt: learningRate, hasTrained: true });
+    Object.assign(this, { run, ending: null, hasTrained: true });
     this.onChange();
     return run.ended;
   }
@@ -59,6 +61,7 @@ export class Learner {
     this.steps = before + step;
     this.model = { ...this.model, weights: model.weights };
     if (Number.isFinite(loss)) this.losses.push({ step: this.steps, loss });
+    if (this.steps === 0) this.firstRates = rates;
     Object.assign(this, { rates: rates ?? this.rates, ending });
     this.onChange();
   }

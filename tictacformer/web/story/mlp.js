@@ -1,119 +1,104 @@
-import { markNode } from "../board.js";
-import { box, group, span } from "../page/nodes.js";
-import { svgLabel } from "../picture/rows.js";
-import { chooser } from "./controls.js";
-import { captioned, predictionBoard, signed } from "./figures.js";
-import { withoutMlp } from "./why.js";
+import { smallBoardNode } from "../board.js";
+import { EXAMPLE } from "../page/game.js";
+import { box, tabs } from "../page/nodes.js";
+import { Pass } from "../page/pass.js";
+import { percent } from "../picture/numbers.js";
+import { SQUARES, TOKEN_NAMES } from "../rules.js";
+import { softmax } from "../tensor.js";
+import { captioned, predictionBoard, sidesOf, signed, table } from "./figures.js";
+
+const BLOCK = TOKEN_NAMES.indexOf("O2");
+const LATER = EXAMPLE.slice(1); // the moves that stay while X's first is moved about
+const FREE = SQUARES.filter((square) => !LATER.includes(square));
 
 export default {
   name: "MLP",
   title: "Neurons spot patterns",
   meets: ["mlp"],
-  holds: ({ config }) => config.mlp && config.activation === "relu",
-  state: { marks: [1, 0, 0], relu: true },
-
-  tell({ model, moves, tokens, seen, story: { neuron, trained }, state: { marks, relu } }) {
-    const sum = marks.reduce((total, mark, i) => total + mark * neuron.inputs[i], neuron.bias);
-    const output = relu ? Math.max(sum, 0) : sum;
-    const toggles = marks.map((mark, i) =>
-      chooser(mark ? [markNode(0, "")] : [], { marks: marks.with(i, 1 - mark) }, Boolean(mark), {
-        class: "",
-        "aria-label": `A mark on square ${neuron.line[i]}`,
-      }),
-    );
-    const terms = marks.map((mark, i) => mark * neuron.inputs[i]).join(" + ");
-    return {
-      text: [
-        `Next comes the *MLP*, a layer of ${model.config.mlp_width} *neurons* that works on each ` +
-          "row by itself. A neuron adds up numbers from the stream, each times a weight, plus a constant, its *bias*. Then " +
-          "its *ReLU* turns any total below zero into zero, so it stays silent until there is enough.",
-        "Here is one neuron from `by-hand`, a transformer whose weights were set without training.",
-      ],
-      task: "Place marks on its line until it fires. Then take its ReLU away.",
-      figure: [
-        box(
-          "neuron",
-          box(
-            "workings",
-            span("caption", `Your marks on squares ${neuron.line.join(", ")}`),
-            group("The neuron's line", "keypad", ...toggles),
-            span("sum", `${terms} − ${-neuron.bias} = ${signed(sum, 0)}`),
-            span("caption", `Its bias is ${signed(neuron.bias, 0)}`),
-          ),
-          response(neuron, sum, relu),
-        ),
-        box(
-          "spread",
-          span(
-            "",
-            `Its output, ${signed(output, 0)}, times a weight of ${neuron.outputWeight}, adds ` +
-              `${signed(output * neuron.outputWeight, 0)} to the logits of the line's squares`,
-          ),
-          chooser(["ReLU"], { relu: !relu }, relu),
-        ),
-      ],
-      finding: finding(marks, relu, trained),
-      after: [withAndWithout(model, moves, tokens, seen)],
-      hint: "Each speck under MLP is a neuron that fires.",
-      formula:
-        "neurons = ReLU(W₁ · stream + b₁)     ReLU(x) = max(x, 0)\nstream = stream + W₂ · neurons + b₂\n\n" +
-        "MLP is short for multi-layer perceptron.",
-      code: "MLP",
-    };
+  holds: ({ mlp, activation }) => mlp && activation === "relu",
+  state: { removed: 0, guess: null },
+  sections: [removeTheRelu, findItInTheModel],
+  program: {
+    functions: ["mlp"],
+    note:
+      "One `linear` gives every neuron's total. The second turns the neurons' outputs back into a " +
+      "vector, to be added to the stream. MLP is short for multi-layer perceptron.",
   },
 };
 
-function withAndWithout(model, moves, tokens, seen) {
-  const without = withoutMlp(model, tokens);
-  if (!without) return null;
-  return box(
-    "exhibit",
-    box(
-      "side-by-side",
-      captioned(
-        "Our model, with its MLP switched off",
-        predictionBoard(moves, without.last("logits")),
+function removeTheRelu({ page: { byHand }, story, state: { removed } }) {
+  const intact = new Pass(byHand, EXAMPLE);
+  const skipRelu = ({ values }) => values.set(intact.tensors["blocks.0.mlp_pre"].values);
+  const seen = removed ? new Pass(byHand, EXAMPLE, { "blocks.0.mlp_post": skipRelu }) : intact;
+  const rows = story.neurons.map(({ index, line }) => {
+    const marks = line.map((square) => Number(sidesOf(EXAMPLE)[square] === "X"));
+    const bias = byHand.weights["blocks.0.mlp.expand.bias"].values[index];
+    const [total, output] = ["pre", "post"].map((at) => seen.last(`blocks.0.mlp_${at}`)[index]);
+    return [line.join("-"), `${marks.join("+")}−${-bias} = ${signed(total, 0)}`, signed(output, 0)];
+  });
+  const [before, after] = [intact, seen].map(({ logits }) => percent(softmax(logits)[BLOCK]));
+  return {
+    text: [
+      "Next comes the *MLP*, a layer of *neurons* that works on each token by itself. A neuron takes " +
+        "a dot product of the stream with its own weights, and adds a *bias*. Its *ReLU* then turns " +
+        "anything below zero into zero.",
+      "In `by-hand`, a neuron counts X's marks in one line, less 1, and raises that line's squares.",
+    ],
+    task: "Will it still block without the ReLU? Guess, and take it away.",
+    figure: [
+      tabs("ReLU", "removed", ["With it", "Without it"], removed),
+      box(
+        "spread",
+        table("Three of its neurons", [["line", "total", "output"], ...rows]),
+        predictionBoard("Its prediction", seen),
       ),
-      captioned("With its MLP", predictionBoard(moves, seen.last("logits"))),
-    ),
-  );
+    ],
+    finding: removed
+      ? `\`O2\` falls from ${before} to ${after}. Now an empty line counts too, and each mark adds the ` +
+        "same whatever the others do. A pair is no longer special."
+      : "With its ReLU, a neuron fires only for one mark AND another. That is what the MLP adds: it " +
+        "combines facts, where attention only gathers them.",
+    seen,
+    hint: "Each speck under MLP is a neuron that fires.",
+  };
 }
 
-/** The neuron's output against the number of marks, with a dot where it stands now. */
-function response({ bias }, sum, relu) {
-  const output = (total) => (relu ? Math.max(total, 0) : total);
-  const at = (total) => [34 + 44 * (total - bias), 76 - 30 * output(total)];
-  const counts = [0, 1, 2, 3];
-  const [x, y] = at(sum);
-  return [
-    "svg",
-    {
-      class: "plot response",
-      viewBox: "0 0 180 146",
-      role: "img",
-      "aria-label": `Output ${output(sum)}`,
-    },
-    ["path", { class: "axis", d: "M26 76H174" }],
-    ...[-1, 0, 1, 2].map((value) => svgLabel("end", signed(value, 0), 18, 76 - 30 * value)),
-    ...counts.map((count) => svgLabel("middle", String(count), 34 + 44 * count, 122)),
-    svgLabel("middle", "marks in the line", 100, 138),
-    svgLabel("", "output", 28, 14),
-    ["path", { class: "curve", d: `M${counts.map((count) => at(count + bias)).join("L")}` }],
-    ["circle", { class: "now", cx: x, cy: y, r: 7 }],
-  ];
-}
-
-function finding(marks, relu, trained) {
-  if (!relu) {
-    return (
-      "Without the ReLU each mark adds the same, whatever the others do. The neuron can count, " +
-      "but it can no longer tell a pair from two marks that have nothing to do with each other."
+function findItInTheModel({ page: { byHand, narrator }, story, state: { guess } }) {
+  if (!story.trained) return null;
+  const { index, correlation } = story.fitted.neuron;
+  const board = (caption, model, neuron) => {
+    const output = (first) => new Pass(model, [first, ...LATER]).last("blocks.0.mlp_post")[neuron];
+    const outputs = guess === null ? [] : FREE.map((square) => [square, output(square)]);
+    const most = Math.max(...outputs.map(([, amount]) => amount)) || 1;
+    const texts = Object.fromEntries(
+      outputs.map(([square, amount]) => [square, amount.toFixed(1)]),
     );
-  }
-  if (marks.filter(Boolean).length < 2) return null;
-  return (
-    "It fires for one mark AND another, and so raises the square that blocks them. That is what " +
-    "the MLP adds: it combines facts, where attention only gathers them." +
-    (trained ? " A trained model spreads such a rule over many neurons." : "")
-  );
+    const amounts = Object.fromEntries(outputs.map(([square, amount]) => [square, amount / most]));
+    const marks = sidesOf(EXAMPLE).map((side, square) => LATER.includes(square) && { side });
+    const label = `${caption}: ${Object.entries(texts).map(([s, text]) => `square ${s} ${text}`)}`;
+    return captioned(caption, smallBoardNode({ label, marks, amounts, texts }));
+  };
+  return {
+    heading: "Training finds such neurons too",
+    text: [
+      `Our model has ${narrator.config.mlp_width} neurons. We searched them for the one most like ` +
+        `the hand-set neuron for line 0-1-2, and found number ${index}. Keep \`O4\` and \`X1\`, and ` +
+        "move X's first mark about. Each square will show the neuron's output with that mark there.",
+    ],
+    task: "Guess a square where both neurons fire.",
+    figure: [
+      tabs("Square", "guess", FREE.map(String), guess),
+      box(
+        "side-by-side",
+        board("Set by hand", byHand, story.neurons[0].index),
+        board(`Trained neuron ${index}`, narrator, index),
+      ),
+    ],
+    finding:
+      guess !== null &&
+      "Squares 0 and 2 make a pair with `X1`. Over many games the two neurons have a correlation of " +
+        `${signed(correlation, 2)}, where 1 is a perfect match. Trained neurons are seldom so ` +
+        "tidy: one rule is spread over many, and one neuron serves several rules.",
+    hint: "Each speck under MLP is a neuron that fires.",
+  };
 }

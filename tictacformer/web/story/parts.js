@@ -1,103 +1,95 @@
-import { box, span } from "../page/nodes.js";
+import { box, span, tabs } from "../page/nodes.js";
 import { Pass } from "../page/pass.js";
-import { percent } from "../picture/numbers.js";
-import { parseGame, TOKEN_NAMES, verdictOf } from "../rules.js";
-import { argmax, softmax } from "../tensor.js";
-import { tabs } from "./controls.js";
-import { barRows, captioned, predictionBoard } from "./figures.js";
+import { parseGame, TOKEN_NAMES, tokenOf, verdictOf } from "../rules.js";
+import { topIndices } from "../tensor.js";
+import { barRows, listed, predictionBoard } from "./figures.js";
 
-const PARTS = {
-  positions: { label: "Positions", part: "position" },
-  mlp: { label: "MLP", part: "mlp" },
-  mask: { label: "Causal mask", part: "attention" },
-  residual: { label: "Stream", part: "residual" },
+const RECIPES = {
+  solver: "Taught by the solver, a perfect player",
+  imitation: "Taught the next move of imperfect games (imitation)",
 };
-
-const mistakes = (rate) => Math.round(1000 * rate);
+const PARTS = {
+  "no-pos": {
+    label: "Positions",
+    part: "position",
+    lesson: "Without positions, it cannot tell which marks will fade next, or which already have.",
+  },
+  "no-causal": {
+    label: "Mask",
+    part: "attention",
+    lesson:
+      "Without the mask, a model that is taught the next move can copy it from the row below: see " +
+      "the red ribbons. In a real game there is no row below. The solver's answer is not in the " +
+      "input, so that recipe leaves nothing to copy.",
+  },
+  "no-MLP": {
+    label: "MLP",
+    part: "mlp",
+    lesson: "Attention still gathers marks, but no neuron is left to notice that two are in line.",
+  },
+  "no-res": {
+    label: "Stream",
+    part: "residual",
+    lesson:
+      "With one round of attention and MLP, little is lost. The stream matters in a deep model, " +
+      "where each part would overwrite what the earlier ones found.",
+  },
+};
 
 export default {
   name: "Parts",
   title: "Take a part away",
-  holds: (model, story) => story.ablations.length > 0,
+  holds: (_, story) => story.ablations.length > 0,
+  ownsExample: true,
   state: { chosen: 0 },
-  ownGame: ({ story, state }) => parseGame(story.ablations[state.chosen].game),
-  onChoice: ({ story, state, game }) => game.setUp(parseGame(story.ablations[state.chosen].game)),
-  opponent: ({ page, story, state }) => page.find(story.ablations[state.chosen].lacking.name),
-
-  tell({ page, model, moves, tokens, seen, state, story }) {
-    const ablation = story.ablations[state.chosen];
-    const { key, whole, lacking } = ablation;
-    const { legal, safe } = verdictOf(page.contents.outcomes, moves);
-    const board = (caption, logits) => {
-      const top = argmax(logits);
-      const square = top - 9 * (moves.length % 2);
-      const verdict = safe.includes(square)
-        ? "sound"
-        : legal.includes(square)
-          ? "a mistake"
-          : "illegal";
-      return captioned(
-        caption,
-        predictionBoard(moves, logits),
-        `It wants ${TOKEN_NAMES[top]} (${percent(softmax(logits)[top])}): ${verdict}`,
-      );
-    };
-    const rate = (label, { errors }, css) => ({
-      label,
-      fraction: errors,
-      text: String(mistakes(errors)),
-      css,
-    });
-    return {
-      text: [
-        "The surest way to learn what a part is for is to train a model without it, and see what breaks.",
-        "You have yet to meet one part. In training, every row predicts its next token at once, so the answer " +
-          "stands just one row below. The *causal mask* stops attention from looking there.",
-      ],
-      task: "Guess which part it will miss most. Then take each one away.",
-      figure: [
-        tabs(
-          "The part to take away",
-          "chosen",
-          story.ablations.map((each) => PARTS[each.key].label),
-          state.chosen,
-        ),
-        box(
-          "side-by-side",
-          board("With it", new Pass(page.find(whole.name), tokens).last("logits")),
-          board("Without it", seen.last("logits")),
-        ),
-        span("caption", "Mistakes on 1,000 boards where one is possible"),
-        barRows([rate("With it", whole), rate("Without it", lacking, "mistake")]),
-      ],
-      finding: finding(ablation, seen, tokens),
-      picture: { part: PARTS[key].part },
-      formula:
-        `The bars compare ${whole.name} with ${model.name}. Each is the mean of ${ablation.seeds} runs, ` +
-        "trained alike. A mistake is a move that throws away a win or a draw, or an illegal one.",
-      formulaName: "How this was measured",
-    };
-  },
+  sections: [compareWithout],
 };
 
-function finding({ key, mainTrial: [deepWith, deepWithout] }, seen, tokens) {
-  if (key === "positions")
-    return "It cannot tell which marks will fade next, or which already have.";
-  if (key === "mlp") {
-    return "Attention still gathers the marks, but no neuron is left to notice that two of them are in line.";
-  }
-  if (key === "residual") {
-    return (
-      "This model has one *block* of attention and MLP, and barely misses it. Stack four blocks, and " +
-      `the signal gets lost on the way: ${mistakes(deepWithout)} mistakes without the stream, against ${mistakes(deepWith)}.`
+function compareWithout({ page, state: { chosen }, story }) {
+  const ablation = story.ablations[chosen];
+  const { part, lesson } = PARTS[ablation.name];
+  const moves = parseGame(ablation.game);
+  const [whole, seen] = ablation.pair.map((name) => new Pass(page.find(name), moves));
+  const safe = verdictOf(page.contents.outcomes, moves).safe.map((s) => tokenOf(s, moves.length));
+  const board = (pass) => {
+    const top = topIndices(pass.logits);
+    const verdict = top.every((token) => safe.includes(token)) ? "sound" : "a mistake";
+    return predictionBoard(
+      pass.model.name,
+      pass,
+      `${listed(top.map((t) => TOKEN_NAMES[t]))}: ${verdict}`,
     );
-  }
-  const ahead = tokens.slice(1).map((_, row) => seen.row("blocks.0.pattern", 0, row)[row + 1]);
-  const cheat = ahead.length
-    ? ` Here ${percent(ahead.reduce((sum, weight) => sum + weight) / ahead.length)} of their attention goes there.`
-    : "";
-  return (
-    `This pair learned by imitating imperfect games, so both make more mistakes. The one without a mask cheats. See the red ribbons: the earlier rows copy the answer from the row below.${cheat} ` +
-    "But in a real game the last row has no row below it."
-  );
+  };
+  const bar = ({ safe: rate, text, further }, index) => [
+    (index ? "Without it" : "With it") + (further ? " †" : ""),
+    rate,
+    text,
+  ];
+  const bars = Object.entries(RECIPES).flatMap(([recipe, caption]) => [
+    span("caption", caption),
+    barRows(ablation[recipe].map(bar)),
+  ]);
+  return {
+    text: [
+      "To learn what a part is for, train a model without it. Each bar is a model's *safe rate*: how " +
+        "often it keeps a win or a draw, where it could lose one. The whole model is `1-head`.",
+      "One part is new. In training, every row predicts at once, and its next token stands just " +
+        "below. The *causal mask* stops attention from looking there.",
+    ],
+    task: "Guess which part it will miss most. Then take each one away.",
+    figure: [
+      tabs(
+        "Without",
+        "chosen",
+        story.ablations.map(({ name }) => PARTS[name].label),
+        chosen,
+      ),
+      ...bars,
+      box("side-by-side small", board(whole), board(seen)),
+    ],
+    finding: lesson,
+    more: ["† This model was then trained further. Compare at equal training", ablation.study],
+    seen,
+    picture: { part },
+  };
 }

@@ -1,94 +1,89 @@
 import { smallBoardNode } from "../board.js";
-import { positionTable } from "../model/transformer.js";
-import { box, span } from "../page/nodes.js";
+import { box, span, tabs } from "../page/nodes.js";
 import { percent } from "../picture/numbers.js";
-import { SQUARES } from "../rules.js";
-import { largestOf } from "../tensor.js";
-import { tabs } from "./controls.js";
-import { captioned, sidesOf, strip } from "./figures.js";
-import { readBoard } from "./readers.js";
+import { sideOf, SQUARES } from "../rules.js";
+import { argmax, largestOf } from "../tensor.js";
+import { captioned, linear, sidesOf, strip } from "./figures.js";
 
-const STAGES = {
-  position: { tab: "At the start", adds: "embedding" },
-  attention: { tab: "After attention", adds: "+ attention" },
-  mlp: { tab: "At the end", adds: "+ the next part (MLP)" },
-};
+const STAGES = [
+  { part: "position", tab: "the start", adds: "the token's vector" },
+  { part: "attention", tab: "attention", adds: "+ attention" },
+  { part: "mlp", tab: "the MLP", adds: "+ the next part, the MLP" },
+];
 
 export default {
   name: "Stream",
   title: "Each part adds to a running total",
   meets: ["residual"],
-  holds: ({ config }) => config.residual && config.norm !== "after",
+  holds: ({ residual, norm }) => residual && norm !== "after",
+  followsGame: true,
   state: { stop: 0 },
-
-  tell({ model, moves, tokens, seen, state: { stop }, story }) {
-    const stages = story.fitted.stream;
-    const { tensor, part, probe } = stages[stop];
-    const totals = stages.map((stage) => seen.last(stage.tensor));
-    const limit = largestOf(totals[stop]);
-    const ledger = stages.flatMap((stage, index) => {
-      const added = totals[index].map((value, i) => value - (totals[index - 1]?.[i] ?? 0));
-      const css = index > stop ? "caption" : "";
-      const label = STAGES[stage.part].adds + (!index && positionTable(model) ? " + position" : "");
-      return [span(css, label), index > stop ? span("cells to-come") : strip(label, added, limit)];
-    });
-
-    const [real, read] = [sidesOf(moves), readBoard(probe, seen.last(tensor), moves)];
-    const board = (caption, sides) => {
-      const spoken = sides.flatMap((side, square) => (side ? side + square : [])).join(" ");
-      const marks = sides.map((side) => side && { side, state: "" });
-      const wrong = SQUARES.filter((square) => sides[square] !== real[square]);
-      return captioned(
-        caption,
-        smallBoardNode({ label: `${caption}: ${spoken || "empty"}`, marks, wrong }),
-      );
-    };
-
-    return {
-      text: [
-        "What the heads fetch does not replace the token's vector. It is added to it. This running " +
-          "total is the *residual stream*, the band along each row of the picture.",
-        "What does it hold? We fitted a *probe*, a very simple reader, which sees only the last " +
-          "token's stream and tries to draw the board from it.",
-      ],
-      task: "Step along the stream, and see where the board appears.",
-      figure: [
-        tabs(
-          "Along the stream",
-          "stop",
-          stages.map((stage) => STAGES[stage.part].tab),
-          stop,
-        ),
-        box(
-          "strips ledger",
-          ...ledger,
-          span("total", "= the stream"),
-          span("total", strip("The stream", totals[stop], limit)),
-        ),
-        box("side-by-side", board("The real board", real), board("What the probe reads", read)),
-      ],
-      finding: finding(stages[stop], moves.length < 3 && String(read) !== String(real)),
-      hint: "The band along each row is its stream, and each ⊕ adds to it.",
-      picture: { lane: tokens.length - 1, part },
-      alsoMet: part,
-      formula:
-        "stream = stream + attention(stream)\nstream = stream + mlp(stream)\n\n" +
-        "LayerNorm brings the copy that each part reads to a standard size.",
-      code: "Block",
-    };
+  sections: [probeTheStream],
+  program: {
+    functions: ["layer_norm"],
+    note:
+      "A running total can grow large. So each part reads a copy that *LayerNorm* has brought to a " +
+      "standard size: subtract the mean, divide by the spread, and then scale and shift by weights.",
   },
 };
 
-function finding({ part, accuracy, control }, misreadsAnOpening) {
-  const measured = `Over many games, the probe gets ${percent(accuracy)} of the squares right here`;
-  if (part === "position") return `${measured}. So far, a token knows only its own move.`;
-  const holds = part === "attention" && accuracy > Math.max(0.9, control + 0.05);
-  return (
-    `${measured}, against ${percent(control)} in a model with random weights.` +
-    (holds ? " The model was never shown a board, yet it has put one together." : "") +
-    (part === "mlp"
-      ? " The MLP, which you meet next, has added its verdict on the moves, and that can cover the board."
-      : "") +
-    (misreadsAnOpening ? " It was fitted to fuller boards than this one, so play on." : "")
+function probeTheStream({ seen, state: { stop }, story }) {
+  const probes = story.fitted.stream;
+  const { bySide, accuracy, control } = probes[stop];
+  const totals = probes.map(({ tensor }) => seen.last(tensor));
+  const limit = largestOf(totals[stop]);
+  const ledger = totals.flatMap((total, index) => {
+    const { adds } = STAGES[index];
+    const added = total.map((value, i) => value - (totals[index - 1]?.[i] ?? 0));
+    return [span("", adds), index > stop ? span("cells to-come") : strip(adds, added, limit)];
+  });
+
+  // The probe's classes are empty, the opponent's, and the mover's.
+  const owners = [null, sideOf(seen.moves.length + 1), sideOf(seen.moves.length)];
+  const { weight, bias } = bySide[owners[2]];
+  const real = sidesOf(seen.moves);
+  const read = SQUARES.map(
+    (s) => owners[argmax(linear({ weight: weight[s], bias: bias[s] }, totals[stop]))],
   );
+  const board = (caption, sides) => {
+    const spoken = sides.flatMap((side, square) => (side ? side + square : [])).join(" ");
+    const marks = sides.map((side) => side && { side, state: "" });
+    const wrong = SQUARES.filter((square) => sides[square] !== real[square]);
+    return captioned(
+      caption,
+      smallBoardNode({ label: `${caption}: ${spoken || "empty"}`, marks, wrong }),
+    );
+  };
+  const holdsBoard = accuracy > Math.max(0.9, control + 0.05);
+  return {
+    text: [
+      "What the heads fetch does not replace the token's vector. It is added to it. This running " +
+        "total is the *residual stream*.",
+      "What does it hold? We fitted a *probe*: one table of weights, which sees only the last " +
+        "token's stream and tries to draw the board from it.",
+    ],
+    task: "Guess where the board appears, and step along the stream.",
+    figure: [
+      tabs(
+        "Just after",
+        "stop",
+        probes.map((_, index) => STAGES[index].tab),
+        stop,
+      ),
+      box(
+        "strips",
+        ...ledger,
+        span("total", "= the stream"),
+        strip("The stream", totals[stop], limit),
+      ),
+      box("side-by-side small", board("The real board", real), board("What the probe reads", read)),
+    ],
+    finding:
+      `Over many games, the probe gets ${percent(accuracy)} of the squares right here, against ` +
+      `${percent(control)} in a model with random weights. ` +
+      (stop === 0 ? "So far, a token knows only its own move." : "") +
+      (holdsBoard ? "The model was never shown a board, yet it has put one together." : ""),
+    hint: "The band along each row is its stream, and each ⊕ adds to it.",
+    picture: { lane: seen.end, part: STAGES[stop].part, ...(stop === 2 && { parts: undefined }) },
+  };
 }
