@@ -1,4 +1,4 @@
-"""Stopped runs, and the batches of a config."""
+"""Stopped runs."""
 
 from pathlib import Path
 from unittest.mock import patch
@@ -25,8 +25,3 @@ def stop_at(step, config, folder, **options):
     with patch.object(Checkpointer, "save", save):
         train(config, folder, **{"device": "cpu", "progress": False, **options})
     return run
-
-
-def batches_of(config, steps):
-    data = GameBatches(config, GameSource(config), untrained(config.model_config()))
-    return data.batches(range(steps), np.random.default_rng(0))

@@ -1,13 +1,19 @@
 import numpy as np
 import pytest
+import torch
 from support import LONG_GAME
 
-from tictacformer import TOKEN_NAMES, encode, format_game, generate_games, parse_game, solve
+from tictacformer import TOKEN_NAMES, FadingGame, encode, format_game, generate_games, parse_game, solve
+from tictacformer.data.batches import ImitationData, SolverData
+from tictacformer.data.generator import met_by_a_perfect_player, steered_games
+from tictacformer.model.config import START
 from tictacformer.data.histories import games_reaching
-from tictacformer.data.labels import held_out
-from tictacformer.data.tokenizer import encode_batch
+from tictacformer.data.labels import held_out, positions_in, token_labels
+from tictacformer.data.tokenizer import encode_batch, token_of
 from tictacformer.solvers.positions import SYMMETRIES, all_positions
 from tictacformer.solvers.retrograde import solution
+
+EVERY_BOARD = all_positions().legal.any(1)
 
 
 def test_tokens_and_the_sliding_context():
@@ -51,16 +57,70 @@ def test_the_opening_is_more_often_random_than_the_rest():
     assert random == pytest.approx([0.48, 0.48, 0.3], abs=0.02)
 
 
-def test_an_example_shows_what_a_model_would_see_in_play():
-    games = generate_games(60)
-    examples = games.examples(games.turns)
-    moments = [(games[i], ply) for i in range(60) for ply in range(games.lengths[i])]
-    assert len(moments) == len(examples.pos)
-    for row, (game, ply) in enumerate(moments):
-        context, pos = examples.contexts[row], examples.pos[row]
-        assert context[: pos + 1].tolist() == encode(game.after(ply))
-        assert examples.next_tokens[row] % 9 == game.moves[ply]
-        assert examples.positions[row] == all_positions().number_of(game.after(ply))
+def test_a_steered_game_is_as_likely_as_the_product_of_its_boards_weights():
+    table = all_positions()
+    weights = np.ones(len(table))
+    weights[table.number_of(parse_game("X4"))] = 3
+    weights[table.number_of(parse_game("X0 O1"))] = 9
+    games = steered_games(40_000, 2, weights, np.random.default_rng(0))
+    first, second = games.tokens.reshape(-1, 3)[:, 1:].T
+    total = 3 * 8 + (9 + 7) + 7 * 8
+    found = [(first == 4).mean(), (first == 0).mean(), ((first == 0) & (second == 10)).mean()]
+    assert found == pytest.approx([24 / total, 16 / total, 9 / total], abs=0.01)
+    assert met_by_a_perfect_player().sum() == 8_378
+
+
+def test_the_solver_s_batch_ranks_every_move_wherever_the_context_shows_the_board():
+    batch = SolverData(None, EVERY_BOARD).draw(60, np.random.default_rng(0))
+    is_late = batch.contexts[:, 0] != START
+    assert 10 < is_late.sum() < 40
+    assert batch.mask.equal(~is_late[:, None] | (torch.arange(16) >= 5))
+    for tokens, ranks in zip(batch.contexts[~is_late], batch.targets[~is_late], strict=True):
+        for pos in range(16):
+            game = FadingGame(tuple((tokens[1 : pos + 1] % 9).tolist()))
+            expected = np.zeros(20)
+            for squares in (game.legal_moves, solve(game).safe, solve(game).best):
+                expected[[token_of(game.to_move, square) for square in squares]] += 1
+            assert ranks[pos].tolist() == expected.tolist()
+
+
+def test_games_are_steered_to_the_boards_with_a_high_loss_and_no_board_is_forgotten():
+    data, rng = SolverData(None, EVERY_BOARD), np.random.default_rng(0)
+    hard, easy = all_positions().unfinished[1::10], np.ones(len(EVERY_BOARD), bool)
+    easy[hard] = False
+    data.error[:] = 0
+    fractions = []
+    for _ in range(4):
+        batch = data.draw(10_000, rng)
+        is_easy = easy[positions_in(batch.contexts.numpy())]
+        data.steer(batch, torch.from_numpy(np.where(is_easy, 0.0, 5.0)))
+        fractions.append(is_easy[batch.mask].mean())
+    assert fractions[0] > 0.85 and 0.3 < fractions[-1] < 0.7
+
+
+def test_imitation_s_targets_are_the_next_moves_with_the_generator_s_odds_of_winning():
+    batch = ImitationData(None, EVERY_BOARD).draw(20_000, np.random.default_rng(0))
+    contexts, targets, mask = (t.numpy() for t in (batch.contexts, batch.targets, batch.mask))
+    assert (targets[:, :-1] == contexts[:, 1:]).all()
+    boards, table = positions_in(contexts), all_positions()
+    assert token_labels().legal[boards, targets][mask].all()
+
+    def wins(boards, tokens):
+        return 1 - EVERY_BOARD[table.children[boards, tokens % 9]].mean()
+
+    games = generate_games(20_000, seed=1)
+    plies = games.turns - games.starts[games.starts.searchsorted(games.turns, "right") - 1]
+    for rows, turns in ((contexts[:, 0] == START, plies < 16), (contexts[:, 0] != START, plies > 10)):
+        turns, counted = games.turns[turns], mask & rows[:, None]
+        played = wins(games.positions[turns], games.tokens[turns + 1])
+        assert wins(boards[counted], targets[counted]) == pytest.approx(played, rel=0.15)
+
+
+@pytest.mark.parametrize("kind", [SolverData, ImitationData])
+def test_a_held_out_board_has_no_target(kind):
+    unseen = held_out(0.5, 4)
+    batch = kind(None, EVERY_BOARD & ~unseen).draw(500, np.random.default_rng(0))
+    assert batch.mask.any() and not unseen[positions_in(batch.contexts.numpy())[batch.mask]].any()
 
 
 @pytest.mark.parametrize("min_moves", [0, 11, 16])

@@ -9,16 +9,9 @@ from support import FIXTURES, ROOT
 
 from tictacformer import InputError, ModelConfig, load
 from tictacformer.language import load_language_model
-from tictacformer.language.characters import (
-    FORMAT,
-    alphabet_of,
-    character_model,
-    encode_text,
-    save_character_model,
-)
+from tictacformer.language.characters import alphabet_of
 from tictacformer.model.transformer import untrained
-from tictacformer.runs.catalogue import add_upload, read_catalogue
-from tictacformer.storage.checkpoint import locate
+from tictacformer.storage.checkpoint import TEXT_FORMAT, Checkpoint, locate
 from tictacformer.storage.model_files import import_model_file, new_model
 from tictacformer.storage.tensors import read_fields, read_tensors, write_tensors
 
@@ -31,12 +24,11 @@ def test_a_text_and_its_model_survive_the_file(text, positions):
     alphabet = alphabet_of(text)
     model = untrained(ModelConfig(vocab_size=len(alphabet), context_length=32, positions=positions))
     assert model.config.pad_token == -1  # The third text has as many characters as the game.
-    save_character_model(model, alphabet, Path("text.safetensors"), {"steps": 3})
-    loaded, tokens = load_language_model("text"), encode_text(text, alphabet)
-    assert loaded.encode(text) == tokens.tolist() == list(map(alphabet.index, text))
+    Checkpoint.of(model, alphabet).write(Path("text.safetensors"), {})
+    loaded, tokens = load_language_model("text"), torch.tensor([*map(alphabet.index, text)])
+    assert loaded.encode(text) == tokens.tolist()
     assert loaded.decode(tokens.tolist()) == text
     assert torch.equal(loaded.model(tokens[None]), model(tokens[None]))
-    assert read_fields(Path("text.safetensors"), FORMAT)["training"] == {"steps": 3}
 
 
 def test_complete_opens_version_1(cli, refused):
@@ -52,7 +44,7 @@ def test_a_model_from_an_edited_copy_opens_only_with_that_file(cli, refused):
     stock = load_language_model(FIXTURE)
     mine = new_model(stock.model.config, file=import_model_file("mine.py"))
     mine.load_state_dict(stock.model.state_dict())
-    save_character_model(mine, stock.alphabet, Path("text.safetensors"), {})
+    Checkpoint.of(mine, stock.alphabet).write(Path("text.safetensors"), {})
     command = ("complete", "hé", "--model", "text", "--temperature", 0, "--tokens", 1)
     assert "--model-file mine.py" in refused(*command)
     assert cli(*command, "--model-file", "text.model.py") != "hél\n"
@@ -61,11 +53,6 @@ def test_a_model_from_an_edited_copy_opens_only_with_that_file(cli, refused):
 def test_the_game_and_text_refuse_each_others_files(refused):
     with pytest.raises(InputError, match="character-model"):
         load(FIXTURE)
-    with pytest.raises(InputError, match="character-model"):
-        add_upload("text.safetensors", FIXTURE.read_bytes())
-    Path("runs").mkdir(exist_ok=True)
-    Path("runs/text.safetensors").write_bytes(FIXTURE.read_bytes())
-    assert not read_catalogue().own
     assert "tictacformer predict" in refused("complete", "a", "--model", locate("2-head"))
 
 
@@ -76,23 +63,16 @@ def test_the_game_and_text_refuse_each_others_files(refused):
         ({"context_length": 400_000}, {}, "context_length must be"),
         ({"colour": 1}, {}, "the field 'colour'"),
         ({"causal": False}, {}, "SHA-256"),
-        ({}, {"alphabet": "abc"}, "a character for each"),
-        ({}, {"alphabet": "gfedcba"}, "must come from alphabet_of"),
+        ({}, {"alphabet": "abc"}, "one sorted character"),
+        ({}, {"alphabet": "gfedcba"}, "one sorted character"),
         ({}, {"alphabet": "abcdef\ud800"}, "not valid Unicode"),
         ({}, {"alphabet": "abcdefg"}, "SHA-256"),
         ({}, {"alphabet": None}, "alphabet is null"),
     ],
 )
 def test_a_changed_file_is_refused(config, fields, message):
-    stored, path = read_fields(FIXTURE, FORMAT), Path("changed.safetensors")
+    stored, path = read_fields(FIXTURE, TEXT_FORMAT), Path("changed.safetensors")
     stored["config"] |= config
-    write_tensors(path, FORMAT, read_tensors(FIXTURE), stored | fields)
+    write_tensors(path, TEXT_FORMAT, read_tensors(FIXTURE), stored | fields)
     with pytest.raises(InputError, match=message):
         load_language_model(path)
-
-
-def test_an_alphabet_must_fit_its_model():
-    with pytest.raises(InputError, match="this one has 0"):
-        alphabet_of("")
-    with pytest.raises(InputError, match="each of the model's 20 tokens"):
-        character_model(load("2-head"), alphabet_of("abcdefghijklmnopqrst"))

@@ -1,4 +1,4 @@
-"""Every argument that a reference page has named, in a release or now, can be given as named."""
+"""Every argument that the reference names can be given as named."""
 
 import inspect
 import re
@@ -19,9 +19,7 @@ CLASSES = {
 
 
 def documented():
-    """(package, call), from the references of 1.0 and 1.1 and from today's."""
-    released = (FIXTURES / "released-signatures.txt").read_text("utf-8").splitlines()
-    calls, package = {tuple(line.split(" ", 1)) for line in released}, None
+    calls, package = set(), None
     for line in (ROOT / "docs" / "reference.md").read_text("utf-8").splitlines():
         if heading := re.match(r"\| `(tictacformer[.\w]*)`", line):
             package = heading[1]

@@ -113,13 +113,11 @@ def test_a_model_of_your_own_ends_on_the_device_that_it_came_from(gpu, home, awa
 @pytest.mark.parametrize(
     ("recipe", "shape"), [("solver", {}), ("imitation", {"depth": 2, "positions": "rotary"})]
 )
-def test_the_steps_of_an_interval_never_wait_for_the_gpu(monkeypatch, recipe, shape):
-    """This one always takes the imitation, which can count."""
-    waits, usual = [], Soap.step
-    with imitated_gpu.imitated_gpu() as kernels:
-        monkeypatch.setattr(Soap, "step", lambda self: waits.append(kernels.waits) or usual(self))
-        train(replace(TINY, recipe=recipe, steps=3, **shape), device="cuda")
-    assert (len(waits), len(set(waits)), kernels.launched > 1000) == (3, 1, True)
+def test_the_gpu_takes_the_same_steps_as_the_cpu(gpu, recipe, shape):
+    config = replace(TINY, recipe=recipe, optimiser="sgd", learning_rate=1, steps=5, **shape)
+    here, there = (load(train(config, name=str(d), device=d)).embed.weight for d in (CPU, gpu))
+    assert (here - there).abs().max() < 1e-4
+    assert (here - untrained(config.model_config()).embed.weight).abs().max() > 1e-2
 
 
 def test_a_text_trains_on_the_gpu(gpu):
@@ -171,8 +169,7 @@ def test_loading_and_training_ignore_cuda_as_the_default_device(gpu):
 
 
 def test_spawned_workers_train_on_the_gpu(gpu, cli, monkeypatch):
-    monkeypatch.setattr("tictacformer.training.launch.cores", lambda: 2)
-    monkeypatch.setattr("tictacformer.cli.train._closing_line", str)
+    monkeypatch.setattr("tictacformer.training.sweep.cores", lambda: 2)
     monkeypatch.setattr(workers, "cores", lambda: 1)
     if imitated_gpu.IS_NEEDED:
         monkeypatch.setattr(workers, "_start", imitated_gpu.start_worker)

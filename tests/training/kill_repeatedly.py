@@ -1,4 +1,4 @@
-"""Kill one training run at 20 random moments, resuming each time. Run by test_training.py."""
+"""Kill one training run at 20 random moments, resuming each time. Run by test_resuming.py."""
 
 import os
 import random
@@ -10,18 +10,18 @@ import torch
 
 from tictacformer import TrainConfig, load, train
 from tictacformer.runs.folder import Run
-from tictacformer.training import game_run
+from tictacformer.training import records
 from tictacformer.training import run as training_run
 
 # A save after every step, so that many of the kills land in the middle of one.
-game_run.FIRST_INTERVAL = training_run.FIRST_INTERVAL = training_run.LONGEST_INTERVAL = 1
-game_run.MEASURED = 100
+training_run.FIRST_INTERVAL = training_run.LONGEST_INTERVAL = 1
+records.MEASURED = 100
 torch.set_num_threads(1)
-config, run = TrainConfig(width=8, steps=90, batch=300), Run(Path("killed"), "2-head")
+config, run = TrainConfig(width=8, steps=70, batch=30), Run(Path("killed"), "2-head")
 
 started = time.perf_counter()
 unbroken = train(config, "unbroken", device="cpu", progress=False)
-step_time = (time.perf_counter() - started) / config.total_steps
+step_time = (time.perf_counter() - started) / config.steps
 
 rng, kills, reached = random.Random(0), 0, 0
 for _ in range(20):

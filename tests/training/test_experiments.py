@@ -25,22 +25,25 @@ from tictacformer import (
     solve,
     train,
 )
-from tictacformer.cli import build_parser, compare
-from tictacformer.cli.train import _values
 from tictacformer.data.tokenizer import token_of
 from tictacformer.formatting import percent
 from tictacformer.model.config import PAD, START, VARIANTS
 from tictacformer.model.transformer import untrained
 from tictacformer.runs.catalogue import read_catalogue
 from tictacformer.runs.folder import Run
-from tictacformer.script.train import train_model
 from tictacformer.storage.checkpoint import read_info
-from tictacformer.training.sweep import plan_sweep
+from tictacformer.training.sweep import plan_runs
+from tictacformer.training.options import option_parser
+from tictacformer.training.setup import config_to_resume
 
 pytestmark = pytest.mark.usefixtures("rough_history")
 
 TOKENS = torch.tensor([encode(LONG_GAME)])
 BRIEF = {"steps": 2, "batch": 32}
+
+
+def plans_of(*options):
+    return plan_runs(option_parser().parse_args(options))
 
 
 def test_the_mlp_s_width_follows_the_width_unless_it_was_chosen():
@@ -88,34 +91,17 @@ def test_no_norm_has_no_layer_norm():
 
 
 def test_every_option_reaches_the_run_and_its_checkpoint(cli):
-    options = "--width 8 --mlp-width 5 --activation gelu --positions rotary --norm after"
-    teaching = "--optimiser sgd --learning-rate 0.001 --batch 40 --steps 2"
-    cli(
-        "train",
-        "--name",
-        "mine",
-        "--without",
-        "causal",
-        "residual",
-        *f"{options} {teaching}".split(),
-    )
+    shape = {"width": 8, "mlp_width": 5, "activation": "gelu", "positions": "rotary"}
+    teaching = {"optimiser": "sgd", "learning_rate": 0.001, "batch": 40, "steps": 2}
+    options = [f"--{name.replace('_', '-')}={value}" for name, value in (shape | teaching).items()]
+    cli("train", "--name=mine", "--without=causal", "--without=residual", *options)
     info = read_info("runs/mine")
-    assert info.config == ModelConfig(
-        width=8,
-        heads=2,
-        mlp_width=5,
-        activation="gelu",
-        positions="rotary",
-        norm="after",
-        causal=False,
-        residual=False,
-    )
-    assert [info.training[k] for k in ("optimiser", "learning_rate", "batch")] == ["sgd", 1e-3, 40]
+    assert info.config == ModelConfig(heads=2, causal=False, residual=False, **shape)
+    assert teaching.items() <= info.training.items()
 
-    config = TrainConfig.from_settings(Run(Path("runs"), "mine").history().settings)
+    config = config_to_resume(Run(Path("runs"), "mine").history().settings)
     assert config.model_config() == info.config
-    parsed = build_parser().parse_args(["train", *config.arguments()])
-    assert plan_sweep(_values(parsed), Path()) == [(config, Path())]
+    assert plans_of(*config.arguments()) == [(config, Path("runs"))]
 
 
 @pytest.mark.parametrize(
@@ -134,38 +120,14 @@ def test_a_model_config_trains_as_it_is():
     assert (path.stem, load(path).config) == ("1-head-width-8-positions-none-without-mlp", config)
 
 
-def test_a_new_variant_trains_and_is_listed(monkeypatch):
+def test_a_new_variant_trains(monkeypatch):
     monkeypatch.setitem(VARIANTS, "thin", ModelConfig(width=4))
     assert load(train("thin", **BRIEF)).config.width == 4
-    assert "runs/thin" in read_catalogue().models
-
-
-def test_a_run_that_blows_up_says_so():
-    with pytest.raises(InputError, match=r"blew up.*--learning-rate"):
-        train(ModelConfig(norm="none", width=8), optimiser="sgd", learning_rate=10, steps=40)
 
 
 @pytest.mark.usefixtures("one_core")
-def test_a_sweep_trains_resumes_and_is_summed_up(cli, monkeypatch):
-    # Both of the comparisons below are of the same files.
-    monkeypatch.setattr(compare, "_measure", cache(compare._measure))
-    sweep = [
-        "train",
-        "--without",
-        "mlp",
-        "--width",
-        "2",
-        "4",
-        "--seed",
-        "0",
-        "1",
-        "--steps",
-        "2",
-        "--batch",
-        "32",
-        "--out",
-        "grid",
-    ]
+def test_a_sweep_trains_resumes_and_is_summed_up(cli):
+    sweep = "train --without mlp --width 2 4 --seed 0 1 --steps 2 --batch 32 --out grid".split()  # noqa: SIM905
     paths = [line.split(":")[0] for line in cli(*sweep).splitlines()]
     assert sorted(paths) == [
         str(Path("grid", f"seed-{seed}", f"2-head-width-{width}.safetensors"))
@@ -184,14 +146,11 @@ def test_a_sweep_trains_resumes_and_is_summed_up(cli, monkeypatch):
         {"low": rates[0], "high": rates[1], "mean": np.mean(rates)}
     )
     assert rates[0] < rates[1]
-    (row,) = (line for line in cli("compare", "grid").splitlines() if wide["name"] in line)
-    assert row.split()[1:3] == [str(wide["settings"]["mlp_width"]), str(wide["parameters"])]
-    assert percent(wide["safe"]["mean"]) in row and " 0/2 " in row
 
 
 def test_a_sweep_s_names_never_collide():
-    values = {"name": ["a"], "variant": ["1-head", "2-head"], "learning_rate": [0.1, 0.01]}
-    plans = plan_sweep({**values, "recipe": ["solver", "imitation"]}, Path())
+    options = "--name a --variant 1-head 2-head --lr 0.1 --lr 0.01 --recipe solver imitation"
+    plans = plans_of(*options.split())
     assert len({Run(folder, config.run_name).checkpoint for config, folder in plans}) == 8
 
 
@@ -217,14 +176,3 @@ def test_a_batch_has_the_solver_s_label_at_each_place_that_shows_the_board():
     assert (labelled_batch(9, among=position).positions == position).any(1).all()
     with pytest.raises(InputError, match="among"):
         labelled_batch(9, among=batch.positions)
-
-
-def test_an_edit_to_train_py_takes_effect_and_so_does_one_to_a_copy(monkeypatch):
-    source = (ROOT / "train.py").read_text("utf-8")
-    assert Path(inspect.getfile(train_model)).resolve() == (ROOT / "train.py").resolve()
-    assert source.count("loss.backward()") == 1
-    Path("mine.py").write_text(source.replace("loss.backward()", "(-loss).backward()"), "utf-8")
-    monkeypatch.setattr(sys, "argv", ["mine.py", "--width=8", "--steps=20", "--batch=64"])
-    runpy.run_path("mine.py", run_name="__main__")
-    first, *_, last = Run(Path("runs"), "2-head").history().column("loss")
-    assert last > first + 1

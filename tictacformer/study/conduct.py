@@ -94,9 +94,8 @@ def _plan(name: str, budget: TrainConfig, out: Path) -> tuple[TrainConfig, Path]
     if (depth := config.model_config().depth) > 1 and budget.steps is None:
         # Deep models are compared only with each other. With fewer steps they cost no more.
         begun = _run(config, folder).settings()
-        config = replace(
-            config, steps=begun["steps"] if begun else hyperparameters(budget)[0] // depth
-        )
+        usual_steps, _, _ = hyperparameters(budget)
+        config = replace(config, steps=begun["steps"] if begun else usual_steps // depth)
     return config, folder
 
 
