@@ -17,9 +17,10 @@ from tictacformer.solvers.positions import Flags, Ints
 LATE = 0.4  # the fraction of contexts from late in a game, when START has slid out
 GAME_LENGTH = 22  # moves in a steered game: enough for any board to end a late context
 
-# A board's weight in the steered games is LEAST_WEIGHT + its importance × the model's error on it.
+# A board's weight in the steered games is LEAST_WEIGHT + √(its importance × the model's error).
+# The square root keeps a few hopeless boards from filling every batch.
 LEAST_WEIGHT = 0.15  # so that no board is forgotten
-IMPORTANCE = 4.6  # of a board that a perfect player can meet; any other has 1
+IMPORTANCE = 20  # of a board that a perfect player can meet; any other has 1
 ERROR_STEP = 0.25  # how far a board's error moves toward what the latest losses show
 
 FIRST_LATE_TARGET = 10  # in imitation, the first token position that counts in a late context
@@ -55,7 +56,8 @@ class SolverData:
 
     def draw(self, count: int, rng: np.random.Generator) -> Batch:
         importance = np.where(met_by_a_perfect_player(), IMPORTANCE, 1) * self.allowed
-        games = steered_games(count, GAME_LENGTH, LEAST_WEIGHT + importance * self.error, rng)
+        weights = LEAST_WEIGHT + np.sqrt(importance * self.error)
+        games = steered_games(count, GAME_LENGTH, weights, rng)
         skipped = rng.integers(1, GAME_LENGTH - CONTEXT_LENGTH + 2, count)
         contexts = games.pieces(games.starts + skipped * (rng.random(count) < LATE), CONTEXT_LENGTH)
         boards = positions_in(contexts)
@@ -66,7 +68,8 @@ class SolverData:
     def steer(self, batch: Batch, losses: Tensor) -> None:
         """Note the model's error on each board of `batch`, from its loss at each token."""
         boards = positions_in(batch.contexts.numpy())[batch.mask.numpy()]
-        errors = (1 - (-losses.cpu()[batch.mask]).exp()).clamp(min=0).numpy()
+        # From 0 to 1, and cubed, so that only a wrong move counts and a rough ranking does not.
+        errors = (1 - np.exp(-losses[batch.mask].numpy())).clip(min=0) ** 3
         visits = np.bincount(boards, minlength=len(self.error))
         lately = np.bincount(boards, errors, len(self.error)) / visits.clip(min=1)
         self.error += ERROR_STEP * (lately - self.error) * (visits > 0)

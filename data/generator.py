@@ -99,7 +99,7 @@ def met_by_a_perfect_player() -> Flags:
         while not reached[after := table.children[reached][moves[reached]]].all():
             reached[after] = True
         met |= reached & its_turn
-    return met
+    return met & table.legal.any(1)
 
 
 @cache

@@ -3,14 +3,9 @@
 from pathlib import Path
 from unittest.mock import patch
 
-import numpy as np
-
 from tictacformer import train
-from tictacformer.model.transformer import untrained
 from tictacformer.runs.checkpointing import Checkpointer
 from tictacformer.runs.folder import Run
-from tictacformer.training.batches import GameBatches
-from tictacformer.training.source import GameSource
 
 
 def stop_at(step, config, folder, **options):

@@ -3,13 +3,21 @@ import pytest
 import torch
 from support import LONG_GAME
 
-from tictacformer import TOKEN_NAMES, FadingGame, encode, format_game, generate_games, parse_game, solve
+from tictacformer import (
+    TOKEN_NAMES,
+    FadingGame,
+    encode,
+    format_game,
+    generate_games,
+    parse_game,
+    solve,
+)
 from tictacformer.data.batches import ImitationData, SolverData
 from tictacformer.data.generator import met_by_a_perfect_player, steered_games
-from tictacformer.model.config import START
 from tictacformer.data.histories import games_reaching
 from tictacformer.data.labels import held_out, positions_in, token_labels
 from tictacformer.data.tokenizer import encode_batch, token_of
+from tictacformer.model.config import START
 from tictacformer.solvers.positions import SYMMETRIES, all_positions
 from tictacformer.solvers.retrograde import solution
 
@@ -110,10 +118,13 @@ def test_imitation_s_targets_are_the_next_moves_with_the_generator_s_odds_of_win
 
     games = generate_games(20_000, seed=1)
     plies = games.turns - games.starts[games.starts.searchsorted(games.turns, "right") - 1]
-    for rows, turns in ((contexts[:, 0] == START, plies < 16), (contexts[:, 0] != START, plies > 10)):
-        turns, counted = games.turns[turns], mask & rows[:, None]
+    is_early = contexts[:, :1] == START
+    for counted, turns in (
+        (mask & is_early, games.turns[plies < 16]),
+        (mask & ~is_early & (np.arange(16) == 15), games.turns[plies >= 16]),
+    ):
         played = wins(games.positions[turns], games.tokens[turns + 1])
-        assert wins(boards[counted], targets[counted]) == pytest.approx(played, rel=0.15)
+        assert wins(boards[counted], targets[counted]) == pytest.approx(played, rel=0.12)
 
 
 @pytest.mark.parametrize("kind", [SolverData, ImitationData])

@@ -5,7 +5,7 @@ import re
 from importlib import import_module
 
 import pytest
-from support import FIXTURES, ROOT
+from support import ROOT
 
 from tictacformer import ClassicGame, FadingGame
 from tictacformer.evaluation.predictions import Prediction

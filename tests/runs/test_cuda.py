@@ -30,7 +30,6 @@ from tictacformer.model.transformer import untrained
 from tictacformer.runs import devices, workers
 from tictacformer.runs.folder import Run
 from tictacformer.study import conduct
-from tictacformer.training.optimiser import Soap
 
 pytestmark = pytest.mark.usefixtures("rough_history")
 

@@ -1,18 +1,14 @@
 """Options, names, sweeps and batches: what can be tried without editing the source."""
 
-import inspect
 import json
 import math
-import runpy
-import sys
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from support import LONG_GAME, ROOT
+from support import LONG_GAME
 
 from tictacformer import (
     FadingGame,
@@ -26,15 +22,13 @@ from tictacformer import (
     train,
 )
 from tictacformer.data.tokenizer import token_of
-from tictacformer.formatting import percent
 from tictacformer.model.config import PAD, START, VARIANTS
 from tictacformer.model.transformer import untrained
-from tictacformer.runs.catalogue import read_catalogue
 from tictacformer.runs.folder import Run
 from tictacformer.storage.checkpoint import read_info
-from tictacformer.training.sweep import plan_runs
 from tictacformer.training.options import option_parser
 from tictacformer.training.setup import config_to_resume
+from tictacformer.training.sweep import plan_runs
 
 pytestmark = pytest.mark.usefixtures("rough_history")
 

@@ -22,11 +22,11 @@ from tictacformer.data.labels import held_out, kept_out_of
 from tictacformer.language import load_language_model
 from tictacformer.runs.fairness import check_fairness
 from tictacformer.runs.folder import RESUME_FORMAT, Run
-from tictacformer.storage.tensors import read_fields, read_tensors, write_tensors
 from tictacformer.script.train import BATCH_SIZE, LEARNING_RATE
 from tictacformer.storage.checkpoint import read_info
 from tictacformer.storage.model_files import using_model_files
 from tictacformer.storage.snapshots import list_snapshots
+from tictacformer.storage.tensors import read_fields, read_tensors, write_tensors
 from tictacformer.training.config import RECIPES
 from tictacformer.training.setup import config_to_resume
 
@@ -173,7 +173,10 @@ def test_a_run_of_1_0_keeps_its_own_held_out_positions_and_compare_names_its_met
     fields["settings"]["holdout"] = 0.5
     write_tensors(run.resume_file, RESUME_FORMAT, read_tensors(run.resume_file), fields)
     config = config_to_resume(run.settings())
-    paths = {"old": train(config, resume=True), "new": train(TrainConfig.of(config, holdout_swaps_sides=True), "new")}
+    paths = {
+        "old": train(config, resume=True),
+        "new": train(TrainConfig.of(config, holdout_swaps_sides=True), "new"),
+    }
     for name, path in paths.items():
         expected = held_out(0.5, 0, swap_sides=name == "new")
         assert (kept_out_of(read_info(path).training) == expected).all()
@@ -205,5 +208,3 @@ def test_a_run_killed_at_twenty_random_moments_ends_like_an_unbroken_one():
         text=True,
     )
     assert result.stdout.split() == ["20", "kills,", "same", "weights"], result.stderr
-
-

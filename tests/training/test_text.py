@@ -11,8 +11,8 @@ from support import ROOT
 from training_support import stop_at
 
 from tictacformer import InputError, ModelConfig, TrainConfig, load, train
-from tictacformer.runs.folder import Run
 from tictacformer.language import load_language_model
+from tictacformer.runs.folder import Run
 from tictacformer.storage.checkpoint import TEXT_FORMAT
 from tictacformer.storage.tensors import read_fields
 from tictacformer.training import text as text_module
@@ -54,7 +54,9 @@ def test_the_last_tenth_is_never_trained_on_and_the_best_weights_are_kept(text, 
     best = min(rows, key=lambda row: row["validation_loss"])
     assert last["loss"] < 0.2 and last["validation_loss"] > 1.5 * best["validation_loss"]
     assert read_fields(run.checkpoint, TEXT_FORMAT)["training"]["steps"] == best["step"] < 20
-    kept = validation_loss(load_language_model(run.checkpoint).model, TextData(config).validation, 9)
+    kept = validation_loss(
+        load_language_model(run.checkpoint).model, TextData(config).validation, 9
+    )
     assert kept == pytest.approx(best["validation_loss"])
 
 
@@ -81,7 +83,9 @@ def test_init_keeps_each_known_character_s_weights_and_adds_the_new_ones(text):
     before, after = load_language_model(first), load_language_model(more)
     assert set(after.alphabet) == {"!", *before.alphabet}
     logits = [m.model(torch.tensor([m.encode("xab é")]))[0, -1] for m in (before, after)]
-    torch.testing.assert_close(logits[1][after.encode(before.alphabet)], logits[0], atol=1e-4, rtol=0)
+    torch.testing.assert_close(
+        logits[1][after.encode(before.alphabet)], logits[0], atol=1e-4, rtol=0
+    )
 
 
 def test_a_model_file_with_a_complex_buffer_trains_resumes_and_opens(text):
@@ -120,7 +124,11 @@ def test_a_text_that_cannot_be_used_is_refused(refused, text):
     assert "--data and --holdout" in refused("train", "--text", text, "--holdout")
     assert "no solver" in refused("train", "--text", text, "--recipe", "solver")
     assert "Cannot read" in refused("train", "--text", "missing.txt")
-    for content, said in ((TEXT.encode("utf-16-le"), "UTF-16"), (TEXT.encode("latin-1"), "not UTF-8"), (b"short", "at least 650")):
+    for content, said in (
+        (TEXT.encode("utf-16-le"), "UTF-16"),
+        (TEXT.encode("latin-1"), "not UTF-8"),
+        (b"short", "at least 650"),
+    ):
         text.write_bytes(content)
         assert said in refused("train", "--text", text)
     assert not Path("runs").exists()

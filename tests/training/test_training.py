@@ -4,7 +4,6 @@ import inspect
 import runpy
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +24,6 @@ from tictacformer.script.train import solver_loss
 from tictacformer.solvers.positions import all_positions
 from tictacformer.storage.checkpoint import read_info
 from tictacformer.storage.snapshots import list_snapshots
-from tictacformer.training.config import RECIPES
 from tictacformer.training.optimiser import Soap
 
 TINY = TrainConfig(width=8, steps=12, batch=32)
@@ -79,7 +77,10 @@ def test_the_solver_s_loss_ranks_best_then_safe_then_unsafe_then_illegal():
 @pytest.mark.usefixtures("rough_history")
 def test_an_unedited_model_file_gives_the_same_weights_and_an_edited_one_others():
     original = load(train(TINY)).state_dict()
-    for name, source in (("same", SOURCE), ("other", SOURCE.replace("softmax(dim=-1)", "sigmoid()"))):
+    for name, source in (
+        ("same", SOURCE),
+        ("other", SOURCE.replace("softmax(dim=-1)", "sigmoid()")),
+    ):
         Path(f"{name}.py").write_text(source, "utf-8")
         path = train(TINY, name=name, model_file=f"{name}.py")
         weights = load(path, model_file=f"{name}.py").state_dict()
@@ -96,7 +97,9 @@ def test_the_forward_of_your_own_model_is_called_at_every_step():
 def test_an_edit_to_train_py_takes_effect_and_so_does_one_to_a_copy(monkeypatch):
     assert Path(inspect.getfile(inspect.unwrap(train))).resolve() == (ROOT / "train.py").resolve()
     edit = "\nBATCH_SIZE, LEARNING_RATE, STEPS = 70, {'soap': 0.003}, {'default': 2}\nif __name__"
-    Path("mine.py").write_text((ROOT / "train.py").read_text("utf-8").replace("\nif __name__", edit), "utf-8")
+    Path("mine.py").write_text(
+        (ROOT / "train.py").read_text("utf-8").replace("\nif __name__", edit), "utf-8"
+    )
     monkeypatch.setattr(sys, "argv", ["mine.py", "--width=8"])
     runpy.run_path("mine.py", run_name="__main__")
     assert [RUN.settings()[name] for name in ("batch", "learning_rate", "steps")] == [70, 0.003, 2]

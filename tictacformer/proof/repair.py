@@ -68,7 +68,7 @@ class Repair:
     def __init__(self, model: Transformer) -> None:
         self.model, self.rng = model, np.random.default_rng(0)
         self.data = SolverData(None, np.asarray(all_positions().legal.any(1)))
-        self.data.error[:] = 0.05  # The model is nearly right everywhere.
+        self.data.error[:] = 0.01  # The model is nearly right everywhere.
         self.optimiser = make_optimiser("soap", model.parameters(), ROUNDS[0][1])
         self.weak, self.samples = np.empty((0, CONTEXT_LENGTH), np.uint8), 0
 

@@ -15,9 +15,9 @@ from torch import Tensor
 
 from tictacformer.errors import InputError
 
-BETA1 = 0.95  # the decay of the running mean of the gradients: momentum
+BETA1 = 0.9  # the decay of the running mean of the gradients: momentum
 BETA2 = 0.99  # the decay of their running squares and covariances
-WEIGHT_DECAY = 0.01
+WEIGHT_DECAY = 0.05
 REFRESH_EVERY = 10  # steps between two updates of the eigenvectors
 LONGEST_ROTATED = 512  # A longer axis, such as a large vocabulary's, would cost too much to rotate.
 
@@ -26,7 +26,7 @@ def make_optimiser(name: str, parameters: Iterable[Tensor], rate: float) -> torc
     if not (weights := [weight for weight in parameters if weight.requires_grad]):
         raise InputError("This model has no parameter that training could change.")
     if name == "adamw":
-        return torch.optim.AdamW(weights, rate, (0.9, BETA2), weight_decay=WEIGHT_DECAY)
+        return torch.optim.AdamW(weights, rate, (BETA1, BETA2), weight_decay=WEIGHT_DECAY)
     if name == "sgd":
         return torch.optim.SGD(weights, rate, momentum=0.9)
     return Soap(weights, rate)
