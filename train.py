@@ -112,15 +112,22 @@ def next_token_loss(logits: Tensor, targets: Tensor) -> Tensor:
 
 def solver_loss(logits: Tensor, targets: Tensor) -> Tensor:
     """The targets rank each of the 20 tokens: illegal (0), unsafe (1), safe (2) or best (3)."""
+    log_probabilities = logits.log_softmax(-1)
     # At a low temperature, nearly all the probability should be on the best moves.
-    on_best = ((logits / 0.25).softmax(-1) * (targets == BEST)).sum(-1)
+    best = nll((logits / 0.25).log_softmax(-1), targets == BEST)
     # At temperature 1 it should be on legal moves, and fall from each rank to the next. That makes
     # a warmer model a weaker player, rather than a random one.
-    log_probabilities = logits.log_softmax(-1)
-    on_legal = (log_probabilities.exp() * (targets != ILLEGAL)).sum(-1)
-    wanted = logits.new_tensor([-16, -3.3, -1.5, 0])[targets.long()].log_softmax(-1)
+    legal = nll(log_probabilities, targets != ILLEGAL)
+    wanted = logits.new_tensor([-16, -3.3, -1.5, 0]).take(targets.long()).log_softmax(-1)
     ranking = kl_div(log_probabilities, wanted, reduction="none", log_target=True).sum(-1)
-    return -(on_best + 1e-20).log() - 0.15 * (on_legal + 1e-20).log() + 0.3 * ranking
+    return best + 0.15 * legal + 0.3 * ranking
+
+
+def nll(log_probabilities: Tensor, right: Tensor) -> Tensor:
+    """The negative log-likelihood: −log of the total probability of the `right` tokens."""
+    # For any right token, P(right) = P(token) / P(token | right). A CPU is slower at `logsumexp`.
+    given_right = log_probabilities.where(right, -1e9).log_softmax(-1)
+    return (given_right - log_probabilities).max(-1).values
 
 
 def rate_schedule(step: int, total_steps: int) -> float:

@@ -2,7 +2,7 @@
 
 import copy
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -181,16 +181,15 @@ def test_spawned_workers_train_on_the_gpu(gpu, cli, monkeypatch):
 @pytest.mark.usefixtures("one_core")
 def test_the_study_trains_on_the_gpu_and_measures_what_it_saved(gpu, monkeypatch):
     """With one model, and without the parts that only read the shipped weights."""
-    entries = {"holdout": ("holdout", {}), "no-causal": ("solver", {"variant": "no-causal"})}
-    monkeypatch.setattr(conduct, "_entries", lambda: entries)
+    monkeypatch.setattr(conduct, "MODELS", ["2-head"])
     monkeypatch.setattr(conduct, "TrainConfig", partial(TrainConfig, width=2, batch=20))
-    monkeypatch.setattr(conduct, "measure_run", lambda run: run.history().device)
-    for name in ("shipped_failures", "shipped_examples"):
+    monkeypatch.setattr(conduct, "measure_run", lambda run: asdict(run.history()))
+    for name in ("measure_shipped", "find_examples"):
         monkeypatch.setattr(conduct, name, dict)
     monkeypatch.setattr(conduct, "read_study", lambda path: json.loads(path.read_text()))
     study = conduct.run_study("study", seeds=1, steps=1, openings=1, device="cuda")
-    assert study["models"] == {"no-causal": ["cuda"]}
-    assert "no-causal" in study["tournament"]["elo"]
+    assert [run["device"] for run in study["models"]["2-head"]] == ["cuda"]
+    assert "2-head" in study["tournament"]["elo"]
 
 
 def test_auto_falls_back_from_a_gpu_that_cannot_compute(gpu, monkeypatch, capsys):

@@ -20,7 +20,7 @@ from tictacformer.model.config import VARIANTS
 from tictacformer.model.transformer import untrained
 from tictacformer.runs.fairness import check_fairness
 from tictacformer.runs.folder import Run
-from tictacformer.script.train import solver_loss
+from tictacformer.script.train import nll, solver_loss
 from tictacformer.solvers.positions import all_positions
 from tictacformer.storage.checkpoint import read_info
 from tictacformer.storage.snapshots import list_snapshots
@@ -72,6 +72,18 @@ def test_the_solver_s_loss_ranks_best_then_safe_then_unsafe_then_illegal():
     illegal, unsafe, safe, best = (logits[ranks == rank] for rank in range(4))
     assert illegal.max() + 1 < unsafe.min() <= unsafe.max() < safe.min() - 1
     assert (best.min() - safe.max()).item() == pytest.approx(1.5, abs=0.3)
+
+
+@pytest.mark.parametrize("scale", [1, 200])
+def test_the_likelihood_and_its_gradient_are_true_however_wrong_the_model_is(scale):
+    logits, right = (scale * torch.randn(50, 20)).requires_grad_(), torch.rand(50, 20) < 0.4
+    found = nll(logits.log_softmax(-1), right)
+    true = logits.logsumexp(-1) - logits.masked_fill(~right, -torch.inf).logsumexp(-1)
+    for ours, theirs in (
+        (found, true),
+        [torch.autograd.grad(x.sum(), logits) for x in (found, true)],
+    ):
+        torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-4)
 
 
 @pytest.mark.usefixtures("rough_history")
