@@ -24,9 +24,8 @@ from tictacformer.ui import controls, language_models
 from tictacformer.ui.charts import bar_chart
 from tictacformer.ui.components.picture import show_picture
 from tictacformer.ui.hosting import read_only
-from tictacformer.ui.typed import linked_text
 from tictacformer.ui.visit import Visit, current_visit
-from tictacformer.ui.widgets import as_code, every, linked, show_problem
+from tictacformer.ui.widgets import as_code, every, linked, linked_text, show_problem
 from tictacformer.web.picture_data import pack_config, text_picture
 
 GPT2, OWN_TEXT = "GPT-2", "own"

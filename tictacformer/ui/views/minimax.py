@@ -25,9 +25,8 @@ from tictacformer.ui.components.board import board
 from tictacformer.ui.components.figures import figures, small_board
 from tictacformer.ui.components.tree import game_tree
 from tictacformer.ui.table import Table
-from tictacformer.ui.typed import linked_text
 from tictacformer.ui.visit import current_visit
-from tictacformer.ui.widgets import linked, show_problem
+from tictacformer.ui.widgets import linked, linked_text, show_problem
 
 GAMES = ("Classic", "Fading")
 TOPICS = ("Walk through a tree", "Count the work", "Openings")
@@ -112,9 +111,18 @@ def _walk_through(game: BoardGame) -> None:
 
 def _step_through(tree: ExplicitTree, prune: bool, *, maximising: bool) -> None:
     frames = walk_through(tree, prune=prune, maximising=maximising)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.write("Step")
-        step = st.pagination(len(frames), **linked("search_step", range(1, len(frames) + 1)))
+    choices, last = current_visit().choices, len(frames)
+    step = {str(n): n for n in range(1, last + 1)}.get(choices.get("search_step", ""), 1)
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        for label, to in {"Start": 1, "Back": step - 1, "Next": step + 1, "End": last}.items():
+            st.button(
+                label,
+                on_click=choices.update,
+                kwargs={"search_step": str(to)},
+                type="primary" if label == "Next" else "secondary",
+                disabled=to == step or not 1 <= to <= last,
+            )
+        st.caption(f"Step {step} of {last}")
     st.info(frames[step - 1].sentence)
     game_tree(tree, frames[step - 1], maximising=maximising, bounds=prune)
     if prune:

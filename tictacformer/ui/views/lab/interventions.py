@@ -36,11 +36,10 @@ from tictacformer.ui.components.figures import (
 )
 from tictacformer.ui.controls import Position
 from tictacformer.ui.measurements import measured
-from tictacformer.ui.typed import linked_text
 from tictacformer.ui.views.lab.shared import choose_history
 from tictacformer.ui.views.parts import choose_block
 from tictacformer.ui.visit import Visit
-from tictacformer.ui.widgets import linked, show_problem, synced
+from tictacformer.ui.widgets import linked, linked_text, show_problem, synced
 
 ABLATIONS = {"zero": "Zero", "mean": "Its mean"}
 SWEEPS = {"place": "By token position", "head": "By head"}
