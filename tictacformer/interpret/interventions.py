@@ -34,7 +34,8 @@ from tictacformer.interpret.tracing import (
 from tictacformer.model.config import CONTEXT_LENGTH, PAD
 from tictacformer.model.transformer import Hook, Transformer, no_hook
 from tictacformer.storage.checkpoint import ModelName
-from tictacformer.storage.fingerprint import digest, reference_logits
+from tictacformer.storage.tensors import digest
+from tictacformer.storage.weights import reference_logits
 from tictacformer.torch_helpers import evaluating
 
 # A function that changes a copy of a tensor in place, and with it that tensor's name.
