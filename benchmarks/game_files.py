@@ -30,9 +30,7 @@ def forms() -> dict[str, list[str]]:
             *(f"{n},{square}" for n, game in enumerate(games) for square in game.moves),
         ],
         "JSON": [json.dumps([game.moves for game in games])],
-        "JSON, a new key a game": [
-            json.dumps([{"moves": text, f"tag {n}": 1} for n, text in enumerate(texts)])
-        ],
+        "JSON objects": [json.dumps([{"id": n, "moves": text} for n, text in enumerate(texts)])],
         "100 games of 1,000 moves": ["4,0,1,7,2,3,5,8," * 125] * 100,
     }
 

@@ -1,8 +1,10 @@
-"""Game files. We write a game a line, and read that, tables and JSON."""
+"""Read and write files of games. We write a game a line, and read that, tables and JSON."""
 
+import csv
 import math
 import re
 import unicodedata
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,26 +16,20 @@ from tqdm import tqdm
 from tictacformer.data.games import Games
 from tictacformer.data.tokenizer import TOKEN_NAMES, all_tokens, token_of
 from tictacformer.errors import InputError, check_flag, check_path, quote
-from tictacformer.game_files.diagnoses import classic_note, why_not_games
-from tictacformer.game_files.readings import only_reading
-from tictacformer.game_files.selection import Selection
-from tictacformer.game_files.tables import SAMPLE
-from tictacformer.games import coordinates, notation
-from tictacformer.games.base import SIDES, SQUARES
-from tictacformer.games.fading import FadingGame
-from tictacformer.games.notation import MAX_GAME_CHARACTERS, MAX_MOVES, format_game
+from tictacformer.game_files.readings import Reading, may_skip, only_reading
+from tictacformer.game_files.tables import SAMPLE, cut_table
+from tictacformer.games import ClassicGame, coordinates
+from tictacformer.games.notation import MAX_MOVES, format_game, is_legal, parse_game, without_result
 from tictacformer.model.config import START
 from tictacformer.solvers.positions import EMPTY_BOARD, all_positions
 from tictacformer.storage.files import read_bytes, write_chunks
 
 MAX_FILE_BYTES = 100_000_000
-PATIENCE = 1  # seconds before a progress bar shows
 ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
-
-_MOVE_NUMBER = re.compile(r"(?<!\S)\d{1,4}\. ?(?=[XO])")
+_WHAT_A_GAME_IS = "A game is moves in their order, such as X5 O6 X4, and not a board or tokens."
 _SPELLINGS = [  # of X's moves, and of O's
-    {word: token_of(side, n) for n in SQUARES for word in (f"{side}{n}", f"{n}", f"{n}.0")}
-    for side in SIDES
+    {word: token_of(side, n) for n in range(9) for word in (f"{side}{n}", f"{n}", f"{n}.0")}
+    for side in ("X", "O")
 ]
 
 
@@ -50,7 +46,7 @@ class GameFile(Games):
         return (
             f"Read {len(self):,} game{'s' * (len(self) != 1)} from {self.path}, as {self.form}. "
             f"Their mean length is {self.lengths.mean():.1f} moves, and the first is "
-            f"{first}. Skipped: {'; '.join(self.skipped) or 'nothing'}.{classic_note(self)}"
+            f"{first}. Skipped: {'; '.join(self.skipped) or 'nothing'}."
         )
 
 
@@ -76,12 +72,11 @@ def read_games(
     """Every game in the file. It is refused if it can be read in two ways, or has a bad row.
 
     `columns` says which columns hold the moves, by name or by number from 1: "moves", "a,b,c" or
-    "2-6". With `skip_bad`, the rows that are not legal games are left out, and counted.
+    "2-6". `skip_bad` leaves out illegal games, up to one or a tenth of the file, and counts them.
     """
     path, progress = check_path("path", path), check_flag("progress", progress)
     skip_bad = check_flag("skip_bad", skip_bad)
-    if isinstance(columns, list | tuple):
-        columns = ",".join(map(str, columns))
+    columns = ",".join(map(str, columns)) if isinstance(columns, list | tuple) else columns
     if columns is not None and not (isinstance(columns, str) and columns):
         raise InputError(f'columns must be text, such as "moves" or "2-6", not {quote(columns)}.')
     # A sample of one byte turns off the guess by letter frequencies: the first valid encoding wins.
@@ -92,93 +87,80 @@ def read_games(
     if "\0" in text[:1000]:
         raise InputError(f"{path} is not a text file. Save it as text or CSV, with a game a line.")
     try:
-        games, bad = _play(only_reading(text, columns or ""), path, progress, bool(columns))
-        if not len(games) or (bad and (not skip_bad or why_not_games(text))):
-            raise InputError(_refusal(bad, len(games)))
-    except RecursionError:
-        raise InputError(f"{path}: its JSON is nested too deeply to be a list of games.") from None
-    except InputError as error:
-        raise InputError(f"{path}: {why_not_games(text) or error}") from None
+        table = cut_table(text, columns or "")
+        reading = Reading(table, columns) if columns else only_reading(table)
+        games = _play(reading, path, progress=progress, skip_bad=skip_bad)
+    except (InputError, csv.Error, RecursionError) as error:  # The last is from deeply nested JSON.
+        raise InputError(f"{path}: {error}") from None
+    # Every classic game is a legal fading game too, so nothing else would give it away.
+    short = [games[n] for n in range(min(len(games), SAMPLE)) if games.lengths[n] <= 9]
+    ended = [g for g in short if is_legal(g, ClassicGame) and ClassicGame(g.moves).is_over]
+    if 2 * len(ended) > min(len(games), SAMPLE) and not all(game.is_over for game in ended):
+        warnings.warn(f"{path}: these look like classic games. In ours, marks fade.", stacklevel=2)
     return games
 
 
-def _refusal(bad: dict[int, str], good: int) -> str:
-    if not bad:
-        return "It holds no games. Write one game a line, such as X5 O6 X4."
-    advice = " Mend them, or leave them out with --skip-bad." if good else ""
-    if len(bad) >= good:
-        advice += " If some columns are not moves, name the others with --columns."
-    return f"{bad[min(bad)]}\nBad rows: {len(bad):,} of {len(bad) + good:,}.{advice}"
-
-
-def _play(
-    reading: Selection, path: Path, progress: bool, is_chosen: bool
-) -> tuple[GameFile, dict[int, str]]:
-    """The legal games, and what is wrong with each of the others."""
-    table, (found, bad) = reading.table, reading.games()
-    rows = [(number, game) for number, game in found.items() if game]
-    top = [game for _, game in rows[:SAMPLE]]
-    is_single = len(top) > 1 and all(notation.count_moves(game) == 1 for game in top)
-    if is_single and not is_chosen and not all("X" in game.upper() for game in top):
-        raise InputError(
-            "Each row holds one move, and it is unclear whether a row is a move or a game. Write "
-            f"each game on one line, or if each row is a game, give --columns {reading.option}."
-        )
-    form, origin = table.form + " with a move a row" * bool(reading.game), None
-    sizes = [len(_pairs_in(game)) for game in top]
-    if 2 * sum(map(bool, sizes)) > len(top) and max(sizes) > 1:
-        origin = coordinates.origin_of(pair for _, game in rows for pair in _pairs_in(game))
-        if origin is None:
-            raise InputError(coordinates.UNCLEAR)
-        form += f", in rows and columns counted from {origin}"
-    all_positions()  # The wait for these is no sign of a long file.
-    tokens, results = bytearray(), 0
-    bar = tqdm(rows, f"checking {path.name}", leave=False, delay=PATIENCE, disable=not progress)
-    for number, text in bar:
+def _play(reading: Reading, path: Path, *, progress: bool, skip_bad: bool) -> GameFile:
+    """Play every game by the rules. The file is refused if any is bad and cannot be skipped."""
+    table, tokens, bad = reading.table, bytearray(), []
+    found, origin = reading.games(table.rows), _origin(reading)
+    for number, text in tqdm(found, path.name, leave=False, delay=1, disable=not progress):
         try:
-            if origin is not None or not (game := _known_good(text)):
-                moves = notation.without_result(written := notation.COMMENT.sub("", text))
-                results += moves != written
-                game = _parsed(moves, table.where(number), origin)
-            tokens.extend(game if len(game) > 1 else ())
+            if isinstance(text, InputError):
+                raise text
+            moves = text if origin is None else _as_squares(text, origin)
+            game = _plain_game(moves) or _plain_game(without_result(moves))
+            game = game or all_tokens(parse_game(moves))
+            tokens.extend(game if game[1:] else ())
         except InputError as error:
-            bad[number] = str(error)
-    bad |= table.bad
-    empty = len(found) - len(rows)
-    counts = {"rows without moves": empty, "results": results, "bad rows": len(bad)}
-    tallies = [f"{what} ({count:,})" for what, count in counts.items() if count]
-    skipped = (*table.skipped, *reading.ignored(), *tallies)
-    return GameFile(np.frombuffer(tokens, np.uint8), path, form, skipped), bad
+            bad.append((str(text), table.where(number) + str(error).removeprefix("Line 1")))
+    skipped = (*table.skipped, *reading.ignored(), *[f"bad rows ({len(bad):,})"] * bool(bad))
+    form = table.form + " with a move a row" * bool(reading.game)
+    games = GameFile(np.frombuffer(tokens, np.uint8), path, form, skipped)
+    if not bad and not len(games):
+        raise InputError(f"It holds no games. {_WHAT_A_GAME_IS}")
+    if bad and ((advice := _why_not_skip(games, [text for text, _ in bad])) or not skip_bad):
+        advice = advice or "Mend them, or leave them out with --skip-bad."
+        raise InputError(
+            f"{bad[0][1]}\nBad rows: {len(bad):,} of {len(bad) + len(games):,}. {advice}"
+        )
+    return games
 
 
-def _parsed(moves: str, where: str, origin: int | None) -> list[int]:
-    """The tokens of a game: in rows and columns counted from `origin`, or else in squares."""
-    if len(moves) > MAX_GAME_CHARACTERS:
-        raise InputError(f"{where} is too long for a game of at most {MAX_MOVES:,} moves.")
-    if origin is not None and moves.strip():
-        if not (pairs := coordinates.pairs_in(moves)):
-            raise InputError(f"{where} is not in rows and columns, as the other games are.")
-        return all_tokens(notation.play_pairs(FadingGame(), pairs, origin, where))
-    try:
-        game = _known_good(_MOVE_NUMBER.sub("", moves))
-        return game or all_tokens(notation.play_line(FadingGame(), moves, where))
-    except InputError as error:
-        raise InputError(f"{error}{coordinates.advice_for(moves)}") from None
+def _origin(reading: Reading) -> int | None:
+    """Whether the moves are rows and columns that count from 0 or from 1, by the first games."""
+    top = (str(game) for _, game in reading.games(reading.table.rows[:SAMPLE]) if game)
+    pairs = [coordinates.pairs_in(without_result(game)) for game in top]
+    is_in_pairs = 2 * sum(map(bool, pairs)) > len(pairs) and max(map(len, pairs)) > 1
+    return coordinates.origin_of(pair for game in pairs for pair in game) if is_in_pairs else None
 
 
-def _pairs_in(text: str) -> list[coordinates.Pair]:
-    return coordinates.pairs_in(notation.without_result(text[: MAX_GAME_CHARACTERS + 1]))
+def _as_squares(text: str, origin: int) -> str:
+    pairs = coordinates.pairs_in(without_result(text))
+    if text and (not pairs or coordinates.origin_of(pairs) not in (None, origin)):
+        raise InputError(f" is not in rows and columns counted from {origin}, as the others are.")
+    return coordinates.as_squares(pairs, origin)
 
 
-def _known_good(text: str) -> list[int] | None:
+def _why_not_skip(good: Games, bad: list[str]) -> str | None:
+    """What shows, if anything, that the games which seem legal have been misread too."""
+    squares = set(re.findall(r"(?<![\d.])\d++(?!\.\s)", " ".join(bad)))
+    has_zero = np.isin(good.tokens, [token_of("X", 0), token_of("O", 0)]).any()
+    if "9" in squares and squares <= set("123456789") and not has_zero:
+        return "The squares seem to count from 1. Number them from 0 to 8, row by row."
+    if len(set(good.lengths)) < 2 and any(re.search(r"\b0\W+0\W*$", text[-9:]) for text in bad):
+        return "The games seem to be padded with 0, which is a square. Pad with -1 or nothing."
+    if not may_skip(len(bad), len(bad) + len(good)):
+        return f"Too many to skip. {_WHAT_A_GAME_IS} --columns says where the moves are."
+    return None
+
+
+def _plain_game(text: str) -> list[int] | None:
     """The tokens of a legal game in a plain spelling, ten times faster than the parser."""
-    words = text.strip("[]").split()
-    if len(words) > MAX_MOVES or re.search(r"\t *\t", text):
-        return None
     tokens, position, children = [START], EMPTY_BOARD, all_positions().children.data
-    for ply, word in enumerate(words):
+    for ply, word in enumerate(text.strip("[]").replace("\t", " ").split(" ")):
         token = _SPELLINGS[ply % 2].get(word)
-        if token is None or (position := children[position, token % 9]) < 0:
+        if token is None or ply >= MAX_MOVES or (position := children[position, token % 9]) < 0:
             return None
         tokens.append(token)
     return tokens
