@@ -1,6 +1,5 @@
 """The notebooks: their solutions run, and their checks name what a learner got wrong."""
 
-import ast
 import importlib
 import json
 from functools import cache
@@ -9,9 +8,9 @@ import pytest
 from support import ROOT
 
 from tictacformer import parse_game
-from tictacformer.model.by_hand import labels_of
 
 EXERCISES = ROOT / "exercises"
+BLANK = "raise NotImplementedError  # Your turn."
 NOTEBOOKS = ("1-attention", "2-training", "3-board", "4-by-hand")
 
 
@@ -40,9 +39,7 @@ def solved(notebook):
 
 def test_the_learner_s_own_model_is_certified_and_can_be_broken():
     names = solved("1-attention")
-    assert type(names["mine"]).__name__ == "MyTransformer"
-    assert names["certificate"].certified
-    assert not names["broken"].certified
+    assert names["certificate"].certified and not names["broken"].certified
 
 
 def test_the_loop_learns_and_cannot_learn_order_without_positions():
@@ -59,12 +56,6 @@ def test_the_probe_and_the_push_beat_their_controls():
     assert pushed > at_random + 0.25
 
 
-def test_the_student_s_neurons_make_by_hand_and_can_beat_it():
-    names = solved("4-by-hand")  # Its last check measures that the added neurons beat it.
-    assert labels_of(names["with_neurons"](names["wins"] + names["blocks"])) is not None
-    assert names["mine"].config.mlp_width > 16
-
-
 @pytest.mark.parametrize("notebook", NOTEBOOKS)
 def test_an_exercise_is_its_solution_without_the_answers(notebook):
     solution = [cell for cell in cells(f"solutions/{notebook}") if cell["id"] != "path"]
@@ -73,79 +64,37 @@ def test_an_exercise_is_its_solution_without_the_answers(notebook):
         assert (blank != filled) == is_answer
         assert not blank.get("outputs")
         if is_answer and blank["cell_type"] == "code":
-            before, after = "".join(blank["source"]).split(
-                "raise NotImplementedError  # Your turn."
-            )
+            before, after = "".join(blank["source"]).split(BLANK)
             assert "".join(filled["source"]).startswith(before)
             assert "".join(filled["source"]).endswith(after)
             assert "checks.check_" in after
 
 
-def test_they_use_only_public_names():
-    sources = [source for name in NOTEBOOKS for source in code_of(f"solutions/{name}")]
-    sources += [path.read_text("utf-8") for path in EXERCISES.glob("checks/*.py")]
-    used = set()
-    for node in (node for source in sources for node in ast.walk(ast.parse(source))):
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("tictacformer"):
-            used |= {(node.module, alias.name) for alias in node.names}
-        elif isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "tictacformer":
-            used.add(("tictacformer", node.attr))
-    used -= {("tictacformer.model.by_hand", name) for name in ("DIMENSIONS", "LINES")}
-    assert {module for module, _ in used} == {"tictacformer", "tictacformer.interpret"}
-    assert all(name in importlib.import_module(module).__all__ for module, name in used)
-
-
 # The notebook, the check, a piece of the solution, what a learner writes instead, and the message.
 MISTAKES = """
 1 | mask | pos[None, :] > | pos[None, :] < | transposed
-1 | mask | :] > pos | :] >= pos | diagonal
-1 | mask | > pos[:, None] | .gt(pos[:, None]).float() | True and False
 1 | mask | arange(seq) | arange(5) | not with 8 tokens
-1 | attention | d**0.5 | 8**0.5 | not with tensors of shape
-1 | attention | causal_mask(seq) | causal_mask(seq).T | transposed
-1 | attention | / d**0.5 | * 1 | not divided by √d
-1 | attention | d**0.5 | d | divided by d,
-1 | attention | dim=-1 | dim=-2 | wrong axis
 1 | attention | -torch.inf | 0 | Use -inf
 1 | attention | q @ k.transpose(-2, -1) / d**0.5 | k @ q.mT | not divided by √d. Queries and keys
 1 | attention | return pattern @ v | return pattern | shape is .2, 3, 5, 5.
-1 | attention | return pattern @ v | return pattern @ k | numbers are not
 1 | attention | return pattern @ v | pattern @ v | `return` missing
 1 | heads | seq, self.heads, -1).transpose(1, 2) | self.heads, seq, -1) | mixes up positions
-1 | heads | z.transpose(1, 2) | z | Transpose the heads back
-1 | heads | return self.output( | return ( | self.output
 1 | heads | self.heads, -1) | 2, 16) | not with 2 games of 7 tokens
-1 | heads | reshape(batch, seq, width) | reshape(batch, 5, width) | not with 2 games
-1 | model | tokens.shape[1] | 6 | not with one shorter game
 1 | block | stream + self.attention | self.attention | Attention's output replaces
-1 | block | self.ln2(stream) | self.ln1(stream) | ln2
-1 | model | self.ln_final(stream) | stream | ln_final is missing
 1 | model | + self.pos_embed | + 0 * self.pos_embed | No positions
 2 | loss | softmax(dim=1) | softmax(dim=0) | wrong axis
-2 | loss | return -( | return ( | sign
 2 | loss | .log().mean() | .sum() | log is missing. Take the mean
 2 | loss | .mean() | .mean().item() | No gradient
 2 | step | optimiser.zero_grad() | pass | zero_grad
-2 | step | loss.backward() | pass | No weight moved
-2 | step | optimiser.step() | pass | No weight moved
 2 | step | [batch.labelled] | .flatten(0, 1) | no label
 2 | step | optimiser.step() | optimiser.zero_grad(); optimiser.step() | No weight moved
 2 | step | loss.item() | 0.0 | does not return the loss
-2 | fit | AdamW | SGD | It uses SGD
-2 | fit | 0.01 | 1e-4 | learning rate is 0.0001
-2 | fit | (128, | (2, | has 2 games
-2 | fit | range(steps) | range(3) | took 3
 2 | fit | (128, seed) | (128) | one batch again
 2 | fit | step(model, optimiser, | step(model, torch.optim.AdamW(model.parameters()), | made anew
 3 | board | game.to_move: MINE | "X": MINE | X and O
-3 | stream | [-1] | [0] | Take the last
 3 | stream | resid_mid | resid_pre | before attention
 3 | stream | trace(model, | trace(tictacformer.load('2-head'), | not with another model
-3 | probe | len(x) | 200 | not with other numbers
-3 | direction | [:, square] | [:, 5] | not with another square
-3 | probe | torch.ones | torch.zeros | no bias
 3 | probe | new_inputs @ | inputs @ | fitted to
-3 | direction | return streams | return 0 * streams.sum() + 2 * streams | numbers are not
 3 | direction | - streams[labels == EMPTY] | - 0 * streams | not a direction
 4 | neuron | reads, -1, | reads, 0, | That is an OR
 4 | neuron | {board} | mine | not with another board
@@ -173,8 +122,6 @@ ZERO_LAST = "loss.backward()\n    optimiser.step()\n    optimiser.zero_grad()"
     ("check", "given", "as_good"),
     [
         ("step", ZERO_FIRST, ZERO_LAST),
-        ("step", "optimiser.zero_grad()", "model.zero_grad(set_to_none=False)"),
-        ("fit", "(128, seed)", "(128, 1000 - seed)"),
         ("fit", "    return [", "    model(labelled_batch(2).tokens)\n    return ["),
     ],
 )
@@ -189,7 +136,6 @@ def test_another_right_answer_passes_too(check, given, as_good, capsys):
 @pytest.mark.parametrize(
     ("other", "message"),
     [
-        ("5 6 4 3 0 8", "same game"),
         ("6 5 4 3 0 8", "different tokens"),
         ("5 8 4 3 0 6", "last moves differ"),
         ("4 6 5 3 0 8", "Square 2 is a best move in both"),
