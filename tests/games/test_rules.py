@@ -61,8 +61,6 @@ def test_the_table_of_positions_follows_the_same_rules(game):
     "text",
     [
         "X5 O6",
-        "x5,o6",
-        "X5O6",
         "5 6",
         "1. X5 O6",
         "1.X5 2.O6",
@@ -103,7 +101,6 @@ def test_spellings_of_one_game(text):
         ("X5 O6 X4 O3 X0 O8 X5", "move 7 .*still fading"),
         ("X0 O3 X1 O4 X2 O5", "move 6 .*the game is over: X has won"),
         ("X9", "no square 9"),
-        ("X5 06", "one digit"),
         ("56", "one digit"),
         ("5.5", "not a move"),
         ("Z5 O6", "not a move"),

@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 from support import PERFECT
 
-from tictacformer import ClassicGame, FadingGame, InputError, parse_game, solve
+from tictacformer import ClassicGame, FadingGame, InputError, solve
 from tictacformer.games.base import LINES
 from tictacformer.solvers.outcome import Outcome
-from tictacformer.solvers.perfect import review
 from tictacformer.solvers.positions import SYMMETRIES
 from tictacformer.solvers.retrograde import solution
 
@@ -45,13 +44,6 @@ def test_only_an_edge_wins_and_it_takes_13_plies():
 def test_a_known_perfect_game():
     assert all(move in solve(PERFECT.after(ply)).best for ply, move in enumerate(PERFECT.moves))
     assert solve(PERFECT).outcome == Outcome("loss", 2)
-
-
-def test_a_review_flags_the_mistakes_of_both_sides():
-    assert [move.is_mistake for move in review(parse_game("X0 O1"))] == [True, True]
-    assert not any(move.is_mistake for move in review(PERFECT))
-    slower_win = parse_game("X0 O3 X1 O6 X4")  # X2 would have won at once
-    assert review(slower_win)[-1].after.plies > 1 and not review(slower_win)[-1].is_mistake
 
 
 def test_turning_or_mirroring_the_board_changes_nothing():

@@ -81,7 +81,7 @@ def parse_game(text: Moves, rules: type[BoardGame] | str = FadingGame) -> BoardG
         return kind()
     moves = without_result("\n".join(lines.values()))
     if len(pairs := coordinates.pairs_in(moves)) > 1:
-        return play_pairs(kind(), pairs, coordinates.origin_of(pairs), f"Line {min(lines)}")
+        return _play_pairs(kind(), pairs, f"Line {min(lines)}")
     game = kind()
     try:
         for number, line in zip(lines, moves.split("\n"), strict=False):
@@ -169,18 +169,15 @@ def play_line(game: AnyBoardGame, line: str, where: str | None) -> AnyBoardGame:
     return game
 
 
-def play_pairs(
-    game: AnyBoardGame, pairs: list[coordinates.Pair], origin: int | None, where: str
-) -> AnyBoardGame:
-    """`game` after moves given as rows and columns, which are counted from `origin`."""
-    if origin is None:
+def _play_pairs(game: BoardGame, pairs: list[coordinates.Pair], where: str) -> BoardGame:
+    """`game` after moves given as rows and columns."""
+    if (origin := coordinates.origin_of(pairs)) is None:
         raise InputError(f"{where}: {coordinates.UNCLEAR}")
     try:
         return play_line(game, coordinates.as_squares(pairs, origin), where)
     except InputError as error:
-        raise InputError(
-            f"{error} The moves were read as rows and columns, counted from {origin}."
-        ) from None
+        reading = f"The moves were read as rows and columns, counted from {origin}."
+        raise InputError(f"{error} {reading}") from None
 
 
 def move_name(ply: int, square: int) -> str:

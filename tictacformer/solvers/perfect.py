@@ -4,11 +4,9 @@ The fading game is looked up in the table of `retrograde`. In classic tic-tac-to
 up, so plain recursion ends, and solves it here.
 """
 
-from dataclasses import dataclass
 from functools import cache
 
-from tictacformer.games.base import LINES, SQUARES, Side, side_of
-from tictacformer.games.board import BoardGame
+from tictacformer.games.base import LINES, SQUARES
 from tictacformer.games.classic import ClassicGame
 from tictacformer.games.notation import Moves, as_game
 from tictacformer.solvers.outcome import Outcome, Verdict
@@ -46,25 +44,3 @@ def _minimax(mine: int, theirs: int) -> tuple[int, int]:
 def _after(mine: int, theirs: int, square: int) -> tuple[int, int]:
     value, plies = _minimax(theirs, mine | 1 << square)
     return -value, plies + 1
-
-
-@dataclass(frozen=True)
-class ReviewedMove:
-    """The outcome for its player just before a move, and with that move played."""
-
-    side: Side
-    square: int
-    before: Outcome
-    after: Outcome
-
-    @property
-    def is_mistake(self) -> bool:
-        return self.after.result != self.before.result
-
-
-def review(game: BoardGame) -> list[ReviewedMove]:
-    verdicts = (solve(game.after(ply)) for ply in range(len(game.moves)))
-    return [
-        ReviewedMove(side_of(ply), square, verdict.outcome, verdict.moves[square])
-        for ply, (square, verdict) in enumerate(zip(game.moves, verdicts, strict=True))
-    ]

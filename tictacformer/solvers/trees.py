@@ -16,6 +16,7 @@ MAX_LEAVES = 36
 MAX_LEVELS = 5
 MAX_LEAF = 999
 MAX_FADING_DEPTH = 8
+VALUES = {"win": 1, "draw": 0, "loss": -1}
 CLOSERS = {"[": "]", "(": ")", "{": "}"}
 
 
@@ -108,7 +109,7 @@ def unfold(game: BoardGame) -> tuple[ExplicitTree, bool]:
     """
 
     def grow(game: BoardGame, levels: int) -> ExplicitTree:
-        value = {"win": 1, "draw": 0, "loss": -1}[solve(game).outcome.result]
+        value = VALUES[solve(game).outcome.result]
         moves = game.legal_moves if levels else ()
         children = tuple(grow(game.play(square), levels - 1) for square in moves)
         return ExplicitTree(value if game.to_move == "X" else -value, children, game)
@@ -126,9 +127,7 @@ def unfold(game: BoardGame) -> tuple[ExplicitTree, bool]:
 
 def _by_value(game: BoardGame) -> list[int]:
     outcomes = solve(game).moves
-    return sorted(
-        outcomes, key=lambda square: ("win", "draw", "loss").index(outcomes[square].result)
-    )
+    return sorted(outcomes, key=lambda square: -VALUES[outcomes[square].result])
 
 
 # The order in which a search tries the moves. The last two ask the solver, which no real search

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import reduce
 
 from tictacformer.solvers.search import Path, Step, search
 from tictacformer.solvers.trees import ExplicitTree
@@ -28,8 +29,8 @@ def walk_through(tree: ExplicitTree, *, prune: bool, maximising: bool = True) ->
         is_max = (len(step.path) % 2 == 0) == maximising
         skipped: set[Path] = set()
         if step.kind == "cut":
-            children = range(len(_node_at(tree, step.path).children))
-            skipped = {(*step.path, index) for index in children} - nodes.keys()
+            node = reduce(lambda parent, index: parent.children[index], step.path, tree)
+            skipped = {(*step.path, index) for index in range(len(node.children))} - nodes.keys()
         sentence = _sentence(step, nodes.get(step.path), steps[number - 1], is_max, prune)
         if skipped:
             sentence += f" so the other {'branch is' if len(skipped) == 1 else 'branches are'} cut."
@@ -49,12 +50,6 @@ def show_value(value: float) -> str:
     """The shortest text that reads back as `value`, so that two values never look the same."""
     text = repr(float(value)).removesuffix(".0")
     return text.replace("inf", "∞").replace("-", "−") if value else "0"
-
-
-def _node_at(tree: ExplicitTree, path: Path) -> ExplicitTree:
-    for index in path:
-        tree = tree.children[index]
-    return tree
 
 
 def _sentence(step: Step, before: Step | None, child: Step, is_max: bool, prune: bool) -> str:
