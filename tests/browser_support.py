@@ -83,10 +83,11 @@ def press(page, name):
 
 
 def settle(page):
-    """Wait until no press is unanswered, and no run has been going for a moment."""
+    """Wait until every element has loaded, every press is answered, and no run is going."""
     for _ in range(2):
         page.locator('.scene[aria-busy="true"]').first.wait_for(state="detached")
         page.locator(IDLE).wait_for()
+        page.get_by_test_id("stSkeleton").first.wait_for(state="detached")
         page.wait_for_timeout(100)
 
 

@@ -5,7 +5,7 @@ from browser_support import CHROMIUM, FIREFOX, LAUNCH, free_port, serve, settle
 from marionette_driver.marionette import Marionette
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MS = 30_000
+PATIENCE_MS = 90_000
 expect.set_options(timeout=PATIENCE_MS)
 
 

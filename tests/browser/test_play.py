@@ -47,6 +47,7 @@ def test_the_job_fits_the_first_screen_and_a_move_mounts_nothing_anew(open_page)
 
 def test_no_fast_key_is_lost_or_doubled_beside_other_controls(open_page):
     page = open_page("/?temperature=0&model=1-head")
+    square(page, 0).wait_for()
     keys, game = "", FadingGame()
     while len(keys) < 12 and not game.is_over:
         move = solve(game).best[0]
@@ -119,7 +120,7 @@ def test_a_phone_does_not_scroll_sideways(open_page, path):
 def test_the_story_keeps_its_step_and_follows_the_theme(open_page):
     page = open_page("/story?step=3", color_scheme="light")
     story = page.frame_locator("iframe")
-    story.get_by_role("button", name="Next").first.click()
+    story.get_by_role("link", name="Next").first.click()
     expect(page).to_have_url(re.compile("step=4"))
     page.get_by_role("button", name="Main menu").click()
     page.get_by_role("menuitemradio", name="Dark").click()

@@ -115,8 +115,16 @@ def test_the_way_to_beat_a_model_does_beat_it():
 
 @pytest.mark.parametrize(
     ("name", "text"),
-    [("moves", "X0X1"), ("moves", "![x](y)"), ("model", "../m"), ("temperature", "nan")]
-    + [("seat", "Z"), ("later", "4 4"), ("classic", "X9"), ("ultimate", "40 0")],
+    [
+        ("moves", "X0X1"),
+        ("moves", "![x](y)"),
+        ("model", "../m"),
+        ("temperature", "nan"),
+        ("seat", "Z"),
+        ("later", "4 4"),
+        ("classic", "X9"),
+        ("ultimate", "40 0"),
+    ],
 )
 def test_a_bad_value_in_a_link_is_reported_as_text_and_the_rest_counts(name, text):
     save(load("1-head"), "m.safetensors")

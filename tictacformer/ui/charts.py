@@ -27,12 +27,13 @@ def bar_chart(title: str, amounts: Mapping[str, float], *, percent: bool = False
     """One labelled bar under another. Signed amounts are blue below 0 and orange above."""
     numbers = [float(amount) for amount in amounts.values()]
     is_signed = min(numbers, default=0) < 0
+    are_counts = all(isinstance(amount, int) for amount in amounts.values())
     bars = go.Bar(
         x=numbers,
         y=[as_text(name) for name in amounts],
         orientation="h",
         marker_color=[BLUE if n < 0 else ORANGE for n in numbers] if is_signed else VIOLET,
-        texttemplate="%{x:.1%}" if percent else "%{x:,.3~r}",
+        texttemplate="%{x:.1%}" if percent else "%{x:,}" if are_counts else "%{x:,.3~r}",
         hovertemplate="%{y}: %{x}<extra></extra>",
     )
     figure = go.Figure(bars, {"title": as_text(title)})

@@ -57,7 +57,8 @@ def launch(
     set_writable(writable)
     # A web page can point its own name at 127.0.0.1, so there the app answers only to known names.
     names = [*LOOPBACK_NAMES, host, *allowed_hosts] if is_loopback(host) or allowed_hosts else ["*"]
-    if writable is None and not all(map(is_loopback, names)):
+    is_shared = not all(map(is_loopback, names))
+    if is_shared and writable is None:
         print("Others can reach the app, so it is read-only. See --writable.", file=sys.stderr)
     own_host = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
     shown_host = f"[{own_host}]" if ":" in own_host else own_host
@@ -69,7 +70,12 @@ def launch(
     script = find_spec("tictacformer.script.app")
     assert script and script.origin
     app = st.App(script.origin, middleware=[Middleware(refuse_writes)], lifespan=_stop_runs)
-    app.run(config={**SETTINGS, **address, "server.allowedHosts": names})
+    # A traceback names the server's paths, so others see only the kind of error.
+    access = {
+        "server.allowedHosts": names,
+        "client.showErrorDetails": "type" if is_shared else "full",
+    }
+    app.run(config={**SETTINGS, **address, **access})
 
 
 @asynccontextmanager

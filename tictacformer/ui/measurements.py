@@ -1,4 +1,4 @@
-"""Slow measurements of a model, made once for all visitors, two at a time."""
+"""Slow work, such as measuring a model. It is done once for all visitors, two at a time."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -18,26 +18,28 @@ _WORKERS = ThreadPoolExecutor(2, "measurement")
 
 
 def measured(measure: Callable[..., Result], entry: Entry, *arguments: object) -> Result:
-    """`measure(model, *arguments)`, cached by the function's name and the arguments' `repr`.
+    """`measure(model, *arguments)`, cached by the function's name and the arguments' `repr`."""
+    question = repr((measure.__module__, measure.__qualname__, entry, arguments))
+    return computed_once(question, lambda: measure(entry.load(), *arguments), "Measuring…")
+
+
+def computed_once(question: str, work: Callable[[], Result], spinner: str) -> Result:
+    """The result of `work`, cached under `question`.
 
     It runs in another thread, because Streamlit can end a run only between its own calls, and a
-    click should not have to wait for a measurement.
+    click should not have to wait for it.
     """
-    question = repr((measure.__module__, measure.__qualname__, entry, arguments))
-
-    def ask() -> Future[Result]:
-        return _job(question, lambda: measure(entry.load(), *arguments))
-
-    job = ask()
-    if not job.done():
-        with st.spinner("Measuring…", show_time=True):
+    while not (job := _job(question, work)).done():
+        with st.spinner(spinner, show_time=True):
             try:
-                while not wait([job], POLL_SECONDS).done:
+                while not job.done():
+                    wait([job], POLL_SECONDS)
                     current_visit()  # Here Streamlit ends the run, if the visitor has moved on.
-                    job = ask() if job.cancelled() else job
             finally:
                 job.cancel()  # This drops it only if it is still in the queue.
-    return measured(measure, entry, *arguments) if job.cancelled() else job.result()
+        if not job.cancelled():  # Another visitor who waited for it may have dropped it.
+            break
+    return job.result()
 
 
 def _is_worth_keeping(job: Future[Any]) -> bool:
@@ -48,5 +50,5 @@ def _is_worth_keeping(job: Future[Any]) -> bool:
 
 
 @st.cache_resource(max_entries=128, validate=_is_worth_keeping, show_spinner=False)
-def _job(question: str, _measure: Callable[[], Result]) -> Future[Result]:
-    return _WORKERS.submit(_measure)
+def _job(question: str, _work: Callable[[], Result]) -> Future[Result]:
+    return _WORKERS.submit(_work)

@@ -35,20 +35,19 @@ def run(pages: list[Page]) -> None:
     st.logo(_asset("logo.svg"))
     st.html(f"<style>{_asset('page.css')}</style>")
 
-    for table in visit.tables:
-        play_presses(table)
-    # Each change of the address is a step of the browser's Back, so a watched game makes only one.
-    if st.query_params.to_dict() != visit.query() and not any(t.running for t in visit.tables):
-        st.query_params.from_dict(visit.query())
-
     # This is there even when empty. If it came and went, the boards below would be mounted anew.
-    with st.container(key="problems"):
-        if problems := visit.link_problems():
-            show_problem("Part of this link cannot be used.", "\n".join(problems))
+    problems = st.container()
     try:
+        for table in visit.tables:
+            play_presses(table)
+        _write_address(visit)
+        if wrong := visit.link_problems():
+            with problems:
+                show_problem("Part of this link cannot be used.", "\n".join(wrong))
         page.run()
     except InputError as error:  # such as a checkpoint that was damaged while we looked at it
-        show_problem("This cannot be shown.", error)
+        with problems:
+            show_problem("This cannot be shown.", error)
 
 
 def _navigate(visit: Visit, pages: list[Page]) -> Page:
@@ -65,6 +64,14 @@ def _navigate(visit: Visit, pages: list[Page]) -> Page:
         visit.open(st.query_params.to_dict())
         visit.page = page.title
     return page
+
+
+def _write_address(visit: Visit) -> None:
+    """Each change is a step for the browser's Back, so the moves of a running game make none."""
+    changed = {name for name, _ in st.query_params.to_dict().items() ^ visit.query().items()}
+    running = {name for table in visit.tables if table.running for name in table.parameters[:2]}
+    if changed - running:
+        st.query_params.from_dict(visit.query())
 
 
 @cache

@@ -1,17 +1,16 @@
 """The story: the offline page, shown in a frame and offered as a download."""
 
-from functools import cache
-
 import streamlit as st
 
 from tictacformer.offline import open_models, page_html
 from tictacformer.ui.components import mount
+from tictacformer.ui.measurements import computed_once
 from tictacformer.ui.visit import current_visit
 
 
 def show() -> None:
-    with st.spinner("Writing the page…"):
-        page = _page()
+    # It is written in memory: an installed package has no docs/, and a host may be read-only.
+    page = computed_once("story", lambda: page_html(open_models()), "Writing the page…")
     with st.container(key="story"):
         st.iframe(page, height=640, alt="The story of how the transformer plays")
     # This tells the frame the theme and the address's step, and reports each new step.
@@ -26,9 +25,3 @@ def show() -> None:
 def _keep_step() -> None:
     if step := st.session_state.story_step.get("step"):
         current_visit().choices["step"] = str(step)
-
-
-@cache
-def _page() -> str:
-    """Written in memory, because an installed package has no docs/, and a host may be read-only."""
-    return page_html(open_models())
