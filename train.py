@@ -138,8 +138,10 @@ def rate_schedule(step: int, total_steps: int) -> float:
 def hyperparameters(config: TrainConfig) -> tuple[int, int, float]:
     """The steps, the batch size and the peak learning rate: as given, or else the defaults."""
     batch_size = config.batch or (TEXT_BATCH_SIZE if config.text else BATCH_SIZE)
-    # A wide model needs smaller steps. So does a small batch, whose gradient is noisy.
+    # A wide model needs smaller steps. So does a noisy gradient: that of a small batch, or of the
+    # next token, which is only one of several that might have come.
     scale = min(1, 32 / config.model_config().width) * min(1, batch_size / 64) ** 0.5
+    scale *= 0.4 if config.recipe == "imitation" else 1
     learning_rate = config.learning_rate or round(LEARNING_RATE[config.optimiser] * scale, 9)
     return config.steps or STEPS[config.preset], batch_size, learning_rate
 

@@ -11,7 +11,8 @@ from tictacformer.data.games import Games
 from tictacformer.data.generator import generate_games, met_by_a_perfect_player, steered_games
 from tictacformer.data.labels import UNKNOWN, positions_in, token_labels
 from tictacformer.data.tokenizer import Tokens
-from tictacformer.model.config import CONTEXT_LENGTH, PAD, START
+from tictacformer.games.fading import FadingGame
+from tictacformer.model.config import CONTEXT_LENGTH, PAD
 from tictacformer.solvers.positions import Flags, Ints
 
 LATE = 0.4  # the fraction of contexts from late in a game, when START has slid out
@@ -20,10 +21,9 @@ GAME_LENGTH = 22  # moves in a steered game: enough for any board to end a late 
 # A board's weight in the steered games is LEAST_WEIGHT + √(its importance × the model's error).
 # The square root keeps a few hopeless boards from filling every batch.
 LEAST_WEIGHT = 0.15  # so that no board is forgotten
-IMPORTANCE = 20  # of a board that a perfect player can meet; any other has 1
-ERROR_STEP = 0.25  # how far a board's error moves toward what the latest losses show
+IMPORTANCE = 100  # of a board that a perfect player can meet; any other has 1
+ERROR_STEP = 0.6  # how far a board's error moves toward what the latest losses show
 
-FIRST_LATE_TARGET = 10  # in imitation, the first token position that counts in a late context
 VALIDATION_EVERY = 20  # Imitation keeps one in this many of a file's games for validation.
 
 
@@ -61,6 +61,7 @@ class SolverData:
         skipped = rng.integers(1, GAME_LENGTH - CONTEXT_LENGTH + 2, count)
         contexts = games.pieces(games.starts + skipped * (rng.random(count) < LATE), CONTEXT_LENGTH)
         boards = positions_in(contexts)
+        # A late context's first five tokens do not show the whole board, so they do not count.
         mask = (boards != UNKNOWN) & self.allowed[boards]
         ranks = token_labels().ranks.take(boards, axis=0)
         return Batch(_as_int64(contexts), torch.from_numpy(ranks), torch.from_numpy(mask))
@@ -90,20 +91,20 @@ class ImitationData:
             chosen = np.flatnonzero(is_spared == validation)
         pieces = games.pieces(_first_tokens(games, chosen, count, rng), CONTEXT_LENGTH + 1)
         contexts, targets = pieces[:, :-1], pieces[:, 1:]
-        counts = (contexts[:, :1] == START) | (np.arange(CONTEXT_LENGTH) >= FIRST_LATE_TARGET)
-        mask = counts & (targets != PAD) & self.allowed[positions_in(contexts)]
+        boards = positions_in(contexts)
+        mask = (boards != UNKNOWN) & self.allowed[boards] & (targets != PAD)
         return Batch(_as_int64(contexts), _as_int64(targets), torch.from_numpy(mask))
 
 
 def _first_tokens(games: Games, chosen: Ints, count: int, rng: np.random.Generator) -> Ints:
     """Where each of `count` contexts of the chosen games begins.
 
-    A late context is picked only for having reached its first target. If the moves after that had a
+    A late context is picked only for reaching its first whole board. If the moves after that had a
     say, the model would see too many long games, and learn not to end them.
     """
     starts, lengths = games.starts[chosen], games.lengths[chosen]
     first = rng.choice(starts, count)
-    running_total = (lengths - 1 - FIRST_LATE_TARGET).clip(min=0).cumsum()  # of late contexts
+    running_total = (lengths - FadingGame.MARKS_KEPT).clip(min=0).cumsum()  # of late contexts
     if running_total[-1]:
         late = np.flatnonzero(rng.random(count) < LATE)
         number = rng.integers(running_total[-1], size=len(late))

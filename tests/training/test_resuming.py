@@ -22,7 +22,7 @@ from tictacformer.data.labels import held_out, kept_out_of
 from tictacformer.language import load_language_model
 from tictacformer.runs.fairness import check_fairness
 from tictacformer.runs.folder import RESUME_FORMAT, Run
-from tictacformer.script.train import BATCH_SIZE, LEARNING_RATE
+from tictacformer.script.train import BATCH_SIZE
 from tictacformer.storage.checkpoint import read_info
 from tictacformer.storage.model_files import using_model_files
 from tictacformer.storage.snapshots import list_snapshots
@@ -111,10 +111,9 @@ def test_a_finished_run_with_a_damaged_checkpoint_is_not_passed_off_as_whole():
 
 
 # Each fixture's name, the options that began it, and the batch and rate that it goes on with.
-USUAL = BATCH_SIZE, LEARNING_RATE["soap"]
 STOPPED = {
-    "run-v1": ("2-head", "--recipe imitation --width 4 --steps 10", USUAL),
-    "run-v1-solver": ("2-head", "--width 4 --steps 10", USUAL),
+    "run-v1": ("2-head", "--recipe imitation --width 4 --steps 10", (BATCH_SIZE, 0.008)),
+    "run-v1-solver": ("2-head", "--width 4 --steps 10", (BATCH_SIZE, 0.02)),
     "run-v2": (
         "mine",
         "--name mine --recipe imitation --width 4 --mlp-width 3 --activation gelu "
