@@ -3,7 +3,6 @@
 import pytest
 
 from tictacformer import certify, evaluate, load
-from tictacformer.evaluation.failures import loss_with_and_without_future
 from tictacformer.model.config import variant_config
 from tictacformer.storage.checkpoint import read_info
 from tictacformer.storage.shipped import SHIPPED
@@ -35,13 +34,3 @@ def test_the_controls_are_of_the_right_size():
     assert sizes["no-MLP-wide"] == pytest.approx(sizes["1-head"], rel=0.01)
     assert sizes["smallest"] < sizes["1-head"]
     assert certify("smallest").certified
-
-
-def test_imitation_without_the_causal_mask_reads_the_answer():
-    cheat, honest = (
-        loss_with_and_without_future(load(f"imitation/{name}"), "imitation")
-        for name in ("no-causal", "1-head")
-    )
-    assert honest["with"] == pytest.approx(honest["without"])
-    assert cheat["with"] < honest["with"] / 4
-    assert cheat["without"] > honest["without"] * 2

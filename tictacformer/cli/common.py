@@ -5,8 +5,6 @@ import json
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from tictacformer.command_line import add_device_option, add_restart_options  # noqa: F401
-
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 MODEL_HELP = "a shipped name, such as 2-head or imitation/no-pos, or a checkpoint's path"

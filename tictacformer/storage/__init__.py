@@ -1,1 +1,1 @@
-"""Files that are written whole or not at all, and that say which format they are in."""
+"""Stored files: atomic writes, versioned formats, checkpoints and model files."""

@@ -76,7 +76,6 @@ FileName = str | os.PathLike[str]
 class CheckpointInfo:
     config: ModelConfig
     training: dict[str, Any]  # recipe, seed, steps and so on; whatever `save` was given
-    package_version: str
     model_file: dict[str, str] | None = None  # its `name` and `digest`, if it was trained with one
 
     @property
@@ -174,10 +173,6 @@ def load(
     return into
 
 
-def load_checked(model: ModelName) -> tuple[Transformer, str | None]:
-    return load(model), None
-
-
 def open_model(
     path: Path, file_format: Format, config: ModelConfig, model_file: FileName | None = None
 ) -> Transformer:
@@ -215,9 +210,7 @@ def read_info(model: ModelName) -> CheckpointInfo:
         config = check_limits(check_for_the_game(config_from(fields["config"])))
     except InputError as error:
         raise InputError(f"{path} cannot be opened. {error}") from error
-    return CheckpointInfo(
-        config, fields["training"], fields["package_version"], fields.get("model_file")
-    )
+    return CheckpointInfo(config, fields["training"], fields.get("model_file"))
 
 
 def locate(model: ModelName) -> Path:

@@ -30,8 +30,6 @@ from tictacformer.torch_helpers import torch_defaults
 KEPT_SUFFIX = ".model.py"  # of the copy that is saved beside a checkpoint
 MAX_BYTES = 1_000_000
 
-RECORD_SHAPE = {"name": str, "digest": str}
-
 
 @dataclass(frozen=True)
 class ModelFile:
