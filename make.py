@@ -7,8 +7,10 @@ standard library, and runs on an older Python far enough to say that it is too o
 from __future__ import annotations
 
 import argparse
+import hashlib
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -16,12 +18,16 @@ import sysconfig
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-VENV = ROOT / ".venv"
-BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 CONSTRAINTS = ROOT / "constraints.txt"
+VENV = ROOT / ".venv"
+# Windows allows a folder 247 characters by default, and PyTorch's deepest takes up 175 of them.
+if platform.system() == "Windows" and len(str(VENV)) > 247 - 175:
+    VENV = Path.home() / ".tictacformer" / hashlib.sha256(bytes(ROOT)).hexdigest()[:8]
+BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 
-# PyTorch's own builds without CUDA. TORCH_INDEX names another place, or if empty, none.
+# PyTorch's own builds: without CUDA, and with the CUDA that older GPUs and drivers can run.
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
+CUDA_12_INDEX = "https://download.pytorch.org/whl/cu126"
 COMMANDS = {
     "app": ["tictacformer", "app"],
     "test": ["pytest", "--numprocesses", "2", "--dist", "loadfile"],
@@ -65,7 +71,7 @@ def create_venv() -> None:
             f"error: {problem}\nThe story needs only a browser: open docs/index.html. "
             "docs/install.md lists the supported systems."
         )
-    say("1 of 3: creating .venv")
+    say(f"1 of 3: creating {VENV}")
     if run(sys.executable, "-m", "venv", VENV):
         sys.exit("error: Python could not create .venv. On Debian or Ubuntu, install python3-venv.")
 
@@ -98,20 +104,36 @@ def why_unsupported() -> str | None:
 
 
 def install_torch() -> None:
-    """On Linux the usual build brings gigabytes of CUDA, which only an NVIDIA GPU can use."""
-    index = os.environ.get("TORCH_INDEX", CPU_INDEX)
-    if index and platform.system() == "Linux" and not has_nvidia_gpu():
-        say("There is no NVIDIA GPU, so taking the CPU build")
+    """TORCH_INDEX names where PyTorch comes from. If it is empty, that is pip's usual index."""
+    if index := os.environ.get("TORCH_INDEX", torch_index()):
+        say(f"Taking it from {index}")
         # Only PyTorch itself comes from there, and a dead index costs half a minute at most.
         impatient = ("--retries", "1", "--timeout", "15")
         if pip("--no-deps", "--index-url", index, *impatient, "torch") == 0:
             return
-        say("The CPU build is out of reach, so ignore that error. Taking the usual one: 3 GB")
+        say("That index is out of reach, so ignore the error. Taking the usual build")
     pip_or_stop("torch")
 
 
-def has_nvidia_gpu() -> bool:
-    return bool(shutil.which("nvidia-smi")) or Path("/proc/driver/nvidia").exists()
+def torch_index() -> str:
+    """Where the build for this machine is, or "" for the usual one.
+
+    On Linux that brings gigabytes of CUDA 13, which only a recent GPU and driver can use.
+    """
+    if platform.system() != "Linux":
+        return ""
+    driver, capability = nvidia_gpu()
+    if driver >= 580 and capability >= 7.5:
+        return ""
+    return CUDA_12_INDEX if driver >= 525 and 5 <= capability < 10 else CPU_INDEX
+
+
+def nvidia_gpu() -> tuple[int, float]:
+    """The driver's major version and the first GPU's compute capability, or zeros for no GPU."""
+    query = ["nvidia-smi", "--query-gpu=driver_version,compute_cap", "--format=csv,noheader"]
+    answer = subprocess.run(query, capture_output=True).stdout if shutil.which(query[0]) else b""
+    found = re.match(rb"(\d+)[\d.]*, (\d+\.\d)", answer)
+    return (int(found[1]), float(found[2])) if found else (0, 0.0)
 
 
 def pip(*arguments: str) -> int:

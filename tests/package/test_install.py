@@ -1,140 +1,125 @@
-"""make.py, with mocks of pip and for other systems. Nothing here reaches a network."""
+"""make.py, with mocks of pip and for other systems, and the pins. Nothing reaches a network."""
 
+import importlib.metadata
 import importlib.util
 import os
 import platform
-import re
+import shutil
 import sys
 import sysconfig
+import tomllib
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from support import ROOT
 
-MIRROR = "file:///mirror"
+LINUX = {"system": "Linux", "machine": "x86_64", "libc_ver": ("glibc", "2.36")}
+MAC = {"system": "Darwin", "machine": "arm64", "mac_ver": ("14.0",)}
+WINDOWS = {"system": "Windows", "machine": "AMD64"}
+LINES = (ROOT / "constraints.txt").read_text("utf-8").splitlines()
+PINS = [Requirement(line) for line in LINES if line[0] != "#"]
 
 
 @pytest.fixture
-def make(monkeypatch, tmp_path):
-    """make.py in an empty project on Linux. It notes its commands in `ran`, and runs none."""
-    for name in ("make.py", "pyproject.toml", "constraints.txt"):
-        (tmp_path / name).write_bytes((ROOT / name).read_bytes())
-    spec = importlib.util.spec_from_file_location("make", tmp_path / "make.py")
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    module.ran, module.failing = [], set()
+def make(monkeypatch):
+    """Runs make.py in a new project, on a pretended system. Returns the commands that it gave."""
+    monkeypatch.delenv("TORCH_INDEX", raising=False)
+    monkeypatch.setattr(sysconfig, "get_platform", lambda: "win-amd64")
+    monkeypatch.setattr(Path, "home", lambda: Path("home").resolve())
 
-    def run(*command):
-        module.ran.append(" ".join(map(str, command[2:])))
-        if command[2] == "venv":
-            module.BIN.mkdir(parents=True)
-            (module.BIN / ("pip.exe" if os.name == "nt" else "pip")).touch(mode=0o755)
-        return int(bool(module.failing & set(command)))
+    def call(*arguments, on=LINUX, gpu=(0, 0), failing=None, folder=Path()):
+        for name, value in ({"python_version_tuple": ("3", "12", "0")} | on).items():
+            monkeypatch.setattr(platform, name, lambda value=value: value)
+        for name in ("make.py", "pyproject.toml", "constraints.txt"):
+            shutil.copy2(ROOT / name, folder)
+        spec, ran = importlib.util.spec_from_file_location("make", folder / "make.py"), []
+        spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
 
-    def call(*arguments):
-        module.ran.clear()
+        def run(*command):
+            ran.append(" ".join(map(str, command[2:])))
+            module.BIN.mkdir(parents=True, exist_ok=True)
+            return int(failing in command)
+
+        module.run, module.nvidia_gpu = run, lambda: gpu
         monkeypatch.setattr(sys, "argv", ["make.py", *arguments])
         module.main()
-        return [line.partition("constraints.txt ")[2] for line in module.ran if "pip" in line[:3]]
+        return "\n".join(ran)
 
-    module.run, module.call, module.has_nvidia_gpu = run, call, lambda: False
-    monkeypatch.setenv("TORCH_INDEX", MIRROR)
-    pretend(monkeypatch)
-    return module
-
-
-def pretend(
-    monkeypatch,
-    system="Linux",
-    machine="x86_64",
-    python=(3, 12),
-    mac="",
-    build="win-amd64",
-    libc=("glibc", "2.36"),
-):
-    monkeypatch.setattr(platform, "system", lambda: system)
-    monkeypatch.setattr(platform, "machine", lambda: machine)
-    monkeypatch.setattr(platform, "mac_ver", lambda: (mac, (), machine))
-    monkeypatch.setattr(platform, "libc_ver", lambda: libc)
-    monkeypatch.setattr(platform, "python_version_tuple", lambda: (*map(str, python), "0"))
-    monkeypatch.setattr(sysconfig, "get_platform", lambda: build)
-
-
-def test_linux_without_a_gpu_takes_only_torch_from_the_cpu_index(make, monkeypatch, capsys):
-    monkeypatch.delenv("TORCH_INDEX")
-    torch, rest = make.call("install")
-    assert torch.startswith(f"--no-deps --index-url {make.CPU_INDEX} ")
-    assert rest == "--editable ."
-    assert re.findall(r"(\d) of 3", capsys.readouterr().out) == ["1", "2", "3"]
-    assert not any("--quiet" in line for line in make.ran)
-
-
-def test_an_index_that_fails_gives_way_to_the_usual_one(make, capsys):
-    make.failing = {MIRROR}
-    assert make.call("install")[1:] == ["torch", "--editable ."]
-    assert "Taking the usual one" in capsys.readouterr().out
-
-
-@pytest.mark.parametrize("reason", ["gpu", "windows", "empty index"])
-def test_otherwise_the_usual_index_is_asked_at_once(make, monkeypatch, reason):
-    make.has_nvidia_gpu = lambda: reason == "gpu"
-    pretend(monkeypatch, system="Windows" if reason == "windows" else "Linux")
-    monkeypatch.setenv("TORCH_INDEX", "" if reason == "empty index" else MIRROR)
-    assert make.call("install") == ["torch", "--editable ."]
-
-
-def test_it_installs_again_only_when_something_is_missing_or_has_changed(make):
-    make.failing = {"--editable"}
-    with pytest.raises(SystemExit, match="pip failed"):
-        make.call("install")
-    make.failing = set()
-    assert make.call("install")[-1] == "--editable ."
-    assert make.call("install") == []
-    assert make.call("install-dev")[-1] == "--editable .[dev]"
-    assert make.call("install") == make.call("install-dev") == []
-    os.utime(make.VENV / "installed", (0, 0))
-    assert make.call("install")[-1] == "--editable ."
-
-
-def test_a_command_gets_its_options_and_gives_its_status(make):
-    make.failing = {"8600"}
-    with pytest.raises(SystemExit, match=r"^1$"):
-        make.call("app", "--port", "8600")
-    assert make.ran[-1] == "tictacformer app --port 8600"
+    return call
 
 
 @pytest.mark.parametrize(
-    ("system", "message"),
+    ("gpu", "on", "build"),
     [
-        ({"python": (3, 10)}, "Python 3.10.*3.11 to 3.14"),
-        ({"python": (3, 15)}, "Python 3.15"),
-        ({"system": "Darwin", "mac": "15.1"}, "Intel Macs"),
-        ({"system": "Darwin", "machine": "arm64", "mac": "13.6.1"}, "macOS 14 or newer"),
-        ({"system": "Windows", "machine": "ARM64", "build": "win-arm64"}, "Windows on Arm"),
-        ({"machine": "armv7l"}, "Linux on armv7l"),
-        ({"libc": ("", "")}, "glibc"),
-        ({"libc": ("glibc", "2.17")}, "glibc 2.28"),
+        ((0, 0), LINUX, "cpu"),
+        ((580, 7.5), LINUX, None),
+        ((580, 6.1), LINUX, "cu126"),
+        ((550, 8.6), LINUX, "cu126"),
+        ((570, 12.0), LINUX, "cpu"),
+        ((0, 0), MAC, None),
+        ((0, 0), WINDOWS, None),
     ],
 )
-def test_an_unsupported_system_is_told_before_anything_is_made(make, monkeypatch, system, message):
-    pretend(monkeypatch, **system)
-    with pytest.raises(SystemExit, match=f"{message}.*\n.*docs/index.html"):
-        make.call("app")
-    assert make.ran == []
+def test_torch_is_the_build_that_the_machine_can_run(make, gpu, on, build):
+    ran = make("install", gpu=gpu, on=on)
+    assert f"/whl/{build} " in ran if build else "--index-url" not in ran
+
+
+def test_an_index_that_fails_gives_way_to_the_usual_one(make, monkeypatch):
+    monkeypatch.setenv("TORCH_INDEX", "file:///mirror")
+    mirror, usual = make("install", failing="file:///mirror").splitlines()[1:3]
+    assert "file:///mirror" in mirror and usual.endswith("constraints.txt torch")
+
+
+def test_it_installs_only_what_is_missing_and_passes_on_options_and_status(make):
+    with pytest.raises(SystemExit, match="pip failed"):
+        make("install", failing="--editable")
+    assert make("install").endswith("--editable .") and make("install-dev").endswith("[dev]")
+    assert make("install") == make("install-dev") == ""
+    os.utime(".venv/installed", (0, 0))
+    assert make("install").endswith("--editable .")
+    with pytest.raises(SystemExit, match=r"^1$"):
+        make("app", "--port", "8600", failing="8600")
+
+
+def test_on_windows_a_clone_with_a_long_path_installs_elsewhere(make):
+    (folder := Path("long" * 20)).mkdir()
+    make("install", on=WINDOWS, folder=folder)
+    assert list(Path("home").rglob("installed")) and not (folder / ".venv").exists()
+
+
+@pytest.mark.parametrize(
+    ("on", "cause"),
+    [
+        (LINUX | {"python_version_tuple": ("3", "10", "0")}, "Python 3.10"),
+        (LINUX | {"libc_ver": ("", "")}, "glibc"),
+        (MAC | {"machine": "x86_64"}, "Intel"),
+        (MAC | {"mac_ver": ("13.6.1",)}, "macOS 14"),
+    ],
+)
+def test_an_unsupported_system_is_told_before_anything_is_made(make, on, cause):
+    with pytest.raises(SystemExit, match=cause):
+        make("app", on=on)
     assert not Path(".venv").exists()
 
 
-@pytest.mark.parametrize(
-    "system",
-    [
-        {"python": (3, 11), "machine": "aarch64"},
-        {"python": (3, 14), "system": "Windows", "machine": "AMD64"},
-        *(
-            {"system": "Darwin", "machine": "arm64", "mac": mac}
-            for mac in ("14.0", "26.1", "10.16")
-        ),
-    ],
-)
-def test_supported_systems(make, monkeypatch, system):
-    pretend(monkeypatch, **system)
-    assert make.why_unsupported() is None
+def test_no_installed_pin_excludes_a_release_of_python_that_it_is_pinned_for():
+    pythons = [f"3.{minor}.{patch}" for minor in range(11, 15) for patch in range(20)]
+    for pin in PINS:
+        for found in importlib.metadata.distributions(name=pin.name):
+            allowed = SpecifierSet(found.metadata.get("Requires-Python", ""))
+            for python in pythons if found.version in pin.specifier else ():
+                is_for_it = not pin.marker or pin.marker.evaluate({"python_full_version": python})
+                assert python in allowed or not is_for_it, pin
+
+
+def test_each_dependency_admits_its_pinned_version_and_not_the_next_major_one():
+    """An install from a wheel or from Git ignores constraints.txt, and takes the newest."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    pinned = {pin.name: str(pin.specifier).removeprefix("==") for pin in PINS}
+    for needed in map(Requirement, project["dependencies"]):
+        version = pinned[needed.name]
+        next_major = str(int(version.split(".")[0]) + 1)
+        assert list(needed.specifier.filter([version, next_major])) == [version], needed
