@@ -16,7 +16,7 @@ from tictacformer.evaluation.reference_players import rate
 from tictacformer.evaluation.report import evaluate
 from tictacformer.formatting import percent, with_range
 from tictacformer.language.characters import read_character_model
-from tictacformer.runs.fairness import SETTINGS, Fairness, check_fairness
+from tictacformer.runs.fairness import SETTINGS, Fairness, check_fairness, method_of
 from tictacformer.runs.folder import Run, run_files_under
 from tictacformer.runs.workers import on_all_cores
 from tictacformer.storage.checkpoint import FORMAT, TEXT_FORMAT, load, locate
@@ -97,8 +97,8 @@ def _compare_texts(paths: Mapping[str, Path]) -> Results:
         if "validation_loss" not in kept:
             fairness.withheld[name] = f"The history of {name} has no loss for its weights."
             continue
-        training = {setting: notes.get(setting) for setting in SETTINGS}
-        fairness.training[name] = training | {"steps": history.total_steps, "data": notes["text"]}
+        notes |= {"steps": history.total_steps, "data": notes["text"], "method": method_of(notes)}
+        fairness.training[name] = {setting: notes.get(setting) for setting in SETTINGS}
         progress = f"step {history.step:,} of {history.total_steps:,}"
         runs.append(
             {"model": name, "parameters": model.parameter_count}

@@ -95,11 +95,6 @@ def certify_predictor(predict: Predictor, max_contexts: int = MAX_CONTEXTS) -> C
     return Certificate(contexts, complete, mistakes, shortest)
 
 
-def failing_contexts(reached: Walk) -> Flags:
-    """[n] the contexts that stand between the model and a certificate."""
-    return np.asarray(reached.unsafe.any(1) | _stalling(reached, reached.endless()))
-
-
 def _check_deterministic(predict: Predictor) -> None:
     """The walk asks about each context once, among others. That must be the only answer to it."""
     contexts = games_reaching(all_positions().unfinished[::10_000], CONTEXT_LENGTH).last_contexts()

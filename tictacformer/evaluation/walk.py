@@ -39,9 +39,6 @@ class Walk:
     unsafe: Flags  # [n, 20] the tokens that the model may choose and that are not safe
     won_steps: Ints  # [2, steps] from, to: every way from one won context to the next
 
-    def contexts(self, rows: Ints) -> Tokens:
-        return _tokens_of(self.keys[rows], self.side)
-
     def game(self, context: int) -> FadingGame:
         """A shortest game that reaches the context."""
         moves: tuple[int, ...] = ()

@@ -51,18 +51,13 @@ def prove(
         kept = check_path("resume_in", resume_in) / f"proving-{sha256[:16]}.json"
         proof = _resumed(proof, kept)
 
-    done = sum(len(group.regions()) for group in GROUPS[: proof.families])
-    total = sum(len(group.regions()) for group in GROUPS)
-    hidden = None if progress else True
-    with tqdm(
-        desc="proving", total=total, initial=done, unit="region", disable=hidden, leave=False
-    ) as bar:
-        while not proof.finished:
-            regions = GROUPS[proof.families].regions()
-            proof = replace(extend(proof, model, network, regions), families=proof.families + 1)
-            bar.update(len(regions))
-            if kept and not _keep(proof, kept):
-                kept = None
+    left, hidden = GROUPS[proof.families :], None if progress else True
+    for group in tqdm(left, "proving", unit="group", disable=hidden, leave=False):
+        if proof.refutes("safe"):
+            break
+        proof = replace(extend(proof, model, network, group.regions()), families=proof.families + 1)
+        if kept and not _keep(proof, kept):
+            kept = None
     if kept:
         kept.unlink(missing_ok=True)
     assert proof.refutes("safe") or proof.windows == CONTEXT_COUNT

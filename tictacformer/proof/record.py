@@ -71,10 +71,6 @@ class Proof:
         failed = (self.weakest[claim] for claim in CLAIMS if self._fails(claim))
         return next(failed, None)
 
-    @property
-    def finished(self) -> bool:
-        return self.families == len(GROUPS) or self.refutes("safe")
-
     def holds(self, claim: str) -> bool:
         return self.windows == CONTEXT_COUNT and claim in self.weakest and not self._fails(claim)
 

@@ -1,18 +1,17 @@
 """What each part is for: a study's figures, sorted by question."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 from tictacformer.errors import InputError
 from tictacformer.formatting import count, percent
-from tictacformer.model.config import ModelConfig
+from tictacformer.runs.fairness import method_of
 from tictacformer.study.file import Study, figures, read_study
 from tictacformer.study.questions import QUESTIONS, Pair
 from tictacformer.study.summary import mean_and_range
 
-# The runs of a fair pair agree in every setting but these. The usual rate follows from the shape.
-MAY_DIFFER = {"variant", "name", "seed", "without", "learning_rate"}
-MAY_DIFFER |= {field.name for field in fields(ModelConfig)}
+# The runs of a fair pair agree in these. The usual learning rate follows from a model's shape.
+EQUAL_SETTINGS = ("method", "recipe", "steps", "batch", "optimiser")
 # What else each question looks at: a label, and where a run keeps the figure.
 MEASURES: dict[str, dict[str, tuple[str, ...]]] = {
     "positions": {"safe rate in the first three moves": ("safe_early",)},
@@ -143,9 +142,9 @@ def shown(label: str, means: list[float]) -> str:
 
 def _trial(pair: Pair, study: Study) -> Trial:
     runs = {name: study["models"][name] for name in (pair.whole, pair.lacking)}
-    first, *rest = settings = [run["settings"] for seeds in runs.values() for run in seeds]
-    names = {name for each in settings for name in each} - MAY_DIFFER
-    differences = sorted(n for n in names if any(each.get(n) != first.get(n) for each in rest))
+    stored = [run["settings"] for seeds in runs.values() for run in seeds]
+    first, *rest = (settings | {"method": method_of(settings)} for settings in stored)
+    differences = [n for n in EQUAL_SETTINGS if any(each.get(n) != first.get(n) for each in rest)]
     # A study from release 1.1 tried every pair on the weights of its own names.
     shipped = pair.shipped if pair.shipped[1] in study["examples"] else (pair.whole, pair.lacking)
     whole, lacking = (_result(name, seeds) for name, seeds in runs.items())
