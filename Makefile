@@ -32,9 +32,8 @@ retrain-fading: install
 	cp -R runs/shipped/*.safetensors runs/shipped/*.json runs/shipped/2-head.snapshots checkpoints/
 	cp runs/shipped/imitation/*.safetensors runs/shipped/imitation/*.json checkpoints/imitation/
 	for model in 1-head 2-head; do \
-		rm checkpoints/$$model.safetensors && \
 		$(RUN) prove runs/shipped/$$model --repair checkpoints/$$model.safetensors \
-			--out checkpoints/$$model.proof.json || exit 1; \
+			--out checkpoints/$$model.proof.json --overwrite || exit 1; \
 	done
 	$(RUN) study --out runs/shipped/study
 	cp runs/shipped/study/solver/seed-0/[12]-head.safetensors \
@@ -49,8 +48,10 @@ retrain-ultimate: install
 		$(RUN) ultimate train --agent $$agent --resume --out runs/shipped-ultimate || exit 1; \
 	done
 	for agent in $(AGENTS); do cp runs/shipped-ultimate/$$agent.* checkpoints/ultimate/; done
-	$(RUN) ultimate tournament --save checkpoints/ultimate/tournament.json
+	$(RUN) ultimate tournament --overwrite --save checkpoints/ultimate/tournament.json
+	rm -f runs/shipped-ultimate/exploits.json
 	$(RUN) ultimate exploit $(AGENTS) --resume --out runs/shipped-ultimate/exploiters \
-		--save checkpoints/ultimate/exploits.json
+		--save runs/shipped-ultimate/exploits.json
+	cp runs/shipped-ultimate/exploits.json checkpoints/ultimate/
 	$(BIN)/python benchmarks/ultimate_studies.py population --out runs/shipped-ultimate/studies
 	cp runs/shipped-ultimate/studies/population.json checkpoints/ultimate/

@@ -85,7 +85,8 @@ def compare(given: Sequence[str], seed: int) -> Results:
 
 
 def _compare_texts(paths: Mapping[str, Path]) -> Results:
-    fairness, runs = Fairness({}, {}), []
+    fairness = Fairness({}, {})
+    runs: list[dict[str, Any]] = []
     for name, path in paths.items():
         try:
             model, history = read_character_model(path).model, _run(path).history()

@@ -48,7 +48,7 @@ class Step:
         model = copy.deepcopy(self.model)
         with torch.no_grad():
             for name, weights in model.named_parameters():
-                weights -= learning_rate * torch.from_numpy(self.weight_gradients[name])
+                weights.sub_(learning_rate * torch.from_numpy(self.weight_gradients[name]))
         if not within_bounds(model):
             raise InputError("This step makes the weights huge. Try a lower learning rate.")
         return Step(model, self.game)

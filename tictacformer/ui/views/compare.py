@@ -37,8 +37,8 @@ AT_MOST = 8  # models side by side; each takes some seconds to measure
 
 Curves = Mapping[str, Sequence[Curve]]
 
-_six_variants = st.cache_resource(six_variants, show_spinner=False)
-_read_study = st.cache_resource(read_study, show_spinner=False)
+_six_variants = st.cache_resource(show_spinner=False)(six_variants)
+_read_study = st.cache_resource(show_spinner=False)(read_study)
 
 
 def show() -> None:

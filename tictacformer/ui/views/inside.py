@@ -2,6 +2,7 @@
 
 import inspect
 import textwrap
+from typing import Any
 
 import streamlit as st
 from torch import nn
@@ -123,7 +124,7 @@ def _prediction(name: str, seen: Trace, temperature: float) -> None:
     with board:
         on_board = prediction_board("Among the legal moves", prediction)
         figures("move", on_board, about=f"{name}, temperature {temperature:g}")
-    tokens = {
+    tokens: dict[str, Any] = {
         "token": TOKEN_NAMES,
         "logit": prediction.logits,
         "probability": prediction.token_probabilities,
@@ -179,7 +180,7 @@ def _map(seen: Trace, tensor: str, title: str, caption: str, head: int = 0) -> F
     values = seen[tensor][head] if seen[tensor].ndim == 3 else seen[tensor]
     columns = TOKEN_NAMES if tensor == "logits" else None
     if is_query_by_key(tensor) and values.shape[-1] == len(seen.labels):
-        columns = seen.labels
+        columns = tuple(seen.labels)
     slots = 8 if len(seen.labels) <= 8 else CONTEXT_LENGTH
     return heatmap(title, values, seen.labels, columns, caption=caption, slots=slots)
 

@@ -1,7 +1,9 @@
 """Ultimate: play or watch the self-taught agents, and see their training and results."""
 
+from collections.abc import Mapping
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -106,7 +108,7 @@ def _game(ultimate: UltimateVisit) -> None:
 
 
 def _choose_players(ultimate: UltimateVisit) -> None:
-    def setting(name: str) -> dict[str, object]:
+    def setting(name: str) -> dict[str, Any]:
         return synced(name, ultimate.settings[name], partial(ultimate.choose, name))
 
     is_watched = ultimate.table.seat == "Watch"
@@ -254,7 +256,7 @@ def _exploits() -> None:
     _scores({e.target: (e.before, e.after) for e in population}, *LEARNER)
 
 
-def _scores(by_target: dict[str, tuple[Score | None, ...]], *columns: str) -> None:
+def _scores(by_target: Mapping[str, tuple[Score | None, ...]], *columns: str) -> None:
     def cell(score: Score | None) -> str:
         return f"{percent(score.share, 0)} ({score})" if score else ""
 

@@ -49,7 +49,7 @@ def show_timeline(visit: Visit, position: Position) -> None:
     steps = sorted(snapshots)
     skills = {step: measured(measure_skills, snapshots[step]) for step in steps}
     later = [step for step in steps if step]  # A log axis has no step 0.
-    curves = {skill: [{s: skills[s][skill] for s in later}] for skill in skills[steps[0]]}
+    curves = {skill: [{float(s): skills[s][skill] for s in later}] for skill in skills[steps[0]]}
     title = f"When each skill appears in {run}"
     show_chart(training_curves(curves, title, percent=True, log_x=True), "Skills")
     st.caption("How often the top token shows a skill, in the sampled positions that need it.")
