@@ -2,12 +2,10 @@
 
 from tictacformer.evaluation.mistakes import find_mistakes
 from tictacformer.interpret.attribution import attribute, logit_lens
-from tictacformer.interpret.circuit import (
-    check_circuit,
-    fit_circuit,
-    neuron_groups,
-    seen_and_unseen,
-)
+from tictacformer.interpret.circuit.claims import check_circuit
+from tictacformer.interpret.circuit.fitting import fit_circuit
+from tictacformer.interpret.circuit.groups import neuron_groups
+from tictacformer.interpret.circuit.memory import seen_and_unseen
 from tictacformer.interpret.explanation import explain
 from tictacformer.interpret.export import export_gpt2
 from tictacformer.interpret.heads import attention_profile

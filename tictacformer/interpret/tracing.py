@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -13,8 +13,8 @@ from tictacformer.errors import InputError, check_whole, quote
 from tictacformer.evaluation.predictions import Floats, Prediction
 from tictacformer.games import FadingGame, as_game
 from tictacformer.games.notation import Moves
-from tictacformer.model.alternatives import Sinusoids
-from tictacformer.model.config import CONTEXT_LENGTH, PAD, VOCAB_SIZE
+from tictacformer.model.alternatives import Sinusoids, activation
+from tictacformer.model.config import ACTIVATIONS, CONTEXT_LENGTH, PAD, VOCAB_SIZE
 from tictacformer.model.modules import check_hook
 from tictacformer.model.transformer import Hook, Transformer, no_hook, padding_mask
 from tictacformer.storage.checkpoint import ModelName, as_model
@@ -22,7 +22,6 @@ from tictacformer.torch_helpers import evaluating
 
 
 class UnknownTensorError(InputError, KeyError):
-    name = ""  # of the tensor that was asked for
     __str__ = Exception.__str__  # A KeyError would put the message in quotes.
 
 
@@ -30,11 +29,9 @@ class NamedTensors(dict[str, Floats]):
     """A dict that prints its names and shapes, rather than thousands of numbers."""
 
     def __missing__(self, name: str) -> Floats:
-        error = UnknownTensorError(
+        raise UnknownTensorError(
             f"This model's forward pass has no tensor {quote(name)}. Choose from {', '.join(self)}."
         )
-        error.name = name
-        raise error
 
     def __repr__(self) -> str:
         width = max(map(len, self), default=0)
@@ -152,6 +149,40 @@ def gradients(
     return _unbatched(dict(zip(zeros, found, strict=True)))
 
 
+def activation_in(seen: Trace, block: int) -> str | None:
+    """The one of `ACTIVATIONS` that turns this block's `mlp_pre` into its `mlp_post`, if any."""
+    config = seen.model.config
+    before, after = (seen.tensors.get(f"blocks.{block}.mlp_{end}") for end in ("pre", "post"))
+    if before is None or after is None:
+        return None
+    for name in (config.activation, *ACTIVATIONS):
+        if _agree(
+            activation(replace(config, activation=name))(torch.from_numpy(before)).numpy(), after
+        ):
+            return name
+    return None
+
+
+def departures(seen: Trace) -> list[str]:
+    """Where the tensors contradict the layout that the config describes, in a few words each."""
+    config, tensors, found = seen.model.config, seen.tensors, []
+    if not np.isfinite(seen["logits"]).all():
+        return []
+    sums = {"blocks.0.resid_pre": ["embed", *["pos_embed"] * ("pos_embed" in tensors)]}
+    for at in (f"blocks.{block}." for block in range(config.depth)):
+        if config.causal and at + "pattern" in tensors and np.triu(seen[at + "pattern"], 1).any():
+            found.append(f"{at}pattern reads later moves")
+        if config.norm != "after":
+            sums[at + "resid_mid"] = [at + "attn_out", *[at + "resid_pre"] * config.residual]
+            if config.mlp:
+                sums[at + "resid_post"] = [at + "mlp_out", *[at + "resid_mid"] * config.residual]
+    for total, terms in sums.items():
+        named = tensors.keys() >= {total, *terms}
+        if named and not _agree(np.sum([seen[term] for term in terms], axis=0), seen[total]):
+            found.append(f"{total} is not {' + '.join(reversed(terms))}")
+    return found
+
+
 def tensors_of(model: Transformer) -> NamedTensors:
     """The tensors that this model's forward pass really has, for a context of one token."""
     return NamedTensors(trace(model, FadingGame()).tensors)
@@ -214,3 +245,9 @@ def to_numpy(tensor: Tensor) -> Floats:
 
 def _unbatched(tensors: dict[str, Tensor]) -> NamedTensors:
     return NamedTensors({name: to_numpy(tensor[0]) for name, tensor in tensors.items()})
+
+
+def _agree(by_hand: Floats, computed: Floats) -> bool:
+    return np.shape(by_hand) == np.shape(computed) and np.allclose(
+        by_hand, computed, rtol=1e-3, atol=1e-3
+    )

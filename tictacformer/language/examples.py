@@ -13,14 +13,6 @@ MAX_NAME_TOKENS = 8
 CONTROLS = 8
 PREVIOUS_TOKEN_HEAD: Head = (4, 11)
 
-WHAT_CHATGPT_ADDS = (
-    "ChatGPT predicts the next token too, with a far larger transformer and far more text.",
-    "It is then fine-tuned on example conversations, so that it answers a question where GPT-2 "
-    "would only continue it.",
-    "Last, reinforcement learning from human feedback (RLHF) moves it towards the answers that "
-    "people rated higher.",
-)
-
 
 @dataclass(frozen=True)
 class Prompt:

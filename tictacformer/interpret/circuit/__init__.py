@@ -7,10 +7,3 @@
 it explains, `groups.py` looks for the neurons behind each skill, and `memory.py` asks how much of
 the deep play is only stored.
 """
-
-from tictacformer.interpret.circuit.claims import check_circuit
-from tictacformer.interpret.circuit.fitting import fit_circuit
-from tictacformer.interpret.circuit.groups import neuron_groups
-from tictacformer.interpret.circuit.memory import seen_and_unseen
-
-__all__ = ["check_circuit", "fit_circuit", "neuron_groups", "seen_and_unseen"]

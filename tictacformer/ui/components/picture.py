@@ -9,8 +9,7 @@ from typing import Any
 from tictacformer.data.tokenizer import token_of
 from tictacformer.evaluation.predictions import Floats
 from tictacformer.games.fading import FadingGame
-from tictacformer.interpret.arithmetic import activation_in, departures
-from tictacformer.interpret.tracing import Trace
+from tictacformer.interpret.tracing import Trace, activation_in, departures
 from tictacformer.solvers.perfect import solve
 from tictacformer.ui.components import mount
 from tictacformer.web.picture_data import pack_config, pack_tensors
