@@ -11,7 +11,10 @@ def check(attention: Any) -> None:
     keys = [[1.0, 1.0, 0.0, 0.0], [0.0, 1.0, 2.0, 1.0], [-1.0, 0.0, 1.0, 1.0]]
     # With these values, a right output starts with the three attention weights.
     values = [[1.0, 0.0, 0.0, 2.0], [0.0, 1.0, 0.0, -3.0], [0.0, 0.0, 1.0, 5.0]]
-    output = attention(query, keys, values)
+    try:
+        output = attention(query, keys, values)
+    except TypeError as error:
+        sys.exit(f"Python says: {error}. Each key and value is a list: go number by number.")
 
     def near(a: float, b: float) -> bool:
         return abs(a - b) < 0.0001

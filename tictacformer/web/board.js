@@ -52,6 +52,13 @@ export function boardNode({ moves, kept = MARKS_KEPT, actions = {}, animate = tr
   ];
 }
 
+/** Lights the mark whose row of the picture is pointed at. Null lights none. */
+export function lightSquare(root, square) {
+  for (const button of root.querySelectorAll(".square[data-digit]")) {
+    button.toggleAttribute("data-lit", button.dataset.digit === String(square));
+  }
+}
+
 /**
  * A board that is only looked at, such as a vector of nine numbers. `label` is its accessible name.
  *
@@ -65,7 +72,7 @@ export function smallBoardNode({ label, ...shown }) {
 }
 
 /** By square, the side of each mark on the board, and whether it is "latest" or "fading". */
-function marksOf(moves, kept) {
+export function marksOf(moves, kept = MARKS_KEPT) {
   const mayFade = kept < SQUARES.length && !winningLine(moves, kept);
   const marks = {};
   for (let ply = Math.max(moves.length - kept, 0); ply < moves.length; ply++) {
@@ -112,9 +119,7 @@ function markNodes(moves, kept, square, css) {
   const oldest = moves.length - kept;
   const nodes = [];
   for (let ply = Math.max(oldest - 2, 0); ply < moves.length; ply++) {
-    if (moves[ply] !== square) continue;
-    if (ply < oldest) nodes.push(markNode(ply, "fading gone"));
-    else nodes.push(markNode(ply, ply === oldest ? `${css} leaves-next` : css));
+    if (moves[ply] === square) nodes.push(markNode(ply, ply < oldest ? "fading gone" : css));
   }
   return nodes;
 }

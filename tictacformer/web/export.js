@@ -9,6 +9,15 @@ const COPIED_STYLES = [
 ];
 const PNG_SCALE = 3;
 
+/** A titled drawing, with a button that saves it. `about` goes into the saved file's title. */
+export function figureNode({ title, shape = "", caption, about }, ...drawing) {
+  const save = { class: "export", "data-export": title, "aria-label": `Save ${title}` };
+  const heading = [["span", { class: "title" }, title], ["span", { class: "shape" }, shape]];
+  const note = caption ? [["p", { class: "note" }, caption]] : [];
+  const figcaption = ["figcaption", {}, ...heading, ["button", save]];
+  return ["figure", about ? { "data-about": about } : {}, figcaption, ...drawing, ...note];
+}
+
 export function openExportMenu(button) {
   const figure = button.closest("figure");
   const about = figure.closest("[data-about]")?.dataset.about;

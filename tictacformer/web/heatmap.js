@@ -2,14 +2,11 @@
 // which keeps a page of thirty tensors quick, and every one of them a vector drawing.
 
 import { patchChildren } from "./patch.js";
+import { unpackFloats } from "./tensor.js";
 
 const SHADES = 24; // on each side of zero
 const SCALE_HEIGHT = 22;
 const CHARACTER_WIDTH = 6.1;
-const PALETTES = {
-  light: { zero: [244, 243, 240], up: [194, 82, 0], down: [16, 100, 184], share: [84, 48, 200] },
-  dark: { zero: [34, 35, 44], up: [255, 166, 77], down: [98, 178, 255], share: [190, 170, 255] },
-};
 
 export function showNumber(value, digits = 4) {
   if (value === -Infinity) return "−∞";
@@ -34,12 +31,11 @@ class Heatmap extends HTMLElement {
     this.observer.disconnect();
   }
 
-  /** `heatmap` in ui/components/figures.py makes the `spec`. Its `values` are float32 in base 64. */
+  /** `heatmap` in ui/components/figures.py makes the `spec`. `unpackFloats` reads its `values`. */
   update(spec) {
-    const signature = this.theme + JSON.stringify(spec);
+    const signature = JSON.stringify(spec);
     if (signature === this.signature) return;
-    const bytes = Uint8Array.from(atob(spec.values), (letter) => letter.charCodeAt(0));
-    Object.assign(this, { spec, signature, values: new Float32Array(bytes.buffer), cursor: null });
+    Object.assign(this, { spec, signature, values: unpackFloats(spec.values), cursor: null });
     const longest = (labels) => Math.max(5, ...labels.map((label) => label.length));
     this.top = spec.numbered ? 14 : 8 + longest(spec.columns) * CHARACTER_WIDTH;
     this.left = 8 + longest(spec.rows) * CHARACTER_WIDTH;
@@ -49,15 +45,10 @@ class Heatmap extends HTMLElement {
     this.draw();
   }
 
-  get theme() {
-    return this.closest(".scene.dark") ? "dark" : "light";
-  }
-
-  colour(shade) {
-    const { zero, up, down, share } = PALETTES[this.theme];
-    const end = shade < 0 ? down : this.spec.signed ? up : share;
-    const mix = Math.abs(shade) / SHADES;
-    return `rgb(${zero.map((start, i) => Math.round(start + (end[i] - start) * mix))})`;
+  /** The attributes of a shade, which is laid over the colour of zero. */
+  tint(shade) {
+    const colour = shade < 0 ? "down" : this.spec.signed ? "up" : "belief";
+    return { class: `fill-${colour}`, "fill-opacity": Math.abs(shade) / SHADES };
   }
 
   draw() {
@@ -82,12 +73,13 @@ class Heatmap extends HTMLElement {
     const shapes = [...paths].map(([shade, d]) =>
       shade === "hidden"
         ? ["path", { d, class: "hidden-cells" }]
-        : ["path", { d, fill: this.colour(shade), "shape-rendering": "crispEdges" }],
+        : ["path", { d, ...this.tint(shade), "shape-rendering": "crispEdges" }],
     );
     const width = Math.max(columns.length, square ? slots : 0);
+    const zero = ["rect", { class: "fill-well", width: columns.length, height: rows.length }];
     const frame = ["rect", { class: "frame", width, height: Math.max(rows.length, slots) }];
     const transform = `translate(${this.left} ${this.top}) scale(${this.cellWidth} ${this.cellHeight})`;
-    return ["g", { transform }, frame, ...shapes];
+    return ["g", { transform }, zero, frame, ...shapes];
   }
 
   labels() {
@@ -133,8 +125,8 @@ class Heatmap extends HTMLElement {
     if (!limit) return ["g", {}, ["text", { class: "tick end", x: this.width, y: y + 4 }, "blank is 0"]];
     const swatches = Array.from({ length: steps }, (_, step) => {
       const share = step / (steps - 1);
-      const fill = this.colour(SHADES * (signed ? 2 * share - 1 : share));
-      return ["rect", { x: right - 5 * (steps - step), y, width: 5.4, height: 7, fill }];
+      const tint = this.tint(SHADES * (signed ? 2 * share - 1 : share));
+      return ["rect", { x: right - 5 * (steps - step), y, width: 5, height: 7, ...tint }];
     });
     const ends = [signed ? showNumber(-limit, 2) : "0", showNumber(limit, 2)];
     return [

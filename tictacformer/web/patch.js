@@ -27,7 +27,8 @@ function create(tag, parent) {
   return inDrawing ? document.createElementNS(SVG_NAMESPACE, tag) : document.createElement(tag);
 }
 
-export function patchElement(element, [tag, { key, ...attributes }, ...children]) {
+export function patchElement(element, [tag, { ...attributes }, ...children]) {
+  delete attributes.key;
   if (tag.includes("-")) return element.update(attributes); // a custom element draws itself
   for (const name of element.getAttributeNames()) {
     // Whether a <details> is open is the reader's business.

@@ -1,19 +1,18 @@
 // A tensor is { shape, values }: its size along each axis, and its numbers in one Float32Array,
 // row after row. These functions read one.
 
-/** Tensors by name, whose values are a Float32Array or its bytes in base 64. */
+/** From a Float32Array, or its bytes in base 64. */
+export function unpackFloats(values) {
+  if (typeof values !== "string") return values;
+  const letters = atob(values);
+  const bytes = new Uint8Array(letters.length).map((_, at) => letters.charCodeAt(at));
+  return new Float32Array(bytes.buffer);
+}
+
+/** Tensors by name, with their values unpacked. */
 export function unpackTensors(tensors) {
-  const unpack = (text) => {
-    const letters = atob(text);
-    const bytes = new Uint8Array(letters.length).map((_, at) => letters.charCodeAt(at));
-    return new Float32Array(bytes.buffer);
-  };
-  return Object.fromEntries(
-    Object.entries(tensors).map(([name, { shape, values }]) => [
-      name,
-      { shape, values: typeof values === "string" ? unpack(values) : values },
-    ]),
-  );
+  const unpack = ([name, { shape, values }]) => [name, { shape, values: unpackFloats(values) }];
+  return Object.fromEntries(Object.entries(tensors).map(unpack));
 }
 
 /** The vector at these leading indices, as in `rowOf(pattern, head, query)`. It is not a copy. */

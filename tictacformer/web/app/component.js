@@ -48,7 +48,7 @@ class Scene {
   }
 
   draw(...trees) {
-    patchChildren(this.content, trees, this);
+    patchChildren(this.content, trees);
   }
 
   remove() {
@@ -64,12 +64,3 @@ async function loadSheet(file) {
 
 /** Streamlit sets this on the whole app, and it is inherited. */
 export const isDark = (element) => getComputedStyle(element).colorScheme === "dark";
-
-/** A titled drawing, with a button that saves it. `about` goes into the saved file's title. */
-export function figureNode({ title, shape = "", caption, about = "" }, ...drawing) {
-  const save = { class: "export", "data-export": title, "aria-label": `Save ${title}` };
-  const heading = [["span", { class: "title" }, title], ["span", { class: "shape" }, shape]];
-  const note = caption ? [["p", { class: "note" }, caption]] : [];
-  const figcaption = ["figcaption", {}, ...heading, ["button", save]];
-  return ["figure", { "data-about": about }, figcaption, ...drawing, ...note];
-}

@@ -1,8 +1,9 @@
 // A grid of heatmaps and small boards.
 
 import { smallBoardNode } from "../board.js";
+import { figureNode } from "../export.js";
 import "../heatmap.js";
-import { component, figureNode } from "./component.js";
+import { component } from "./component.js";
 
 export default await component((scene) => ({ figures, about, minWidth }) => {
   const nodes = figures.map(({ heatmap, board, ...words }) =>

@@ -1,7 +1,8 @@
 // The picture of the transformer.
 
+import { figureNode } from "../export.js";
 import "../picture/element.js";
-import { component, figureNode } from "./component.js";
+import { component } from "./component.js";
 
 export default await component(
   (scene) => ({ spec, ...words }) => {

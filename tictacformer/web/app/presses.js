@@ -5,9 +5,12 @@ export class Presses {
   waiting = []; // each has an `id`, and a `square` or a `digit`
   #lastId = 0;
 
-  /** A click on an element with `data-action` presses that square. `redraw` shows what waits. */
-  constructor(scene, redraw) {
-    Object.assign(this, { scene, redraw });
+  /**
+   * A click on an element with `data-action` presses that square. `drawing(data, press)` gives the
+   * board's tree. It shows the first waiting press at once, before the server answers.
+   */
+  constructor(scene, drawing) {
+    Object.assign(this, { scene, drawing });
     const { root, signal } = scene;
     root.addEventListener("click", ({ target }) => {
       const { action, digit } = target.closest("[data-action], [data-digit]")?.dataset ?? {};
@@ -21,15 +24,22 @@ export class Presses {
   add(press) {
     this.#lastId = Math.max(this.#lastId + 1, Date.now());
     this.waiting = [...this.waiting, { ...press, id: this.#lastId }];
-    this.redraw();
+    this.#draw();
     // After the next frame, so that Streamlit's work does not hold up the visitor's own mark.
     requestAnimationFrame(() => setTimeout(() => this.#send()));
   }
 
-  /** Call this with the `answered` of each update. */
-  settle(answered) {
-    this.#lastId = Math.max(this.#lastId, answered);
-    this.waiting = this.waiting.filter(({ id }) => id > answered);
+  /** Takes each new `data` of the component. */
+  update = (data) => {
+    this.data = data;
+    this.#lastId = Math.max(this.#lastId, data.answered);
+    this.waiting = this.waiting.filter(({ id }) => id > data.answered);
+    this.#draw();
+  };
+
+  #draw() {
+    this.scene.draw(this.drawing(this.data, this.waiting[0]));
+    this.scene.root.ariaBusy = this.waiting.length > 0;
   }
 
   #send() {
@@ -47,7 +57,7 @@ export class Presses {
     if (!this.waiting.length || !target.closest?.(".st-key-new_game button")) return;
     this.waiting = [];
     this.#send();
-    this.redraw();
+    this.#draw();
   }
 }
 

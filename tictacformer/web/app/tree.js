@@ -1,7 +1,8 @@
 // A game tree. Max's nodes have corners, and Min's are round.
 
 import { smallBoardNode } from "../board.js";
-import { component, figureNode } from "./component.js";
+import { figureNode } from "../export.js";
+import { component } from "./component.js";
 
 const MARGIN = 44; // for the Max and Min labels
 const MIN_WIDTH = 620;

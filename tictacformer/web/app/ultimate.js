@@ -8,28 +8,16 @@ import { Presses } from "./presses.js";
 const LABELLED = 9; // On a free move only so many carry a number, or it would be a wall of digits.
 
 export default await component(
-  (scene) => {
-    let data;
-    const presses = new Presses(scene, draw);
-
-    /** The visitor's own mark is drawn at once, before the server answers. */
-    function draw() {
-      const [press] = presses.waiting;
-      const byKey = data.allowed.length === 1 ? 9 * data.allowed[0] + press?.digit : null;
-      const own = press?.square ?? byKey;
-      const ahead = { moves: [...data.moves, own], playable: [], shades: {}, texts: {} };
-      scene.draw(boardNode(data.playable.includes(own) ? { ...data, ...ahead } : data));
-      scene.root.ariaBusy = Boolean(press);
-    }
-
-    return (given) => {
-      data = given;
-      presses.settle(data.answered);
-      draw();
-    };
-  },
+  (scene) => new Presses(scene, withPress).update,
   ["app/ultimate.css"],
 );
+
+function withPress(data, press) {
+  const byKey = data.allowed.length === 1 ? 9 * data.allowed[0] + press?.digit : null;
+  const own = press?.square ?? byKey;
+  const ahead = { moves: [...data.moves, own], playable: [], shades: {}, texts: {} };
+  return boardNode(data.playable.includes(own) ? { ...data, ...ahead } : data);
+}
 
 function boardNode(data) {
   const least = Object.values(data.shades).sort((a, b) => b - a)[LABELLED] ?? -1;

@@ -1,7 +1,8 @@
 // What stands beside Ultimate's board: a search's priors and visits, or who is thought to be ahead.
 
 import { markNode } from "../board.js";
-import { component, figureNode } from "./component.js";
+import { figureNode } from "../export.js";
+import { component } from "./component.js";
 
 const MOVE_COUNT = 81;
 const [LEFT, WIDTH, HEIGHT] = [46, 330, 130]; // of the chart of leads

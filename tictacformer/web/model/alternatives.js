@@ -4,25 +4,14 @@ import { range } from "../tensor.js";
 import { add, multiply, takeRows } from "./autograd.js";
 
 const ROOT_2_OVER_PI = Math.sqrt(2 / Math.PI);
-const normalCdf = (x) => (1 + erf(x / Math.SQRT2)) / 2;
-const tanhOfCubic = (x) => Math.tanh(ROOT_2_OVER_PI * (x + 0.044715 * x ** 3));
 
-/** Each activation function, with its derivative. */
+/** Each activation function `f`. The page trains only with ReLU, so only that has its derivative. */
 export const ACTIVATIONS = {
   relu: { f: (x) => Math.max(x, 0), slope: (x) => Number(x > 0) },
-  gelu: {
-    f: (x) => x * normalCdf(x),
-    slope: (x) => normalCdf(x) + (x * Math.exp((-x * x) / 2)) / Math.sqrt(2 * Math.PI),
-  },
-  "gelu-tanh": {
-    f: (x) => (x * (1 + tanhOfCubic(x))) / 2,
-    slope(x) {
-      const t = tanhOfCubic(x);
-      return (1 + t + x * (1 - t * t) * ROOT_2_OVER_PI * (1 + 3 * 0.044715 * x * x)) / 2;
-    },
-  },
-  tanh: { f: Math.tanh, slope: (x) => 1 - Math.tanh(x) ** 2 },
-  none: { f: (x) => x, slope: () => 1 },
+  gelu: { f: (x) => (x * (1 + erf(x / Math.SQRT2))) / 2 },
+  "gelu-tanh": { f: (x) => (x * (1 + Math.tanh(ROOT_2_OVER_PI * (x + 0.044715 * x ** 3)))) / 2 },
+  tanh: { f: Math.tanh },
+  none: { f: (x) => x },
 };
 
 /** [positions, width], of `wave(angle, i)`. Each pair of columns turns at its own speed. */

@@ -129,9 +129,9 @@ export function positionTable({ config, weights }) {
 }
 
 /**
- * A model with random initial weights. They are of the size that Python draws, except that those of
- * queries and keys are five times larger. The heads then attend differently from the start, and
- * specialise early. Heads that start alike often stay alike throughout a short run.
+ * One block with every usual part, and random weights. They are of the size that Python draws, but
+ * those of queries and keys are five times larger. The heads then attend differently from the start,
+ * and specialise early. Heads that start alike often stay alike throughout a short run.
  */
 export function untrained(config, seed = 0) {
   const [{ width, mlp_width, vocab_size, context_length }, weights] = [config, {}];
@@ -148,26 +148,16 @@ export function untrained(config, seed = 0) {
     weights[`${name}.weight`] = weight;
     weights[`${name}.bias`] = vector(weight.shape[0], 0);
   };
-  const layerNorm = (name) => {
-    if (config.norm === "before") layer(name, vector(width, 1));
-    if (config.norm === "after") layer(`${name}_after`, vector(width, 1));
-  };
 
   weights["embed.weight"] = matrix(vocab_size, width, 0.3);
-  if (config.positions === "learned")
-    weights["pos_embed.weight"] = matrix(context_length, width, 0.3);
-  for (const at of range(config.depth).map((block) => `blocks.${block}.`)) {
-    layerNorm(`${at}ln1`);
-    layer(`${at}attention.query`, matrix(width, width, 2.5 / Math.sqrt(width)));
-    layer(`${at}attention.key`, matrix(width, width, 2.5 / Math.sqrt(width)));
-    layer(`${at}attention.value`, matrix(width, width));
-    layer(`${at}attention.output`, matrix(width, width));
-    if (!config.mlp) continue;
-    layerNorm(`${at}ln2`);
-    layer(`${at}mlp.expand`, matrix(mlp_width, width));
-    layer(`${at}mlp.contract`, matrix(width, mlp_width));
-  }
-  if (config.norm === "before") layerNorm("ln_final");
+  weights["pos_embed.weight"] = matrix(context_length, width, 0.3);
+  layer("blocks.0.attention.query", matrix(width, width, 2.5 / Math.sqrt(width)));
+  layer("blocks.0.attention.key", matrix(width, width, 2.5 / Math.sqrt(width)));
+  layer("blocks.0.attention.value", matrix(width, width));
+  layer("blocks.0.attention.output", matrix(width, width));
+  layer("blocks.0.mlp.expand", matrix(mlp_width, width));
+  layer("blocks.0.mlp.contract", matrix(width, mlp_width));
+  for (const norm of ["blocks.0.ln1", "blocks.0.ln2", "ln_final"]) layer(norm, vector(width, 1));
   weights["unembed.weight"] = matrix(vocab_size, width);
   return { config, weights };
 }

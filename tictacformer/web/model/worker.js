@@ -1,4 +1,7 @@
 // The training loop, as in train.py. It runs in a Web Worker, so that the page stays responsive.
+//
+// It reports { step, loss, model } four times a second, with the mean loss since the last report.
+// Some reports also have `rates`. The last has an `ending`: "finished", "stopped" or "diverged".
 
 import { gradientsOf, nll } from "./autograd.js";
 import { labelledBatch, rateMeasurer } from "./data.js";
@@ -11,9 +14,9 @@ const WARMUP_STEPS = 20;
 const REPORT_MS = 250;
 const MEASURE_STEPS = 100;
 
-let stopped = false;
+const settings = {}; // The page may change `learningRate`, or set `stopped`, during the run.
 
-async function train({ model, outcomes, learningRate, steps, seed }) {
+async function train({ model, outcomes, steps, seed }) {
   const optimiser = new AdamW(model.weights);
   const random = seededRandom(seed);
   const report = reporter(model, outcomes);
@@ -24,12 +27,13 @@ async function train({ model, outcomes, learningRate, steps, seed }) {
 
     const [value] = loss.values;
     if (!Number.isFinite(value)) return report(step, value, "diverged");
-    if (stopped || step === steps) return report(step, value, stopped ? "stopped" : "finished");
+    if (settings.stopped) return report(step, value, "stopped");
+    if (step === steps) return report(step, value, "finished");
     await report(step, value);
 
     // The learning rate warms up, holds, and falls to 0 over the second half of the run.
     const schedule = Math.min((step + 1) / WARMUP_STEPS, 1, 2 * (1 - step / steps));
-    optimiser.step(gradientsOf(loss, model.weights), learningRate * schedule);
+    optimiser.step(gradientsOf(loss, model.weights), settings.learningRate * schedule);
   }
 }
 
@@ -46,11 +50,11 @@ function reporter(model, outcomes) {
     postMessage({ step, loss, model, rates, ending });
     [losses, reportAt] = [[], now + REPORT_MS];
     if (rates) measureAt = step + MEASURE_STEPS;
-    await new Promise((resolve) => setTimeout(resolve)); // A "stop" can only arrive in a pause.
+    await new Promise((resolve) => setTimeout(resolve)); // A message can only arrive in a pause.
   };
 }
 
 self.onmessage = ({ data }) => {
-  if (data === "stop") stopped = true;
-  else train(data).catch(reportError);
+  Object.assign(settings, data);
+  if (data.model) train(data).catch(reportError);
 };

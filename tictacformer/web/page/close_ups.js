@@ -1,5 +1,6 @@
 // The close-up of each part of the picture: a sentence, and its tensors as heatmaps.
 
+import { figureNode } from "../export.js";
 import "../heatmap.js";
 import { positionTable } from "../model/transformer.js";
 import { explainPart } from "../picture/words.js";
@@ -18,27 +19,11 @@ export const CLOSE_UPS = {
   scores: "Prediction",
 };
 
-export function figureNode(title, drawing, about, caption) {
-  const save = [
-    "button",
-    { class: "export", "data-export": title, "aria-label": `Export ${title}` },
-  ];
-  return [
-    "figure",
-    { key: title, ...(about && { "data-about": about }) },
-    ["figcaption", {}, ["span", { class: "title" }, title], save],
-    ...(about ? [["div", { class: "about" }, about]] : []),
-    drawing,
-    ...(caption ? [["p", { class: "note" }, caption]] : []),
-  ];
-}
-
 function heatmapNode(title, matrix, rows, { columns, caption, ...options } = {}) {
   const values = Float32Array.from(matrix.flat());
-  const bytes = Array.from(new Uint8Array(values.buffer), (byte) => String.fromCharCode(byte));
   const spec = {
     description: `${title}, ${rows.length} rows by ${matrix[0].length} columns`,
-    values: btoa(bytes.join("")),
+    values,
     rows,
     columns: columns ?? matrix[0].map((_, column) => String(column)),
     numbered: !columns,
@@ -50,7 +35,7 @@ function heatmapNode(title, matrix, rows, { columns, caption, ...options } = {})
     marked: [],
     ...options,
   };
-  return figureNode(title, ["heat-map", spec], null, caption);
+  return figureNode({ title, caption }, ["heat-map", spec]);
 }
 
 /** A part's sentence and its figures. */

@@ -37,7 +37,6 @@ function freePlay({ page, seen }) {
       block,
       parts: undefined,
       truths: truthsOf(contents.outcomes, seen.moves),
-      actions: openers(seen.model.config),
     },
   };
 }
@@ -91,14 +90,6 @@ function truthsOf(outcomes, moves) {
   });
 }
 
-/** The picture's `actions`: a click on any part opens its close-up. */
-function openers({ depth }) {
-  const keys = Object.keys(CLOSE_UPS).flatMap((part) =>
-    range(depth).map((block) => `${part} ${block}`),
-  );
-  return Object.fromEntries(keys.map((key) => [key, `open ${key}`]));
-}
-
 function closeUps({ page: { settings }, seen }) {
   const { model } = seen;
   const counts = {
@@ -129,5 +120,5 @@ function closeUps({ page: { settings }, seen }) {
     settings.part,
     (part) => CLOSE_UPS[part],
   );
-  return ["div", { class: "close-up", "data-anchor": "close-up", "data-about": about }, tabs, card];
+  return ["div", { class: "close-up", "data-about": about }, tabs, card];
 }

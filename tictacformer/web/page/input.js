@@ -11,6 +11,7 @@ export function listen(page) {
     if (sets) page.act("set", sets, target.value);
     if (slides) page.choose({ [slides]: Number(target.value), ...sectionOf(target) });
   };
+  root.onchange = ({ target }) => reveal(target); // once a slider is let go
   root.addEventListener("row", ({ detail: { pos } }) => {
     if (pos !== null && "row" in page.step.state) page.choose({ row: pos });
   });
@@ -19,12 +20,10 @@ export function listen(page) {
 
   const system = matchMedia("(prefers-color-scheme: dark)");
   let appsTheme; // "light" or "dark", once the app that frames this page has said so
-  const applyTheme = () => {
+  const applyTheme = () =>
     root.classList.toggle("dark", appsTheme ? appsTheme === "dark" : system.matches);
-    page.draw();
-  };
   system.onchange = applyTheme;
-  if (system.matches) applyTheme();
+  applyTheme();
   window.onmessage = ({ source, data }) => {
     if (source !== parent || parent === window || !data?.tictacformer) return;
     page.go(page.steps[data.tictacformer.step - 1]);
@@ -45,7 +44,7 @@ function click(page, event) {
   root.querySelector(".menu")?.remove();
   const target = event.target.closest("[data-action], [data-choose], [data-export], [data-go]");
   if (!target) return;
-  const { action, choose, go, scrollTo } = target.dataset;
+  const { action, choose, go } = target.dataset;
   if (target.dataset.export) return openExportMenu(target);
   if (go) {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return; // It opens in a new tab.
@@ -55,13 +54,14 @@ function click(page, event) {
   Object.assign(page.step.state, sectionOf(target));
   if (action) page.act(...action.split(" "));
   else page.choose(JSON.parse(choose));
-  if (scrollTo) root.querySelector(`[data-anchor="${scrollTo}"]`).scrollIntoView();
-  else if (choose) reveal(target.closest("section")?.querySelector(".finding:not(:empty)"), target);
+  reveal(target);
 }
 
-/** Scrolls a result into view, but never the control that gave it out of view. */
-function reveal(result, control) {
-  const hidden = (result?.getBoundingClientRect().bottom ?? 0) + 12 - innerHeight;
+/** Scrolls a figure's result into view, but never the control that gave it out of view. */
+function reveal(control) {
+  const figure = control.closest("[data-section] > .exhibit");
+  if (!figure || control.closest(".fields")) return;
+  const hidden = figure.nextSibling.getBoundingClientRect().bottom + 12 - innerHeight;
   const top = Math.min(hidden, control.getBoundingClientRect().top - 60);
   if (top > 0) scrollBy({ top });
 }

@@ -2,13 +2,13 @@
 // A phone has one column, with the board inside the section that uses it.
 
 import { boardNode, smallBoardNode } from "../board.js";
+import { figureNode } from "../export.js";
 import { CONTEXT_LENGTH, legalMoves, MAX_MOVES, sideOf, winningLine } from "../rules.js";
 import { programNode } from "../story/program.js";
-import { figureNode } from "./close_ups.js";
 import { EXAMPLE } from "./game.js";
 import { box, button, element, group, prose, span } from "./nodes.js";
 
-export const PHONE = matchMedia("(max-width: 799px)");
+const PHONE = matchMedia("(max-width: 799px)");
 
 function linkTo({ number }, label, attributes) {
   return ["a", { href: `?step=${number}`, "data-go": number, ...attributes }, label];
@@ -146,6 +146,7 @@ function pictureNode(step, { model, tokens, tensors }, { picture = {}, hint }) {
   const drawn = ["transformer-picture", spec];
   const about = `${model.name}, temperature ${spec.temperature}`;
   const caption = span("caption", `Inside ${spec.name}. ${hint ?? ""}`);
-  const children = step.isFree ? [figureNode("The transformer", drawn, about)] : [caption, drawn];
+  const titled = figureNode({ title: "The transformer", about }, box("about", about), drawn);
+  const children = step.isFree ? [titled] : [caption, drawn];
   return ["div", { class: "card", key: "picture" }, ...children];
 }

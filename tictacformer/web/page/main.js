@@ -102,11 +102,10 @@ export class StoryPage {
 
   /** What a `data-action` does. */
   act(command, name, text) {
-    const { step, settings, match: { game, model, temperature } = {} } = this;
+    const { step, match: { game, model, temperature } = {} } = this;
     const before = String(this.game.moves);
     const commands = {
       set: () => (this.problem = this.set(name, text)),
-      open: () => Object.assign(settings, { part: name, block: Number(text) }),
       new: () => Object.assign(game, step.isFree ? {} : { seat: "X" }).set([]),
       undo: () => game.undo(),
       play: () => game.play(Number(name)),

@@ -1,5 +1,5 @@
 // <transformer-picture>: give `update` a config and named tensors, and it draws the model.
-// The page round it acts on data-action and data-tip. `update` takes these fields:
+// The page round it shows its data-tip. `update` takes these fields:
 //
 //   name, temperature     the model's name, and the temperature of the predictions
 //   config                the fields of ModelConfig, with `positions` spelled out
@@ -14,21 +14,21 @@
 //   height, pulse         the most pixels that it may take; false for no pulse
 //   part, block, lane     a part to outline, its block, and the position of a row to hold lit
 //   labels                by position, texts to show in place of the solver's
-//   actions               by part and block, as in "attention 0", the data-action of its button
 //
 // Pointing at a row sends a "row" event, with its `pos` and its mark's `square` in `detail`.
 
+import { lightSquare } from "../board.js";
 import { showNumber } from "../heatmap.js";
 import { patchChildren, patchElement } from "../patch.js";
 import { TOKEN_NAMES } from "../rules.js";
 import { largestOf, lengthOf, rowOf, unpackTensors } from "../tensor.js";
 import { drawFooter, drawHeadings, drawPanels } from "./frame.js";
 import { layOutPicture } from "./layout.js";
-import { blocksOf, isInBlock, readRows } from "./numbers.js";
+import { blocksOf, readRows } from "./numbers.js";
 import { drawRibbons } from "./ribbons.js";
 import { drawBoxes, drawEnds, drawFittings, drawRoutes, px } from "./rows.js";
 import { cellAt, drawStrips } from "./strips.js";
-import { describeAttention, describeModel, describeRow, explainPart, headingOf } from "./words.js";
+import { describeAttention, describeModel, describeRow, explainPart } from "./words.js";
 
 const PULSE_MS = 1300;
 
@@ -118,38 +118,10 @@ class TransformerPicture extends HTMLElement {
     svg.dataset.part = spec.part ?? "";
     svg.parentElement.style.width = `${layout.width}px`;
     layers.forEach((layer, index) => patchIfChanged(svg.children[index], layer));
-    patchIfChanged(svg.nextSibling, ["div", {}, this.pulseNode(), ...this.openers(footer.links)]);
+    patchIfChanged(svg.nextSibling, this.pulseNode());
     patchIfChanged(this.lastChild, this.inWords());
     this.showState();
     if (this.due) this.pulse();
-  }
-
-  /** Real buttons, laid over the headings and the legend. */
-  openers(links) {
-    const { actions = {}, config, part, block, full } = this.spec;
-    const { zones, top, bottom } = this.layout;
-    const headings = zones.map((zone) => ({
-      ...zone,
-      label: headingOf(zone, this.spec).titles[0],
-      top: top - 38,
-      height: full ? bottom - top + 38 : 36,
-    }));
-    const legend = links.map((link) => ({ ...link, top: link.y - 10, height: 20 }));
-    return [...headings, ...legend].flatMap((area) => {
-      const action = actions[`${area.part} ${area.block}`];
-      if (!action) return [];
-      const inBlocks = config.depth > 1 && isInBlock(area.part);
-      const size = `width:${px(area.right - area.left)}px;height:${px(area.height)}px`;
-      const button = {
-        class: "opener",
-        style: `left:${px(area.left)}px;top:${px(area.top)}px;${size}`,
-        "aria-label": `Open ${area.label}${inBlocks ? `, block ${area.block}` : ""}`,
-        "aria-current": area.part === part && (!inBlocks || area.block === block),
-        "data-action": action,
-        "data-scroll-to": "close-up",
-      };
-      return [["button", button]];
-    });
   }
 
   pulseNode() {
@@ -212,10 +184,7 @@ class TransformerPicture extends HTMLElement {
       part.toggleAttribute("data-lit", Number(part.dataset.pos) === row.pos);
     }
     this.toggleAttribute("data-pointing", (this.pointedAt ?? this.spec.lane ?? null) !== null);
-    const onBoard = this.pointedAt !== null && !row.faded ? String(row.square) : null;
-    for (const square of this.scene?.querySelectorAll(".square[data-digit]") ?? []) {
-      square.toggleAttribute("data-lit", square.dataset.digit === onBoard);
-    }
+    lightSquare(this.scene, this.pointedAt === null || row.faded ? null : row.square);
 
     const { stops, step, spec } = this;
     const [stop, pulse] = [stops[step], this.querySelector(".pulse")];

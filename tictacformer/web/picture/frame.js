@@ -85,22 +85,20 @@ function partNotes(layout) {
   });
 }
 
-/** The line under the rows, and the legend. Gives its node, its bottom, and what can be opened. */
+/** The line under the rows, and the legend. Gives its node and its bottom. */
 export function drawFooter(spec, layout) {
-  if (spec.bare) return { node: ["g", {}], bottom: Math.ceil(layout.bottom + 1), links: [] };
+  if (spec.bare) return { node: ["g", {}], bottom: Math.ceil(layout.bottom + 1) };
   const under = spec.gradients ? gradientSizes(spec, layout) : notesUnder(spec, layout);
-  const links = [];
   let [x, y] = [4, layout.bottom + (under.length ? 30 : 14)];
-  const entries = legendOf(spec).map(({ label, sign, part, wrong }) => {
+  const entries = legendOf(spec).map(({ label, sign, wrong }) => {
     const width = 24 + widthOf(label, DETAIL, layout) + 14;
     if (x + width > Math.min(layout.width, layout.room) + 10) [x, y] = [4, y + 18];
-    if (part) links.push({ part, block: 0, label, left: x - 3, right: x + width - 6, y });
     const text = svgLabel(wrong ? "detail wrong" : "detail", label, 23, 0);
     const entry = ["g", { transform: `translate(${px(x)} ${px(y)})` }, ...sign, text];
     x += width;
     return entry;
   });
-  return { node: ["g", {}, ["g", {}, ...under], ...entries], bottom: Math.ceil(y + 10), links };
+  return { node: ["g", {}, ["g", {}, ...under], ...entries], bottom: Math.ceil(y + 10) };
 }
 
 function notesUnder(spec, { wide, width, bottom }) {
@@ -144,17 +142,13 @@ function legendOf(spec) {
   const flows = [{ label: "gradient (cube-root scale)", sign: line("flow", 5) }];
   return [
     config.residual
-      ? { label: "residual stream", sign: line("band", 7), part: "residual" }
-      : { label: "no residual stream", sign: line("gap", 1), part: "residual", wrong: true },
+      ? { label: "residual stream", sign: line("band", 7) }
+      : { label: "no residual stream", sign: line("gap", 1), wrong: true },
     full && config.residual && { label: "add", sign: round("M7.5 0h7M11 -3.5v7") },
     config.norm === "none"
-      ? { label: "no LayerNorm", sign: line("gap", 1), part: "norm", wrong: true }
-      : full && { ...norm, part: "norm" },
-    config.positions === "rotary" && {
-      label: "rotary position",
-      sign: round("M11 0l3 -4"),
-      part: "position",
-    },
+      ? { label: "no LayerNorm", sign: line("gap", 1), wrong: true }
+      : full && norm,
+    config.positions === "rotary" && { label: "rotary position", sign: round("M11 0l3 -4") },
     ...(gradients ? flows : heads),
     !config.causal && !gradients && { label: "from the future", sign: line("ribbon future", 4) },
     full && { label: "below, above 0", sign: [swatch("fill-down", 2), swatch("fill-up", 10)] },

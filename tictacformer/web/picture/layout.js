@@ -9,44 +9,23 @@ const FOOTER_HEIGHT = 44;
 const FEWEST_ROWS = 5; // A short game leaves spare rows.
 const OLD_ROW_HEIGHT = 0.44; // of a faded move, as a fraction of a full row
 
-// Widths in px, and the most `letters` of a word. Strips, ribbons and neurons are elastic, and
-// share what these leave.
-const WIDE = {
-  token: 70,
-  stamp: 32,
-  fork: 20,
-  norm: 10,
-  join: 24,
-  pad: 8,
-  missing: 64,
-  guess: 78,
-  truth: 54,
-  letters: 12,
+// Widths in px, and the most `letters` of a word, in a wide, a narrow and a tight picture. Strips,
+// ribbons and neurons are elastic, and share what these leave.
+const SIZES = {
+  token: [70, 46, 45],
+  stamp: [32, 20, 17],
+  fork: [20, 12, 7],
+  norm: [10, 5, 3],
+  join: [24, 16, 11],
+  pad: [8, 4, 2],
+  missing: [64, 36, 26],
+  guess: [78, 66, 62],
+  truth: [54, 15, 13],
+  letters: [12, 8, 7],
 };
-const NARROW = {
-  token: 46,
-  stamp: 20,
-  fork: 12,
-  norm: 5,
-  join: 16,
-  pad: 4,
-  missing: 36,
-  guess: 66,
-  truth: 15,
-  letters: 8,
-};
-const TIGHT = {
-  token: 45,
-  stamp: 17,
-  fork: 7,
-  norm: 3,
-  join: 11,
-  pad: 2,
-  missing: 26,
-  guess: 62,
-  truth: 13,
-  letters: 7,
-};
+const [WIDE, NARROW, TIGHT] = [0, 1, 2].map((column) =>
+  Object.fromEntries(Object.entries(SIZES).map(([name, sizes]) => [name, sizes[column]])),
+);
 
 // The first of these that fits is used, and the last scrolls sideways if it must. `strips` says how
 // many are drawn: the embedding (0), the final stream (1), every sum (2), the scores (3), all (4).

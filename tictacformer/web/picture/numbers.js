@@ -1,9 +1,7 @@
 // What the picture reads from its tensors, for each token's row.
 
 import { MARKS_KEPT, START_TOKEN, TOKEN_NAMES } from "../rules.js";
-import { argmax, range, rowOf, softmax } from "../tensor.js";
-
-const TIE = 0.001;
+import { argmax, range, rowOf, softmax, topIndices } from "../tensor.js";
 
 /** Never rounded to all or nothing, which would claim a certainty that is not there. */
 export function percent(fraction) {
@@ -41,7 +39,8 @@ function readMove(spec, pos) {
   const [logits, truth] = [rowOf(tensors.logits, pos), truths?.[pos]];
   const played = isLast ? (spec.played ?? null) : null;
   const guess = played ?? argmax(logits); // -1 once training has diverged
-  const tied = played === null ? tiedForTop(logits) : [];
+  const top = played === null && guess >= 0 ? topIndices(logits) : [];
+  const tied = top.length > 1 ? top.map((each) => TOKEN_NAMES[each]) : [];
   // A move is drawn from among the legal ones.
   const among = played !== null && truth ? truth.legal : [...logits.keys()];
   const probabilities = softmax(
@@ -61,13 +60,6 @@ function readMove(spec, pos) {
     blind: config.causal && slid && pos < MARKS_KEPT - 1,
     slid,
   };
-}
-
-/** The names of the top tokens, if there are several. TIE is that of evaluation/predictions.py. */
-function tiedForTop(logits) {
-  const least = Math.max(...logits) - TIE;
-  const top = TOKEN_NAMES.filter((_, token) => logits[token] >= least);
-  return top.length > 1 ? top : [];
 }
 
 function gradeOf(token, truth, tied) {

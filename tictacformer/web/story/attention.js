@@ -131,13 +131,14 @@ function mixTheValues({ page, state: { asks, guess } }) {
   const isHidden = asks !== null && guess === null;
   const changed = (_, pos) => MILD * (pos === asks);
   const { weights, shown } = runHead(page, guess === null ? (n) => n && MILD : changed);
+  const query = asks === null ? runHead(page, (n) => n && MILD).query : POSITIONS.map(changed);
   const { seen } = shown;
   const output = seen.last("blocks.0.z", HEAD);
   const amount = (number) => (isHidden ? "?" : number.toFixed(2));
   const rows = [
-    ["square", ...SQUARES_USED.map(String), "weight"],
+    ["value of", ...SQUARES_USED.map((square) => `sq. ${square}`), "weight"],
     ...seen.names.map((name, pos) => [
-      `value of ${name}`,
+      name,
       ...SQUARES_USED.map((square) => whole(seen.row("blocks.0.v", HEAD, pos)[square])),
       `× ${amount(weights[pos])}`,
     ]),
@@ -155,6 +156,7 @@ function mixTheValues({ page, state: { asks, guess } }) {
     ],
     task: "Change the query. Then predict which square it will mostly fetch.",
     figure: [
+      span("caption", `The query is now ${inUse(query).join(", ")}`),
       box(
         "spread",
         table("Values", rows, [rows.length - 1]),

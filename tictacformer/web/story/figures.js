@@ -1,9 +1,9 @@
 // The small drawings that the steps share: boards of numbers, vectors, tables and bars.
 
-import { smallBoardNode } from "../board.js";
+import { marksOf, smallBoardNode } from "../board.js";
 import { box, element, span } from "../page/nodes.js";
 import { percent } from "../picture/numbers.js";
-import { MARKS_KEPT, sideOf, SQUARES, TOKEN_NAMES, tokenOf } from "../rules.js";
+import { SQUARES, TOKEN_NAMES, tokenOf } from "../rules.js";
 import { dot, largestOf, softmax, topIndices } from "../tensor.js";
 
 export const signed = (value, digits = 1) =>
@@ -27,14 +27,6 @@ export function linear({ weight, bias }, vector) {
   return weight.map((row, i) => dot(row, vector) + bias[i]);
 }
 
-/** For each square, "X", "O" or null. */
-export function sidesOf(moves) {
-  return SQUARES.map((square) => {
-    const ply = moves.lastIndexOf(square);
-    return ply >= 0 && ply >= moves.length - MARKS_KEPT ? sideOf(ply) : null;
-  });
-}
-
 export function captioned(caption, drawing, note) {
   return box("captioned", span("caption", caption), drawing, note && span("caption", note));
 }
@@ -50,12 +42,12 @@ export function amountsBoard(caption, amounts) {
 
 /** The marks, and the probability that a forward pass gives to each square. */
 export function predictionBoard(caption, { moves, logits }, note) {
-  const [all, sides] = [softmax(logits), sidesOf(moves)];
+  const [all, marks] = [softmax(logits), marksOf(moves)];
   const amounts = SQUARES.map((square) => all[tokenOf(square, moves.length)]);
   const shown = SQUARES.filter((square) => amounts[square] >= 0.02);
   const texts = Object.fromEntries(shown.map((square) => [square, percent(amounts[square])]));
   const spoken = shown.map((square) => `square ${square} ${texts[square]}`).join(", ");
-  const [label, wrong] = [`${caption}: ${spoken || "no square"}`, shown.filter((s) => sides[s])];
+  const [label, wrong] = [`${caption}: ${spoken || "no square"}`, shown.filter((s) => marks[s])];
   return captioned(caption, smallBoardNode({ label, moves, amounts, texts, wrong }), note);
 }
 

@@ -59,9 +59,9 @@ function followOneKey({ seen, state, story }) {
     });
   return {
     text: [
-      `That look-up was one *head*. Back in our model, a head does the same arithmetic. Three tables ` +
-        `of weights turn each token's vector into a query, a key and a value, of ${query.length} ` +
-        "numbers each. Nobody has named them.",
+      `That look-up was one *head*. Back in your opponent, \`${seen.model.name}\`, a head does the ` +
+        "same arithmetic. Three tables of weights turn each token's vector into a query, a key and " +
+        `a value, of ${query.length} numbers each. Nobody has named them.`,
       value &&
         "To read a value as a board, we fitted one more table, which turns its numbers into an " +
           "amount of each square.",

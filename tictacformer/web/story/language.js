@@ -37,7 +37,7 @@ function addATokenAndReadItBack({ story: { gpt2 }, state: { added } }) {
         `${Math.round(gpt2.parameters / 1e6)} million weights that it learned from web pages.`,
       "It too predicts just one token. To write, it adds that token to its input, and runs again.",
     ],
-    task: "Let it write, token by token. This is a recording of the real GPT-2.",
+    task: "Let it write, token by token. This is a recording of the real model.",
     figure: [
       chooser([label], { added: isOver ? 0 : added + 1 }, undefined, { class: "button primary" }),
       box(

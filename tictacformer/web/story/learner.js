@@ -1,8 +1,10 @@
-// The model that the reader trains, and the record of its training so far.
+// The model that the reader trains, and the record of its training. model/worker.js has the loop.
 
-import { LEARNING_RATE, train } from "../model/trainer.js";
 import { untrained } from "../model/transformer.js";
 import { Game } from "../page/game.js";
+
+export const LEARNING_RATE = 0.015;
+export const STEPS = 1400;
 
 export class Learner {
   game = new Game(); // the reader's against it
@@ -20,41 +22,42 @@ export class Learner {
     this.stop();
     const described = { name: "yours", description: "the model that you train on this page" };
     this.model = { ...untrained(this.config, this.seed++), ...described };
-    Object.assign(this, { run: null, losses: [], steps: 0, rates: null, ending: null });
+    Object.assign(this, { worker: null, losses: [], steps: 0, rates: null, ending: null });
   }
 
   /** Trains on from the present weights. Resolves to a summary once the run has ended. */
   train() {
     if (this.ending === "diverged") this.restart();
-    if (this.run) return this.run.ended;
+    if (this.worker) return this.ended;
     const { model, outcomes, learningRate, steps: before } = this;
-    const onProgress = (report) => {
-      if (this.run === run) this.record(report, before);
-    };
-    const run = train({ model, outcomes, learningRate, seed: before, onProgress });
-    run.ended = run.done
-      .finally(() => {
-        if (this.run === run) this.run = null;
-        this.onChange();
-      })
-      .then(({ ending, step, loss, rates }) =>
-        run.goesOn ? this.train() : { ending, steps: before + step, loss, ...rates },
-      );
-    Object.assign(this, { run, ending: null, hasTrained: true });
+    const worker = new Worker(import.meta.resolve("../model/worker.js"), { type: "module" });
+    worker.postMessage({ model, outcomes, learningRate, steps: STEPS, seed: before });
+    this.ended = new Promise((resolve, reject) => {
+      worker.onmessage = ({ data: report }) => {
+        const { ending, step, loss, rates } = report;
+        if (this.worker === worker) this.record(report, before);
+        if (ending) resolve({ ending, steps: before + step, loss, ...rates });
+      };
+      worker.onerror = ({ message }) =>
+        reject(new Error(`Training failed: ${message ?? "this browser cannot start its worker"}.`));
+    }).finally(() => {
+      worker.terminate();
+      if (this.worker === worker) this.worker = null;
+      this.onChange();
+    });
+    Object.assign(this, { worker, ending: null, hasTrained: true });
     this.onChange();
-    return run.ended;
+    return this.ended;
   }
 
-  stop({ goesOn = false } = {}) {
-    if (!this.run) return;
-    this.run.goesOn = goesOn;
-    this.run.stop();
+  stop() {
+    this.worker?.postMessage({ stopped: true });
   }
 
   /** A run in progress goes on at the new rate. */
   setLearningRate(learningRate) {
     this.learningRate = learningRate;
-    this.stop({ goesOn: true });
+    this.worker?.postMessage({ learningRate });
   }
 
   record({ step, loss, model, rates, ending }, before) {

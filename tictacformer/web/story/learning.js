@@ -1,5 +1,4 @@
 import { gradientsOf, nll } from "../model/autograd.js";
-import { LEARNING_RATE, STEPS } from "../model/trainer.js";
 import { logitsAt, untrained } from "../model/transformer.js";
 import { EXAMPLE } from "../page/game.js";
 import { box, button, slider, tabs } from "../page/nodes.js";
@@ -9,6 +8,7 @@ import { svgLabel } from "../picture/rows.js";
 import { encodeGame, TOKEN_NAMES } from "../rules.js";
 import { argmax, softmax } from "../tensor.js";
 import { barRows, counted, signed, table } from "./figures.js";
+import { LEARNING_RATE, STEPS } from "./learner.js";
 
 const RIGHT = TOKEN_NAMES.indexOf("O2");
 const TABLE = "unembed.weight";
@@ -62,7 +62,7 @@ function nudgeOneWeight({ page, state: { direction } }) {
   const row = (label, show) => [label, show(before), after ? show(after) : "?"];
   const rows = [
     ["", "before", "after"],
-    row("one weight", ({ weight }) => signed(weight, 2)),
+    row("one weight", ({ weight }) => signed(weight, 3)),
     row("probability of O2", ({ probability }) => `${(100 * probability).toFixed(1)}%`),
     row("loss", ({ probability }) => signed(-Math.log(probability), 2)),
   ];
@@ -83,7 +83,7 @@ function nudgeOneWeight({ page, state: { direction } }) {
       after &&
       (after.probability > before.probability
         ? `The loss fell. The rule is: new weight = weight − *learning rate* × gradient. Here that is ` +
-          `${signed(before.weight, 2)} − ${NUDGE_RATE} × (${signed(gradient, 2)}).`
+          `${signed(before.weight, 3)} − ${NUDGE_RATE} × (${signed(gradient, 2)}).`
         : "The loss rose. A weight must move against its gradient, so try the other way."),
     seen: (after ?? before).seen,
     hint: "It reads the example.",
@@ -91,7 +91,7 @@ function nudgeOneWeight({ page, state: { direction } }) {
 }
 
 function trainThemAll({ page: { learner }, state }) {
-  const { run, steps, rates } = learner;
+  const { worker: run, steps, rates } = learner;
   const skills = Object.entries(SKILLS).map(([key, label]) =>
     rates ? [label, rates[key]] : [label, 0, "–"],
   );

@@ -1,11 +1,11 @@
-import { smallBoardNode } from "../board.js";
+import { marksOf, smallBoardNode } from "../board.js";
 import { EXAMPLE } from "../page/game.js";
 import { box, tabs } from "../page/nodes.js";
 import { Pass } from "../page/pass.js";
 import { percent } from "../picture/numbers.js";
-import { SQUARES, TOKEN_NAMES } from "../rules.js";
+import { sideOf, SQUARES, TOKEN_NAMES } from "../rules.js";
 import { softmax } from "../tensor.js";
-import { captioned, predictionBoard, sidesOf, signed, table } from "./figures.js";
+import { captioned, predictionBoard, signed, table, topToken } from "./figures.js";
 
 const BLOCK = TOKEN_NAMES.indexOf("O2");
 const LATER = EXAMPLE.slice(1); // the moves that stay while X's first is moved about
@@ -31,7 +31,7 @@ function removeTheRelu({ page: { byHand }, story, state: { removed } }) {
   const skipRelu = ({ values }) => values.set(intact.tensors["blocks.0.mlp_pre"].values);
   const seen = removed ? new Pass(byHand, EXAMPLE, { "blocks.0.mlp_post": skipRelu }) : intact;
   const rows = story.neurons.map(({ index, line }) => {
-    const marks = line.map((square) => Number(sidesOf(EXAMPLE)[square] === "X"));
+    const marks = line.map((square) => Number(marksOf(EXAMPLE)[square]?.side === "X"));
     const bias = byHand.weights["blocks.0.mlp.expand.bias"].values[index];
     const [total, output] = ["pre", "post"].map((at) => seen.last(`blocks.0.mlp_${at}`)[index]);
     return [line.join("-"), `${marks.join("+")}−${-bias} = ${signed(total, 0)}`, signed(output, 0)];
@@ -54,8 +54,8 @@ function removeTheRelu({ page: { byHand }, story, state: { removed } }) {
       ),
     ],
     finding: removed
-      ? `\`O2\` falls from ${before} to ${after}. Now an empty line counts too, and each mark adds the ` +
-        "same whatever the others do. A pair is no longer special."
+      ? `\`O2\` falls from ${before} to ${after}, and ${topToken(seen.logits)}. Now each mark adds ` +
+        "the same whatever the others do, so a pair is no longer special."
       : "With its ReLU, a neuron fires only for one mark AND another. That is what the MLP adds: it " +
         "combines facts, where attention only gathers them.",
     seen,
@@ -74,7 +74,7 @@ function findItInTheModel({ page: { byHand, narrator }, story, state: { guess } 
       outputs.map(([square, amount]) => [square, amount.toFixed(1)]),
     );
     const amounts = Object.fromEntries(outputs.map(([square, amount]) => [square, amount / most]));
-    const marks = sidesOf(EXAMPLE).map((side, square) => LATER.includes(square) && { side });
+    const marks = Object.fromEntries(LATER.map((square, i) => [square, { side: sideOf(i + 1) }]));
     const label = `${caption}: ${Object.entries(texts).map(([s, text]) => `square ${s} ${text}`)}`;
     return captioned(caption, smallBoardNode({ label, marks, amounts, texts }));
   };

@@ -53,7 +53,7 @@ function compareWithout({ page, state: { chosen }, story }) {
   const safe = verdictOf(page.contents.outcomes, moves).safe.map((s) => tokenOf(s, moves.length));
   const board = (pass) => {
     const top = topIndices(pass.logits);
-    const verdict = top.every((token) => safe.includes(token)) ? "sound" : "a mistake";
+    const verdict = top.every((token) => safe.includes(token)) ? "safe" : "a mistake";
     return predictionBoard(
       pass.model.name,
       pass,
@@ -61,7 +61,7 @@ function compareWithout({ page, state: { chosen }, story }) {
     );
   };
   const bar = ({ safe: rate, text, further }, index) => [
-    (index ? "Without it" : "With it") + (further ? " †" : ""),
+    (index ? "Without it" : "With it") + (further ? ", trained further" : ""),
     rate,
     text,
   ];
@@ -72,7 +72,7 @@ function compareWithout({ page, state: { chosen }, story }) {
   return {
     text: [
       "To learn what a part is for, train a model without it. Each bar is a model's *safe rate*: how " +
-        "often it keeps a win or a draw, where it could lose one. The whole model is `1-head`.",
+        "often it keeps a win or a draw, where it could lose one. Here the whole model has one head.",
       "One part is new. In training, every row predicts at once, and its next token stands just " +
         "below. The *causal mask* stops attention from looking there.",
     ],
@@ -88,7 +88,7 @@ function compareWithout({ page, state: { chosen }, story }) {
       box("side-by-side small", board(whole), board(seen)),
     ],
     finding: lesson,
-    more: ["† This model was then trained further. Compare at equal training", ablation.study],
+    more: ["Compare at equal training", ablation.study],
     seen,
     picture: { part },
   };

@@ -7,7 +7,7 @@ import { nested } from "../tensor.js";
 const BLANK_ATTENTION = `
     # 1. Score each key: its dot product with the query, over math.sqrt(len(key)).
     # 2. Turn the scores into weights with softmax.
-    # 3. Return the sum of the values, each multiplied by its weight.
+    # 3. Each value is a list. Multiply its numbers by its weight, and add up these lists with add.
     ...`;
 
 // Each part: its functions in the program, its class in PyTorch, and how to read that.
@@ -16,7 +16,8 @@ const PARTS = {
     functions: ["attention", "multi_head_attention"],
     note:
       "`@` takes all the dot products at once, for every token's query and not only the last. So " +
-      "it needs the causal `mask`. nanoGPT calls this `CausalSelfAttention`.",
+      "it needs the causal `mask`. `rotate` does nothing here. nanoGPT calls this " +
+      "`CausalSelfAttention`.",
   },
   MLP: {
     functions: ["mlp"],

@@ -1,9 +1,9 @@
-import { smallBoardNode } from "../board.js";
+import { marksOf, smallBoardNode } from "../board.js";
 import { box, span, tabs } from "../page/nodes.js";
 import { percent } from "../picture/numbers.js";
 import { sideOf, SQUARES } from "../rules.js";
 import { argmax, largestOf } from "../tensor.js";
-import { captioned, linear, sidesOf, strip } from "./figures.js";
+import { captioned, linear, strip } from "./figures.js";
 
 const STAGES = [
   { part: "position", tab: "the start", adds: "the token's vector" },
@@ -41,18 +41,17 @@ function probeTheStream({ seen, state: { stop }, story }) {
   // The probe's classes are empty, the opponent's, and the mover's.
   const owners = [null, sideOf(seen.moves.length + 1), sideOf(seen.moves.length)];
   const { weight, bias } = bySide[owners[2]];
-  const real = sidesOf(seen.moves);
+  const real = SQUARES.map((square) => marksOf(seen.moves)[square]?.side ?? null);
   const read = SQUARES.map(
     (s) => owners[argmax(linear({ weight: weight[s], bias: bias[s] }, totals[stop]))],
   );
   const board = (caption, sides) => {
     const spoken = sides.flatMap((side, square) => (side ? side + square : [])).join(" ");
     const marks = sides.map((side) => side && { side, state: "" });
-    const wrong = SQUARES.filter((square) => sides[square] !== real[square]);
-    return captioned(
-      caption,
-      smallBoardNode({ label: `${caption}: ${spoken || "empty"}`, marks, wrong }),
-    );
+    const wrong = SQUARES.filter((square) => sides[square] && sides[square] !== real[square]);
+    const label = `${caption}: ${spoken || "empty"}`;
+    const drawing = smallBoardNode({ label, marks, wrong });
+    return captioned(wrong.length ? `${caption}; red is wrong` : caption, drawing);
   };
   const holdsBoard = accuracy > Math.max(0.9, control + 0.05);
   return {
@@ -79,7 +78,7 @@ function probeTheStream({ seen, state: { stop }, story }) {
       box("side-by-side small", board("The real board", real), board("What the probe reads", read)),
     ],
     finding:
-      `Over many games, the probe gets ${percent(accuracy)} of the squares right here, against ` +
+      `On its test games, the probe gets ${percent(accuracy)} of the squares right here, against ` +
       `${percent(control)} in a model with random weights. ` +
       (stop === 0 ? "So far, a token knows only its own move." : "") +
       (holdsBoard ? "The model was never shown a board, yet it has put one together." : ""),
