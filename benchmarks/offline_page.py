@@ -4,7 +4,7 @@ Each move is made with a full context of 16 tokens. The processor time of the pa
 given too, since other programs hardly change it.
 
 Training is what the Train button does. Python then measures the weights over every position. With
-a number as its argument, the benchmark also trains from that many other seeds, without drawing.
+a number as its argument, the benchmark also trains that many more times, from new weights.
 """
 
 import sys
@@ -45,12 +45,6 @@ KEEP_LAST_REPORT = """window.Worker = class extends Worker {
     this.addEventListener("message", ({ data }) => (window.lastReport = data));
   }
 }"""
-TRAIN_FROM_SEED = """async (seed) => {
-  const { train } = await import("web/model/trainer.js");
-  const { untrained } = await import("web/model/transformer.js");
-  const { outcomes } = JSON.parse(document.getElementById("contents").textContent);
-  await train({ model: untrained(lastReport.model.config, seed), outcomes, seed }).done;
-}"""
 
 
 class Visit:
@@ -89,9 +83,9 @@ def browser_cpu_seconds() -> float:
     return sum(sum(each.cpu_times()[:2]) for each in psutil.Process().children(recursive=True))
 
 
-def time_training(page, name: str, script: str, *arguments) -> None:
+def time_training(page, name: str) -> None:
     wall, cpu = time.perf_counter(), browser_cpu_seconds()
-    page.evaluate(script, *arguments)
+    page.evaluate("tictacformer.train()")
     wall, cpu = time.perf_counter() - wall, browser_cpu_seconds() - cpu
     model = load("2-head")
     weights = from_base64(page.evaluate(f"({TO_BASE64})(lastReport.model.weights)"))
@@ -120,17 +114,19 @@ with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
         visit.page.close()
     report("Ready", loads, 1000)
 
-    visit = Visit(f"{file.as_uri()}?step=6&moves={format_game(drawn_game(16))}")
+    visit = Visit(f"{file.as_uri()}?step=13&temperature=0&moves={format_game(drawn_game(16))}")
     page, moves = visit.page, []
     for _ in range(MOVES):
         moves.append(visit.click(square(page, solve(game_in(page.url)).best[0])))
         page.get_by_label("Why it played").wait_for()
     report("Your move, the reply and the picture", moves, 33)
+    page.get_by_role("link", name="Heads").click()
+    page.get_by_role("button", name="Your game").click()
     mute = page.get_by_role("button", name="Mute head 0")
     report("Muting a head", [visit.click(mute) for _ in range(MOVES)], 33)
 
     page.add_init_script(KEEP_LAST_REPORT)
     page.goto(f"{file.as_uri()}?step=10")
-    time_training(page, "Train", "tictacformer.train()")
-    for seed in range(1, 1 + int(sys.argv[1] if sys.argv[1:] else 0)):
-        time_training(page, f"Seed {seed}", TRAIN_FROM_SEED, seed)
+    for seed in range(1 + int(sys.argv[1] if sys.argv[1:] else 0)):
+        time_training(page, f"Train, from seed {seed}")
+        page.get_by_role("button", name="Start again").click()

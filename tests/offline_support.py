@@ -45,7 +45,7 @@ def _is_numeric(value):
 def watched(browser, file, **options):
     """A browser page for `file`. A script error, a console message or a request fails the test."""
     page, problems = browser.new_page(reduced_motion="reduce", **options), []
-    own = (file.as_uri(), "data:")
+    own = (file.as_uri(), "data:", "blob:")
     page.on("pageerror", problems.append)
     page.on("console", lambda message: problems.append(message.text))
     page.on("request", lambda request: request.url.startswith(own) or problems.append(request.url))

@@ -1,30 +1,48 @@
 """The story on the offline page: every step shows what Python computes, for everyone."""
 
+import json
+import random
 import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
-from browser_support import SMALL_TEXT, game_in, square
+from browser_support import game_in, square
 from explanation_support import games_by_tactic
-from marionette_driver import Wait
 from offline_support import default_page, watched
 from picture_support import MODELS
-from playwright.sync_api import expect
-from support import LONG_GAME, ROOT, drawn_game
+from playwright.sync_api import Error, expect
+from support import LONG_GAME, MID_GAME, ROOT
 
-from tictacformer import encode, format_game, load, parse_game, predict
-from tictacformer.interpret import explain
-from tictacformer.interpret.boards import fit_board_readers
-from tictacformer.interpret.captions import token_likeness
+from tictacformer import FadingGame, encode, format_game, load, parse_game
+from tictacformer.data.tokenizer import TOKEN_NAMES
+from tictacformer.interpret import explain, fit_probes
 from tictacformer.offline import page_html
 from tictacformer.offline.recording import read_recording
+from tictacformer.study.variants import six_variants
 
 STEPS = [
     *("Play", "Tokens", "Embedding", "Position", "Attention", "Heads", "Stream", "MLP"),
     *("Choice", "Learning", "Parts", "Language", "Explore"),
 ]
-PHONE = {"width": 390, "height": 760}
-MODEL, EXAMPLE = MODELS["2-head"], parse_game("X0 O4 X1")
+MODEL, EXAMPLE, O2 = MODELS["2-head"], parse_game("X0 O4 X1"), TOKEN_NAMES.index("O2")
+# Uses the last control of each group, each from the foot of the screen, and lists what is amiss.
+TRY_CONTROLS = """() => [...document.querySelectorAll("[data-slides], [data-choose]:last-of-type")]
+  .flatMap((control) => {
+    control.scrollIntoView({ block: "end" });
+    if (control.type === "range") control.value = 1;
+    for (const type of control.type === "range" ? ["input", "change"] : ["click"])
+      control.dispatchEvent(new Event(type, { bubbles: true }));
+    const result = control.closest("[data-section]")?.querySelector(".finding") ?? control;
+    const fits = control.getBoundingClientRect().top >= 0
+      && result.getBoundingClientRect().bottom <= innerHeight + 1;
+    const holes = document.querySelector(".words").innerHTML.match(/undefined|NaN|null[^,}]/g);
+    return [...(fits ? [] : [control.outerHTML]), ...(holes ?? [])];
+  })"""
 
 
 @pytest.fixture(scope="module")
@@ -36,330 +54,301 @@ def file(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def page(browser, file):
-    with watched(browser, file, viewport={"width": 1366, "height": 768}) as page:
+    with watched(browser, file, viewport={"width": 1280, "height": 800}) as page:
         yield page
 
 
 @pytest.fixture
 def at(page, file):
-    """Open a step by its link, and give its section."""
+    """Open a step by its link, and give its sections."""
 
     def at(name, query=""):
-        number = STEPS.index(name) + 1
-        page.goto(f"{file.as_uri()}?step={number}&{query}")
-        return page.locator(".step").nth(number - 1)
+        page.goto(f"{file.as_uri()}?step={STEPS.index(name) + 1}&{query}")
+        return page.locator("[data-section]").all()
 
     return at
 
 
 def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).click()
+    scope.get_by_role("button", name=name, exact=True).dispatch_event("click")
 
 
-def steps_of(page):
-    return page.get_by_role("navigation", name="Steps").get_by_role("link").all_inner_texts()
+def go(page, name):
+    page.locator("nav a").get_by_text(name, exact=True).dispatch_event("click")
 
 
-def assert_predicts(board, game, hook=lambda name, tensor: tensor):
-    """The board's numbers are the probabilities that PyTorch gives with `hook`."""
-    first = 9 * (len(game.moves) % 2)
-    with torch.no_grad():
-        expected = MODEL(torch.tensor([encode(game)]), hook)[0, -1].softmax(0)[first : first + 9]
+def numbers(parts):
+    texts = " ".join(parts.all_inner_texts()).replace("−", "-")
+    return [float(number) for number in re.findall(r"(?<![\w.])-?\d+\.?\d*", texts)]
+
+
+def close_to(expected, error=0.011):
+    return pytest.approx(np.ravel(expected).tolist(), abs=error)
+
+
+@torch.no_grad()
+def run(game, edits=None, model=MODEL):
+    """The last token's vectors by name, after `edits` have changed tensors in place."""
+    seen = {}
+
+    def hook(name, tensor):
+        name, tensor = name.removeprefix("blocks.0."), tensor.clone()
+        (edits or {}).get(name, id)(tensor[0])
+        seen[name] = tensor[0][..., -1, :]
+        return tensor
+
+    model(torch.tensor([encode(game)]), hook)
+    return seen | {"percents": 100 * seen["logits"].softmax(0)}
+
+
+def assert_predicts(board, game, edits=None, model=MODEL):
+    expected = run(game, edits, model)["percents"][9 * (len(game.moves) % 2) :][:9].tolist()
     said = re.findall(r"square (\d) >?(\d+)%", board.get_attribute("aria-label"))
-    shown = {int(number): int(percent) for number, percent in said}
-    wanted = {number: 100 * p for number, p in enumerate(expected.tolist()) if p >= 0.02}
-    assert shown == pytest.approx(wanted, abs=1)
+    wanted = {number: percent for number, percent in enumerate(expected) if percent >= 2}
+    assert {int(number): int(percent) for number, percent in said} == pytest.approx(wanted, abs=1)
 
 
-def predictions(step):
-    return step.get_by_role("img", name="Prediction:")
-
-
-def ribbon(page, head, query, key):
-    found = page.locator(f'[data-head="{head}"][data-query="{query}"][data-key="{key}"]')
-    return float(found.get_attribute("data-weight"))
-
-
-def test_the_reader_plays_is_told_why_and_follows_that_move(page, at):
+def test_a_keyboard_reaches_the_board_at_once_and_the_game_and_its_reason_last(page, at):
     at("Play")
-    assert steps_of(page) == STEPS
-    square(page, 0).click()
-    page.keyboard.press("1")
-    expect(page.get_by_label("Why it played 2")).to_have_text(explain(MODEL, EXAMPLE).sentence)
-    expect(page.get_by_role("button", name="part of the reason")).to_have_count(2)
-    expect(page.locator("[data-weight]")).to_have_count(0)  # Attention has not been met yet.
+    for key in ("Tab", "ArrowRight", "ArrowLeft", "Tab", "Enter", "1"):
+        page.keyboard.press(key)
+    why, reason = page.get_by_label("Why it played 2"), explain(MODEL, EXAMPLE).sentence
+    for move_on in (lambda: go(page, "Explore"), page.go_back, page.reload):
+        move_on()
+        expect(why).to_have_text(reason)
+        assert game_in(page.url) == EXAMPLE.play(2)
+    expect(page.locator(".square.reason .number")).to_have_text(["0", "1"])
+    for _ in range(20):
+        page.keyboard.press("Tab")
+    expect(page.locator("[aria-current=step]")).to_have_text("Play")
 
-    page.get_by_role("heading", name="Attention fetches").evaluate("h => h.scrollIntoView()")
-    page.wait_for_url("**?step=5&moves=X0O4X1O2")
-    pattern = MODEL.run_with_cache(torch.tensor([encode(EXAMPLE)]))["blocks.0.pattern"]
-    assert ribbon(page, 0, 3, 1) == pytest.approx(pattern[0, 0, 3, 1].item(), abs=1e-4)
-    page.reload()
-    expect(page.get_by_role("heading", name="Attention fetches")).to_be_in_viewport()
-    expect(page.get_by_label("Why it played 2")).to_be_visible()
-
-
-def test_the_teachers_lesson_links_to_every_step_by_its_name():
     lesson = (ROOT / "docs" / "teachers.md").read_text("utf-8")
     links = re.findall(r"\[(\w+)\]\(index\.html\?step=(\d+)\)", lesson)
     assert links == [(name, str(number)) for number, name in enumerate(STEPS, 1)]
 
 
-def test_a_double_click_on_let_it_move_makes_one_move(page, at):
-    at("Explore", "moves=X0O4X1&temperature=0")
-    page.get_by_role("button", name="Let it move").dblclick()
-    assert game_in(page.url) == EXAMPLE.play(2)
-
-
 def test_an_explanation_equals_python_s(page, at):
     at("Play")
-    games = [
-        some[0] for full in (True, False) for some in games_by_tactic(2, "long", full).values()
-    ]
-    games += [parse_game(moves) for moves in ("", "X4", "X0 O4", "X0 O4 X1")]
-    found_kinds = set()
-    for name, some in (
-        ("2-head", games),
-        ("no-pos", games[:3]),
-        ("imitation/no-causal", games[:3]),
-    ):
-        for game in some:
-            expected = explain(load(name), game)
-            found = page.evaluate(
-                "([n, g]) => tictacformer.explain(n, g)", [name, format_game(game)]
-            )
-            assert found == {**vars(expected), "marks": list(expected.marks)}, (name, game)
-            found_kinds.add((expected.kind, len(expected.marks)))
-    assert found_kinds >= {("win", 2), ("block", 2), ("other", 1), ("other", 0)}
+    games = [some[0] for full in (0, 1) for some in games_by_tactic(2, "long", full).values()]
+    kinds = set()
+    for name, game in [("no-pos", games[0]), *(("2-head", g) for g in (*games, FadingGame()))]:
+        expected = explain(load(name), game)
+        found = page.evaluate("([n, g]) => tictacformer.explain(n, g)", [name, format_game(game)])
+        assert found == json.loads(json.dumps(vars(expected))), (name, game)
+        kinds.add(expected.kind)
+    assert kinds == {"win", "block", "other"}
 
 
-def test_tokens_and_embeddings(at):
-    step = at("Tokens", "moves=X5O6X4")
-    press(step, "O6")
-    expect(step.locator(".finding")).to_contain_text(f"X{predict(MODEL, 'X5 O6').top_move}")
+def test_the_reader_s_query_changes_the_scores_weights_and_output_as_in_pytorch(at):
+    scoring, softmax, mixing = at("Attention")
 
-    step = at("Embedding")
-    expect(step.locator(".finding")).to_be_empty()  # until the reader has guessed
-    press(step, "X5")
-    cosine = token_likeness(MODEL).cosines[4, 13]
-    expect(step.locator(".finding")).to_contain_text(f"It is O4, with a similarity of {cosine:.2f}")
+    def head(query=None):
+        edits = {"q": lambda q: q[1, -1, :4].copy_(torch.tensor(query))} if query else None
+        seen = run(EXAMPLE, edits, load("by-hand"))
+        return {name: seen[name][1] for name in ("scores", "pattern", "z")}
 
-
-def test_only_the_model_with_positions_notices_a_swap(at):
-    step, without = at("Position"), lambda name, x: 0 * x if name == "pos_embed" else x
-    said = []
-    for moves in ("X0 O5 X3 O6 X1 O2 X4", "X1 O5 X3 O6 X0 O2 X4"):
-        assert_predicts(predictions(step).first, parse_game(moves))
-        assert_predicts(predictions(step).last, parse_game(moves), without)
-        said.append([board.get_attribute("aria-label") for board in predictions(step).all()])
-        step.get_by_role("button", name="Swap").click()
-    assert said[0][0] != said[1][0] and said[0][1] == said[1][1]
-    expect(step.locator(".finding")).to_contain_text("every number stays the same")
-    press(step.page, "New game")
-    expect(step.locator(".finding")).to_be_empty()
+    scoring.get_by_role("button").first.click()
+    assert numbers(scoring.locator("td:last-child")) == close_to(head()["scores"], 0.5)
+    softmax.get_by_role("slider").fill("3")
+    assert numbers(softmax.locator(".bar-rows")) == close_to(100 * head([0, 5, 0, 5])["pattern"], 1)
+    mixing.get_by_role("button", name="2").click()
+    assert numbers(mixing.locator("tr.marked")) == []  # until the reader has guessed
+    press(mixing, "none")
+    assert numbers(mixing.locator("tr.marked")) == close_to(head([0, 0, 10, 0])["z"][[0, 1, 4]])
 
 
-def test_a_dragged_score_and_a_muted_head_change_the_real_pass(page, at):
-    def dragged(name, tensor):
-        if name == "blocks.0.masked_scores":
-            tensor[0, 0, -1, 2] = 3
-        return tensor
+def test_positions_a_head_and_the_relu_are_taken_away_as_in_pytorch(page, at):
+    at("Position")
+    boards = page.locator(".exhibit .mini")
+    page.get_by_role("button", name="Swap").click()
+    swapped = parse_game("X1 O5 X3 O6 X0 O2 X4")
+    assert_predicts(boards.first, swapped)
+    assert_predicts(boards.last, swapped, {"pos_embed": torch.zero_})
 
-    step = at("Attention")
-    expect(
-        step.get_by_role("img", name=re.compile("value of O4: .*% of square 4$"))
-    ).to_be_visible()
-    expect(step).to_contain_text("What was played 2 moves back?")
-    step.get_by_role("slider", name="Score of O4").fill("3")
-    assert_predicts(predictions(step), EXAMPLE, dragged)
-    assert ribbon(page, 0, 3, 2) > 0.7
-    expect(step.locator(".finding")).to_contain_text("the others fall")
-    press(step, "Put the scores back")
-    assert_predicts(predictions(step), EXAMPLE)
+    go(page, "Heads")
+    press(page, "Mute head 1")
+    assert_predicts(boards.last, EXAMPLE, {"z": lambda z: z[1].zero_()})
 
-    def muted(name, tensor):
-        return tensor * torch.tensor([1, 0])[:, None, None] if name == "blocks.0.z" else tensor
-
-    game = drawn_game(17)
-    step = at("Heads", f"moves={format_game(game)}")
-    expect(step).to_contain_text(re.compile("Head 0.*opponent's marks.*Head 1.*own marks"))
-    press(step, "Mute head 1")
-    assert_predicts(predictions(step).last, game, muted)
+    go(page, "MLP")
+    by_hand = load("by-hand")
+    totals = run(EXAMPLE, model=by_hand)["mlp_pre"]
+    assert_predicts(boards.first, EXAMPLE, model=by_hand)
+    press(page, "Without it")
+    assert_predicts(boards.first, EXAMPLE, {"mlp_post": lambda x: x[-1].copy_(totals)}, by_hand)
 
 
-def test_the_board_appears_in_the_stream_after_attention(at):
-    step = at("Stream")
-    read = step.get_by_role("img", name="What the probe reads")
-    expect(read).not_to_have_accessible_name("What the probe reads: X0 X1 O4")
-    press(step, "After attention")
-    expect(read).to_have_accessible_name("What the probe reads: X0 X1 O4")
-    control = fit_board_readers(MODEL)["attention"].untrained_accuracy
-    expect(step.locator(".finding")).to_contain_text(f"against {control:.0%}")
+def test_the_temperature_and_each_cause_that_is_taken_away_act_as_in_pytorch(at):
+    sampling, causes = at("Choice")
+    sampling.get_by_role("slider").press("End")
+    expected = (run(EXAMPLE)["logits"] / 2).softmax(0).topk(5).values
+    assert numbers(sampling.locator(".bar-rows .amount"))[:5] == close_to(100 * expected, 1)
+
+    table = MODEL.state_dict()["embed.weight"]
+    cuts = [{"masked_scores": lambda s, k=key: s[:, -1, k].fill_(-torch.inf)} for key in (1, 2, 3)]
+    own = {"resid_mid": lambda stream: stream[-1].add_(table[:9].mean(0) - table[1])}
+    for button in causes.get_by_role("button").all():
+        button.click()
+    edits = [None, *cuts, own, cuts[-1] | own, {"mlp_out": torch.zero_}]
+    expected = [run(EXAMPLE, each)["percents"][O2] for each in edits]
+    assert numbers(causes.locator(".amount")) == close_to(expected, 1)
 
 
-def test_the_neuron_is_an_and_only_with_its_relu(at):
-    step = at("MLP")
-    for button, output in [
-        ("A mark on square 1", 1),
-        *[(f"A mark on square {n}", 0) for n in (0, 1)],
-        ("ReLU", -1),
-    ]:
-        press(step, button)
-        expect(step.get_by_role("img", name=f"Output {output}", exact=True)).to_be_visible()
+def test_the_program_on_the_page_is_the_download_and_gives_pytorch_s_logits(page, at):
+    def python(file):
+        command = [sys.executable, "-I", "-S", file, "X0 O4 X1"]
+        return subprocess.run(command, capture_output=True, text=True).stdout.split()[-1:]
+
+    at("Play")
+    shown = []
+    for name in STEPS[:9]:
+        go(page, name)
+        shown += page.get_by_label("New lines").all_text_contents()
+    for file in ("tiny_transformer.py", "write_attention.py"):
+        with page.expect_download() as download:
+            page.get_by_role("link", name=file).click()
+        download.value.save_as(file)
+    program = Path("tiny_transformer.py").read_text("utf-8")
+    assert program == page.evaluate("tictacformer.program('2-head')")
+    assert len(program.splitlines()) <= 80 and python("tiny_transformer.py") == ["O2"]
+    code = [re.sub("(?m)^WEIGHTS.*", "", text).split() for text in (program, "\n".join(shown))]
+    assert code[0] == code[1]
+
+    Path("one.py").write_text(page.evaluate("tictacformer.program('1-head')"), "utf-8")
+    for name, file in (("2-head", "tiny_transformer.py"), ("1-head", "one.py")):
+        logits = runpy.run_path(file)["logits"]
+        for game in (FadingGame(), MID_GAME, LONG_GAME):
+            assert logits(encode(game)) == close_to(run(game, model=MODELS[name])["logits"], 1e-3)
+    with pytest.raises(Error, match="RangeError"):
+        page.evaluate("tictacformer.program('no-res')")
+
+    assert python("write_attention.py") == []
+    blank, body = Path("write_attention.py"), re.search(r"(?s)scores = \[dot.*?put\n\n", program)
+    blank.write_text(blank.read_text("utf-8").replace("...\n", body[0], 1), "utf-8")
+    assert python("write_attention.py") == ["O2"]
 
 
-def test_the_temperature_sets_the_probabilities_and_a_sampled_move_is_called_one(page, at):
-    step = at("Choice", "moves=X0O4X1")
-    step.get_by_role("slider", name="Temperature").fill("2")
-    shown = [int(text[:-1]) for text in step.locator(".bar-rows :text('%')").all_inner_texts()]
-    expected = predict(MODEL, EXAMPLE, 2).move_probabilities
-    assert shown == [round(100 * p) for p in expected.values()]
-    page.evaluate("Math.random = () => 0.999")
-    press(page, "Let it move")
-    expect(page.get_by_label("Why it played 8")).to_contain_text("its favourite was 2")
+def test_one_weight_moves_and_training_goes_by_the_model_that_it_leaves(page, at):
+    def train(steps):
+        page.evaluate("() => { window.ended = tictacformer.train() }")
+        page.wait_for_function(
+            "(n) => document.querySelector('.plot').ariaLabel.match(/(\\d+) steps/)?.[1] > n",
+            arg=steps,
+        )
+        press(page, "Stop")
+        return page.evaluate("ended")
+
+    nudge, training = at("Learning")
+    (gradient,) = numbers(nudge.locator(".task"))
+    press(nudge, "Up" if gradient < 0 else "Down")
+    weight, moved, _, _, loss, lower = numbers(nudge.locator("td"))
+    assert moved == pytest.approx(weight - 0.1 * gradient, abs=0.002) and lower < loss
+
+    ended, finding = train(40), training.locator(".finding")
+    assert ended["ending"] == "stopped" and ended["loss"] < 0.9 * loss
+    assert numbers(finding)[0] == pytest.approx(100 * ended["safe"], abs=1)
+    assert np.argmax(page.evaluate("tictacformer.logits('yours', [18, 4])")) in range(9, 18)
+    expect(page.locator(".board .mark:not(.ghost)")).to_have_count(0)
+
+    for rate in ("5", "2"):  # far too high, and then the usual one again
+        training.get_by_role("slider").fill(rate)
+        ended = train(ended["steps"] + 10)
+        assert ended["loss"] > loss and numbers(finding) == [0.015]  # no score, only the remedy
 
 
-def test_the_move_is_retold_with_the_heads_weights_and_the_mlp_s_effect(at):
-    def without_mlp(name, tensor):
-        return 0 * tensor if name == "blocks.0.mlp_out" else tensor
+def test_parts_has_the_figures_of_compare_and_gpt2_reads_back_its_own_tokens(page, at):
+    (parts,) = at("Parts")
+    baseline = next(variant for variant in six_variants() if variant.name == "1-head")
+    lacking = [each for each in six_variants() if each.name.startswith("no-") and each.failure]
+    for button, variant in zip(parts.get_by_role("button").all(), lacking, strict=True):
+        button.click()
+        models = (baseline.solver, variant.solver, baseline.imitation, variant.imitation)
+        rates = [100 * model.safe for model in models]
+        assert numbers(parts.locator(".bar-rows .amount")) == close_to(rates)
+        game, model = parse_game(variant.failure.game), load(variant.failure.model)
+        assert_predicts(parts.locator(".mini").last, game, model=model)
 
-    tokens = torch.tensor([encode(EXAMPLE)])
-    cache = MODEL.run_with_cache(tokens)
-    weight, head = cache["blocks.0.pattern"][0, :, -1, 1].max(0)
-    assert MODEL(tokens, without_mlp)[0, -1].softmax(0)[11] < 0.005
-    step = at("Choice")
-    expect(step).to_contain_text(
-        f"because of X0 and X1. Attention brought X0 through head {head}, "
-        f"with a weight of {weight:.0%}"
-    )
-    expect(step).to_contain_text(f"from <1% to {cache['logits'][0, -1].softmax(0)[11]:.0%}")
-
-
-def test_training_lowers_the_loss_stays_live_and_adds_your_model(page, at):
-    step = at("Learning")
-    assert "yours" not in page.evaluate("tictacformer.models")
-    page.evaluate("() => { window.ended = tictacformer.train() }")
-    expect(step.get_by_role("button", name="Train", exact=True)).to_be_disabled()
-    square(page, 4).click()
-    expect(page.get_by_role("button", name="O, latest move")).to_be_visible()
-    expect(step.get_by_role("img", name=re.compile(r"after \d{3,} steps"))).to_be_visible(
-        timeout=120_000
-    )
-    press(step, "Stop")
-    ended = page.evaluate("ended")
-    assert ended["ending"] == "stopped" and ended["legal"] > 0.4  # It starts below 0.2.
-    began, now = re.findall(
-        r"\d+\.\d+", step.get_by_role("img", name="The loss").get_attribute("aria-label")
-    )
-    assert float(now) < float(began) - 0.5
-
-    trained = page.evaluate("tictacformer.logits('yours', [18, 4])")
-    assert 9 <= trained.index(max(trained)) < 18  # It has learned whose turn it is.
-    press(step, "Start again")
-    assert page.evaluate("tictacformer.logits('yours', [18, 4])") != trained
-
-    step.get_by_role("slider", name="Learning rate").press("End")
-    press(step, "Train")
-    expect(step.locator(".finding")).to_contain_text("You broke it", timeout=120_000)
+    go(page, "Language")
+    writing, recorded = page.locator("[data-section]").first, read_recording()["generation"]
+    words = recorded["picture"]["words"]
+    for count in range(recorded["given"], len(words)):
+        assert writing.locator(".token").all_text_contents() == words[:count]
+        expect(writing.locator(".bar-rows > :first-child")).to_have_text(words[count])
+        writing.get_by_role("button").dispatch_event("click")
 
 
-def test_each_missing_part_goes_wrong_and_the_mask_s_cheat_is_drawn(page, at):
-    step = at("Parts")
-    for part in ("MLP", "Stream", "Positions", "Causal mask"):
-        press(step, part)
-        verdicts = step.locator(".captioned > :last-child").all_inner_texts()
-        assert ["sound" in verdict for verdict in verdicts] == [True, False], part
-    assert ribbon(page, 0, 1, 2) > 0.8
+def random_game(seed, length):
+    """A random game that ends in a win, or with a `length`, goes on for that long."""
+    rng, game = random.Random(seed), FadingGame()
+    while not game.is_over and len(game.moves) != length:
+        options = [game.play(move) for move in game.legal_moves]
+        game = rng.choice([each for each in options if not (length and each.is_over)])
+    return game
 
 
-def test_gpt2_is_shown_from_its_recording_in_the_same_picture(page, at):
-    step = at("Language")
-    expect(step).to_contain_text("This is a recording")
-    for prompt in read_recording()["prompts"]:
-        press(step, prompt["title"])
-        picture = prompt["picture"]
-        weight = ribbon(page, picture["head"], len(picture["words"]) - 1, prompt["source"])
-        assert weight > 0.3
-        expect(step.locator(".finding")).to_contain_text(f"{weight:.0%} of its attention")
-        expect(step.locator(".bar-rows > :first-child")).to_have_text(prompt["answer"])
+def test_every_step_follows_any_game_or_says_the_same_whatever_it_is(page, at):
+    won, long, as_o = random_game(1, None), random_game(2, 22), random_game(3, 5)
+    games = [(FadingGame(), "X"), (won, "X"), (won, "O"), (long, "X"), (as_o, "O")]
+    texts, probe = {}, fit_probes(MODEL)["attention"]
+    for game, seat in games:
+        at("Play", f"moves={format_game(game)}&seat={seat}")
+        expect(page.get_by_role("button", name="Let it move")).to_be_disabled()
+        assert re.findall(r"\b[XO]\b", page.locator(".status").inner_text()) == [
+            game.winner or seat
+        ]
+        before = map(game.after, range(1, len(game.moves) + 1))
+        turns = [each for each in before if each.to_move != seat and not each.is_over]
+        followed = turns[-1] if turns else EXAMPLE
+        for name in STEPS[1:-1]:
+            go(page, name)
+            if name not in ("Tokens", "Heads", "Stream", "Choice"):
+                said = page.locator(".words").text_content()
+                assert said == texts.setdefault(name, said)
+                continue
+            if turns:
+                press(page, "Your game")
+            if name == "Tokens":
+                tokens = page.locator(".exhibit .token").all_inner_texts()
+                assert tokens == [TOKEN_NAMES[token] for token in encode(followed)]
+            if name == "Heads":
+                weights = 100 * run(followed)["pattern"][0]
+                assert numbers(page.locator(".token .under")) == close_to(weights, 1)
+                sides = re.findall(r"\b([XO])'s", page.locator(".head-card").first.inner_text())
+                assert sides[-1] == followed.to_move
+            if name == "Stream":
+                press(page, "attention")
+                owners = {"mine": followed.to_move, "theirs": "XO".replace(followed.to_move, "")}
+                decoded = enumerate(probe.decode(MODEL, followed))
+                read = page.locator(".exhibit .mini").last.get_attribute("aria-label")
+                assert read.split(": ")[1].split() == [
+                    f"{owners[owner]}{number}" for number, owner in decoded if owner != "empty"
+                ]
+            assert page.evaluate(TRY_CONTROLS) == [], (name, game)
 
 
-def test_every_step_suits_a_dark_phone_a_thumb_and_a_screen_reader(browser, file):
-    too_small = """() => [...document.querySelectorAll("button, input, select, summary, a")]
-      .filter((e) => e.checkVisibility() && !e.matches(".opener"))
-      .filter((e) => Math.min(e.offsetWidth, e.offsetHeight) < 42).map((e) => e.outerHTML)"""
-    with watched(browser, file, viewport=PHONE, color_scheme="dark", has_touch=True) as page:
-        page.goto(f"{file.as_uri()}?step=1&moves={format_game(LONG_GAME)}")
-        press(page, "Show picture")
-        for number, name in enumerate(STEPS, 1):
-            expect(page.locator("[aria-current=step]")).to_have_text(name)
-            expect(page.locator(f"#title-{number}")).to_be_in_viewport(ratio=1)
-            expect(page.get_by_role("img", name="Transformer diagram")).to_be_in_viewport()
-            if name != "Language":
-                expect(page.get_by_role("group", name="Board", exact=True)).to_be_in_viewport(
-                    ratio=1
-                )
-            assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
-            assert page.evaluate(too_small) == []
-            if name != "Explore":
-                page.locator(".next").nth(number - 1).press("Enter")
-        assert page.locator(".scene.dark").evaluate_all(SMALL_TEXT) == []
-        # A heatmap is one named image, whatever is inside it.
-        page.locator("heat-map > svg").evaluate_all("all => all.forEach((svg) => svg.remove())")
-        unnamed = r"- (button|slider|img|link|combobox|textbox)(?! \")"
-        assert not re.findall(unnamed, page.locator("body").aria_snapshot())
-
-
-def test_on_a_phone_a_link_keeps_its_step_in_view_and_the_last_tap_lights_a_row(browser, file):
-    with watched(browser, file, viewport=PHONE, has_touch=True) as page:
-        page.goto(f"{file.as_uri()}?step=2")
-        expect(page.get_by_role("button", name="part of the reason")).to_have_count(2)
-        expect(page.locator(".finding").first).to_be_empty()  # The reader has not been blocked.
-        assert page.locator("#title-2").bounding_box()["y"] < 40
-
-        lit = page.locator("[data-guess][data-lit]")
-        page.locator("[data-guess] > .token").nth(1).tap(force=True)
-        expect(lit).to_have_attribute("data-pos", "1")
-        page.get_by_role("group", name="Tokens", exact=True).get_by_text("O4").tap()
-        expect(lit).to_have_attribute("data-pos", "2")
-        page.get_by_role("img", name="Transformer diagram").press("ArrowUp")
-        expect(lit).to_have_attribute("data-pos", "1")
+def test_on_a_phone_each_action_and_its_result_fit_one_screen(browser, file):
+    too_small = """() => [...document.querySelectorAll("button, input, select, summary, nav a")]
+      .filter((e) => e.checkVisibility() && Math.min(e.offsetWidth, e.offsetHeight) < 40)
+      .map((e) => e.outerHTML)"""
+    phone = {"viewport": {"width": 390, "height": 664}, "has_touch": True, "color_scheme": "dark"}
+    with watched(browser, file, **phone) as page:
+        page.goto(file.as_uri())
+        square(page, 0).tap()
+        for part in (square(page, 0), square(page, 8), page.get_by_label("Why it played")):
+            expect(part).to_be_in_viewport(ratio=0.5)
+        for name in STEPS:
+            go(page, name)
+            expect(page.locator(".dark h1")).to_be_in_viewport(ratio=1)
+            assert page.evaluate(TRY_CONTROLS) == page.evaluate(too_small) == [], name
+            assert page.evaluate("document.documentElement.scrollWidth") <= 390, name
 
 
 def test_a_page_for_your_own_model_tells_only_what_is_true_of_it(browser, tmp_path):
     file = tmp_path / "own.html"
     file.write_text(page_html({"mine": MODELS["bare"]}), "utf-8")
-    with watched(browser, file) as page:
-        page.goto(f"{file.as_uri()}?step=4")
-        kept = ["Play", "Tokens", "Embedding", "Attention", "Choice", "Learning", "Language"]
-        assert steps_of(page) == [*kept, "Explore"]
-        expect(page.get_by_text("follows no simple rule")).to_be_visible()
-        expect(page.get_by_text("training changed it")).to_have_count(0)
-
-        file.write_text(page_html({"no-pos": MODELS["no-pos"]}), "utf-8")
-        page.reload()
-        expect(page.locator(".ledger > :first-child")).to_have_text("embedding")
-
-
-def test_firefox_plays_and_trains_from_a_file(file, firefox):
-    def until_said(text):
-        said = "return document.body.textContent"
-        Wait(firefox, 120, 0.3).until(lambda _: re.search(text, firefox.execute_script(said)))
-
-    firefox.navigate(file.as_uri())
-    for number in (0, 1):
-        firefox.find_element("css selector", f"[data-digit='{number}']").click()
-    until_said("X0 and X1 made it play 2")
-    firefox.navigate(f"{file.as_uri()}?step={STEPS.index('Learning') + 1}")
-    firefox.find_element("css selector", "[data-action='step train']").click()
-    until_said(r"after [1-9]\d* steps of training")
-
-
-def test_the_app_offers_the_story_from_its_navigation(open_page):
-    page = open_page()
-    page.get_by_test_id("stTopNavLink").filter(has_text="Story").click()
-    story = page.frame_locator(".st-key-story iframe")
-    square(story, 0).click(timeout=120_000)
-    expect(story.get_by_role("button", name="Square 4, O, latest move")).to_be_visible()
-    with page.expect_download() as download:
-        press(page, "Download it")
-    assert download.value.path().read_text("utf-8").startswith("<!doctype html>")
+    left_out = ("Position", "Stream", "MLP", "Parts")
+    with watched(browser, file, viewport={"width": 1280, "height": 800}) as page:
+        page.goto(file.as_uri())
+        assert page.locator("nav a").all_inner_texts() == [s for s in STEPS if s not in left_out]
+        for name in page.locator("nav a").all_inner_texts():
+            go(page, name)
+            assert page.evaluate(TRY_CONTROLS) == [] and not page.locator("pre").count(), name

@@ -11,9 +11,10 @@ from offline_support import differences
 from picture_support import MODELS, SIX
 from support import ROOT
 
-from tictacformer import InputError, save
-from tictacformer.model.transformer import Attention, Transformer
-from tictacformer.offline import open_models, page_html
+from tictacformer import InputError, save, web
+from tictacformer.model.transformer import Attention
+from tictacformer.offline import open_models, page_html, program
+from tictacformer.offline.program_check import check
 
 
 def taken_apart(file):
@@ -33,17 +34,14 @@ def test_the_committed_page_is_what_the_command_writes_in_under_2_mb(cli):
         *differences(old_contents, contents, 0),
         *differences(old_fitted, fitted, 0.01),  # A fit depends a little on the processor.
     ]
-    assert not stale, "docs/index.html is stale. Run `tictacformer page --out docs/index.html`."
+    assert not stale, "docs/index.html is stale. Write it again with `tictacformer page`."
 
 
-def test_the_command_replaces_only_its_own_page(cli, refused):
-    for _ in range(2):
-        assert "with 1 model: no-MLP." in cli("page", "--out", "site/index.html", "no-mlp")
+def test_the_command_replaces_a_file_only_when_asked_to_and_able_to(refused):
     Path("notes.html").write_text("mine")
     assert "--overwrite" in refused("page", "--out", "notes.html")
-    assert "no model" in refused("page", "--out", "notes.html", "--overwrite", "3-head")
+    assert "3-head" in refused("page", "--out", "notes.html", "--overwrite", "3-head")
     assert Path("notes.html").read_text() == "mine"
-    assert "Cannot write" in refused("page", "--out", "site", "2-head")
 
 
 def test_a_model_of_your_own_keeps_its_path_private_and_cannot_pass_for_a_shipped_one(tmp_path):
@@ -56,27 +54,46 @@ def test_a_model_of_your_own_keeps_its_path_private_and_cannot_pass_for_a_shippe
     assert list(names) == ["mine", "b/mine", "runs/2-head", "c/yours", "2-head"]
 
 
-def test_edited_code_is_refused_with_the_first_tensor_that_differs(monkeypatch, refused):
+def test_a_replaced_layer_and_edited_code_are_refused(monkeypatch):
+    replaced = copy.deepcopy(MODELS["linear"])
+    replaced.ln_final = torch.nn.Identity()
+    with pytest.raises(InputError, match="mine"):
+        page_html({"mine": replaced})
+
     forward = Attention.forward
     monkeypatch.setattr(Attention, "forward", lambda *given: forward(*given) * 1.1)
-    with pytest.raises(InputError, match=r"cannot play waves: .* blocks\.0\.resid_mid"):
+    with pytest.raises(InputError, match=r"waves: .* blocks\.0\.resid_mid"):
         page_html({"waves": MODELS["waves"]})
 
-    save(MODELS["waves"], "edited.safetensors")
-    monkeypatch.setattr(Attention, "forward", forward)
-    assert "as it was trained" in refused("page", "--out", "page.html", "edited")
-    assert not Path("page.html").exists()
+
+def test_no_module_imports_in_a_circle():
+    for file in web.FOLDER.rglob("*.js"):
+        assert web.import_map(file)["imports"]  # A circle would recurse without end.
 
 
-def test_a_replaced_layer_a_hook_and_a_subclass_are_refused():
-    class Doubled(Transformer):
-        def forward(self, *given):
-            return 2 * super().forward(*given)
+def test_the_check_passes_attention_and_names_each_mistake_differently():
+    def mix(weights, rows):
+        return (torch.as_tensor(weights) @ torch.tensor(rows)).tolist()
 
-    replaced, hooked = (copy.deepcopy(MODELS["linear"]) for _ in range(2))
-    replaced.ln_final = torch.nn.Identity()
-    hooked.embed.register_forward_hook(lambda layer, given, output: output + 1)
-    doubled = Doubled(hooked.config)
-    for model, reason in [(replaced, "layers"), (hooked, "embed"), (doubled, "logits")]:
-        with pytest.raises(InputError, match=f"cannot play mine: .*{reason}"):
-            page_html({"mine": model})
+    def scores(query, keys):
+        return torch.tensor(keys) @ torch.tensor(query)
+
+    check(program.attention)
+    mistakes = [
+        lambda q, k, v: None,
+        lambda q, k, v: v,
+        lambda q, k, v: sum(0.5 * value for value in v),
+        lambda q, k, v: program.attention(q, k, v)[:3],
+        lambda q, k, v: program.attention(q, k, k),
+        lambda q, k, v: mix(scores(q, k) / 2, v),
+        lambda q, k, v: mix([1 / 3] * 3, v),
+        lambda q, k, v: mix((-scores(q, k) / 2).softmax(0), v),
+        lambda q, k, v: mix(scores(q, k).softmax(0), v),
+        lambda q, k, v: [*program.attention(q, k, v)[:3], 0.0],
+    ]
+    messages = set()
+    for wrong in mistakes:
+        with pytest.raises(SystemExit) as stopped:
+            check(wrong)
+        messages.add(stopped.value.code)
+    assert len(messages) == len(mistakes)
