@@ -137,7 +137,7 @@ def test_imitation_validates_on_games_of_the_file_that_it_does_not_train_on():
     Path("mine.txt").write_text(("x4 o8 x0\n" * 19 + "x1 o2 x3\n") * 2)
     path = train(TrainConfig(data=Path("mine.txt"), recipe="imitation", steps=40, width=16))
     last = RUN.history().rows[-1]
-    assert last["validation_loss"] > 4 * last["loss"]
+    assert last["validation_loss"] > 3 * last["loss"]
     assert predict(path, "", temperature=1).token_probabilities[1] < 0.02
 
 

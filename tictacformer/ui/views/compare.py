@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
+from statistics import fmean
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -12,7 +13,7 @@ from tictacformer.evaluation.curves import Curve, curve_of, training_curves
 from tictacformer.evaluation.predictions import predict
 from tictacformer.evaluation.reference_players import rate
 from tictacformer.evaluation.report import evaluate
-from tictacformer.formatting import percent
+from tictacformer.formatting import count, percent
 from tictacformer.games import parse_game
 from tictacformer.model.config import VARIANTS
 from tictacformer.runs.catalogue import Catalogue, Entry
@@ -92,7 +93,7 @@ def _chart(variants: list[Variant]) -> None:
             x=[variant.name for variant in variants],
             y=[1000 * (1 - getattr(variant, recipe).safe) for variant in variants],
             marker_color=colour,
-            texttemplate="%{y:.2~r}",
+            texttemplate="%{y:.3~r}",
             textposition="outside",
             cliponaxis=False,
         )
@@ -101,12 +102,20 @@ def _chart(variants: list[Variant]) -> None:
 
 
 def _ablations(variants: list[Variant]) -> None:
-    st.markdown("**At an equal budget:** the study trains each beside the whole model, alike.")
+    st.markdown(
+        "**At an equal budget.** The study trains both models of a pair alike. These are means "
+        f"over {count(_read_study()['seeds'], 'seed')}, in mistakes for every 1,000 positions."
+    )
     for variant in variants:
         if variant.trial is None:
             continue
         line, failure = st.columns([4, 1], vertical_alignment="center")
-        line.markdown(f"**{variant.name}** · {variant.trial}")
+        lacking, whole = variant.trial.lacking, variant.trial.whole
+        line.markdown(
+            f"**{lacking.name}** :gray[({variant.description})] makes "
+            f"**{1000 * fmean(lacking.errors):.1f}** mistakes, where {whole.name} makes "
+            f"{1000 * fmean(whole.errors):.1f}."
+        )
         if variant.failure:
             model, game = variant.failure.model, parse_game(variant.failure.game)
             with failure:
@@ -133,7 +142,7 @@ def _your_position(visit: Visit) -> None:
             entry = visit.catalogue.find(getattr(variant, recipe or "solver").name)
             prediction = predict(entry.load(), visit.game, visit.temperature)
             boards.append(prediction_board(entry.name, prediction))
-        figures("six", *boards, about=f"temperature {visit.temperature:g}", min_width=190)
+        figures("six", *boards, about=f"temperature {visit.temperature:g}", min_width=220)
         name = controls.Position(visit.game).name
         st.caption(f"Each model's probabilities {name}. A move in red is not safe.")
 

@@ -56,6 +56,7 @@ def _choose_model(visit: Visit) -> None:
         "Model",
         [name for name in VARIANTS if name in visit.catalogue.models],
         required=True,
+        wrap=True,
         help="Two whole models, and four with a part taken out. The game stays as it is.",
         **synced("variant", variant, partial(setattr, visit, "model_name")),
     )
