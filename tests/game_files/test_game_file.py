@@ -66,6 +66,7 @@ FORMS = [
     "week,game,ply,square\na,1,1,5\na,1,2,6\na,1,3,4\nb,1,1,0\nb,1,2,4\n",
     "game, row, column\n1, 1, 2\n1, 2, 0\n1, 1, 1\n2, 0, 0\n2, 1, 1\n",
     '{"moves": [5, 6, 4]}\n{"moves": [0, 4, -1]}',
+    json.dumps(GAMES, indent=1).replace("\n", "\r"),
     json.dumps([[[1, 2], [2, 0], [1, 1]], [[0, 0], [1, 1]]]),
     json.dumps([{"game": n, "square": square} for n in (0, 1) for square in GAMES[n]]),
 ]
@@ -132,6 +133,7 @@ def test_a_game_number_that_is_used_again_is_another_game():
         ("game,move,x,y\n1,1,0,0\n1,2,1,1\n1,3,2,0\n", "a move or a game"),
         ("game,ply,square\n1,1,5\n1,1,3\n1,2,4\n1,2,8\n", "plies"),
         ("game,square\n1,5\n1,4\n,6\n", "Line 4 has no game"),
+        ("game,square\n#REF!,5\n1,6\n1,4\n2,0\n2,4\n", "Line 2 has '#REF!'"),
         ("game,square\n1,5\n1,4\n1,\n", "move 3 is an empty cell"),
         ("game,side,square\n1,X,5\n1,X,6\n", "wrong turn"),
         ("0-1 2-2\n1-3 2-2\n0-0 1-1\n1-1 1-2\n2-2 1-1\n", "first row and column"),

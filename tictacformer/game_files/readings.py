@@ -96,6 +96,12 @@ class Reading:
         games = defaultdict(list)
         for game, run in groupby(rows, self._game_of):
             games[game].append(list(run))
+        # A damaged number, such as #REF!, would take one move out of its game and swap the sides.
+        worded = [game for game in games if not re.fullmatch(r"[\d.,]+", game.split(", ")[-1])]
+        for game in worded if 2 * len(worded) < len(games) else ():
+            if len(own := list(chain(*games[game]))) == 1:
+                where = self.table.where(own[0][0])
+                raise InputError(f"{where} has {quote(game)} for its game. Give it its number.")
         return iter(games.values())
 
     def _logged(self, runs: list[list[Row]]) -> list[str]:

@@ -56,6 +56,7 @@ def counts_up(cells: Sequence[object], repeat: int = 1) -> bool:
 
 def cut_table(text: str, columns: str) -> Table:
     """The file's table. `columns` settles whether a line such as 0,1,2 is a header or a game."""
+    text = re.sub(r"\r\n?", "\n", text)
     text = re.sub(r"(?m)^```.*", "", text)  # less Markdown's fences
     if _SIGN_OF_JSON.search(text):
         return _json_table(text)
