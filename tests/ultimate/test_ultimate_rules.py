@@ -85,6 +85,7 @@ def test_bad_moves_are_refused_with_the_reason(text, reason):
 def test_the_constructor_plays_its_moves(moves):
     game = UltimateGame(moves)
     assert game == UltimateGame().play(40).play(36) and repr(game.moves) == "(40, 36)"
+    assert game == UltimateGame.from_moves([40, 36]) == UltimateGame.parse("40 36")
     assert game.legal_moves == tuple(range(9))
     assert game.after(np.int64(1)) == game.after(-1) == UltimateGame([40])
 

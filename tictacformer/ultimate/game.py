@@ -35,6 +35,14 @@ class UltimateGame:
         vars(self).update(vars(game))
 
     @classmethod
+    def from_moves(cls, moves: Iterable[int]) -> Self:
+        return cls(moves)
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        return cls(text)
+
+    @classmethod
     def _of(cls, **fields: object) -> Self:
         """A game whose fields are known to fit together, without replaying it."""
         game = object.__new__(cls)
