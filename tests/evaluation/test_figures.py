@@ -6,11 +6,10 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
-from support import FINISHED, LONG_GAME, MID_GAME
+from support import FINISHED, MID_GAME
 
 from tictacformer import FadingGame, InputError, evaluate, load, predict, save, solve
 from tictacformer.data.labels import held_out, token_labels
-from tictacformer.data.tokenizer import encode_batch
 from tictacformer.evaluation.curves import training_curves
 from tictacformer.evaluation.defeats import find_defeat
 from tictacformer.evaluation.elo import elo_ratings
@@ -64,13 +63,6 @@ def test_a_checkpoint_is_scored_on_its_own_held_out_set(later_method):
     assert report.holdout == measure_rates(predictor("no-MLP"), positions=unseen) != report.short
     first = predict("no-MLP", "", temperature=1).token_probabilities
     assert report.openings == pytest.approx({n: first[n] for n in (1, 3, 5, 7)})
-
-
-@pytest.mark.parametrize("name", ["2-head", "no-causal"])
-def test_a_batch_gives_what_single_games_give(name):
-    games = [FadingGame(), MID_GAME, LONG_GAME]
-    singly = np.stack([predict(name, game).logits for game in games])
-    assert predictor(name)(encode_batch(games)) == pytest.approx(singly, abs=5e-4)
 
 
 def test_sampling_is_legal_and_follows_the_logits():

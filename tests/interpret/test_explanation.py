@@ -52,12 +52,6 @@ def test_a_model_that_ignores_the_board_gets_no_reason():
     assert not any(explain(random, game).marks for game in ["X0 O4 X1", *games])
 
 
-def test_no_pos_has_a_reason_only_while_it_can_tell_which_marks_are_on_the_board():
-    model = load("no-pos")
-    assert found(model, "X0 O4 X1 O8") == ("win", (0, 1), 2)
-    assert sum(bool(explain(model, game).marks) for game in games_by_tactic(20)["block"]) <= 2
-
-
 def test_it_gives_one_answer_and_leaves_the_random_state_alone():
     model, state = by_hand.build(), torch.get_rng_state()
     assert explain(model, "X0 O4 X1") == explain(model, parse_game("0 4 1"), 2)

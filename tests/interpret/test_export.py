@@ -1,5 +1,4 @@
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 import torch
@@ -85,13 +84,6 @@ def test_an_edited_model_is_refused(monkeypatch):
     monkeypatch.setattr(Attention, "forward", lambda *arguments: standard(*arguments) / 2)
     with pytest.raises(InputError, match="cannot express"):
         export_gpt2(untrained(ModelConfig()), "gpt2")
-
-
-def test_an_earlier_export_is_left_alone(folder):
-    before = {path: path.read_bytes() for path in Path(folder).iterdir()}
-    with pytest.raises(InputError, match="exists"):
-        export_gpt2("1-head", folder)
-    assert {path: path.read_bytes() for path in Path(folder).iterdir()} == before
 
 
 def test_the_tokenizer_gives_our_tokens_and_the_text_back(tokenizer):

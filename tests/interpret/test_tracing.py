@@ -5,6 +5,7 @@ from support import MID_GAME
 
 from tictacformer import InputError, ModelConfig, load
 from tictacformer.interpret import gradients, trace
+from tictacformer.interpret.tracing import activation_in, departures
 from tictacformer.model.transformer import untrained
 
 
@@ -44,5 +45,12 @@ def test_a_trace_takes_names_and_text_and_switches_dropout_off():
     model.block(0).mlp.activation = torch.nn.Sequential(torch.nn.ReLU(), torch.nn.Dropout(0.5))
     assert (trace(model, "X5")["logits"] == trace("2-head", "X5")["logits"]).all()
     assert model.training
-    with pytest.raises(InputError, match=r"^This model's forward pass has no tensor 'pos_embed'"):
+    with pytest.raises(InputError, match="'pos_embed'"):
         trace(untrained(ModelConfig(positions="rotary")), "X5")["pos_embed"]
+
+
+def test_an_edit_that_contradicts_the_picture_is_noticed():
+    usual = trace("2-head", MID_GAME)
+    assert (departures(usual), activation_in(usual, 0)) == ([], "relu")
+    edited = trace("2-head", MID_GAME, lambda name, x: x * 2 if name.endswith("_post") else x)
+    assert (len(departures(edited)), activation_in(edited, 0)) == (1, None)

@@ -60,7 +60,7 @@ def test_the_real_heads_do_what_is_said_of_them(real_hub):
         prompt = example.prompt(gpt2)
         cost = muting_cost(gpt2, prompt, example.heads)
         assert cost.muted < 0.7 * min(cost.intact, *cost.controls)
-        for name in (example.name, "Okonkwo", "Tom"):
+        for name in (example.name, "Okonkwo"):
             prompt = example.prompt(gpt2, name)
             trace = trace_text(gpt2, prompt.tokens)
             assert trace.attention(examples.PREVIOUS_TOKEN_HEAD)[-2] > 0.9

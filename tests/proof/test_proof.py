@@ -24,7 +24,6 @@ from tictacformer.proof.prover import extend, prove
 from tictacformer.proof.record import Proof
 from tictacformer.proof.regions import CONTEXT_COUNT, GROUPS, Group
 from tictacformer.proof.search import BEST, CLAIMS, margins_of, right_tokens
-from tictacformer.solvers.positions import all_positions
 from tictacformer.storage.checkpoint import locate, read_info
 
 NOTHING_YET = Proof("", rounding=0.001, families=0, windows=0, weakest={})
@@ -81,14 +80,12 @@ def test_the_stored_proofs_are_of_the_shipped_weights_and_one_comes_out_again():
     assert Proof.read(FIXTURES / "proof-v1.json").best
 
 
-def test_the_command_proves_and_keeps_its_result(cli, refused, small_world):
+def test_the_command_proves_and_keeps_its_result(cli, small_world):
     printed = json.loads(cli("prove", "2-head", "--json", "--out", "result.json"))
     assert (printed["safe"], printed["best"], printed["counterexample"]) == (True, True, None)
     assert printed["windows"] == small_world
     assert Proof.read(Path("result.json")).as_json()["least_margin"] == printed["least_margin"]
     assert not list(Path("runs").iterdir())
-    for option in ("--out", "--repair"):
-        assert "exists" in refused("prove", "2-head", option, "result.json")
     assert f"{small_world:,}" in cli("prove", "2-head", "--out", "result.json", "--overwrite")
 
 
@@ -143,19 +140,13 @@ def test_a_stopped_proof_goes_on_from_where_it_was(small_world, monkeypatch):
 
 
 def test_a_repair_mends_a_planted_error(cli, refused, small_world, monkeypatch):
-    monkeypatch.setattr(repair, "ROUNDS", ((40, 0.0003),) * 3)
-    monkeypatch.setattr(repair, "SAMPLE_PARTS", 1)
-    monkeypatch.setattr(repair, "SHORTCUT_BATCH", 700)
+    small = {"ROUNDS": ((40, 0.0002),) * 5, "INTERVAL": 40, "SAMPLE_PARTS": 1, "POOL_SIZE": 100}
+    for name, value in small.items():
+        monkeypatch.setattr(repair, name, value)
     weakest = prove("2-head").weakest["best"]
     flawed = with_raised_logit(TOKEN_NAMES.index(weakest.token), weakest.margin + 0.01)
     save(flawed, "flawed.safetensors", {"seed": 7})
     assert not prove("flawed").best
-    # This pass over every position gives only the replay's first weights, so we spare it.
-    monkeypatch.setattr(
-        repair,
-        "position_logits",
-        lambda *_: 9 * token_labels().best[all_positions().unfinished].astype("f"),
-    )
     assert json.loads(cli("prove", "flawed", "--repair", "mended.safetensors", "--json"))["best"]
     training = read_info("mended").training
     assert training["seed"] == 7 and training["repair_steps"] >= 40

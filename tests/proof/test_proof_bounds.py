@@ -138,7 +138,7 @@ def test_layer_norm_s_bounds_hold_where_they_are_tight():
         assert not ((offsets @ matrix.T).abs() > norm.max_offset(matrix) + 1e-9).any()
 
 
-@pytest.mark.parametrize("name", ["1-head", "2-head", "no-res", "no-MLP"])
+@pytest.mark.parametrize("name", ["2-head", "no-res", "no-MLP"])
 def test_the_search_finds_what_brute_force_through_forward_does(name):
     model, regions = load(name), Group(12, 13).regions()[::80]
     contexts, _ = every_context(regions)

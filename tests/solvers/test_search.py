@@ -80,14 +80,8 @@ def test_the_textbook_tree_step_by_step():
     inner = [plain.nodes[path].value for path in [(0, 0), (0, 1), (1, 0), (1, 1), (0,), (1,), ()]]
     assert inner == [5, 9, 4, 6, 5, 4, 5]
     assert (plain.cut, pruned.cut, pruned.choice) == (set(), {(1, 1)}, 0)
-    assert [step.value for step in pruned.nodes.values() if step.kind == "leaf"] == [
-        3,
-        5,
-        2,
-        9,
-        0,
-        4,
-    ]
+    leaves = [step.value for step in pruned.nodes.values() if step.kind == "leaf"]
+    assert leaves == [3, 5, 2, 9, 0, 4]
 
 
 def test_a_fading_search_sees_a_win_exactly_when_it_is_deep_enough():

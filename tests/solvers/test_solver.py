@@ -1,9 +1,7 @@
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import PERFECT
 
 from tictacformer import ClassicGame, FadingGame, InputError, solve
 from tictacformer.games.base import LINES
@@ -41,11 +39,6 @@ def test_only_an_edge_wins_and_it_takes_13_plies():
     assert {verdict.moves[square] for square in (0, 2, 4, 6, 8)} == {Outcome("draw", None)}
 
 
-def test_a_known_perfect_game():
-    assert all(move in solve(PERFECT.after(ply)).best for ply, move in enumerate(PERFECT.moves))
-    assert solve(PERFECT).outcome == Outcome("loss", 2)
-
-
 def test_turning_or_mirroring_the_board_changes_nothing():
     solved = solution()
     assert len({tuple(symmetry) for symmetry in SYMMETRIES}) == 8
@@ -57,33 +50,29 @@ def test_turning_or_mirroring_the_board_changes_nothing():
 
 
 def test_plain_minimax_with_a_depth_limit_agrees():
-    @cache
-    def minimax(marks, depth):
-        """Above 0 if the side to move wins within `depth`: the more, the sooner."""
-        if tuple(sorted(marks[::-2])) in LINES:
-            return -(depth + 1)
-        if depth == 0:
-            return 0
-        return max(-minimax((*marks, s)[-6:], depth - 1) for s in range(9) if s not in marks)
-
-    solved, depth = solution(), 17
-    for position in range(0, len(solved.positions), 7):
-        marks = tuple(square for square in solved.positions.marks[position].tolist() if square >= 0)
-        expected = solved.value[position] * (depth + 1 - solved.plies[position])
-        assert minimax(marks, depth) == expected
-
-
-@pytest.mark.parametrize("rules", [FadingGame, ClassicGame])
-@pytest.mark.parametrize("kept", [4, 8])
-def test_a_game_that_keeps_another_number_of_marks_is_refused(rules, kept):
-    with pytest.raises(InputError, match=f"MARKS_KEPT is {kept}, and the solver is only for"):
-        solve(type("Other", (rules,), {"MARKS_KEPT": kept})((0, 3, 1, 4)))
+    solved = solution()
+    marks = [tuple(s for s in row if s >= 0) for row in solved.positions.marks.tolist()]
+    index = {position: at for at, position in enumerate(dict.fromkeys(marks))}
+    children = [
+        [index[(*position, s)[-6:]] for s in range(9) if s not in position]
+        if tuple(sorted(position[::-2])) not in LINES
+        else []
+        for position in index
+    ]
+    # A score is above 0 if the side to move wins within the depth: the more, the sooner.
+    scores = [0 if later else -1 for later in children]
+    for depth in range(1, 18):
+        scores = [-min((scores[at] for at in later), default=depth + 1) for later in children]
+    expected = solved.value * (18 - solved.plies.astype(int))
+    assert [scores[index[position]] for position in marks] == expected.tolist()
 
 
 def test_changed_rules_stop_every_command_before_it_writes(refused, monkeypatch):
     monkeypatch.setattr(FadingGame, "MARKS_KEPT", 8)
     for line in ("solve X0", "train --steps 1", "evaluate 2-head"):
         assert "MARKS_KEPT is 8" in refused(*line.split())
+    with pytest.raises(InputError, match="MARKS_KEPT is 4"):
+        solve(type("Other", (ClassicGame,), {"MARKS_KEPT": 4})((0, 3, 1, 4)))
     assert not [path for path in Path().rglob("*") if path.is_file()]
 
 

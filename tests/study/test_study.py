@@ -13,7 +13,7 @@ from support import FIXTURES
 from tictacformer import InputError, ModelConfig, evaluate, load, predict, solve
 from tictacformer.data.generator import generate_games
 from tictacformer.data.labels import token_labels
-from tictacformer.evaluation.reference_players import rate
+from tictacformer.evaluation.reference_players import rating_from, reference_scores
 from tictacformer.model.transformer import untrained
 from tictacformer.runs.folder import Run
 from tictacformer.solvers.retrograde import solution
@@ -42,7 +42,7 @@ def test_a_small_study_runs_and_a_rerun_measures_nothing(cli, refused, monkeypat
     monkeypatch.setattr(conduct, "find_examples", lambda: shipped["examples"])
     monkeypatch.setattr(conduct, "beside_teacher", partial(TeacherComparison, 0.8, 0.9, 0.7))
     monkeypatch.setattr(measures, "SAMPLE", 32)
-    command = ("study", "--out", ".", "--seeds", 1, "--steps", 1)
+    command = ("study", "--out", ".", "--seeds", 1, "--steps", 1, "--openings", 8)
     Path("study.json").write_text("mine")
     assert "exists" in refused(*command)
     Path("study.json").unlink()
@@ -54,7 +54,8 @@ def test_a_small_study_runs_and_a_rerun_measures_nothing(cli, refused, monkeypat
         trained = load(Path(recipe, "seed-0", name.removeprefix("imitation/")))
         assert trained.config == load(name).config
     assert study["holdout"]["runs"][0]["settings"]["holdout"] == 0.2
-    assert study["tournament"]["elo"]["2-head"] == vars(rate(load("solver/seed-0/2-head")))
+    scores = reference_scores(load("solver/seed-0/2-head"), openings=8)
+    assert study["tournament"]["elo"]["2-head"] == vars(rating_from(scores))
     assert not any(t.differences for key in QUESTIONS for t in comparison(key, study).trials)
 
     evaluated.clear()
@@ -89,7 +90,7 @@ def test_a_measured_file_is_used_until_it_is_damaged_or_the_model_changes(evalua
 def test_each_version_of_the_file_opens_whole_and_prints(cli, version):
     path = FIXTURES / f"study-v{version}.json"
     assert read_study(path) == json.loads(path.read_text())
-    assert ("Why the MLP?" in cli("study", "--file", path)) == (version > 1)
+    assert (QUESTIONS["mlp"][0] in cli("study", "--file", path)) == (version > 1)
     if version == 1:
         with pytest.raises(InputError, match="study --out"):
             why_mlp(read_study(path))
@@ -119,7 +120,7 @@ def test_a_comparison_gives_its_own_pair_s_figures_and_names_an_unfair_run():
     found = why_mlp(study)
     assert found.trials[0].lacking.errors == (0.5, 0.75, 0.25)
     assert found.measures["legal rate"]["no-MLP-wide"] == [0.25]
-    assert "50.00% (25.00 to 75.00%) for no-MLP-wide" in found.answer and "batch" in found.answer
+    assert "50.00% (25.00 to 75.00%)" in found.answer and found.trials[0].differences == ["batch"]
 
 
 def goes_wrong(name, games):

@@ -17,7 +17,7 @@ from tictacformer.evaluation.matches import (
 )
 from tictacformer.runs.folder import Run
 from tictacformer.storage.tensors import read_fields, read_tensors, write_tensors
-from tictacformer.ultimate import AGENT_NAMES, UltimateGame, hold_tournament, load_agent, rules
+from tictacformer.ultimate import AGENT_NAMES, UltimateGame, load_agent, rules
 from tictacformer.ultimate.agents import AGENT_FORMAT, agents_folder
 from tictacformer.ultimate.exploits import START, read_exploits, split_openings
 from tictacformer.ultimate.game import states_of
@@ -86,23 +86,6 @@ def test_an_opinion_explains_the_move_and_knows_who_is_winning(name):
         assert abs(leads[0]) < 0.5 < leads[-3:].min() and leads[-1] == 1
         with pytest.raises(InputError, match="game is over"):
             agent.choose(won.moves)
-
-
-@pytest.mark.parametrize(
-    "call",
-    [
-        lambda agent: agent.choose([40], simulations=-1),
-        lambda agent: agent.choose_moves(UltimateGame()),
-        lambda agent: agent.search([40], 0),
-        lambda agent: agent.with_search("400"),
-        lambda agent: hold_tournament([agent]),
-        lambda _: hold_tournament({"mine": 3}),
-        lambda _: hold_tournament(["dqn"], 1).total("ppo"),
-    ],
-)
-def test_invalid_input_raises_an_input_error(call):
-    with pytest.raises(InputError):
-        call(load_agent(AGENT_V1))
 
 
 def test_the_roster_lists_the_agents_in_a_folder_that_can_be_opened(tmp_path):

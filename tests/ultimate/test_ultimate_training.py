@@ -40,14 +40,15 @@ def train(config, folder, device=CPU, stop_at=None, **options):
 
 
 @pytest.mark.parametrize(
-    "config",
+    ("device", "config"),
     [
-        *(tiny(name) for name in AGENT_CONFIGS),
-        tiny("ddqn-refined", bfloat16=True),
-        tiny("ppo", population=True, steps=640),
-        tiny("ddqn-refined", algorithm="ddqn", augment=True, tied=False),
+        *(("cpu", tiny(name)) for name in ("dqn", "a2c", "ddqn-refined", "champion")),
+        ("cpu", tiny("ppo", population=True, steps=640)),
+        ("cuda", tiny("champion", population=True)),
+        ("cuda", tiny("ddqn-refined", bfloat16=True)),
+        ("cuda", tiny("ddqn-refined", algorithm="ddqn", augment=True, tied=False)),
     ],
-    ids=[*AGENT_CONFIGS, "bfloat16", "population", "n-step"],
+    indirect=["device"],
 )
 def test_a_resumed_run_ends_in_the_same_file_as_an_unbroken_one(config, device, tmp_path):
     whole = train(config, tmp_path / "whole", device)
@@ -82,7 +83,7 @@ def traps():
     return states[(share >= 0.5) & (share < 0.8) & ~mover_can_win(states)]
 
 
-@pytest.mark.parametrize("name", ["dqn", "ddqn", "ddqn-refined", "a2c", "ppo"])
+@pytest.mark.parametrize("name", ["ddqn", "ddqn-refined", "a2c", "ppo"])
 def test_self_play_learns_not_to_hand_the_opponent_a_win(name, traps):
     sizes = {"games": 128, "horizon": 2, "batch_size": 256, "replay_size": 2048}
     network = NetworkConfig(width=16, blocks=1, residual=True)

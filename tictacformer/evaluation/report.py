@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import nn
 
 from tictacformer.data.labels import kept_out_of, token_labels
@@ -48,7 +49,7 @@ class TemperatureFigures:
         legal, critical = labels.legal[positions], solution().critical[positions]
         of_legal = np.where(legal, logits, -np.inf)
 
-        def softmax(logits: Floats) -> Floats:
+        def softmax(logits: NDArray[np.floating]) -> Floats:
             return torch.from_numpy(logits).softmax(1).numpy()
 
         def mean_on(tokens: Flags, probabilities: Floats) -> float:

@@ -57,7 +57,7 @@ def download(name: str, on_progress: Progress | None = None, *, again: bool = Fa
             return super().update(n)
 
     def fetch(file: str, *, afresh: bool = True) -> Path:
-        commit = folder and folder.name
+        commit = folder.name if folder else None
         path = hf_hub_download(name, file, revision=commit, force_download=afresh, tqdm_class=Bar)
         return Path(path)
 
