@@ -207,6 +207,8 @@ def test_the_program_on_the_page_is_the_download_and_gives_pytorch_s_logits(page
         with page.expect_download() as download:
             page.get_by_role("link", name=file).click()
         download.value.save_as(file)
+    stage, code = (page.locator(css).bounding_box() for css in (".stage", ".program"))
+    assert stage["y"] + stage["height"] <= code["y"]  # The picture does not follow down over it.
     program = Path("tiny_transformer.py").read_text("utf-8")
     assert program == page.evaluate("tictacformer.program('2-head')")
     assert len(program.splitlines()) <= 80 and python("tiny_transformer.py") == ["O2"]

@@ -39,7 +39,8 @@ export function stepNode(step, scene) {
     isPhone && !match && !step.ownsExample && subjectNode(step, scene, scene.seen),
     ...sections.map((section, index) => sectionNode(section, index, hasBoard(index) && table)),
   );
-  const stage = box("stage", !isPhone && table, picture);
+  // The stage is sticky, and its column stops it from sliding over the wide sections below.
+  const stage = box("stage-column", box("stage", !isPhone && table, picture));
   const [previous, next] = [steps[step.number - 2], steps[step.number]];
   return [
     "article",
