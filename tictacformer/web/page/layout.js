@@ -132,7 +132,8 @@ function statusOf({ moves, seat, canMove }, decision) {
 
 function pictureNode(step, { model, tokens, tensors }, { picture = {}, hint }) {
   const rows = (picture.words ?? tokens).length;
-  const room = PHONE.matches ? 60 + 30 * rows : innerHeight - (picture.words ? 150 : 350);
+  const board = picture.words ? 0 : step.number === 1 ? 0.42 * innerHeight : 200; // as in page.css
+  const room = PHONE.matches ? 60 + 30 * rows : innerHeight - 150 - board;
   const spec = {
     name: model.name,
     config: model.config,
