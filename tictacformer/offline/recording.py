@@ -20,7 +20,7 @@ FORMAT = Format(
         "generation": {**_TEXT, "given": int},  # After so many words, each is GPT-2's top token.
         "prompts": [{**_PROMPT, "muting": {**_MUTING, "control": float}}],
     },
-    older={1: {"parameters": int, "prompts": [{**_PROMPT, "muting": _MUTING}]}},
+    older={1: {"parameters": int, "prompts": [{**_PROMPT, "muting": {**_MUTING, "verdict": str}}]}},
     remedy="Run `python -m tictacformer.offline.record_gpt2`.",
 )
 
