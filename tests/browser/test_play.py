@@ -25,7 +25,7 @@ def test_the_job_fits_the_first_screen_and_a_move_mounts_nothing_anew(open_page)
     assert square(page, 1).evaluate(own_mark).startswith("Square 1, X")
     why = page.get_by_role("region", name="Why it played 2")
     models = [page.get_by_role("radio", name=name) for name in VARIANTS]
-    for part in (why, picture, square(page, 8), page.get_by_role("slider"), *models):
+    for part in (why, picture, square(page, 8), page.get_by_test_id("stSlider"), *models):
         expect(part).to_be_in_viewport(ratio=0.99)
     assert all(element.evaluate("(element) => element.isConnected") for element in kept)
     square(page, 4).hover()

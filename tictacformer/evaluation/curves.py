@@ -39,6 +39,6 @@ def training_curves(
             )
         mode = "lines" if len(steps) > 1 else "markers"
         figure.add_scatter(x=steps, y=values.mean(0).tolist(), mode=mode, showlegend=True, **shared)
-    figure.update_xaxes(title_text="step", type="log" if log_x else "linear")
+    figure.update_xaxes(title_text="step", **{"type": "log", "dtick": 1} if log_x else {})
     figure.update_yaxes(tickformat=".2~%" if percent else None)
     return figure.update_layout(title_text=escape(title, quote=False))

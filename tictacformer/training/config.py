@@ -199,10 +199,6 @@ def describe(name: str, settings: Mapping[str, Any]) -> str:
     return name
 
 
-def shipped_name(recipe: str, variant: str) -> str:
-    return variant if recipe == "solver" else f"{recipe}/{variant}"
-
-
 def _parts(parts: object) -> tuple[str, ...]:
     words = parts.split(",") if isinstance(parts, str) else parts
     if not isinstance(words, list | tuple | set):

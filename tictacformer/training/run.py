@@ -58,8 +58,7 @@ class TrainingRun:
         self.step, self.total_steps = 0, config.steps
         self.files = Run(check_path("out", out), config.run_name)
         self.device = choose_device(device)
-        self.resume = check_flag("resume", resume)
-        self.overwrite = check_flag("overwrite", overwrite)
+        self.resume, self.overwrite = resume, check_flag("overwrite", overwrite)
         self.bar_line = worker_number() if check_flag("progress", progress) else None
         self.saves = _save_steps(config.steps, config.batch)
         self.records = (

@@ -13,7 +13,7 @@ from torch import nn
 
 from tictacformer.data.games import Games
 from tictacformer.data.labels import held_out, kept_out_of
-from tictacformer.errors import InputError, check_path, quote
+from tictacformer.errors import InputError, check_flag, check_path, quote
 from tictacformer.game_files.reader import read_games
 from tictacformer.language.characters import read_character_model
 from tictacformer.model.config import ModelConfig, added_fields
@@ -34,7 +34,7 @@ def read_config(
     resume: bool,
 ) -> TrainConfig:
     """`train`'s arguments as one config."""
-    config = TrainConfig.of(config, **settings)
+    config, resume = TrainConfig.of(config, **settings), check_flag("resume", resume)
     begun = Run(check_path("out", out), config.run_name).settings() if resume else None
     return as_begun(config, begun) if begun else config
 
