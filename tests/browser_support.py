@@ -23,12 +23,6 @@ LAUNCH = {
     "args": ["--disable-background-networking", "--disable-component-update", "--disable-gpu"],
 }
 IDLE = '[data-test-script-state="notRunning"]'
-# Every piece of text on show, with its size on the screen, which an SVG's scale changes.
-SMALL_TEXT = """(scenes) => scenes.flatMap((scene) => [...scene.querySelectorAll("*")])
-  .filter((e) => e.checkVisibility() && [...e.childNodes].some((n) => n.data?.trim()))
-  .map((e) => [e.textContent, parseFloat(getComputedStyle(e).fontSize) * (e.getScreenCTM
-    ? Math.hypot(e.getScreenCTM().a, e.getScreenCTM().b) : 1)])
-  .filter(([, size]) => size > 0 && size < 9.95)"""
 # Each pair of texts in one drawing that cover each other, or a text and a tree's other node.
 OVERPRINTED = """(root) => [root, ...root.querySelectorAll("svg")].filter((e) => e.matches("svg"))
   .flatMap((svg) => [...svg.querySelectorAll("text, .shape")].flatMap((a, i, all) => all.slice(0, i)

@@ -19,6 +19,7 @@ from tictacformer import (
     predict,
     solve,
 )
+from tictacformer.data.histories import games_reaching
 from tictacformer.data.labels import held_out
 from tictacformer.interpret import attribute, fit_probes, logit_lens, probes, steering_effect, trace
 from tictacformer.interpret.heads import fit_head_readers
@@ -132,6 +133,14 @@ def test_probes_read_the_board_better_than_their_controls():
     ):
         right = [np.equal(reader.decode(model, g), probe.truth(g)) for g in sampled_games(150)]
         assert np.mean(right) == pytest.approx(expected, abs=0.04)
+
+
+@pytest.mark.parametrize("moves", [8, 10, 12])
+def test_a_probe_reads_a_game_of_middle_length_as_well_as_it_claims(moves):
+    model, probe = model_of("2-head"), board_probes("owner")["attention"]
+    games = games_reaching(all_positions().unfinished[::3000], moves)
+    right = [np.equal(probe.decode(model, game), probe.truth(game)) for game in games]
+    assert np.mean(right) == pytest.approx(probe.accuracy, abs=0.02)
 
 
 def test_a_probe_for_each_side_reads_what_one_for_both_cannot(small_samples):

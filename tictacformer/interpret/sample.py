@@ -15,7 +15,7 @@ from tictacformer.data.labels import held_out
 from tictacformer.data.tokenizer import Tokens, encode_batch
 from tictacformer.errors import MAX_SEED, InputError, check_flag, check_number, check_whole, quote
 from tictacformer.evaluation.predictions import TOKENS_AT_ONCE, Floats
-from tictacformer.games import as_game
+from tictacformer.games import FadingGame, as_game
 from tictacformer.games.base import SQUARES, Side
 from tictacformer.games.notation import Moves
 from tictacformer.interpret.tracing import NamedTensors, as_transformer, is_query_by_key, tensors_of
@@ -138,12 +138,16 @@ class Sample:
 
 
 def labelled_positions(size: int | None = SAMPLE_SIZE, seed: int = 0) -> Sample:
-    """Different positions, or all with None. Short histories and long ones take turns."""
+    """Different positions, or all with None, reached by games of every length.
+
+    The stream depends on the token's position, so a probe misreads a length that it never saw.
+    """
     unfinished = all_positions().unfinished
     size = len(unfinished) if size is None else check_whole("size", size, 1, len(unfinished))
     rng = np.random.default_rng(check_whole("seed", seed, 0, MAX_SEED))
     positions = rng.choice(unfinished, size, replace=False)
-    games = games_reaching(positions, np.arange(size) % 2 * CONTEXT_LENGTH, rng)
+    moves = rng.integers(FadingGame.MARKS_KEPT, 20, size).clip(max=CONTEXT_LENGTH)
+    games = games_reaching(positions, moves, rng)
     return Sample(positions, games, games.last_contexts())
 
 
