@@ -21,7 +21,9 @@ GAME_LENGTH = 22  # moves in a steered game: enough for any board to end a late 
 # A board's weight in the steered games is LEAST_WEIGHT + √(its importance × the model's error).
 # The square root keeps a few hopeless boards from filling every batch.
 LEAST_WEIGHT = 0.15  # so that no board is forgotten
-IMPORTANCE = 100  # of a board that a perfect player can meet; any other has 1
+# The importance of a board that a perfect player can meet; any other has 1. Much more would leave
+# too few boards in the first batches, and some models would never recover.
+IMPORTANCE = 10
 ERROR_STEP = 0.6  # how far a board's error moves toward what the latest losses show
 
 VALIDATION_EVERY = 20  # Imitation keeps one in this many of a file's games for validation.
