@@ -21,9 +21,7 @@ GAME_LENGTH = 22  # moves in a steered game: enough for any board to end a late 
 # A board's weight in the steered games is LEAST_WEIGHT + √(its importance × the model's error).
 # The square root keeps a few hopeless boards from filling every batch.
 LEAST_WEIGHT = 0.15  # so that no board is forgotten
-# The importance of a board that a perfect player can meet; any other has 1. Much more would leave
-# too few boards in the first batches, and some models would never recover.
-IMPORTANCE = 10
+IMPORTANCE = 50  # at most, of a board that a perfect player can meet; any other has 1
 ERROR_STEP = 0.6  # how far a board's error moves toward what the latest losses show
 
 VALIDATION_EVERY = 20  # Imitation keeps one in this many of a file's games for validation.
@@ -57,7 +55,9 @@ class SolverData:
         self.error = np.ones(len(allowed), np.float32)  # from 0, always right, to 1
 
     def draw(self, count: int, rng: np.random.Generator) -> Batch:
-        importance = np.where(met_by_a_perfect_player(), IMPORTANCE, 1) * self.allowed
+        # A weak model needs all the boards. The better it gets, the more the important ones count.
+        focus = 1 / max(self.error[self.allowed].mean(), 1 / IMPORTANCE)
+        importance = np.where(met_by_a_perfect_player(), focus, 1) * self.allowed
         weights = LEAST_WEIGHT + np.sqrt(importance * self.error)
         games = steered_games(count, GAME_LENGTH, weights, rng)
         skipped = rng.integers(1, GAME_LENGTH - CONTEXT_LENGTH + 2, count)

@@ -31,11 +31,11 @@ from tictacformer.storage.checkpoint import ModelName
 from tictacformer.training.optimiser import make_optimiser
 
 # Steps and their highest rate: one long round, and short ones for what the search still finds.
-ROUNDS = ((4_800, 0.003), *[(400, 0.0002)] * 6)
+ROUNDS = ((4_000, 0.001), *[(400, 0.0001)] * 6)
 INTERVAL = 80  # steps between two samples of the contexts
 SAMPLE_PARTS = 8  # A sample takes one context from each region, in one group out of this many.
-POOL_SIZE = 4_000  # of the weakest contexts
-USUAL_IN_A_BATCH, WEAK_IN_A_BATCH = 96, 96
+POOL_SIZE = 8_000  # of the weakest contexts
+USUAL_IN_A_BATCH, WEAK_IN_A_BATCH = 64, 256
 WEAK_WEIGHT = 3.0  # of a weak context's last token, where a token of the usual ones has 1
 WANTED, ENOUGH = 0.4, 0.05  # the margin that training asks for, and the one at which it stops
 MARGIN_COST, FADED_COST = 3.0, 6.0
