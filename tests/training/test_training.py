@@ -38,6 +38,11 @@ def test_the_default_run_ends_certified(cli):
     assert RUN.history().finished and not RUN.resume_file.exists()
 
 
+def test_a_model_that_sees_later_moves_learns_from_the_solver_too():
+    train("no-causal", name=RUN.name, steps=400)
+    assert RUN.history().rows[-1]["safe"] > 0.7
+
+
 def test_imitation_learns():
     train(TrainConfig(recipe="imitation", steps=100))
     first, *_, last = RUN.history().rows
