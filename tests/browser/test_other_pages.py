@@ -61,7 +61,11 @@ def test_a_run_is_started_stopped_resumed_and_downloaded(open_page, app_folder):
     try:
         page.get_by_role("button", name="Start training").dblclick()
         expect(page.get_by_role("heading", name="Training", exact=True)).to_be_visible()
+        page.get_by_label("Name", exact=True).fill("../up")
+        press(page, "Start training")
         expect(progress).to_be_visible(timeout=180_000)
+        expect(progress).not_to_have_text(progress.inner_text(), timeout=180_000)
+        expect(page.get_by_test_id("stAlertContentError")).to_be_visible()  # It outlasts a poll.
         press(page, "Stop")
         page.reload()
         expect(page.get_by_role("heading", name="Unfinished")).to_be_visible()

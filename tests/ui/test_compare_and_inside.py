@@ -34,6 +34,11 @@ def test_compare_opens_on_the_six_and_each_link_leads_to_a_mistake():
         assert shown == pytest.approx(predict(name, "X0O4X1").move_probabilities[2])
 
 
+def test_compare_shows_a_finished_game_before_its_last_move():
+    shown = figures_of(open_app("compare", moves="X0O3X1O4X2"))["no-MLP"]["board"]["amounts"]
+    assert shown["2"] == pytest.approx(predict("no-MLP", "X0O3X1O4").move_probabilities[2])
+
+
 def test_the_study_has_a_row_for_each_model_and_two_curves():
     app = open_app("compare", section="The study", question="residual")
     assert set(app.dataframe[0].value["model"]) > set(VARIANTS)
@@ -94,4 +99,7 @@ def test_each_part_of_inside_shows_the_tensors_of_the_named_position(name):
     ],
 )
 def test_inside_looks_at_the_position_before_the_reply_unless_asked(query, game):
-    assert picture_of(open_app("inside", **query))["tokens"] == encode(parse_game(game))
+    app = open_app("inside", **query)
+    assert picture_of(app)["tokens"] == encode(parse_game(game))
+    is_the_board = game == query["moves"]
+    assert (widget(app, "segmented_control", "Position").value == "next") == is_the_board

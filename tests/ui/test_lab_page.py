@@ -71,6 +71,8 @@ def test_the_probes_read_the_board_and_steer_along_the_pooled_direction():
     effect = interpret.steering_effect(model, probe, 4.0)
     shown = [metric.value for metric in click(app, "Try it on thousands of positions").metric]
     assert shown == [small_percent(effect[kind], 1) for kind in ("probe", "random")]
+    app = open_tool("Probes", square=str(GAME.moves[-1]))
+    assert amounts(app, "Pushed") != amounts(app, "Before the push")
 
 
 def test_a_neuron_s_example_becomes_the_position_and_the_neuron_stays():

@@ -171,6 +171,7 @@ def test_one_step_shows_the_real_gradient_and_quotes_train_py_in_order():
     choose(app, "segmented_control", "Matrix", "embedding")
     slopes = step.weight_gradients["embed.weight"]
     np.testing.assert_allclose(heatmaps(app)["The gradient of the embedding"], slopes, atol=1e-6)
+    assert components(app, "picture")[1]["spec"]["labels"] == {"3": "O2"}
     drawn = components(app, "picture")[1]["spec"]["gradients"]["embed"]["values"]
     expected = step.tensor_gradients()["embed"].ravel()
     np.testing.assert_allclose(np.frombuffer(base64.b64decode(drawn), "<f4"), expected, atol=1e-6)

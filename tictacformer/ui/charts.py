@@ -1,6 +1,6 @@
 """Plotly charts. They blink when redrawn, so what changes with each move is a component instead."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from html import escape
 from importlib import import_module
 
@@ -17,27 +17,26 @@ def show_chart(figure: go.Figure, key: str, height: int = 340) -> None:
         "modeBarButtons": [["toImage", "resetScale2d"]],
         "toImageButtonOptions": {"format": "svg", "filename": key},
     }
-    figure.update_layout(margin={"t": 40, "b": 10}, title_font_size=15)
+    figure.update_layout(margin={"t": 40, "b": 10, "l": 20}, title_font_size=15)
     # Plotly uses pandas if it is in sys.modules, even while the warm-up is still importing it.
     import_module("pandas")
     st.plotly_chart(figure, key=key, height=height, config=tools)
 
 
-def bar_chart(title: str, amounts: Mapping[str, float], *, percent: bool = False) -> None:
+def bar_chart(title: str, amounts: Mapping[str, float], spell: Callable[[float], str]) -> None:
     """One labelled bar under another. Signed amounts are blue below 0 and orange above."""
     numbers = [float(amount) for amount in amounts.values()]
     is_signed = min(numbers, default=0) < 0
-    are_counts = all(isinstance(amount, int) for amount in amounts.values())
     bars = go.Bar(
         x=numbers,
         y=[as_text(name) for name in amounts],
         orientation="h",
         marker_color=[BLUE if n < 0 else ORANGE for n in numbers] if is_signed else VIOLET,
-        texttemplate="%{x:.1%}" if percent else "%{x:,}" if are_counts else "%{x:,.3~r}",
+        text=[spell(amount) for amount in amounts.values()],
         hovertemplate="%{y}: %{x}<extra></extra>",
     )
     figure = go.Figure(bars, {"title": as_text(title)})
-    figure.update_xaxes(tickformat=".0%" if percent else None)
+    figure.update_xaxes(visible=False)
     figure.update_yaxes(type="category", autorange="reversed")
     show_chart(figure, title, 90 + 24 * len(numbers))
 

@@ -34,11 +34,7 @@ class Position:
         moves = self.game.moves
         recent = " ".join(move_name(ply, square) for ply, square in list(enumerate(moves))[-8:])
         board = f"after {'… ' * (len(moves) > 8)}{recent}" if moves else "on the empty board"
-        return f"{board}, {'with the game over' if self.game.is_over else self._turn}"
-
-    @property
-    def _turn(self) -> str:
-        return f"with {self.game.to_move} to move"
+        return f"{board}, with {self.game.to_move} to move"
 
 
 def decided_position(table: Table[FadingGame]) -> Position:
@@ -48,6 +44,13 @@ def decided_position(table: Table[FadingGame]) -> Position:
         return Position(game)
     by_computer = last.player != VISITOR if last else table.seat in (game.to_move, "Watch")
     return Position(game.after(table.cursor - 1), game.moves[-1]) if by_computer else Position(game)
+
+
+def latest_position(game: FadingGame) -> Position:
+    """The board, or if no move is left to choose, the position before the last one."""
+    if game.is_over:
+        return Position(game.after(len(game.moves) - 1), game.moves[-1])
+    return Position(game)
 
 
 def model_picker(visit: Visit, label: str = "Model") -> None:
@@ -171,10 +174,11 @@ def beside_board(visit: Visit) -> tuple[DeltaGenerator, Position]:
 
 
 def _chosen_position(visit: Visit) -> Position:
-    game, moments = visit.game, {"last": "Before the reply", "next": "The board now"}
-    position = decided_position(visit.table)
-    if game.is_over:  # No move is left to choose, so the last one is shown whoever made it.
-        position = Position(game.after(len(game.moves) - 1), game.moves[-1])
+    moments = {"last": "Before the last move", "next": "The board now"}
+    latest, choice = latest_position(visit.game), linked("moment", list(moments))
+    decided = latest if visit.game.is_over else decided_position(visit.table)
+    if decided == latest:
+        choice = {"disabled": True, "default": "next" if latest.played is None else "last"}
     with st.container(horizontal=True, vertical_alignment="center"):
         heading = st.container()
         moment = st.segmented_control(
@@ -182,11 +186,9 @@ def _chosen_position(visit: Visit) -> Position:
             moments,
             format_func=moments.__getitem__,
             required=True,
-            disabled=game.is_over or position.played is None,
             label_visibility="collapsed",
-            **linked("moment", list(moments)),
+            **choice,
         )
-    if moment == "next" and not game.is_over:
-        position = Position(game)
+    position = latest if moment == "next" else decided
     heading.markdown(f"{as_code(visit.model_name)} **{position.name}**")
     return position

@@ -137,14 +137,13 @@ def _your_position(visit: Visit) -> None:
                 **linked("recipe", list(RECIPES)),
             )
             controls.temperature_slider(visit)
-        boards = []
+        position, boards = controls.latest_position(visit.game), []
         for variant in _six_variants():
             entry = visit.catalogue.find(getattr(variant, recipe or "solver").name)
-            prediction = predict(entry.load(), visit.game, visit.temperature)
+            prediction = predict(entry.load(), position.game, visit.temperature)
             boards.append(prediction_board(entry.name, prediction))
         figures("six", *boards, about=f"temperature {visit.temperature:g}", min_width=220)
-        name = controls.Position(visit.game).name
-        st.caption(f"Each model's probabilities {name}. A move in red is not safe.")
+        st.caption(f"Each model's probabilities {position.name}. A move in red is not safe.")
 
 
 def _study() -> None:

@@ -7,7 +7,7 @@ from html import escape
 import streamlit as st
 
 from tictacformer.errors import InputError
-from tictacformer.formatting import count, percent, whole_percent
+from tictacformer.formatting import count, percent, small_percent, whole_percent
 from tictacformer.language import LanguageModel
 from tictacformer.language.examples import (
     EXAMPLES,
@@ -71,7 +71,7 @@ def show() -> None:
         tokens = model.encode(text)
         seen = _trace(model, _window(model, tokens), muted)
         likeliest = dict(seen.likeliest(visit.temperature, min(TOKENS_RANKED, config.vocab_size)))
-        bar_chart("The next token", likeliest, percent=True)
+        bar_chart("The next token", likeliest, lambda share: small_percent(share, 1))
         st.caption(
             f"The likeliest of {config.vocab_size:,}. Generate draws one by these probabilities, "
             "adds it to the text, and runs the model again."
@@ -79,7 +79,7 @@ def show() -> None:
     with right:
         _picture(name, seen, head, muted, visit.temperature)
         st.caption(
-            f"The model is given the last {len(seen.tokens)} of {count(len(tokens), 'token')}. "
+            f"The picture has the text's last {count(len(seen.tokens), 'token')}. "
             "A · is a space, a ↵ a line break, and a # with a number is part of a character."
         )
 

@@ -142,7 +142,9 @@ def _count_work(game: BoardGame) -> None:
         column.metric(f"{name}: nodes visited", f"{found.nodes:,}")
         column.caption(RESULTS[int(found.value)] + (f" in {depth} or fewer." if depth else "."))
     nodes = {order: found.nodes for order, found in pruned.items()}
-    bar_chart("Nodes that alpha-beta visits, by the order in which it tries moves", nodes)
+    bar_chart(
+        "Nodes that alpha-beta visits, by the order in which it tries moves", nodes, "{:,}".format
+    )
     st.caption(
         "A good move that is tried early prunes more of the rest. The last two orders ask the "
         "solver, which a real search cannot do."
@@ -196,4 +198,4 @@ def _cycles() -> None:
             "finds nothing, and what is left is drawn. This is called retrograde analysis."
         )
     with chart:
-        bar_chart("Positions settled in each round", solved_by_round())
+        bar_chart("Positions settled in each round", solved_by_round(), "{:,}".format)

@@ -191,7 +191,8 @@ def _curves(ultimate: UltimateVisit) -> None:
         curves = {n: [curve] for n, rows in histories.items() if (curve := curve_of(rows, metric))}
         figure = training_curves(curves, title, percent=metric == "win_rate", log_x=True)
         figure.update_xaxes(title_text="moves played")
-        figure.update_yaxes(type="log" if metric == "value_loss" else "linear")
+        if metric == "value_loss":
+            figure.update_yaxes(type="log", dtick=1)
         with column:
             show_chart(figure, title, 420)
     st.caption(

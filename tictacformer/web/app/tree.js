@@ -5,13 +5,13 @@ import { figureNode } from "../export.js";
 import { component } from "./component.js";
 
 const MARGIN = 44; // for the Max and Min labels
-const MIN_WIDTH = 620;
+const USUAL_WIDTH = 620;
 const EDGE_HEIGHT = 34;
 const [LETTER_WIDTH, SMALL_LETTER_WIDTH, LINE_HEIGHT] = [8.5, 6.8, 16]; // of the fonts in tree.css
 
 export default await component(
   (scene) => (data) => {
-    scene.draw(figureNode({ title: "Game tree" }, treeNode(data)));
+    scene.draw(figureNode({ title: "Game tree" }, treeNode(data, scene.root.clientWidth)));
     const [box, current] = [".scrolls", ".current"].map((css) => scene.root.querySelector(css));
     const [frame, node] = [box, current].map((element) => element.getBoundingClientRect());
     if (node.left < frame.left + 30 || node.right > frame.right - 30) {
@@ -24,7 +24,7 @@ export default await component(
 const leavesOf = (node) => (node.children.length ? node.children.flatMap(leavesOf) : [node]);
 const levelsOf = (node) => Math.max(0, ...node.children.map((child) => 1 + levelsOf(child)));
 
-function treeNode({ root, maximising, hasBounds, label }) {
+function treeNode({ root, maximising, hasBounds, label }, room) {
   // Each node has a cell that fits the longest value, with room for labels underneath. Edges run
   // only from one row of cells to the next, so that none crosses a label.
   const [leaves, levels] = [leavesOf(root), levelsOf(root)];
@@ -33,7 +33,7 @@ function treeNode({ root, maximising, hasBounds, label }) {
   const width = root.board ? height : Math.max(height, 12 + LETTER_WIDTH * letters);
   const labelsHeight = LINE_HEIGHT * (Boolean(root.board) + 2 * hasBounds);
   const widest = Math.max(width, SMALL_LETTER_WIDTH * (letters + 2) * hasBounds);
-  const stepX = Math.max(widest + 8, MIN_WIDTH / leaves.length);
+  const stepX = Math.max(widest + 8, Math.min(USUAL_WIDTH, room - MARGIN) / leaves.length);
   const isMax = (level) => (level % 2 === 0) === maximising;
   const topOf = (level) => 4 + level * (height + labelsHeight + EDGE_HEIGHT);
   const middleOf = (node) =>

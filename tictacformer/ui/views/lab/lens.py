@@ -4,6 +4,7 @@ import numpy as np
 import streamlit as st
 
 from tictacformer.data.tokenizer import TOKEN_NAMES, token_of
+from tictacformer.formatting import signed
 from tictacformer.interpret import attribute, logit_lens, trace
 from tictacformer.interpret.tracing import in_block
 from tictacformer.ui.charts import bar_chart
@@ -56,10 +57,10 @@ def _attribution(visit: Visit, position: Position) -> None:
     largest = sorted(neurons, key=lambda neuron: -abs(neurons[neuron]))[:NEURONS_LISTED]
     by_part, by_neuron = st.columns(2)
     with by_part:
-        bar_chart(f"The logit of {name}, {split.logit:.2f}, by part", split.parts)
+        bar_chart(f"The logit of {name}, {split.logit:.2f}, by part", split.parts, signed)
     if model.config.mlp:
         with by_neuron:
-            bar_chart("The neurons that add or take most", {n: neurons[n] for n in largest})
+            bar_chart("The neurons that add or take most", {n: neurons[n] for n in largest}, signed)
 
     heads = [in_block(model, b, f"head {h}") for b, h in np.ndindex(split.by_move.shape[:2])]
     by_move = split.by_move.reshape(len(heads), -1)

@@ -70,11 +70,10 @@ def _steer(visit: Visit, game: FadingGame, probes: dict[str, Probe]) -> None:
         stage = st.selectbox("Push the stream after", stages, **linked("stage", stages, stages[1]))
         probe = probes[stage]
         square = st.selectbox("So that square", SQUARES, **linked("square", SQUARES, 4))
-        looks = st.selectbox(
-            "Looks", probe.classes, **linked("looks", probe.classes, probe.classes[1])
-        )
+        now = probe.truth(game)[square]
+        others = [answer for answer in probe.classes if answer != now]
+        looks = st.selectbox("Looks", others, **linked("looks", others))
         strength = st.select_slider("Strength", STRENGTHS, **linked("strength", STRENGTHS, 2.0))
-    now = probe.truth(game)[square]
     hook = intervene(visit.model, probe.push(square, now, looks, strength))
     figures(
         "steering",
@@ -82,8 +81,6 @@ def _steer(visit: Visit, game: FadingGame, probes: dict[str, Probe]) -> None:
         prediction_board("Pushed", predict(visit.model, game, visit.temperature, hook)),
         about=f"{visit.model_name}, temperature {visit.temperature:g}",
     )
-    if now == looks:
-        st.caption(f"Square {square} is that already, so nothing is pushed.")
 
     if st.button("Try it on thousands of positions"):
         effect = measured(steering_effect, visit.entry, probe, strength)

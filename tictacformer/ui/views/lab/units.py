@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from tictacformer.data.tokenizer import token_of
-from tictacformer.formatting import small_percent
+from tictacformer.formatting import signed, small_percent
 from tictacformer.games import FadingGame
 from tictacformer.games.base import SIDES, SQUARES
 from tictacformer.interpret import attention_profile, survey_neurons, trace
@@ -48,8 +48,9 @@ def show_neurons(visit: Visit, position: Position) -> None:
 
     for column, (side, view) in zip(st.columns(2), neuron.by_side.items(), strict=True):
         facts = [*islice(view.correlations, FACTS_LISTED), *GENERAL_FACTS]
+        correlations = {fact: view.correlations[fact] for fact in facts}
         with column:
-            bar_chart(f"Correlations, {side} to move", {f: view.correlations[f] for f in facts})
+            bar_chart(f"Correlations, {side} to move", correlations, signed)
             st.caption(f"It is above zero in {small_percent(view.fires, 0)} of these positions.")
 
     effects = {side: {s: neuron.promotes[token_of(side, s)] for s in SQUARES} for side in SIDES}

@@ -89,6 +89,8 @@ def _note(visit: Visit, decision: Decision) -> str:
         return f"Below is {visit.model_name} in the same position. It {_opinion(other, move)}."
     if move not in prediction.top_moves:
         return f"It sampled this move: it {_opinion(prediction, move)}."
+    if prediction.temperature == 0 and len(prediction.top_moves) > 1:
+        return "At temperature 0, a tie always goes the same way."
     return ""
 
 

@@ -35,7 +35,7 @@ OPTIMISER_HELP = """**sgd** goes against the gradient, with momentum. **adamw** 
 step size of its own. **soap** also learns which weights should move together."""
 
 
-def form() -> None:
+def form(problem: str) -> None:
     """A field's key is `new_` and its name in `TrainConfig`. A blank one keeps the default."""
     variants = list(VARIANTS | EXPERIMENTS)
     lengths = {preset: f"{preset}: {steps:,} steps" for preset, steps in STEPS.items()}
@@ -74,7 +74,7 @@ def form() -> None:
             st.number_input("Seed", 0, min(MAX_SEED, 2**53 - 1), key="new_seed")
             st.selectbox("Device", background.devices(), key="new_device")
         st.form_submit_button("Start training", on_click=_start, type="primary")
-        if problem := st.session_state.pop("form problem", None):
+        if problem:
             show_problem("The run was not started.", problem)
         st.caption(
             "This runs `train.py`, and goes on if you leave the page. From its first save, the "

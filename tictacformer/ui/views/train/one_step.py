@@ -5,6 +5,7 @@ import inspect
 import numpy as np
 import streamlit as st
 
+from tictacformer.data.labels import BEST
 from tictacformer.data.tokenizer import TOKEN_NAMES, token_of
 from tictacformer.errors import InputError
 from tictacformer.evaluation.predictions import Prediction, predict
@@ -72,7 +73,8 @@ def show() -> None:
             "The gradient of each logit", slopes["logits"][-1:], [""], TOKEN_NAMES, caption=caption
         )
         figures("logit gradients", of_logits, about=name)
-        picture("backward", name, seen, 1.0, gradients=slopes, labels={last: "loss"})
+        best = " ".join(TOKEN_NAMES[token] for token in np.flatnonzero(step.ranks == BEST))
+        picture("backward", name, seen, 1.0, gradients=slopes, labels={last: best})
     with _stage("5. Step", "optimiser.step()"):
         _move_the_weights(step, after, rate, name)
 
@@ -83,7 +85,7 @@ def _stage(title: str, code: str) -> st.delta_generator.DeltaGenerator:
     card.subheader(title, anchor=False)
     for line in inspect.getsource(train).splitlines():
         if line.strip().startswith(code):
-            card.code(line.strip(), wrap_lines=True)
+            card.code(line.partition("# type:")[0].strip(), wrap_lines=True)
     return card
 
 

@@ -21,9 +21,8 @@ from tictacformer.ui.charts import show_chart
 from tictacformer.ui.hosting import read_only
 from tictacformer.ui.measurements import measured
 from tictacformer.ui.visit import Visit, current_visit
-from tictacformer.ui.widgets import every, link, linked, show_problem
+from tictacformer.ui.widgets import link, linked, show_problem
 
-POLL_SECONDS = 1.5
 BLEW_UP = (
     "Its steps were so long that the weights grew without bound. Resuming would repeat the same "
     "steps, so try a lower learning rate."
@@ -37,7 +36,8 @@ def begin(run: Run, config: TrainConfig, device: str, *, resume: bool = False) -
     current_visit().choices["run"] = _name_of(run)
 
 
-def show(visit: Visit) -> None:
+def show(visit: Visit, problem: str) -> bool:
+    """Returns whether any run is training."""
     catalogue, known = visit.catalogue, background.known_runs()
     training = [run for run in known if background.is_training(run)]
     # A checkpoint that the catalogue neither lists nor refuses is not a model of the game.
@@ -50,7 +50,7 @@ def show(visit: Visit) -> None:
     entry = catalogue.models.get(name)
     path = entry.path if entry else own[name].checkpoint
     run = own.get(name) or Run(path.parent, path.stem)
-    history, problems = None, [catalogue.refused.get(name), st.session_state.pop("run problem", "")]
+    history, problems = None, [catalogue.refused.get(name), problem]
     try:
         if run.history_file.exists() or run.resume_file.exists():
             history = run.history()
@@ -84,8 +84,7 @@ def show(visit: Visit) -> None:
         settings = {**history.settings, "device": history.device}
         lines = (f"{key}: {value}" for key, value in settings.items() if value not in (None, []))
         st.expander("Settings").text("\n".join(lines))
-    if training:
-        every(POLL_SECONDS, lambda: None)
+    return bool(training)
 
 
 def _name_of(run: Run) -> str:
