@@ -18,8 +18,9 @@ def test_the_shipped_recording_is_what_the_real_gpt2_gives(tmp_path):
     assert not list(changed), "Run `python -m tictacformer.offline.record_gpt2`."
 
 
-def test_version_1_opens_and_a_damaged_recording_is_refused(tmp_path):
-    recording = read_recording(FIXTURES / "recording-v1.json")
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_version_opens_and_a_damaged_recording_is_refused(tmp_path, version):
+    recording = read_recording(FIXTURES / f"recording-v{version}.json")
     (prompt,) = recording["prompts"]
     assert prompt["picture"]["words"][prompt["source"]] == prompt["answer"] == "by"
 

@@ -86,7 +86,7 @@ def test_a_measured_file_is_used_until_it_is_damaged_or_the_model_changes(evalua
         assert measures.read_json(Path(old), measures.MEASURED_FORMAT)["figures"]
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_each_version_of_the_file_opens_whole_and_prints(cli, version):
     path = FIXTURES / f"study-v{version}.json"
     assert read_study(path) == json.loads(path.read_text())

@@ -52,6 +52,8 @@ def test_the_reply_is_the_chosen_model_s_and_every_tab_shows_its_tensors(name):
     assert (len(shown), len(app.info)) == ((0, 1) if name == "no-pos" else (2, 0))
     if shown:
         np.testing.assert_allclose(shown[0][:6], seen["pos_embed"])
+        rows = shown[0] / np.linalg.norm(shown[0], axis=1, keepdims=True)
+        np.testing.assert_allclose(shown[1], rows @ rows.T, atol=1e-5)
     assert [tab.label for tab in app.tabs] == list(TABS)
 
 
