@@ -58,6 +58,8 @@ def test_ultimate_plays_every_fast_key_once_and_keeps_its_game(open_page):
 def test_a_run_is_started_stopped_resumed_and_downloaded(open_page, app_folder):
     page, runs = open_page("/train"), app_folder / "runs"
     progress = page.get_by_text("Step ").filter(has_text="safe rate")
+    page.get_by_role("combobox", name="Length").click()
+    page.get_by_role("option", name="full").click()  # so that it cannot finish before Stop
     try:
         page.get_by_role("button", name="Start training").dblclick()
         expect(page.get_by_role("heading", name="Training", exact=True)).to_be_visible()
