@@ -87,7 +87,7 @@ def beside_gpt2(device: str) -> None:
 def soap_beside_adamw(device: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         text = Path(folder, "text.txt")
-        for size in (80, 512, 4_000, 20_000):
+        for size in (80, 256, 4_000, 20_000):
             codes = 0x4E00 + np.random.default_rng(0).permutation(100_000) % size
             text.write_text("".join(map(chr, codes)), "utf-8")
             timed_run(device, text=text, steps=1)

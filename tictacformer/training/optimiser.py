@@ -19,7 +19,7 @@ BETA1 = 0.9  # the decay of the running mean of the gradients: momentum
 BETA2 = 0.99  # the decay of their running squares and covariances
 WEIGHT_DECAY = 0.05
 REFRESH_EVERY = 10  # steps between two updates of the eigenvectors
-LONGEST_ROTATED = 512  # A longer axis, such as a large vocabulary's, would cost too much to rotate.
+LONGEST_ROTATED = 256  # A longer axis, such as a large vocabulary's, would cost too much to rotate.
 
 
 def make_optimiser(name: str, parameters: Iterable[Tensor], rate: float) -> torch.optim.Optimizer:
