@@ -84,6 +84,9 @@ def kept_out_of(training: Mapping[str, Any]) -> Flags | None:
     if not training.get("holdout"):
         return None
     seed = check_whole("the checkpoint's seed", training.get("seed", 0), 0, MAX_SEED)
-    # Older checkpoints do not say. Of those, the ones that record an edition swapped sides.
-    swap_sides = training.get("holdout_swaps_sides", "edition" in training)
-    return held_out(training["holdout"], seed, swap_sides=swap_sides)
+    return held_out(training["holdout"], seed, swap_sides=swaps_sides(training))
+
+
+def swaps_sides(training: Mapping[str, Any]) -> bool:
+    """Whether a run's holdout does. Older runs do not say: those that record an edition did."""
+    return bool(training.get("holdout_swaps_sides", "edition" in training))

@@ -78,7 +78,7 @@ def compare(given: Sequence[str], seed: int) -> Results:
         tables={"Mean (lowest to highest) of the seeds": summary} if by_setting else _tables(runs),
         summary=summary,
         records=[_record(label, group) for label, group in labelled.items()],
-        runs={n: [_run(paths[run["model"]]) for run in g["runs"]] for n, g in labelled.items()},
+        runs={n: [Run.of(paths[run["model"]]) for run in g["runs"]] for n, g in labelled.items()},
         notes=notes,
         footer=f"Elo is against five reference players, with random play at 0.\n{SCOPE}",
     )
@@ -89,7 +89,7 @@ def _compare_texts(paths: Mapping[str, Path]) -> Results:
     runs: list[dict[str, Any]] = []
     for name, path in paths.items():
         try:
-            model, history = read_character_model(path).model, _run(path).history()
+            model, history = read_character_model(path).model, Run.of(path).history()
         except InputError as error:
             fairness.withheld[name] = str(error)
             continue
@@ -117,7 +117,7 @@ def _compare_texts(paths: Mapping[str, Path]) -> Results:
         tables={"Loss for each character, on the last tenth of the text": summary},
         summary=summary,
         records=[run | fairness.training[run["model"]] for run in runs],
-        runs={name: [_run(paths[name])] for name in fairness.training},
+        runs={name: [Run.of(paths[name])] for name in fairness.training},
         notes=_notes(fairness, runs),
         footer="The bigram loss is that of counting pairs. Losses compare only on the same text.",
     )
@@ -138,10 +138,6 @@ def _is_a(file_format: Format, path: Path) -> bool:
     except OtherFormatError:
         return False
     return True
-
-
-def _run(checkpoint: Path) -> Run:
-    return Run(checkpoint.parent, checkpoint.stem)
 
 
 def _measure(name: str, seed: int) -> Row:

@@ -76,6 +76,10 @@ class Run:
     folder: Path
     name: str
 
+    @classmethod
+    def of(cls, checkpoint: Path) -> "Run":
+        return cls(checkpoint.parent, checkpoint.stem)
+
     @property
     def checkpoint(self) -> Path:
         return self.folder / f"{self.name}.safetensors"

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from tictacformer.data.labels import swaps_sides
 from tictacformer.runs.fairness import METHOD, method_of
 from tictacformer.training.config import TrainConfig, shape_settings
 from tictacformer.training.optimiser import stacks
@@ -21,16 +22,15 @@ def as_begun(config: TrainConfig, begun: Mapping[str, Any]) -> TrainConfig:
     """`config` with the planned end and the held-out positions that it meant at the start."""
     if begun.get("method") == METHOD:
         return config
-    swaps_sides = begun.get("holdout_swaps_sides", "edition" in begun)
     steps = config.steps or _STEPS[config.preset]
-    return replace(config, steps=steps, holdout_swaps_sides=swaps_sides)
+    return replace(config, steps=steps, holdout_swaps_sides=swaps_sides(begun))
 
 
 def upgrade_settings(begun: Mapping[str, Any], parameters: int) -> dict[str, Any]:
     """The settings as they are recorded today. A batch or rate that was a default is left out."""
     settings = dict(begun)
     if begun.get("holdout"):
-        settings["holdout_swaps_sides"] = "edition" in begun
+        settings["holdout_swaps_sides"] = swaps_sides(begun)
     if "text" in begun:
         settings["context_length"] = 64
     if "edition" not in begun:  # 1.0 had few options, and none for the batch or the rate.

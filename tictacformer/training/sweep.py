@@ -85,7 +85,7 @@ def train_many(
 
 def print_results(checkpoints: Sequence[Path]) -> None:
     for path in checkpoints:
-        history = Run(path.parent, path.stem).history()
+        history = Run.of(path).history()
         try:
             with repeatable(torch.device("cpu")):  # one thread, which at these sizes is the fastest
                 print(f"{path}: {_result(path, history)}")

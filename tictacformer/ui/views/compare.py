@@ -194,7 +194,7 @@ def _your_runs(visit: Visit) -> None:
     histories = {}
     for entry in entries:
         with suppress(InputError):  # An upload has none.
-            histories[entry.name] = _run(entry).history().rows
+            histories[entry.name] = Run.of(entry.path).history().rows
     if histories:
         safe, loss = (
             {name: [curve_of(rows, metric)] for name, rows in histories.items()}
@@ -226,7 +226,7 @@ def _newest_and_control(catalogue: Catalogue) -> list[str]:
 
 def _measured_row(entry: Entry) -> dict[str, object]:
     size = {"parameters": entry.load().parameter_count, "steps": read_info(entry.path).steps}
-    if _run(entry).is_training:  # Its weights would change before the figures were ready.
+    if Run.of(entry.path).is_training:  # Its weights would change before the figures were ready.
         return {"model": entry.name, **size, "certificate": "still training"}
     report, rating = measured(evaluate, entry), measured(rate, entry)
     return {
@@ -247,7 +247,3 @@ def _curves(safe: Curves, loss: Curves) -> None:
     with right:
         show_chart(training_curves(loss, "Training loss", log_x=True), "loss")
     st.caption("Compare the loss only between models that were taught in the same way.")
-
-
-def _run(entry: Entry) -> Run:
-    return Run(entry.path.parent, entry.path.stem)

@@ -49,7 +49,7 @@ def show(visit: Visit, problem: str) -> bool:
 
     entry = catalogue.models.get(name)
     path = entry.path if entry else own[name].checkpoint
-    run = own.get(name) or Run(path.parent, path.stem)
+    run = own.get(name) or Run.of(path)
     history, problems = None, [catalogue.refused.get(name), problem]
     try:
         if run.history_file.exists() or run.resume_file.exists():
